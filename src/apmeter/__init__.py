@@ -1,0 +1,1 @@
+"""Exact, fast precision, recall, AP and mAP for object detectors."""

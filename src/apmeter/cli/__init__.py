@@ -1,0 +1,1 @@
+"""The `apmeter` command: one module a subcommand."""

@@ -1,0 +1,1 @@
+"""Frozen column sets, and the join of the two sides' images and classes."""

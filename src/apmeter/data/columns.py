@@ -1,0 +1,153 @@
+"""One side of an evaluation, truth or predictions, as frozen columns."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Self, TypeAlias
+
+import numpy as np
+
+from apmeter.arrays import Bytes, Counts, Flags, Floats, Indices
+from apmeter.data.masks import Masks
+from apmeter.errors import Notice
+
+Key: TypeAlias = int | str
+BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
+
+
+def as_key(value: object) -> Key:
+    """One spelling for an id: 1, 1.0 and "1" are all 1. Other text, "001" too, stays text."""
+    if isinstance(value, str):
+        is_number = value.isascii() and value.removeprefix("-").isdigit() and len(value) < 40
+        return int(value) if is_number and str(int(value)) == value else value
+    if isinstance(value, int | np.integer):
+        return int(value)
+    if isinstance(value, float | np.floating) and float(value).is_integer():
+        return int(value)
+    return str(value)
+
+
+@dataclass(frozen=True, eq=False)
+class Images:
+    """A list of images. In a `Scene` its order is the one that breaks score ties."""
+
+    ids: Sequence[Key]
+    names: Sequence[str] | None = None
+    """File names, where the format has them beside the ids."""
+    sizes: Floats | None = None
+    """(images, 2): width and height, NaN where unknown."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def name(self, index: int) -> str:
+        return (self.names[index] if self.names else "") or str(self.ids[index])
+
+
+@dataclass(frozen=True, eq=False)
+class Classes:
+    """A list of classes. Where a format has only names, they are the ids too."""
+
+    ids: Sequence[Key]
+    names: Sequence[str] | None = None
+    frequency: Sequence[str] | None = None
+    """LVIS: "r", "c" or "f" for each class; "" where unknown."""
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def name(self, index: int) -> str:
+        return (self.names[index] if self.names else "") or str(self.ids[index])
+
+
+class Mark:
+    """What the truth says of one class in one image, as bits."""
+
+    VERIFIED = 1
+    """Someone looked for it: LVIS's negative classes, Open Images' image-level labels."""
+    INCOMPLETE = 2
+    """Not every instance is labelled: LVIS's not-exhaustive classes."""
+    EXCLUDED = 4
+    """Left out of the score: ImageNet's blacklist."""
+
+
+@dataclass(frozen=True, eq=False)
+class Marks:
+    """Statements about image and class pairs. A pair may repeat; its bits add up."""
+
+    image: Indices
+    label: Indices
+    bits: Bytes
+
+
+@dataclass(frozen=True, eq=False)
+class Objects:
+    """Truth or predictions, one row an object, in file order. A column that the source lacks is None.
+
+    Arrays are C-contiguous, and nothing writes to them once they are here.
+    """
+
+    source: str
+    """The file or argument that the rows came from, for messages."""
+    images: Images
+    classes: Classes
+    image: Indices
+    """Each row's position in `images`."""
+    label: Indices
+    """Each row's position in `classes`."""
+    boxes: Floats | None = None
+    """(rows, 4), as given: converting would change an IoU's last bit. A row without a box is NaN."""
+    box_format: BoxFormat = "xywh"
+    normalised: bool = False
+    """Whether coordinates are fractions of the image's size."""
+    score: Floats | None = None
+    area: Floats | None = None
+    """The stated area, for the size bands; NaN where a row has none."""
+    crowd: Flags | None = None
+    """COCO's `iscrowd`, and Open Images' group-of."""
+    difficult: Flags | None = None
+    ignore: Flags | None = None
+    masks: Masks | None = None
+    keypoints: Floats | None = None
+    """(rows, keypoints, 3) with x, y and visibility. Predictions may have (rows, keypoints, 2)."""
+    keypoint_count: Floats | None = None
+    """COCO's `num_keypoints`; NaN where a row has none."""
+    corners: Floats | None = None
+    """(rows, 8): x and y of an oriented box's four corners, in order around it."""
+    marks: Marks | None = None
+    notices: tuple[Notice, ...] = ()
+
+    def __len__(self) -> int:
+        return len(self.image)
+
+    def take(self, rows: Indices | Counts | Flags) -> Self:
+        """The chosen rows, with the same lists of images and classes."""
+        columns: dict[str, Any] = {
+            name: column[rows]
+            for name, column in vars(self).items()
+            if isinstance(column, np.ndarray | Masks)
+        }
+        return replace(self, **columns)
+
+    def describe(self, row: int) -> str:
+        """Name a row so that a user can find it."""
+        image, label = self.images.name(self.image[row]), self.classes.name(self.label[row])
+        return f"{self.source}, record {row + 1} (image {image}, class {label})"
+
+
+@dataclass(frozen=True, eq=False)
+class Scene:
+    """Both sides, joined: they share one list of images, one list of classes and one unit."""
+
+    truth: Objects
+    predictions: Objects
+    notices: tuple[Notice, ...] = ()
+    joined: str = ""
+    """How the images and classes were paired, in words."""
+
+    @property
+    def images(self) -> Images:
+        return self.truth.images
+
+    @property
+    def classes(self) -> Classes:
+        return self.truth.classes

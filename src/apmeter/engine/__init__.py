@@ -1,0 +1,1 @@
+"""Overlap by geometry, one matcher, ranking and one integrator."""

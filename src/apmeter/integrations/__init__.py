@@ -1,0 +1,1 @@
+"""Front doors for PyTorch and Dask. `import apmeter` loads neither."""

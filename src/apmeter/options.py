@@ -1,0 +1,101 @@
+"""Every option, declared once. The command line spells the same names with dashes."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict
+
+PathLike: TypeAlias = str | os.PathLike[str]
+
+BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+
+
+class Option(NamedTuple):
+    """How an option looks on the command line. One without a `value` is a switch."""
+
+    value: str | None
+    help: str
+    parse: Callable[[str], Any] = str
+    choices: Sequence[str] | None = None
+
+
+def numbers(text: str) -> list[float]:
+    return [float(part) for part in text.replace(",", " ").split()]
+
+
+def counts(text: str) -> list[int]:
+    return [] if text.lower() == "none" else [int(part) for part in text.replace(",", " ").split()]
+
+
+def thresholds(text: str) -> list[float]:
+    if ":" not in text:
+        return numbers(text)
+    first, step, last = map(float, text.split(":"))
+    if not (0 <= first <= last <= 1 and step >= 0.001):
+        raise ValueError(text)
+    import numpy as np
+
+    steps = int((last - first) / step + 1e-9)
+    return [float(value) for value in np.linspace(first, round(first + steps * step, 12), steps + 1)]
+
+
+def bands(text: str) -> dict[str, tuple[float, float]]:
+    named = (part.split("=") for part in text.split(","))
+    edges = {name.strip(): limits.split(":") for name, limits in named}
+    return {name: (float(low or 0), float(high or "inf")) for name, (low, high) in edges.items()}
+
+
+class RuleOptions(TypedDict, total=False):
+    """Changes to a protocol's rules."""
+
+    iou: Annotated[
+        float | Sequence[float] | None,
+        Option("T", "replace the IoU thresholds: 0.5, or 0.5,0.75, or 0.5:0.05:0.95", thresholds),
+    ]
+    max_dets: Annotated[
+        int | Sequence[int] | None,
+        Option("N", "replace the largest cap on detections (300), or all caps (1,10,300; none)", counts),
+    ]
+    size_bands: Annotated[
+        Mapping[str, tuple[float, float]] | None,
+        Option("BANDS", "replace the size bands, by area in pixels: tiny=0:256,rest=256:", bands),
+    ]
+    class_agnostic: Annotated[bool, Option(None, "score every object as one class")]
+    sigmas: Annotated[
+        Sequence[float] | None,
+        Option("S,S,...", "one OKS sigma a keypoint, for skeletons other than COCO's 17", numbers),
+    ]
+
+
+class InputOptions(TypedDict, total=False):
+    """How to read the two sides and join them."""
+
+    truth_format: Annotated[str | None, Option("NAME", "the truth's format, if the path doesn't tell")]
+    pred_format: Annotated[str | None, Option("NAME", "the predictions' format, likewise")]
+    box_format: Annotated[
+        str | None, Option("LAYOUT", "xyxy, xywh or cxcywh, where a format leaves it open", str, BOX_FORMATS)
+    ]
+    truth_box_format: Annotated[
+        str | None, Option("LAYOUT", "the truth's box layout, whatever its format says", str, BOX_FORMATS)
+    ]
+    pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise", str, BOX_FORMATS)]
+    images: Annotated[
+        PathLike | Sequence[int | str] | None,
+        Option("FILE", "the images to score: a VOC image set, or ImageNet's 'name index' list"),
+    ]
+    classes: Annotated[
+        PathLike | Sequence[str] | None,
+        Option("FILE", "class names in index order: one a line, 'index wnid name', meta_det.mat, data.yaml"),
+    ]
+    exclude: Annotated[PathLike | None, Option("FILE", "ImageNet's blacklist of image and class pairs")]
+    image_sizes: Annotated[
+        PathLike | Mapping[str, tuple[float, float]] | None,
+        Option("PATH", "an image folder or a name,width,height table, for normalised coordinates"),
+    ]
+    class_offset: Annotated[int | None, Option("N", "added to the predicted class ids", int)]
+    as_is: Annotated[bool, Option(None, "score the input even if another reading of it matches far better")]
+
+
+class Options(RuleOptions, InputOptions, total=False):
+    """The keyword arguments of `apmeter.evaluate`."""
+
+    threads: Annotated[int | None, Option("N", "threads to use (default: every core available)", int)]

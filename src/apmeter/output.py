@@ -1,0 +1,43 @@
+"""Writes output files whole or not at all."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from apmeter.errors import InputError
+
+
+def refuse_overwriting(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
+    """Raise if `path` is one of the input files, or a file of its kind in an input folder."""
+    target = Path(path).resolve()
+    if not target.is_file():
+        return
+    for source in inputs:
+        if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
+            continue
+        if target.samefile(source) or target.is_relative_to(Path(source).resolve()):
+            raise InputError(
+                f"The output {path} would overwrite the input {source}. Choose another path.", "bad-output"
+            )
+
+
+def write_whole(path: str | os.PathLike[str], content: bytes) -> None:
+    """Replace `path` with `content` in one step. A pipe or a device is written directly."""
+    try:
+        if os.path.exists(path) and not os.path.isfile(path):
+            Path(path).write_bytes(content)
+            return
+        target = Path(path).resolve()
+        partial = target.with_name(f".apmeter-{os.urandom(6).hex()}.partial")
+        try:
+            with partial.open("xb") as file:
+                if target.exists():
+                    partial.chmod(target.stat().st_mode)
+                file.write(content)
+            partial.replace(target)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(
+            f"Can't write {path}: {error.strerror}. Choose another path, or make room.", "bad-output"
+        ) from error

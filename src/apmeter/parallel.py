@@ -1,0 +1,88 @@
+"""Runs kernels on threads. No pool outlives a call, so forking and calling from threads are safe."""
+
+import os
+import threading
+from collections.abc import Callable, Iterable
+from itertools import chain, islice, pairwise
+from typing import Any, TypeVar
+
+import numpy as np
+
+from apmeter.arrays import Counts
+from apmeter.errors import InputError
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+
+
+def thread_count(requested: int | None = None) -> int:
+    """The requested count, or the number of cores that this process may use."""
+    if requested is None:
+        return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    if requested < 1:
+        raise InputError(f"--threads must be 1 or more, not {requested}.", "bad-option")
+    return requested
+
+
+def pipeline(
+    items: Iterable[Item], work: Callable[[Item], Output], finish: Callable[[Output], None], threads: int
+) -> None:
+    """Call `finish(work(item))` for each item: `work` on any thread, `finish` one at a time and in order.
+
+    Items are drawn only as threads come free. Of several errors, the earliest item's is raised.
+    """
+    source = iter(items)
+    first_items = list(islice(source, threads))
+    helper_count = len(first_items) - 1
+    source = chain(first_items, source)
+    del first_items
+    drawing, finishing = threading.Lock(), threading.Lock()
+    waiting: dict[int, Any] = {}
+    errors: dict[int, BaseException] = {}
+    drawn = finished = 0
+
+    def serve() -> None:
+        nonlocal drawn, finished
+        position = -1
+        try:
+            while not errors:
+                with drawing:
+                    position, drawn = drawn, drawn + 1
+                    item = list(islice(source, 1))
+                if not item:
+                    return
+                waiting[position] = work(item.pop())
+                with finishing:
+                    while finished in waiting:
+                        position = finished
+                        finish(waiting.pop(finished))
+                        finished += 1
+        except BaseException as error:
+            errors[position if isinstance(error, Exception) else -1] = error
+
+    helpers = [threading.Thread(target=serve, daemon=True) for _ in range(helper_count)]
+    for helper in helpers:
+        helper.start()
+    serve()
+    for helper in helpers:
+        helper.join()
+    if errors:
+        raise errors[min(errors)]
+
+
+def parallel_map(work: Callable[[Item], Output], items: Iterable[Item], threads: int) -> list[Output]:
+    """`[work(item) for item in items]`, on threads."""
+    outputs: list[Output] = []
+    pipeline(items, work, outputs.append, threads)
+    return outputs
+
+
+def spans(count: int, size: int) -> list[tuple[int, int]]:
+    """Cut `range(count)` into (start, stop) pieces of `size`."""
+    return [(start, min(start + size, count)) for start in range(0, count, size)]
+
+
+def group_spans(offsets: Counts, size: int) -> list[tuple[int, int]]:
+    """Cut groups into (first, stop) runs of about `size` rows. Group g starts at row `offsets[g]`."""
+    cuts = np.searchsorted(offsets, np.arange(size, offsets[-1], size)).tolist()
+    return list(pairwise(sorted({0, *cuts, len(offsets) - 1})))

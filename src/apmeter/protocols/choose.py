@@ -1,0 +1,98 @@
+"""Turns a protocol's name and the user's changes into one checked value."""
+
+from dataclasses import fields, replace
+from typing import Any, Literal, get_args, get_origin
+
+import numpy as np
+
+from apmeter.errors import InputError
+from apmeter.options import RuleOptions
+from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
+from apmeter.protocols.rules import Band, Protocol
+
+MOST_BANDS = 16
+MOST_CAPS = 100
+MOST_THRESHOLDS = 1001
+
+
+def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: RuleOptions) -> Protocol:
+    """The named protocol, or the user's own, for a geometry and with the options applied."""
+    if not isinstance(protocol, Protocol):
+        _require(
+            str(protocol).lower() in PROTOCOLS,
+            f"There is no protocol {protocol!r}. Choose from {', '.join(PROTOCOLS)}.",
+        )
+        protocol = PROTOCOLS[protocol.lower()]
+    if protocol == COCO and iou_type == "keypoints":
+        protocol = COCO_KEYPOINTS
+
+    changes: dict[str, Any] = {"iou_type": iou_type or protocol.iou_type}
+    if changes["iou_type"] == "keypoints":
+        changes["sigmas"] = protocol.sigmas or COCO_KEYPOINTS.sigmas
+    if (sigmas := options.get("sigmas")) is not None:
+        changes["sigmas"] = _numbers(sigmas, "--sigmas")
+    if (iou := options.get("iou")) is not None:
+        changes["thresholds"] = tuple(sorted(set(_numbers(iou, "--iou"))))
+    if (max_dets := options.get("max_dets")) is not None:
+        changes["max_dets"] = _caps(protocol, _numbers(max_dets, "--max-dets"))
+    if (size_bands := options.get("size_bands")) is not None:
+        named = (Band(name, float(low), float(high)) for name, (low, high) in size_bands.items())
+        changes["bands"] = (*protocol.bands[:1], *named)
+        if not any("{band}" in figure.name for figure in protocol.figures):
+            headline = protocol.figures[0]
+            changes["figures"] = (*protocol.figures, replace(headline, name=headline.name + "{band}"))
+    if options.get("class_agnostic"):
+        changes["class_agnostic"] = True
+    protocol = replace(protocol, **changes)
+    _check(protocol)
+    return protocol
+
+
+def _numbers(values: Any, option: str) -> tuple[float, ...]:
+    try:
+        return tuple(np.asarray(values, dtype=np.float64).ravel().tolist())
+    except (TypeError, ValueError):
+        raise InputError(f"{option} takes numbers, not {values!r}.", "bad-option") from None
+
+
+def _caps(protocol: Protocol, given: tuple[float, ...]) -> tuple[int, ...]:
+    _require(all(cap.is_integer() for cap in given), f"--max-dets takes whole numbers, not {given}.")
+    caps = {int(cap) for cap in given}
+    if len(given) == 1:
+        caps.update(cap for cap in protocol.max_dets[:-1] if cap < given[0])
+    return tuple(sorted(caps))
+
+
+def _check(protocol: Protocol) -> None:
+    values: list[Any] = [protocol, protocol.integration, *protocol.figures]
+    for value in values:
+        for field in fields(value):
+            choices, given = get_args(field.type), getattr(value, field.name)
+            if get_origin(field.type) is Literal and given not in choices:
+                _require(False, f"{field.name} can't be {given!r}. Choose from {', '.join(choices)}.")
+    thresholds, caps, levels = protocol.thresholds, list(protocol.max_dets), list(protocol.integration.levels)
+    _require(
+        0 < len(thresholds) <= MOST_THRESHOLDS and all(0 <= value <= 1 for value in thresholds),
+        f"--iou takes up to {MOST_THRESHOLDS} thresholds from 0 to 1, such as 0.5, not {list(thresholds)}.",
+    )
+    _require(
+        len(caps) <= MOST_CAPS and caps == sorted(set(caps)) and all(0 < cap < 2**31 for cap in caps),
+        f"--max-dets takes up to {MOST_CAPS} rising counts from 1 to 2147483647, not {caps}.",
+    )
+    _require(
+        0 < len({band.name for band in protocol.bands}) == len(protocol.bands) <= MOST_BANDS
+        and all(band.low <= band.high for band in protocol.bands),
+        f"--size-bands takes up to {MOST_BANDS - 1} bands, each from a lower area to a higher one, "
+        "and each with a name of its own other than 'all'.",
+    )
+    _require(
+        levels == sorted(levels) and all(0 <= level <= 1 for level in levels),
+        "An integration's levels must rise from 0 to 1.",
+    )
+    _require(all(0 < sigma < np.inf for sigma in protocol.sigmas), "Each of --sigmas must be above 0.")
+    _require(bool(protocol.figures), "A protocol needs at least one figure.")
+
+
+def _require(condition: bool, message: str) -> None:
+    if not condition:
+        raise InputError(message, "bad-option")

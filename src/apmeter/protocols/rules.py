@@ -1,0 +1,122 @@
+"""The rules that a benchmark is made of. A protocol is a plain frozen value: `replace` makes a new one."""
+
+from dataclasses import dataclass
+from math import inf
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb"]
+
+Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group"]
+"""How a flagged truth object is scored.
+
+ordinary:  like any other.
+ignored:   need not be found; the one detection that takes it is neither right nor wrong.
+difficult: the same, for any number of detections.
+region:    as difficult, and overlap divides by the detection's area (COCO's crowds).
+group:     a region that must be found: its first detection is right, and later ones don't count.
+"""
+
+
+@dataclass(frozen=True)
+class Band:
+    """A range of areas in square pixels, with both ends included."""
+
+    name: str
+    low: float = -inf
+    high: float = inf
+
+
+@dataclass(frozen=True)
+class Integration:
+    """How a precision-recall curve becomes one number. Every rule starts from the curve's envelope."""
+
+    name: str
+    levels: tuple[float, ...] = ()
+    """Rising recalls at which the envelope is read. With none, AP is the area under it."""
+    after_step: bool = False
+    """Where a level falls on a step of the envelope, read the lower side."""
+    tail: Literal["zero", "line"] = "zero"
+    """Past the highest recall reached: 0, or a straight line down to 0 at recall 1."""
+    average: Literal["mean", "trapezoid"] = "mean"
+    epsilon: float = 0.0
+    """Added to precision's denominator."""
+
+
+@dataclass(frozen=True)
+class Figure:
+    """One line of a summary: AP or recall, averaged over thresholds and then over classes.
+
+    "{band}" in the name repeats the figure for each size band. With `each_cap` it repeats for each cap;
+    otherwise the largest applies. "{cap}" in the name stands for the cap.
+    """
+
+    name: str
+    measure: Literal["ap", "recall"] = "ap"
+    threshold: float | None = None
+    """Use this threshold alone."""
+    each_cap: bool = False
+    frequency: str | None = None
+    """Use only the classes of this LVIS frequency."""
+    over_classes: Literal["mean", "median"] = "mean"
+
+
+ALL_POINTS = Integration("all-points")
+ELEVEN_POINTS = Integration("11-points", tuple(step * 0.1 for step in range(11)))
+HUNDRED_AND_ONE_POINTS = Integration(
+    "101-points", tuple(np.linspace(0, 1, 101).tolist()), epsilon=float(np.spacing(1))
+)
+
+
+@dataclass(frozen=True)
+class Protocol:
+    """Every rule behind a benchmark's number."""
+
+    name: str
+
+    # Overlap
+    iou_type: IouType = "bbox"
+    pixel: float = 0.0
+    """Added to every box's width and height: 1 where both corners are inside the box."""
+    sigmas: tuple[float, ...] = ()
+    """For keypoints: how much labellers disagree on each."""
+
+    # What a match needs
+    thresholds: tuple[float, ...] = (0.5,)
+    strict_threshold: bool = False
+    """Overlap must be above the threshold, not just reach it."""
+    small_object_margin: float = 0.0
+    """m lowers the threshold of a w by h truth box to wh / ((w + m)(h + m)), where that is less."""
+
+    # Which truth object a detection takes
+    second_choice: bool = True
+    """If its best object is taken, a detection tries the next best. Otherwise it is a false positive."""
+    ignored_last: bool = True
+    """Any object that counts goes before any ignored one, whatever their overlaps."""
+    iou_tie: Literal["first", "last"] = "first"
+
+    # What is neither right nor wrong
+    crowd: Treatment = "difficult"
+    difficult: Treatment = "difficult"
+    ignore_flag: Treatment = "ordinary"
+    drop_empty: bool = False
+    """Leave out objects and detections without area."""
+    federated: bool = False
+    """Score a class only in images where it is labelled or verified, and forgive incomplete labelling."""
+    bands: tuple[Band, ...] = (Band("all"),)
+    """The first band gives the headline figure."""
+
+    # Ranking
+    max_dets: tuple[int, ...] = ()
+    """Rising caps on the number of detections; the largest applies to AP."""
+    cap_per: Literal["class", "image"] = "class"
+    """Count towards the cap in each image and class, or in each image over all classes."""
+    score_tie: Literal["image", "file"] = "image"
+    """Equal scores rank by image and then file order, or by file order alone."""
+    class_agnostic: bool = False
+
+    # The number
+    integration: Integration = ALL_POINTS
+    figures: tuple[Figure, ...] = (Figure("mAP"),)
+    """The first is the headline figure."""
