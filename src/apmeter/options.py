@@ -7,6 +7,9 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict
 PathLike: TypeAlias = str | os.PathLike[str]
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+COORDINATES = ("pixels", "normalised")
+CLASS_ORDERS = ("contiguous", "alphabetical")
+JOIN_KEYS = ("id", "name")
 
 
 class Option(NamedTuple):
@@ -78,6 +81,12 @@ class InputOptions(TypedDict, total=False):
         str | None, Option("LAYOUT", "the truth's box layout, whatever its format says", str, BOX_FORMATS)
     ]
     pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise", str, BOX_FORMATS)]
+    truth_coordinates: Annotated[
+        str | None,
+        Option("UNIT", "the truth's unit, whatever its format says: pixels or normalised", str, COORDINATES),
+    ]
+    pred_coordinates: Annotated[str | None, Option("UNIT", "the predictions', likewise", str, COORDINATES)]
+    split: Annotated[str | None, Option("NAME", "the part of a data.yaml or VOC devkit to score: val, test")]
     images: Annotated[
         PathLike | Sequence[int | str] | None,
         Option("FILE", "the images to score: a VOC image set, or ImageNet's 'name index' list"),
@@ -86,12 +95,29 @@ class InputOptions(TypedDict, total=False):
         PathLike | Sequence[str] | None,
         Option("FILE", "class names in index order: one a line, 'index wnid name', meta_det.mat, data.yaml"),
     ]
+    truth_classes: Annotated[
+        PathLike | Sequence[str] | None, Option("FILE", "the same for the truth alone, over its own names")
+    ]
+    pred_classes: Annotated[PathLike | Sequence[str] | None, Option("FILE", "the predictions', likewise")]
     exclude: Annotated[PathLike | None, Option("FILE", "ImageNet's blacklist of image and class pairs")]
     image_sizes: Annotated[
         PathLike | Mapping[str, tuple[float, float]] | None,
         Option("PATH", "an image folder or a name,width,height table, for normalised coordinates"),
     ]
     class_offset: Annotated[int | None, Option("N", "added to the predicted class ids", int)]
+    class_order: Annotated[
+        str | None,
+        Option(
+            "ORDER",
+            "predicted classes count the truth's from 0: contiguous (in order of id) or alphabetical",
+            str,
+            CLASS_ORDERS,
+        ),
+    ]
+    join_images_by: Annotated[
+        str | None, Option("KEY", "pair images by id or by name, where both could apply", str, JOIN_KEYS)
+    ]
+    join_classes_by: Annotated[str | None, Option("KEY", "pair classes by id or by name", str, JOIN_KEYS)]
     as_is: Annotated[bool, Option(None, "score the input even if another reading of it matches far better")]
 
 

@@ -35,6 +35,8 @@ class Images:
     """File names, where the format has them beside the ids."""
     sizes: Floats | None = None
     """(images, 2): width and height, NaN where unknown."""
+    complete: bool = True
+    """False where the format leaves out images that hold nothing, as a table or a folder of labels does."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -51,6 +53,8 @@ class Classes:
     names: Sequence[str] | None = None
     frequency: Sequence[str] | None = None
     """LVIS: "r", "c" or "f" for each class; "" where unknown."""
+    indexed: bool = False
+    """Whether the ids are a model's output indices, as YOLO's are, rather than a data set's own ids."""
 
     def __len__(self) -> int:
         return len(self.ids)

@@ -1,0 +1,85 @@
+"""Finds an image by a file name that is spelled another way: with or without its folder or extension."""
+
+import unicodedata
+from collections.abc import Sequence
+from functools import cached_property
+from typing import NamedTuple
+
+from apmeter.data.columns import Images
+from apmeter.data.wording import examples, quoted
+from apmeter.errors import InputError
+
+MISSING = -1
+
+PICTURE_EXTENSIONS = frozenset(
+    {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "gif", "tif", "tiff", "webp", "avif", "heic", "heif"}
+    | {"jp2", "ppm", "pgm", "pfm", "mpo", "dng", "dcm"}
+)
+
+
+class FileName(NamedTuple):
+    folders: list[str]
+    stem: str
+    extension: str
+    """Only a picture's extension counts as one: a stem may have dots of its own."""
+
+
+def split_name(name: str) -> FileName:
+    # macOS and Linux spell accented letters differently, and Windows its separators.
+    *folders, base = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
+    stem, dot, extension = base.rpartition(".")
+    if dot and extension.lower() in PICTURE_EXTENSIONS:
+        return FileName(folders, stem, extension.lower())
+    return FileName(folders, base, "")
+
+
+def without_zeros(stem: str) -> str:
+    """Tools turn the stem "000139" into the number 139."""
+    return (stem.lstrip("0") or "0") if stem.isdigit() else stem
+
+
+def all_names(images: Images) -> list[str]:
+    return [images.name(index) for index in range(len(images))]
+
+
+class NameIndex:
+    """The position of a name in a list of file names."""
+
+    def __init__(self, names: Sequence[str], source: str) -> None:
+        self._names = names
+        self._source = source
+        self._exact: dict[str, int] = {}
+        for position, name in enumerate(names):
+            self._exact[name] = MISSING if name in self._exact else position
+
+    @cached_property
+    def _parts(self) -> list[FileName]:
+        return [split_name(name) for name in self._names]
+
+    @cached_property
+    def _by_ending(self) -> dict[tuple[str, ...], list[int]]:
+        """Positions by stem, by folder and stem, and so on up each path."""
+        endings: dict[tuple[str, ...], list[int]] = {}
+        for position, (folders, stem, _) in enumerate(self._parts):
+            for start in range(len(folders) + 1):
+                endings.setdefault((*folders[start:], without_zeros(stem)), []).append(position)
+        return endings
+
+    def find(self, name: str) -> int:
+        """The one position that the name can mean, or MISSING. Several are an error."""
+        if (position := self._exact.get(name, MISSING)) != MISSING:
+            return position
+        folders, stem, extension = split_name(name)
+        endings = ((*folders[start:], without_zeros(stem)) for start in range(len(folders) + 1))
+        found = next((self._by_ending[ending] for ending in endings if ending in self._by_ending), [MISSING])
+        if len(found) > 1:
+            found = [place for place in found if self._parts[place].stem == stem] or found
+            found = [place for place in found if self._parts[place].extension == extension] or found
+        if len(found) > 1:
+            raise InputError(
+                f"The image {quoted(name)} could be any of {len(found)} in {self._source}: "
+                f"{examples(self._names[place] for place in found)}. "
+                "Name it with its folder and extension, or give the images different names.",
+                "ambiguous-image",
+            )
+        return found[0]

@@ -1,0 +1,296 @@
+"""The one join: gives the truth and any predictions the same images, classes and unit."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, Scene
+from apmeter.data.image_names import MISSING, all_names
+from apmeter.data.pair_classes import (
+    ClassList,
+    class_names,
+    counted_in_order,
+    is_numbered,
+    pair_classes,
+    shifted,
+    sorted_classes,
+    told_apart,
+    with_more,
+    with_names,
+)
+from apmeter.data.pair_images import ImageIndex, chosen, extended, refuse_shared_places
+from apmeter.data.rows import inverse, key_order, moved, used
+from apmeter.data.units import in_one_unit
+from apmeter.data.wording import counted, examples
+from apmeter.errors import InputError, Notice
+
+
+@dataclass(frozen=True)
+class ImageList:
+    """The images to score."""
+
+    source: str
+    images: Images
+    numbers: Sequence[int] | None = None
+    """ImageNet's indices, which become the images' ids."""
+
+
+@dataclass(frozen=True)
+class Exclusions:
+    """Image and class pairs to leave out of the score."""
+
+    source: str
+    images: Sequence[Key]
+    classes: Sequence[Key]
+
+
+@dataclass(frozen=True)
+class Hints:
+    """What the user has said about the two sides, read from the options' files."""
+
+    images: ImageList | None = None
+    sizes: Images | None = None
+    classes: ClassList | None = None
+    truth_classes: ClassList | None = None
+    pred_classes: ClassList | None = None
+    exclude: Exclusions | None = None
+    class_offset: int = 0
+    class_order: str | None = None
+    image_key: str | None = None
+    class_key: str | None = None
+    as_is: bool = False
+
+
+class Join:
+    """One truth, prepared once for any number of prediction sets."""
+
+    def __init__(self, truth: Objects, hints: Hints | None = None) -> None:
+        self._hints = hints = hints or Hints()
+        self._left_out = ImageIndex(Images([]), truth.source)
+        truth = _with_named_classes(truth, hints)
+        if hints.images:
+            truth, left_out = _only_listed(truth, hints.images)
+            self._left_out = ImageIndex(left_out, truth.source)
+        truth = _sorted_images(truth)
+        if hints.sizes:
+            truth = replace(truth, images=_with_given_sizes(truth.images, hints.sizes))
+        self._index = ImageIndex(truth.images, truth.source)
+        self.truth = self._with_exclusions(truth, hints.exclude) if hints.exclude else truth
+        """The truth alone, with its final order and names, and in its own unit."""
+
+    def scene(self, predictions: Objects) -> Scene:
+        notices = [*self.truth.notices, *predictions.notices]
+        predictions = self._with_named_classes(predictions)
+        truth, image_places, image_key = self._pair_images(predictions, notices)
+        classes, class_places, class_key = self._pair_classes(predictions, notices)
+        images = _with_sizes_of(truth.images, predictions.images, image_places)
+        classes = told_apart(classes, truth)
+        truth = replace(truth, images=images, classes=classes)
+        predictions = moved(predictions, images, classes, image_places, class_places)
+        truth, predictions = in_one_unit(truth, predictions)
+        return Scene(truth, predictions, tuple(notices), f"images by {image_key}, classes by {class_key}")
+
+    def _with_named_classes(self, predictions: Objects) -> Objects:
+        hints = self._hints
+        if hints.pred_classes:
+            predictions = replace(predictions, classes=Classes(predictions.classes.ids))
+        if hints.class_offset and len(predictions):
+            predictions = shifted(predictions, hints.class_offset)
+        listed = hints.pred_classes or hints.classes
+        if listed and not hints.class_order and not any(predictions.classes.names or ()):
+            return with_names(predictions, listed)
+        return predictions
+
+    def _pair_images(self, predictions: Objects, notices: list[Notice]) -> tuple[Objects, list[int], str]:
+        """The truth, with any images that have no label file added, and the predicted images' places."""
+        truth, others = self.truth, predictions.images
+        places, key = self._index.pair(others, self._hints.image_key)
+        if key == "name":
+            refuse_shared_places(others, places, predictions.source, self._index)
+        elif not self._hints.image_key and self._index.stems_disagree(others, places):
+            message = (
+                "The predicted image ids were taken for the truth's ids, but they also fit its file names, "
+                "which pair them differently. If they are file names, pass --join-images-by name."
+            )
+            notices.append(Notice("image-ids-fit-names", message))
+        if MISSING not in places:
+            return truth, places, key
+
+        in_use = used(predictions.image, len(others))
+        unknown = [index for index, place in enumerate(places) if place == MISSING and in_use[index]]
+        paired = len(places) - places.count(MISSING)
+        if self._hints.images:
+            elsewhere = self._left_out.pair(others, key)[0]
+            unknown = [index for index in unknown if elsewhere[index] == MISSING]
+        if not unknown:
+            return truth, places, key
+        names = [others.name(index) for index in unknown]
+        which = f"{counted(len(names), 'predicted image')} ({examples(names)})"
+        if self._hints.images and paired:
+            message = f"Left out {which} that {self._hints.images.source} doesn't list."
+            notices.append(Notice("images-left-out", message))
+            return truth, places, key
+        if truth.images.complete or (len(unknown) > paired and not self._hints.as_is):
+            raise _unknown_images(truth, predictions, unknown)
+
+        message = f"{truth.source} has no labels for {which}, so every detection there is a false positive."
+        notices.append(Notice("images-without-labels", message))
+        for place, index in enumerate(unknown, len(truth.images)):
+            places[index] = place
+        images = extended(truth.images, names)
+        images = _with_given_sizes(images, self._hints.sizes) if self._hints.sizes else images
+        new_places = inverse(key_order(images.ids), len(images))
+        truth = _sorted_images(replace(truth, images=images))
+        return truth, [place if place == MISSING else new_places[place] for place in places], key
+
+    def _pair_classes(self, predictions: Objects, notices: list[Notice]) -> tuple[Classes, list[int], str]:
+        """The truth's classes, then the predicted ones that it lacks, and the predicted classes' places."""
+        classes, others, hints = self.truth.classes, predictions.classes, self._hints
+        if hints.class_order:
+            places, key = counted_in_order(classes, others, hints.class_order), f"{hints.class_order} index"
+        else:
+            places, key = pair_classes(self.truth, others, hints.class_key)
+        if MISSING not in places:
+            return classes, places, key
+
+        in_use = used(predictions.label, len(others))
+        lacking = [index for index, place in enumerate(places) if place == MISSING and in_use[index]]
+        if not lacking:
+            return classes, places, key
+        if len(self.truth) and not (hints.as_is or hints.class_order or hints.class_key):
+            _refuse_unrelated_classes(self.truth, predictions, places)
+        lacking = [lacking[place] for place in key_order([others.ids[index] for index in lacking])]
+        for place, index in enumerate(lacking, len(classes)):
+            places[index] = place
+        message = (
+            f"The truth lacks {counted(len(lacking), 'predicted class')} "
+            f"({examples(map(others.name, lacking), 10)}), left out of the mean."
+        )
+        notices.append(Notice("unknown-classes", message))
+        return with_more(classes, others, lacking), places, key
+
+    def _with_exclusions(self, truth: Objects, exclude: Exclusions) -> Objects:
+        image = np.array(self._index.pair(Images(exclude.images))[0], np.int32)
+        others = Classes(exclude.classes)
+        label = np.array(pair_classes(truth, others)[0], np.int32)
+        numbered = all(isinstance(key, int) for key in exclude.images)
+        if numbered and not self._hints.images and len(image) and image.max() == MISSING:
+            raise InputError(
+                f"{exclude.source} gives images by index ({examples(exclude.images)}), and the truth has "
+                "none of them. Pass --images with the 'name index' list.",
+                "unknown-images",
+            )
+        kept = (image != MISSING) & (label != MISSING)
+        columns = [image[kept], label[kept], np.full(kept.sum(), Mark.EXCLUDED, np.uint8)]
+        if (marks := truth.marks) is not None:
+            columns = [np.concatenate(pair) for pair in zip(vars(marks).values(), columns, strict=True)]
+        return replace(truth, marks=Marks(*columns))
+
+
+def _with_named_classes(truth: Objects, hints: Hints) -> Objects:
+    if hints.truth_classes:
+        return with_names(truth, hints.truth_classes)
+    if hints.classes and not any(truth.classes.names or ()):
+        return with_names(truth, hints.classes)
+    return sorted_classes(truth)
+
+
+def _sorted_images(truth: Objects) -> Objects:
+    order = key_order(truth.images.ids)
+    if order == list(range(len(order))):
+        return truth
+    return moved(truth, chosen(truth.images, order), truth.classes, inverse(order, len(order)))
+
+
+def _only_listed(truth: Objects, listed: ImageList) -> tuple[Objects, Images]:
+    """The truth of the listed images, and the images left out. A listed image may have no labels."""
+    places, _ = ImageIndex(truth.images, truth.source).pair(listed.images)
+    absent = [index for index, place in enumerate(places) if place == MISSING]
+    names = [listed.images.name(index) for index in absent]
+    if absent and (truth.images.complete or len(absent) == len(places)):
+        raise InputError(
+            f"{listed.source} lists {counted(len(absent), 'image')} that {truth.source} lacks: "
+            f"{examples(names)}. The truth has {examples(all_names(truth.images))}. "
+            "Pass --images a list of the truth's images.",
+            "unknown-images",
+        )
+    for place, index in enumerate(absent, len(truth.images)):
+        places[index] = place
+    everything = extended(truth.images, names)
+    order = list(dict.fromkeys(places))
+    images = replace(chosen(everything, order), complete=True)
+    if listed.numbers:
+        number_at = dict(zip(places, listed.numbers, strict=True))
+        images = replace(images, ids=[number_at[place] for place in order], names=all_names(images))
+    new_places = inverse(order, len(everything))
+    left_out = chosen(everything, [old for old, new in enumerate(new_places) if new == MISSING])
+    return moved(truth, images, truth.classes, new_places), left_out
+
+
+def _with_given_sizes(images: Images, given: Images) -> Images:
+    """The user's sizes go before the file's own."""
+    places = np.array(ImageIndex(given, "--image-sizes").pair(images)[0], np.intp)
+    sizes = np.full((len(images), 2), np.nan) if images.sizes is None else images.sizes.copy()
+    if given.sizes is not None:
+        sizes[places != MISSING] = given.sizes[places[places != MISSING]]
+    return replace(images, sizes=sizes)
+
+
+def _with_sizes_of(images: Images, others: Images, places: list[int]) -> Images:
+    """With the other side's sizes where this one has none."""
+    if others.sizes is None:
+        return images
+    sizes = np.full((len(images) + 1, 2), np.nan)  # The spare row takes the sizes of MISSING images.
+    sizes[np.array(places, np.intp)] = others.sizes
+    known = sizes[:-1] if images.sizes is None else np.where(images.sizes > 0, images.sizes, sizes[:-1])
+    return replace(images, sizes=known)
+
+
+def _unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> InputError:
+    others = predictions.images
+    rows = np.flatnonzero(np.isin(predictions.image, unknown))
+    ours = (
+        key if str(key) == name else (key, name)
+        for key, name in zip(truth.images.ids, all_names(truth.images), strict=True)
+    )
+    remedy = "Check that both sides are of the same split, or list the images to score with --images."
+    if len(unknown) == len(others):
+        if others.names and set(others.ids) <= set(truth.images.ids):
+            remedy = "The ids agree: if the names are wrong, pass --join-images-by id."
+        elif isinstance(others.ids[0], int) and isinstance(next(iter(truth.images.ids), 0), str):
+            remedy = "If the numbers are indices, pass --images with a list of 'name index' lines."
+    return InputError(
+        f"{predictions.describe(int(rows[0]))}: the truth has no such image. This affects "
+        f"{counted(len(rows), 'prediction')} on {len(unknown):,} of {counted(len(others), 'image')}, such as "
+        f"{examples(map(others.name, unknown))}. {truth.source} has {examples(ours)}. {remedy}",
+        "unknown-images",
+    )
+
+
+def _refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[int]) -> None:
+    """Where the sides can't mean the same by their classes, a score of 0 would be no answer."""
+    ours, theirs = truth.classes, predictions.classes
+    none_pair = max(places) == MISSING
+    from_zero = theirs.indexed and not ours.indexed and 0 in theirs.ids and 0 not in ours.ids
+    if is_numbered(theirs) and (from_zero or not any(isinstance(key, int) for key in ours.ids)):
+        raise InputError(
+            f"{predictions.source} numbers its classes ({examples(sorted(theirs.ids))}), and nothing says "
+            f"which of the truth's ({examples(class_names(ours))}) each number means. Pass --classes with "
+            "the names in the model's order, or --class-order alphabetical or contiguous if it is that.",
+            "need-class-names",
+        )
+    if none_pair and is_numbered(ours) and not is_numbered(theirs):
+        raise InputError(
+            f"{truth.source} numbers its classes ({examples(ours.ids)}), and nothing says which of the "
+            f"predicted ones ({examples(class_names(theirs))}) each number means. "
+            "Pass --classes with the names in the truth's order.",
+            "need-class-names",
+        )
+    if none_pair and not is_numbered(theirs):
+        raise InputError(
+            f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
+            f"({examples(class_names(ours))}). Pass --classes with a list that relates them, "
+            "--join-classes-by id if only the names differ, or --as-is to score them as they are.",
+            "unknown-classes",
+        )

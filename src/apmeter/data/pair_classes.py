@@ -1,0 +1,162 @@
+"""Gives classes their names, and pairs the predicted ones with the truth's."""
+
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+
+from apmeter.data.columns import Classes, Key, Objects, as_key
+from apmeter.data.image_names import MISSING
+from apmeter.data.rows import inverse, key_order, moved, used
+from apmeter.data.wording import counted, examples, quoted
+from apmeter.errors import InputError
+
+
+@dataclass(frozen=True)
+class ClassList:
+    """What each class number means, from a file such as classes.txt, data.yaml or meta_det.mat."""
+
+    source: str
+    numbers: Sequence[int]
+    names: Sequence[str]
+    codes: Sequence[str] | None = None
+    """The ids that annotations use in place of names: ImageNet's WordNet ids, Open Images' label names."""
+
+
+def class_names(classes: Classes) -> list[str]:
+    return [classes.name(index) for index in range(len(classes))]
+
+
+def is_numbered(classes: Classes) -> bool:
+    """Whether the classes are numbers and nothing else."""
+    return not any(classes.names or ()) and all(isinstance(key, int) for key in classes.ids)
+
+
+def with_names(objects: Objects, listed: ClassList) -> Objects:
+    """The rows with the list's classes, found by number, code or name, and then any others."""
+    ids: list[Key] = list(listed.codes or listed.numbers)
+    names = list(listed.names)
+    place_of: dict[Key, int] = {}
+    for keys in (listed.names, listed.codes or (), listed.numbers):
+        place_of.update(zip(keys, range(len(keys)), strict=True))
+    places = [place_of.get(key, MISSING) for key in objects.classes.ids]
+    in_use = used(objects.label, len(places)) if MISSING in places else []
+    strays = [index for index, place in enumerate(places) if place == MISSING and in_use[index]]
+    if numbers := [key for index in strays if isinstance(key := objects.classes.ids[index], int)]:
+        raise InputError(
+            f"{objects.source} has class numbers ({examples(sorted(numbers))}) that {listed.source} lacks: "
+            f"it numbers {counted(len(names), 'class')} from {min(listed.numbers)} to {max(listed.numbers)}. "
+            "Give the right list with --classes, or shift the predicted numbers with --class-offset.",
+            "class-not-listed",
+        )
+    for index in strays:
+        places[index] = len(ids)
+        ids.append(objects.classes.ids[index])
+        names.append(objects.classes.name(index))
+    return moved(objects, objects.images, Classes(ids, names, indexed=not listed.codes), None, places)
+
+
+def sorted_classes(objects: Objects) -> Objects:
+    classes = objects.classes
+    order = key_order(classes.ids)
+    if order == list(range(len(order))):
+        return objects
+    ordered = replace(
+        classes,
+        ids=[classes.ids[place] for place in order],
+        names=classes.names and [classes.names[place] for place in order],
+        frequency=classes.frequency and [classes.frequency[place] for place in order],
+    )
+    return moved(objects, objects.images, ordered, None, inverse(order, len(order)))
+
+
+def shifted(predictions: Objects, offset: int) -> Objects:
+    if not is_numbered(predictions.classes):
+        raise InputError(
+            f"--class-offset shifts class numbers, but {predictions.source} names its classes "
+            f"({examples(class_names(predictions.classes))}). Leave the option out.",
+            "bad-option",
+        )
+    ids = [int(key) + offset for key in predictions.classes.ids]
+    return replace(predictions, classes=Classes(ids))
+
+
+def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tuple[list[int], str]:
+    """Each of the others' position among the truth's classes, or MISSING, and the key: "id" or "name"."""
+    classes = truth.classes
+    by_id = dict(zip(classes.ids, range(len(classes)), strict=True))
+    id_places = [by_id.get(other, MISSING) for other in others.ids]
+    by_number = is_numbered(others) or (is_numbered(classes) and not classes.indexed)
+    if key == "id" or (key is None and by_number):
+        return id_places, "id"
+
+    exact, loose = _grouped(classes, str), _grouped(classes, _plain)
+    places = []
+    for same_id, other, name in zip(id_places, others.ids, class_names(others), strict=True):
+        found = exact.get(name) or loose.get(_plain(name))
+        if not found:
+            # A text id, such as a WordNet id, means the same on both sides. A number need not.
+            places.append(same_id if isinstance(other, str) else MISSING)
+        else:
+            places.append(same_id if same_id in found else _the_one(truth, found, name))
+    return places, "name"
+
+
+def counted_in_order(truth: Classes, others: Classes, order: str) -> list[int]:
+    """Positions for numbers that count the truth's classes from 0, by id or alphabetically."""
+    keys = truth.ids if order == "contiguous" else [name.casefold() for name in class_names(truth)]
+    place_of: dict[Key, int] = dict(enumerate(key_order(keys)))
+    return [place_of.get(key, MISSING) for key in others.ids]
+
+
+def with_more(classes: Classes, others: Classes, positions: Sequence[int]) -> Classes:
+    """With some of the others at the end. Their own numbers stay only if they are all they have."""
+    names = [others.name(position) for position in positions]
+    return replace(
+        classes,
+        ids=[*classes.ids, *map(as_key, names)],
+        names=classes.names and [*classes.names, *names],
+        frequency=classes.frequency and [*classes.frequency, *[""] * len(names)],
+    )
+
+
+def told_apart(classes: Classes, truth: Objects) -> Classes:
+    """With the id after each name that repeats. The only one of them with objects keeps the plain name."""
+    names = class_names(classes)
+    if len(set(names)) == len(names):
+        return classes
+    has_objects = used(truth.label, len(names))
+    repeats = Counter(names)
+    owners = Counter(name for name, owns in zip(names, has_objects, strict=True) if owns)
+    distinct = [
+        name if repeats[name] == 1 or (owns and owners[name] == 1) else f"{name} (id {key})"
+        for name, key, owns in zip(names, classes.ids, has_objects, strict=True)
+    ]
+    return replace(classes, names=distinct)
+
+
+def _plain(name: str) -> str:
+    """Without the differences that are only spelling: "Traffic_light" is "traffic light"."""
+    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
+
+
+def _grouped(classes: Classes, spell: Callable[[str], str]) -> dict[str, list[int]]:
+    groups: dict[str, list[int]] = {}
+    for place, name in enumerate(class_names(classes)):
+        groups.setdefault(spell(name), []).append(place)
+    return groups
+
+
+def _the_one(truth: Objects, found: list[int], name: str) -> int:
+    if len(found) > 1:
+        # Roboflow repeats a class's name for an empty parent class.
+        has_objects = used(truth.label, len(truth.classes))
+        found = [place for place in found if has_objects[place]] or found[:1]
+    if len(found) > 1:
+        raise InputError(
+            f"The class {quoted(name)} could be any of {len(found)} in {truth.source}, with the ids "
+            f"{examples(truth.classes.ids[place] for place in found)}. "
+            "Give them different names, or pass --join-classes-by id if both sides use the same ids.",
+            "ambiguous-class",
+        )
+    return found[0]

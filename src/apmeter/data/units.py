@@ -1,0 +1,64 @@
+"""Brings both sides to one unit."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from apmeter.arrays import Floats
+from apmeter.data.columns import Objects
+from apmeter.data.masks import MaskKind, Masks
+from apmeter.data.wording import counted, examples
+from apmeter.errors import InputError
+
+
+def in_one_unit(truth: Objects, predictions: Objects) -> tuple[Objects, Objects]:
+    """Pixels if the sizes allow it. Otherwise fractions of the image, if both sides are."""
+    sides = (truth, predictions)
+    if not any(side.normalised for side in sides):
+        return sides
+    sizes = truth.images.sizes
+    unknown = np.ones(len(truth.images), bool) if sizes is None else ~(sizes > 0).all(axis=1)
+    lacking = [side for side in sides if side.normalised and unknown[side.image].any()]
+    if not lacking:
+        return _in_pixels(truth), _in_pixels(predictions)
+    if all(side.normalised or not len(side) for side in sides):
+        return replace(truth, normalised=True), replace(predictions, normalised=True)
+    side = lacking[0]
+    images = np.unique(side.image[unknown[side.image]]).tolist()
+    raise InputError(
+        f"{side.source} has normalised coordinates and the other side has pixels, but the size of "
+        f"{counted(len(images), 'image')} is unknown ({examples(map(side.images.name, images))}). "
+        "Pass --image-sizes with the image folder or a name,width,height table.",
+        "need-image-sizes",
+    )
+
+
+def _in_pixels(objects: Objects) -> Objects:
+    if not objects.normalised or objects.images.sizes is None:
+        return replace(objects, normalised=False)
+    sizes = objects.images.sizes[objects.image]
+    changes: dict[str, Any] = {}
+    if objects.boxes is not None:
+        changes["boxes"] = objects.boxes * np.tile(sizes, 2)
+    if objects.corners is not None:
+        changes["corners"] = objects.corners * np.tile(sizes, 4)
+    if objects.keypoints is not None:
+        changes["keypoints"] = objects.keypoints.copy()
+        changes["keypoints"][:, :, :2] *= sizes[:, None]
+    if objects.masks is not None:
+        changes["masks"] = _scaled_polygons(objects.masks, sizes)
+    if objects.area is not None:
+        # An area above 1 is in pixels already.
+        changes["area"] = np.where(objects.area <= 1, objects.area * sizes.prod(axis=1), objects.area)
+    return replace(objects, normalised=False, **changes)
+
+
+def _scaled_polygons(masks: Masks, sizes: Floats) -> Masks:
+    rows = np.flatnonzero(masks.kind == MaskKind.POLYGONS)
+    starts, stops = masks.part_offsets[masks.span[rows]].T
+    lengths = stops - starts
+    within_row = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
+    numbers = masks.numbers.copy()
+    numbers[np.repeat(starts, lengths) + within_row] *= sizes[np.repeat(rows, lengths), within_row % 2]
+    return replace(masks, numbers=numbers)

@@ -1,0 +1,80 @@
+"""What a side's columns must hold before it can be scored."""
+
+import numpy as np
+
+from apmeter.arrays import Flags, Floats
+from apmeter.data.columns import Objects
+from apmeter.data.masks import MaskKind
+from apmeter.data.wording import counted
+from apmeter.errors import InputError
+
+GEOMETRIES = {
+    "bbox": ("boxes", "boxes"),
+    "segm": ("masks", "masks"),
+    "keypoints": ("keypoints", "keypoints"),
+    "obb": ("corners", "oriented boxes"),
+}
+"""For each IoU type, its column and what messages call it."""
+
+
+def check_numbers(objects: Objects, iou_type: str) -> None:
+    """Every number is finite, apart from the NaN that stands for an absent one."""
+    if objects.boxes is not None and (bad := _not_finite(objects.boxes)) is not None:
+        if iou_type != "bbox":
+            bad &= ~np.isnan(objects.boxes).all(axis=1)
+        _refuse(objects, bad, "the box is missing, NaN or infinite")
+    if objects.area is not None:
+        _refuse(objects, np.isinf(objects.area), "the area is infinite")
+    if objects.corners is not None:
+        _refuse(objects, _not_finite(objects.corners), "a corner is missing, NaN or infinite")
+    if objects.keypoints is not None:
+        _refuse(objects, _not_finite(objects.keypoints), "a keypoint is missing, NaN or infinite")
+
+
+def check_geometry(objects: Objects, iou_type: str, is_truth: bool) -> None:
+    """The side has what this IoU type compares. Predicted boxes may stand in for masks, as in COCO."""
+    column, noun = GEOMETRIES[iou_type]
+    present = getattr(objects, column) is not None
+    if iou_type == "segm":
+        present = objects.masks is not None and bool((objects.masks.kind != MaskKind.ABSENT).any())
+        present |= not is_truth and objects.boxes is not None
+    if len(objects) and not present:
+        raise InputError(
+            f"{objects.source} has no {noun}, which --iou-type {iou_type} compares. "
+            f"Use a file with {noun}, or the --iou-type that fits this one: {', '.join(GEOMETRIES)}.",
+            "missing-geometry",
+        )
+
+
+def check_scores(predictions: Objects) -> None:
+    if len(predictions) and not has_scores(predictions):
+        raise InputError(
+            f"{predictions.source} has no scores, and AP ranks predictions by score. Save each "
+            "prediction's confidence with it (in Ultralytics, save_conf=True), and give the truth first.",
+            "missing-score",
+        )
+    if predictions.score is not None:
+        _refuse(predictions, _not_finite(predictions.score), "the score is missing, NaN or infinite")
+
+
+def has_scores(objects: Objects) -> bool:
+    score = objects.score
+    return score is not None and len(score) > 0 and not (np.isnan(score[0]) and np.isnan(score).all())
+
+
+def _not_finite(column: Floats) -> Flags | None:
+    """Which rows hold a NaN or an infinity. A sum finds that none does without a second array."""
+    with np.errstate(over="ignore", invalid="ignore"):
+        if np.isfinite(np.einsum("i->", column.ravel())):
+            return None
+    bad: Flags = ~np.isfinite(column.reshape(len(column), -1)).all(axis=1)
+    return bad
+
+
+def _refuse(objects: Objects, bad: Flags | None, fault: str) -> None:
+    if bad is not None and bad.any():
+        raise InputError(
+            f"{objects.describe(int(bad.argmax()))}: {fault}. This affects "
+            f"{counted(int(bad.sum()), 'record')} of {len(objects):,}. Correct or remove them.",
+            "not-finite",
+        )

@@ -1,0 +1,59 @@
+"""What every reader is asked for."""
+
+from dataclasses import dataclass, field
+from typing import Literal, TypeAlias, cast
+
+from apmeter.data.columns import BoxFormat
+from apmeter.errors import InputError
+from apmeter.options import BOX_FORMATS, COORDINATES, Options
+
+Side: TypeAlias = Literal["truth", "predictions"]
+
+
+@dataclass(frozen=True)
+class Request:
+    """One side to read. A reader may skip the geometry that `iou_type` doesn't use."""
+
+    side: Side = "truth"
+    iou_type: str = "bbox"
+    options: Options = field(default_factory=Options)
+    threads: int = 1
+
+    @property
+    def is_truth(self) -> bool:
+        return self.side == "truth"
+
+    def flag(self, name: str) -> str:
+        """This side's spelling of a per-side option, for messages: --pred-format for "format"."""
+        return f"--{'truth' if self.is_truth else 'pred'}-{name}"
+
+    @property
+    def forced_format(self) -> str | None:
+        return self.options.get("truth_format") if self.is_truth else self.options.get("pred_format")
+
+    @property
+    def forced_box_format(self) -> BoxFormat | None:
+        """The layout that overrides whatever the format says."""
+        given = self.options.get("truth_box_format") if self.is_truth else self.options.get("pred_box_format")
+        return cast(BoxFormat | None, one_of(given, BOX_FORMATS, self.flag("box-format")))
+
+    @property
+    def box_format(self) -> BoxFormat | None:
+        """The user's layout for a format that leaves it open."""
+        shared = one_of(self.options.get("box_format"), BOX_FORMATS, "--box-format")
+        return self.forced_box_format or cast(BoxFormat | None, shared)
+
+    @property
+    def normalised(self) -> bool | None:
+        """Whether the user says that the coordinates are fractions of the image; None if unsaid."""
+        options = self.options
+        given = options.get("truth_coordinates") if self.is_truth else options.get("pred_coordinates")
+        unit = one_of(given and given.replace("z", "s"), COORDINATES, self.flag("coordinates"))
+        return None if unit is None else unit == "normalised"
+
+
+def one_of(value: str | None, choices: tuple[str, ...], option: str) -> str | None:
+    """An option's value, checked, since Python callers don't pass through the command line's parser."""
+    if value is not None and value not in choices:
+        raise InputError(f"{option} can't be {value!r}. Choose from {', '.join(choices)}.", "bad-option")
+    return value
