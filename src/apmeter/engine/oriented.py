@@ -1,0 +1,82 @@
+"""Overlap of oriented boxes, or of any quadrilaterals whose sides don't cross."""
+
+import numpy as np
+
+from apmeter.arrays import Flags, Floats, Indices
+from apmeter.data.boxes import to_xyxy
+from apmeter.data.columns import Objects, Scene
+from apmeter.engine.geometry import Extents, Geometry
+from apmeter.engine.oriented_kernel import SELF_CROSSING, Clipper, Quadrilaterals, survey
+from apmeter.engine.shapes import box_corners, first_known, refuse
+from apmeter.errors import InputError
+from apmeter.parallel import parallel_map, spans
+from apmeter.protocols.rules import Protocol
+
+SURVEY_ROWS = 32768
+FARTHEST_CORNER = 1e15
+
+
+def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
+    """Check both sides' corners, and bound them. A row that has only a box is that upright rectangle."""
+    sides = (scene.truth, scene.predictions)
+    if all(len(side) and side.corners is None for side in sides):
+        raise InputError(
+            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and --iou-type obb "
+            "compares them. Give each box's four corners, or use --iou-type bbox.",
+            "no-corners",
+        )
+    truth, truth_boxes, truth_areas = _survey(scene.truth, threads)
+    predictions, boxes, areas = _survey(scene.predictions, threads)
+
+    def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
+        overlaps = np.zeros(len(truth_rows))
+        Clipper(predictions, truth).measure(
+            prediction_rows, truth_rows, is_region.view(np.uint8), floor, overlaps
+        )
+        return overlaps
+
+    return Geometry(
+        Extents(truth_boxes, "xyxy", first_known(scene.truth.area, truth_areas)),
+        Extents(boxes, "xyxy", areas),
+        measure,
+    )
+
+
+def _corners(objects: Objects) -> Floats:
+    corners = np.full((len(objects), 8), np.nan) if objects.corners is None else objects.corners
+    if _all_in_range(corners):
+        return corners
+    if objects.boxes is not None:
+        boxes = to_xyxy(objects.boxes, objects.box_format)
+        # An inverted box is empty, though its corners would enclose an area.
+        upright = box_corners(np.hstack([boxes[:, :2], np.maximum(boxes[:, :2], boxes[:, 2:])]))
+        corners = np.where(np.isnan(corners).all(axis=1, keepdims=True), upright, corners)
+    refuse(
+        objects,
+        ~(np.abs(corners) <= FARTHEST_CORNER).all(axis=1),
+        f"its corners are missing, NaN or beyond ±{FARTHEST_CORNER:g}. Give all four as numbers",
+        "bad-corners",
+    )
+    return corners
+
+
+def _all_in_range(corners: Floats) -> bool:
+    return bool(-FARTHEST_CORNER <= corners.min(initial=0) and corners.max(initial=0) <= FARTHEST_CORNER)
+
+
+def _survey(objects: Objects, threads: int) -> tuple[Quadrilaterals, Floats, Floats]:
+    """Check every quadrilateral. Gives the column to measure with, the boxes around them, and their areas."""
+    corners, count = _corners(objects), len(objects)
+    boxes, signed_areas, shapes = np.empty((count, 4)), np.empty(count), np.empty(count, np.uint8)
+    parallel_map(
+        lambda rows: survey(corners[rows], boxes[rows], signed_areas[rows], shapes[rows]),
+        [slice(*span) for span in spans(count, SURVEY_ROWS)],
+        threads,
+    )
+    refuse(
+        objects,
+        shapes == SELF_CROSSING,
+        "the quadrilateral's sides cross. List its corners in order around it",
+        "bad-corners",
+    )
+    return Quadrilaterals(corners, boxes, signed_areas, shapes), boxes, np.abs(signed_areas)
