@@ -6,7 +6,7 @@ from apmeter.data.columns import Classes, Images, Objects, Scene
 
 
 def random_polygon(rng, height, width):
-    """A flat polygon: a blob, a sliver, a self-crossing tangle, or one on a coarse grid or outside the image."""
+    """A flat polygon: a blob, a sliver, a tangle, or one on a coarse grid or outside the image."""
     count, kind = rng.integers(3, 12), rng.integers(6)
     size = np.array([width, height])
     if kind == 0:

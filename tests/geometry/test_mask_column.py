@@ -42,7 +42,7 @@ def test_other_spellings_of_a_mask():
     triangle = [0, 0, 4, 0, 4, 4]
     spellings = [triangle, np.array(triangle), [np.reshape(triangle, (3, 2))], [[[0, 0], [4, 0], [4, 4]]]]
     assert as_python(from_segmentations([*spellings, (tuple(triangle),)])) == [[triangle]] * 5
-    spellings = [{"size": np.array([2, 3]), "counts": b"123"}, np.array([[0, 1, 0], [1, 0, 0]])]
+    spellings = [{"size": np.array([2.0, 3]), "counts": b"123"}, np.array([[0, 1, 0], [1, 0, 0]])]
     assert as_python(from_segmentations(spellings)) == [MIXED[1]] * 2
 
 

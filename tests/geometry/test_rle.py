@@ -35,7 +35,7 @@ def test_encode_equals_pycocotools_in_any_layout(size):
 def test_operations_equal_pycocotools_for_every_form_of_counts(size):
     stack = bitmaps(size)
     masks = reference.encode(stack)
-    as_text = [{**mask, "counts": mask["counts"].decode()} for mask in masks]
+    as_text = [{"size": [float(side) for side in size], "counts": mask["counts"].decode()} for mask in masks]
     as_runs = [{"size": size, "counts": run_lengths(bitmap)} for bitmap in stack.transpose(2, 0, 1)]
     crowd = [index % 3 == 0 for index in range(14)]
     for given in (masks, as_text, as_runs):

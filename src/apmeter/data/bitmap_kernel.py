@@ -1,27 +1,35 @@
-"""Writes COCO's compressed RLE, from bitmaps or from flips.
+"""Encodes bitmaps as COCO's compressed RLE. Any value but 0 is inside the mask."""
 
-A mask's flips are the positions, counted down each column in turn, at which its value changes from
-that of the pixel before; it starts at 0. The pixel count closes the list. Runs are their differences.
-"""
+from typing import Any
 
 import cython
-import numpy as np
-from cython.cimports.apmeter.kernel_types import BytePointer, I64s, MutI64s, MutU8s, U8s, i64, u64
+from cython.cimports.apmeter.data.flips_kernel import FlipStack, borrow_stack, return_stack
+from cython.cimports.apmeter.kernel_types import BytePointer, U8s, i64, u64
 from cython.cimports.libc.string import memchr, memcmp, memcpy
-
-# A run is written five bits at a time, lowest first, each group as one character.
-FIRST_CHARACTER = cython.declare(cython.const[i64], 48)
-GROUP_BITS = cython.declare(cython.const[i64], 5)
-GROUP_MASK = cython.declare(cython.const[i64], 0x1F)
-SIGN_BIT = cython.declare(cython.const[i64], 0x10)
-MORE_BIT = cython.declare(cython.const[i64], 0x20)
-MOST_GROUPS = cython.declare(cython.const[i64], 13)
-PLAIN_RUNS = cython.declare(
-    cython.const[i64], 3
-)  # each later run is written as its difference from the last but one
 
 WORD = cython.declare(cython.const[i64], 8)
 ROW_BITS = cython.declare(cython.const[i64], 32)
+
+
+def encode_bitmap(bitmap: Any) -> bytes:
+    """The counts of a (height, width) array of bool or bytes. It is read once, in its order in memory."""
+    by_columns: cython.bint = bitmap.flags.f_contiguous
+    pixels: U8s = bitmap.ravel("F" if by_columns else "C").view("B")
+    stack: FlipStack = borrow_stack()
+    height, width = bitmap.shape
+    stack.clear(height, width)
+    size: i64 = pixels.shape[0]
+    if size != stack.height * stack.width:
+        raise TypeError("A bitmap's pixels must be one byte each.")
+    with cython.nogil:
+        if size and by_columns:
+            read_columns(stack, cython.address(pixels[0]), size)
+        elif size:
+            read_rows(stack, cython.address(pixels[0]), size)
+        add(stack, size)
+    text: bytes = stack.as_text()
+    return_stack(stack)
+    return text
 
 
 @cython.cfunc
@@ -43,138 +51,83 @@ def any_of_four_words(pixels: BytePointer) -> u64:
 
 
 @cython.cfunc
-def as_text(flips: I64s, count: i64) -> bytes:
-    written = bytearray(count * MOST_GROUPS)
-    text: MutU8s = written
-    length: i64 = 0
-    last_run: i64 = 0
-    run_before: i64 = 0
-    index: i64
-    for index in range(count):
-        run: i64 = flips[index] - (flips[index - 1] if index else 0)
-        value: i64 = run if index < PLAIN_RUNS else run - run_before
-        run_before, last_run = last_run, run
-        more: cython.bint = True
-        while more:
-            group: i64 = value & GROUP_MASK
-            value >>= GROUP_BITS
-            more = value != (-1 if group & SIGN_BIT else 0)
-            text[length] = FIRST_CHARACTER + (group | MORE_BIT if more else group)
-            length += 1
-    return bytes(written[:length])
+@cython.inline
+@cython.nogil
+@cython.exceptval(-1)
+def add(stack: FlipStack, flip: i64) -> i64:
+    stack.reserve(1)
+    stack.flips[stack.end] = flip
+    stack.end += 1
+    return 0
 
 
-def compress(flips: I64s) -> bytes:
-    """The `counts` text of a mask with these flips."""
-    return as_text(flips, flips.shape[0])
-
-
-@cython.final
-@cython.cclass
-class BitmapEncoder:
-    """Encodes flat bitmaps of one size, in which any value but 0 is inside the mask."""
-
-    height: i64
-    width: i64
-    flips: MutI64s
-    count: i64
-
-    def __init__(self, height: i64, width: i64) -> None:
-        self.height, self.width = height, width
-        self.flips = np.empty(1024, np.int64)
-
-    def encode_columns(self, pixels: U8s) -> bytes:
-        """The `counts` text of a bitmap that is stored column by column."""
-        size: i64 = self.start(pixels)
-        position: i64 = 0
-        with cython.nogil:
-            while position < size:
-                first: BytePointer = cython.address(pixels[0])
-                while position + 4 * WORD <= size and not any_of_four_words(first + position):
-                    position += 4 * WORD
-                while position + WORD <= size and not word_at(first + position):
-                    position += WORD
-                while position < size and not pixels[position]:
-                    position += 1
-                if position == size:
-                    break
-                self.add(position)
-                end: BytePointer = cython.cast(BytePointer, memchr(first + position, 0, size - position))
-                if not end:
-                    break
-                position = end - first
-                self.add(position)
-        self.add(size)
-        return as_text(self.flips, self.count)
-
-    def encode_rows(self, pixels: U8s) -> bytes:
-        """The `counts` text of a bitmap that is stored row by row. It is read once, in that order."""
-        size: i64 = self.start(pixels)
-        row: i64
-        column: i64
-        if size:
-            with cython.nogil:
-                for column in range(self.width):
-                    before: cython.bint = column > 0 and pixels[size - self.width + column - 1] != 0
-                    if (pixels[column] != 0) != before:
-                        self.add(column << ROW_BITS)
-                for row in range(1, self.height):
-                    self.add_changes(cython.address(pixels[(row - 1) * self.width]), row)
-        return as_text(self.ordered_by_column(), self.count + 1)
-
-    @cython.cfunc
-    def start(self, pixels: U8s) -> i64:
-        if self.height < 0 or pixels.shape[0] != self.height * self.width:
-            raise ValueError("The bitmap has another size than the encoder.")
-        self.count = 0
-        return pixels.shape[0]
-
-    @cython.cfunc
-    @cython.inline
-    @cython.nogil
-    @cython.exceptval(-1)
-    def add(self, flip: i64) -> i64:
-        if self.count == self.flips.shape[0]:
-            with cython.gil:
-                self.flips = np.tile(self.flips, 2)
-        self.flips[self.count] = flip
-        self.count += 1
-        return 0
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(-1)
-    def add_changes(self, above: BytePointer, row: i64) -> i64:
-        """Add the column and row of each pixel of a row that differs from the one above."""
-        width: i64 = self.width
-        pixels: BytePointer = above + width
-        if memcmp(above, pixels, width) == 0:
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1)
+def read_columns(stack: FlipStack, pixels: BytePointer, size: i64) -> i64:
+    position: i64 = 0
+    while True:
+        while position + 4 * WORD <= size and not any_of_four_words(pixels + position):
+            position += 4 * WORD
+        while position + WORD <= size and not word_at(pixels + position):
+            position += WORD
+        while position < size and not pixels[position]:
+            position += 1
+        if position == size:
             return 0
-        start: i64 = 0
-        column: i64
+        add(stack, position)
+        outside: BytePointer = cython.cast(BytePointer, memchr(pixels + position, 0, size - position))
+        if not outside:
+            return 0
+        position = outside - pixels
+        add(stack, position)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1)
+def read_rows(stack: FlipStack, pixels: BytePointer, size: i64) -> i64:
+    """Note the column and row of each pixel that differs from the one above, and then order those."""
+    width: i64 = stack.width
+    row: i64
+    column: i64
+    for column in range(width):
+        before: cython.bint = column > 0 and pixels[size - width + column - 1] != 0
+        if (pixels[column] != 0) != before:
+            add(stack, column << ROW_BITS)
+    for row in range(1, stack.height):
+        above: BytePointer = pixels
+        pixels = pixels + width
+        start: i64 = width if memcmp(above, pixels, width) == 0 else 0
         while start < width:
             while start + WORD <= width and word_at(above + start) == word_at(pixels + start):
                 start += WORD
             for column in range(start, min(start + WORD, width)):
                 if (above[column] != 0) != (pixels[column] != 0):
-                    self.add(column << ROW_BITS | row)
+                    add(stack, column << ROW_BITS | row)
             start += WORD
-        return 0
+    return order_by_column(stack)
 
-    @cython.cfunc
-    def ordered_by_column(self) -> MutI64s:
-        """The flips for the columns and rows that were added, by a counting sort."""
-        ordered: MutI64s = np.empty(self.count + 1, np.int64)
-        next_place: MutI64s = np.zeros(self.width + 1, np.int64)
-        index: i64
-        column: i64
-        for index in range(self.count):
-            next_place[(self.flips[index] >> ROW_BITS) + 1] += 1
-        for column in range(self.width):
-            next_place[column + 1] += next_place[column]
-        for index in range(self.count):
-            column = self.flips[index] >> ROW_BITS
-            ordered[next_place[column]] = column * self.height + self.flips[index] - (column << ROW_BITS)
-            next_place[column] += 1
-        ordered[self.count] = self.height * self.width
-        return ordered
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(-1)
+def order_by_column(stack: FlipStack) -> i64:
+    """Turn the noted pixels into flips by a counting sort, which works in the room past them."""
+    count: i64 = stack.end
+    places: i64 = 2 * count
+    stack.reserve(count + stack.width + 1)
+    index: i64
+    for index in range(places, places + stack.width + 1):
+        stack.flips[index] = 0
+    for index in range(count):
+        stack.flips[count + index] = stack.flips[index]
+        stack.flips[places + (stack.flips[index] >> ROW_BITS) + 1] += 1
+    for index in range(places, places + stack.width):
+        stack.flips[index + 1] += stack.flips[index]
+    for index in range(count, places):
+        column: i64 = stack.flips[index] >> ROW_BITS
+        row: i64 = stack.flips[index] - (column << ROW_BITS)
+        stack.flips[stack.flips[places + column]] = column * stack.height + row
+        stack.flips[places + column] += 1
+    return 0

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from apmeter.arrays import Bytes, Counts, Flags, Floats, Indices
+from apmeter.data.bitmap_kernel import encode_bitmap
 from apmeter.errors import InputError
 
 LONGEST_SIDE = 100_000
@@ -84,7 +85,7 @@ class Masks:
         )
 
     def scaled(self, factors: Floats) -> Self:
-        """Multiply each row's polygons by its x and y factor, of the (rows, 2) given. RLEs stay as they are."""
+        """Multiply each row's polygons by its (x, y) in `factors`. RLEs stay as they are."""
         masks = self.compact()
         part_counts = np.where(masks.kind == MaskKind.TEXT, 0, masks.span[:, 1] - masks.span[:, 0])
         factors = np.where((masks.kind == MaskKind.POLYGONS)[:, None], factors, 1.0)
@@ -121,7 +122,9 @@ def from_polygons(numbers: Floats, part_offsets: Counts, row_offsets: Counts | N
 def from_bitmaps(bitmaps: ArrayLike, name: str = "masks") -> Masks:
     """A column from a (masks, height, width) array. `name` is for messages."""
     stack = np.asarray(bitmaps)
-    texts = encode_bitmaps(stack, name)
+    if stack.ndim != 3:
+        raise InputError(f"{name} must have the shape (masks, height, width), not {stack.shape}.", "bad-mask")
+    texts = [bitmap_counts(bitmap, name) for bitmap in stack]
     return replace(
         absent_masks(len(texts)),
         kind=np.full(len(texts), MaskKind.TEXT, np.uint8),
@@ -131,34 +134,23 @@ def from_bitmaps(bitmaps: ArrayLike, name: str = "masks") -> Masks:
     )
 
 
-def encode_bitmaps(bitmaps: NDArray[Any], name: str) -> list[bytes]:
-    """The compressed `counts` of each mask in a (masks, height, width) array."""
-    from apmeter.data.bitmap_kernel import BitmapEncoder
-
-    if bitmaps.ndim != 3 or bitmaps.dtype.kind not in "biuf":
+def bitmap_counts(bitmap: NDArray[Any], name: str) -> bytes:
+    """The compressed counts of a (height, width) array. `name` is for messages."""
+    kind = bitmap.dtype.kind
+    if bitmap.ndim != 2 or kind not in "biuf":
         raise InputError(
-            f"{name} must be an array of 0 and 1 with the shape (masks, height, width), "
-            f"not {bitmaps.dtype} with the shape {bitmaps.shape}.",
+            f"{name}: a bitmap is a (height, width) array of 0 and 1, not {bitmap.dtype} {bitmap.shape}.",
             "bad-mask",
         )
-    if not len(bitmaps):
-        return []
-    if max(bitmaps.shape[1:]) > LONGEST_SIDE:
-        raise InputError(f"{name} has a side of more than {LONGEST_SIDE:,} pixels, the limit.", "too-large")
-    encoder = BitmapEncoder(*bitmaps.shape[1:])
-    texts = []
-    for bitmap in bitmaps:
-        inside = bitmap if bitmap.itemsize == 1 else bitmap != 0
-        if bitmap.dtype.kind == "f" and not np.array_equal(inside, bitmap):
-            raise InputError(
-                f"{name} holds values other than 0 and 1. If they are probabilities, pass `masks > 0.5`.",
-                "bad-mask",
-            )
-        if inside.flags.f_contiguous:
-            texts.append(encoder.encode_columns(inside.ravel("F").view(np.uint8)))
-        else:
-            texts.append(encoder.encode_rows(inside.ravel().view(np.uint8)))
-    return texts
+    if bitmap.size > LONGEST_SIDE and max(bitmap.shape) > LONGEST_SIDE:
+        raise InputError(f"{name}: {SIDE_LIMIT}.", "too-large")
+    inside = bitmap if bitmap.itemsize == 1 else bitmap != 0
+    if kind == "f" and not np.array_equal(inside, bitmap):
+        raise InputError(
+            f"{name} holds values other than 0 and 1. If they are probabilities, pass `masks > 0.5`.",
+            "bad-mask",
+        )
+    return encode_bitmap(inside)
 
 
 def from_segmentations(
@@ -167,16 +159,14 @@ def from_segmentations(
     """A column from Python values: each a list of polygons, one flat polygon, an RLE, a bitmap or None."""
     kinds, lengths = bytearray(), []
     sides: list[Any] = []
+    parts: Sequence[Any]
     texts: list[bytes] = []
     numbers, part_offsets = array("d"), [0]
     try:
         for given in segmentations:
             if type(given) is not dict and getattr(given, "ndim", 0) == 2:
                 bitmap = np.asarray(given)
-                given = {
-                    "size": bitmap.shape,
-                    "counts": encode_bitmaps(bitmap[None], describe(len(kinds)))[0],
-                }
+                given = {"size": bitmap.shape, "counts": bitmap_counts(bitmap, describe(len(kinds)))}
             height = width = 0
             if given is None:
                 kind, parts = MaskKind.ABSENT, []

@@ -22,7 +22,7 @@ def survey(
             right: f64 = -INFINITY
             bottom: f64 = -INFINITY
             count: i64 = 0
-            for index in range(0, points.shape[1] // stride):
+            for index in range(points.shape[1] // stride):
                 x: f64 = points[row, index * stride]
                 y: f64 = points[row, index * stride + 1]
                 visibility: f64 = points[row, index * stride + 2] if labelled_only else 1

@@ -7,6 +7,7 @@ import numpy as np
 from apmeter.arrays import Flags, Floats, Indices
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects, Scene
+from apmeter.data.flips_kernel import FAULTS
 from apmeter.data.masks import (
     LONGEST_SIDE,
     SIDE_LIMIT,
@@ -17,7 +18,7 @@ from apmeter.data.masks import (
     from_polygons,
 )
 from apmeter.engine.geometry import Extents, Geometry
-from apmeter.engine.masks_kernel import FAULTS, MaskColumn, measure_pairs
+from apmeter.engine.masks_kernel import MaskColumn, measure_pairs
 from apmeter.engine.shapes import box_areas, box_corners, first_known, refuse, require_pixels
 from apmeter.errors import InputError
 from apmeter.parallel import parallel_map, spans
@@ -98,10 +99,10 @@ def _with_boxes_drawn(objects: Objects, masks: Masks) -> Masks:
 
 
 def _image_sizes(truth: Objects, predictions: Objects) -> Indices:
-    """Each image's height and width: as stated, else as its first RLE says, else too large to cut a polygon."""
+    """Each image's height and width: as stated, or as its first RLE says, or else the largest allowed."""
     stated = truth.images.sizes
     sizes = np.full((len(truth.images), 2), np.nan) if stated is None else np.floor(stated[:, ::-1])
-    unknown = ~(sizes > 0).all(axis=1)
+    unknown = ~(sizes.min(axis=1) > 0)
     if unknown.any():
         sizes[unknown] = LONGEST_SIDE
         for objects in (predictions, truth):
@@ -109,7 +110,7 @@ def _image_sizes(truth: Objects, predictions: Objects) -> Indices:
             rows = np.flatnonzero(unknown[objects.image] & (masks.kind != MaskKind.POLYGONS))
             images, first = np.unique(objects.image[rows], return_index=True)
             sizes[images] = masks.size[rows[first]]
-    too_large = ~((sizes >= 0) & (sizes <= LONGEST_SIDE)).all(axis=1)
+    too_large = (sizes.min(axis=1) < 0) | (sizes.max(axis=1) > LONGEST_SIDE)
     if too_large.any():
         for objects in (truth, predictions):
             refuse(objects, too_large[objects.image], SIDE_LIMIT, "too-large")

@@ -53,7 +53,7 @@ def _corners(objects: Objects) -> Floats:
         corners = np.where(np.isnan(corners).all(axis=1, keepdims=True), upright, corners)
     refuse(
         objects,
-        ~(np.abs(corners) <= FARTHEST_CORNER).all(axis=1),
+        ~(np.abs(corners).max(axis=1) <= FARTHEST_CORNER),
         f"its corners are missing, NaN or beyond ±{FARTHEST_CORNER:g}. Give all four as numbers",
         "bad-corners",
     )
@@ -61,7 +61,7 @@ def _corners(objects: Objects) -> Floats:
 
 
 def _all_in_range(corners: Floats) -> bool:
-    return bool(-FARTHEST_CORNER <= corners.min(initial=0) and corners.max(initial=0) <= FARTHEST_CORNER)
+    return bool(corners.min(initial=0) >= -FARTHEST_CORNER and corners.max(initial=0) <= FARTHEST_CORNER)
 
 
 def _survey(objects: Objects, threads: int) -> tuple[Quadrilaterals, Floats, Floats]:
