@@ -43,3 +43,10 @@ ctypedef uint32_t* U32Pointer
 ctypedef int64_t* I64Pointer
 ctypedef uint64_t* U64Pointer
 ctypedef double* F64Pointer
+
+ctypedef struct Rect:
+    double left
+    double top
+    double right
+    double bottom
+    double area

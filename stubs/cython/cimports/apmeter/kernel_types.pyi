@@ -15,6 +15,7 @@ class _Pointer(Protocol[_Item]):
     def __getitem__(self, index: int, /) -> _Item: ...
     def __setitem__(self, index: int, value: Any, /) -> None: ...
     def __add__(self, count: int, /) -> Self: ...
+    def __sub__(self, other: Self, /) -> int: ...
 
 u8 = int
 u16 = int
@@ -55,3 +56,10 @@ U32Pointer = _Pointer[int]
 I64Pointer = _Pointer[int]
 U64Pointer = _Pointer[int]
 F64Pointer = _Pointer[float]
+
+class Rect:
+    left: float
+    top: float
+    right: float
+    bottom: float
+    area: float

@@ -1,0 +1,87 @@
+"""The arguments that the commands share."""
+
+import argparse
+import json
+from collections.abc import Callable
+from typing import Any, cast, get_args
+
+from apmeter.options import InputOptions, Option, Options, RuleOptions
+from apmeter.output import refuse_overwriting, write_whole
+from apmeter.present.text import json_ready
+from apmeter.protocols import PROTOCOLS
+from apmeter.protocols.rules import IouType
+
+OUTPUTS = ("json", "csv", "output", "plot")
+"""The arguments that name a file to write. Any other that names a file is an input."""
+
+
+def add_sides(parser: argparse.ArgumentParser, *predictions: str) -> None:
+    """TRUTH, and the predictions under these names (by default, one named "predictions")."""
+    parser.add_argument(
+        "truth", metavar="TRUTH", help="a file or folder: COCO, VOC, ImageNet, YOLO, CVAT, a table..."
+    )
+    for name in predictions or ["predictions"]:
+        parser.add_argument(
+            name, metavar=name.upper(), help="a detector's output, in any of the same formats"
+        )
+
+
+def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True) -> None:
+    """Every option of `apmeter.evaluate`, and --json."""
+    parser.usage = parser.usage or f"%(prog)s {' '.join(_positionals(parser))} [options]"
+    parser.add_argument(
+        "--json", metavar="FILE", help="write the result as JSON; - prints it and nothing else"
+    )
+    rules, reading = parser.add_argument_group("rules"), parser.add_argument_group("reading the files")
+    if protocol:
+        rules.add_argument(
+            "--protocol", default="coco", metavar="NAME", help=f"{', '.join(PROTOCOLS)} (default: coco)"
+        )
+    rules.add_argument(
+        "--iou-type", choices=get_args(IouType), metavar="TYPE", help="bbox (default), segm, keypoints, obb"
+    )
+    for name, annotation in Options.__annotations__.items():
+        option: Option = annotation.__metadata__[0]
+        group = (
+            rules
+            if name in RuleOptions.__annotations__
+            else reading
+            if name in InputOptions.__annotations__
+            else parser
+        )
+        flag = "--" + name.replace("_", "-")
+        if option.value is None:
+            group.add_argument(flag, action="store_true", default=None, help=option.help)
+        else:
+            group.add_argument(
+                flag, metavar=option.value, type=option.parse, choices=option.choices, help=option.help
+            )
+
+
+def _positionals(parser: argparse.ArgumentParser) -> list[str]:
+    return [
+        word
+        for word in parser.format_usage().split()
+        if word.strip("[]").startswith(("TRUTH", "PREDICTIONS"))
+    ]
+
+
+def options_of(arguments: argparse.Namespace) -> Options:
+    """The options that were given. Also refuses, before any work, an output that would replace an input."""
+    given = {name: value for name, value in vars(arguments).items() if value is not None}
+    inputs = [value for name, value in given.items() if name not in OUTPUTS]
+    for name in OUTPUTS:
+        if given.get(name, "-") != "-":
+            refuse_overwriting(given[name], inputs)
+    return cast(Options, {name: value for name, value in given.items() if name in Options.__annotations__})
+
+
+def emit(arguments: argparse.Namespace, text: Callable[[], str], data: Callable[[], Any]) -> None:
+    """Print the text and write the JSON, as --json asks."""
+    if arguments.json is not None:
+        encoded = json.dumps(json_ready(data()), indent=2, allow_nan=False)
+        if arguments.json == "-":
+            print(encoded)
+            return
+        write_whole(arguments.json, f"{encoded}\n".encode())
+    print(text())

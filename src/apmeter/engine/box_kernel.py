@@ -1,0 +1,232 @@
+"""Box geometry: overlap, size bands, and the search for pairs that overlap."""
+
+import cython
+import numpy as np
+from cython.cimports.apmeter.kernel_types import (
+    F64Rows,
+    F64s,
+    I32s,
+    I64s,
+    MutF64Rows,
+    MutF64s,
+    MutI32s,
+    MutU16s,
+    Rect,
+    U8s,
+    f64,
+    i32,
+    i64,
+    u16,
+)
+
+LAYOUTS = ("xyxy", "xywh", "cxcywh")
+CORNERS = cython.declare(cython.const[i32], 0)
+CENTRED = cython.declare(cython.const[i32], 2)
+NONE = cython.declare(cython.const[i32], -1)
+
+
+@cython.final
+@cython.cclass
+class Boxes:
+    """A column of boxes as a protocol sees them: `pixel` is added to each width and height."""
+
+    numbers: F64Rows
+    layout: i32
+    pixel: f64
+
+    def __init__(self, numbers: F64Rows, box_format: str, pixel: f64) -> None:
+        self.numbers, self.layout, self.pixel = numbers, LAYOUTS.index(box_format), pixel
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def at(self, row: i64) -> Rect:
+        box: Rect
+        box.left, box.top = self.numbers[row, 0], self.numbers[row, 1]
+        width: f64 = self.numbers[row, 2]
+        height: f64 = self.numbers[row, 3]
+        if self.layout == CORNERS:
+            box.right, box.bottom = width, height
+            width, height = box.right - box.left, box.bottom - box.top
+        else:
+            if self.layout == CENTRED:
+                box.left, box.top = box.left - width / 2, box.top - height / 2
+            box.right, box.bottom = box.left + width, box.top + height
+        box.area = (width + self.pixel) * (height + self.pixel)
+        return box
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint) -> f64:
+    width: f64 = min(detection.right, truth.right) - max(detection.left, truth.left) + pixel
+    height: f64 = min(detection.bottom, truth.bottom) - max(detection.top, truth.top) + pixel
+    if min(width, height) <= 0:
+        return 0.0
+    shared: f64 = width * height
+    return shared / (detection.area if is_region else detection.area + truth.area - shared)
+
+
+def overlap_matrix(detections: Boxes, truth: Boxes, is_region: U8s, overlaps: MutF64Rows) -> None:
+    row: i64
+    column: i64
+    with cython.nogil:
+        for row in range(overlaps.shape[0]):
+            box: Rect = detections.at(row)
+            for column in range(overlaps.shape[1]):
+                overlaps[row, column] = overlap(box, truth.at(column), truth.pixel, is_region[column] != 0)
+
+
+def mark_outside(boxes: Boxes, areas: F64s, bands: F64Rows, rows: I32s, outside: MutU16s) -> None:
+    """Set bit b of `outside[row]` where the area is out of band b. A NaN or absent area is the box's."""
+    position: i64
+    band: i64
+    with cython.nogil:
+        for position in range(rows.shape[0]):
+            row: i32 = rows[position]
+            stated: cython.bint = areas.shape[0] > 0 and areas[row] == areas[row]
+            area: f64 = areas[row] if stated else boxes.at(row).area
+            bits: u16 = 0
+            for band in range(bands.shape[0]):
+                bits |= ((area < bands[band, 0]) | (area > bands[band, 1])) << band
+            outside[row] = bits
+
+
+@cython.final
+@cython.cclass
+class PairSweep:
+    """Finds the truth boxes that each detection overlaps, in its own image and class.
+
+    One image's truth is laid out at a time, class by class and left to right. A search starts at the
+    last box that begins before the detection ends and walks left, leaping over boxes that end too soon.
+    """
+
+    detections: Boxes
+    truth: Boxes
+    detection_class: I32s
+    truth_class: I32s
+    is_region: U8s
+    floor: f64
+    class_start: MutI32s
+    class_count: MutI32s
+    laid_rows: MutI32s
+    laid_boxes: MutF64Rows
+    leap: MutI32s  # the nearest earlier box of the class that reaches further right
+    pair_detection: MutI32s
+    pair_truth: MutI32s
+    pair_overlap: MutF64s
+    pair_count: i64
+
+    def __init__(
+        self,
+        detections: Boxes,
+        truth: Boxes,
+        detection_class: I32s,
+        truth_class: I32s,
+        class_total: i64,
+        is_region: U8s,
+        floor: f64,
+        most_truth: i64,
+    ) -> None:
+        self.detections, self.truth, self.is_region, self.floor = detections, truth, is_region, floor
+        self.detection_class, self.truth_class = detection_class, truth_class
+        self.class_start = np.full(class_total, NONE, np.int32)
+        self.class_count = np.zeros(class_total, np.int32)
+        self.laid_rows = np.empty(most_truth, np.int32)
+        self.laid_boxes = np.empty((most_truth, 5), np.float64)
+        self.leap = np.empty(most_truth, np.int32)
+
+    def run(
+        self,
+        rows: I32s,
+        offsets: I64s,
+        truth_rows: I32s,
+        truth_offsets: I64s,
+        pair_detection: MutI32s,
+        pair_truth: MutI32s,
+        pair_overlap: MutF64s,
+        limit: i64,
+    ) -> int:
+        """Count the pairs, up to just past `limit`, and store those that fit. Truth comes left to right."""
+        self.pair_detection, self.pair_truth, self.pair_overlap = pair_detection, pair_truth, pair_overlap
+        self.pair_count = 0
+        image: i64
+        position: i64
+        with cython.nogil:
+            for image in range(offsets.shape[0] - 1):
+                self.lay_out(truth_rows, truth_offsets[image], truth_offsets[image + 1])
+                for position in range(offsets[image], offsets[image + 1]):
+                    if self.class_count[self.detection_class[rows[position]]] and self.pair_count <= limit:
+                        self.search(rows[position])
+                for position in range(truth_offsets[image], truth_offsets[image + 1]):
+                    self.class_count[self.truth_class[truth_rows[position]]] = 0
+                    self.class_start[self.truth_class[truth_rows[position]]] = NONE
+        return self.pair_count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def lay_out(self, truth_rows: I32s, start: i64, stop: i64) -> cython.void:
+        position: i64
+        for position in range(start, stop):
+            self.class_count[self.truth_class[truth_rows[position]]] += 1
+        next_start: i32 = 0
+        for position in range(start, stop):
+            row: i32 = truth_rows[position]
+            label: i32 = self.truth_class[row]
+            if self.class_start[label] == NONE:
+                self.class_start[label] = next_start
+                next_start += self.class_count[label]
+                self.class_count[label] = 0
+            place: i32 = self.class_start[label] + self.class_count[label]
+            earlier: i32 = place - 1 if self.class_count[label] else NONE
+            self.class_count[label] += 1
+            box: Rect = self.truth.at(row)
+            while earlier != NONE and self.laid(earlier).right <= box.right:
+                earlier = self.leap[earlier]
+            self.leap[place], self.laid_rows[place] = earlier, row
+            self.laid_boxes[place, 0], self.laid_boxes[place, 1] = box.left, box.top
+            self.laid_boxes[place, 2], self.laid_boxes[place, 3] = box.right, box.bottom
+            self.laid_boxes[place, 4] = box.area
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def laid(self, place: i32) -> Rect:
+        box: Rect
+        box.left, box.top = self.laid_boxes[place, 0], self.laid_boxes[place, 1]
+        box.right, box.bottom = self.laid_boxes[place, 2], self.laid_boxes[place, 3]
+        box.area = self.laid_boxes[place, 4]
+        return box
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def search(self, row: i32) -> cython.void:
+        box: Rect = self.detections.at(row)
+        pixel: f64 = self.truth.pixel
+        first: i32 = self.class_start[self.detection_class[row]]
+        count: i32 = self.class_count[self.detection_class[row]]
+        must_touch: cython.bint = self.floor > 0
+        place: i32 = first if must_touch else first + count - 1
+        while must_touch and count > 1:
+            half: i32 = count >> 1
+            place += half * (box.right - self.laid(place + half).left + pixel > 0)
+            count -= half
+        while place >= first:
+            candidate: Rect = self.laid(place)
+            if must_touch and candidate.right - box.left + pixel <= 0:
+                place = self.leap[place]
+                continue
+            value: f64 = overlap(box, candidate, pixel, self.is_region[self.laid_rows[place]] != 0)
+            if value >= self.floor:
+                if self.pair_count < self.pair_truth.shape[0]:
+                    self.pair_detection[self.pair_count] = row
+                    self.pair_truth[self.pair_count] = self.laid_rows[place]
+                    self.pair_overlap[self.pair_count] = value
+                self.pair_count += 1
+            place -= 1

@@ -1,0 +1,138 @@
+"""A finished evaluation: the figures, and what they were read from."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from apmeter.arrays import Floats
+from apmeter.data.columns import Classes, Key, Scene
+from apmeter.engine.figures import NamedFigure, class_values, named_figures, over_classes
+from apmeter.engine.grouping import Groups
+from apmeter.engine.integration import ClassScores, integrate, rank
+from apmeter.engine.matching import match
+from apmeter.engine.prepare import prepare
+from apmeter.engine.table import MatchTable
+from apmeter.errors import InputError, Notice
+from apmeter.protocols.rules import Protocol
+from apmeter.protocols.signature import signature
+
+
+@dataclass(frozen=True)
+class ClassResult:
+    """One class's figures. They are NaN if it has no truth that counts."""
+
+    name: str
+    id: Key
+    ap: float
+    """The class's share of the headline figure."""
+    recall: float
+    """The highest recall reached, averaged over the thresholds."""
+    metrics: dict[str, float]
+    truth_count: int
+    detection_count: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Evaluation:
+    protocol: Protocol
+    classes: Classes
+    image_count: int
+    scores: ClassScores
+    notices: tuple[Notice, ...] = ()
+    """What was assumed, or looks wrong."""
+    table: MatchTable | None = None
+    """None where no one process held every detection."""
+    scene: Scene | None = None
+    """The shapes behind the table, row for row. None where they weren't kept."""
+    threads: int = 1
+
+    @classmethod
+    def of_scene(cls, scene: Scene, protocol: Protocol, threads: int) -> Self:
+        scene = prepare(scene, protocol, threads)
+        return replace(
+            cls.of_table(match(scene, protocol, threads), threads), scene=scene, notices=scene.notices
+        )
+
+    @classmethod
+    def of_table(cls, table: MatchTable, threads: int) -> Self:
+        scores = integrate(table, rank(table, threads), threads)
+        return cls(table.protocol, table.classes, len(table.images), scores, table=table, threads=threads)
+
+    @property
+    def map(self) -> float:
+        """The protocol's headline figure, from 0 to 1."""
+        return next(iter(self.metrics.values()))
+
+    @cached_property
+    def metrics(self) -> dict[str, float]:
+        """The protocol's figures by name, in its order. An undefined one is NaN."""
+        return {named.name: over_classes(named.figure, values) for named, values in self._class_values}
+
+    @cached_property
+    def per_class(self) -> dict[str, ClassResult]:
+        """Each class by name, or by its id as text if it has none."""
+        columns = {
+            named.name: values.tolist()
+            for named, values in self._class_values
+            if named.figure.over_classes == "mean" and named.figure.frequency is None
+        }
+        ap = self._class_values[0][1].tolist()
+        recall = self.scores.recall[:, 0, :, -1].mean(axis=1).tolist()
+        truth_counts, detection_counts = self.scores.truth_counts[:, 0], self.scores.detection_counts
+        results = (
+            ClassResult(
+                self.classes.name(label),
+                self.classes.ids[label],
+                ap[label],
+                recall[label],
+                {name: values[label] for name, values in columns.items()},
+                int(truth_counts[label]),
+                int(detection_counts[label]),
+            )
+            for label in range(len(self.classes))
+        )
+        return {result.name: result for result in results}
+
+    @property
+    def signature(self) -> str:
+        """One line that names every rule behind the number, and apmeter's version."""
+        return signature(self.protocol)
+
+    @property
+    def recall(self) -> Floats:
+        """(thresholds, classes, bands, caps), as COCO lays it out."""
+        return self.scores.recall.transpose(2, 0, 1, 3)
+
+    @cached_property
+    def precision(self) -> Floats:
+        """(thresholds, recall levels, classes, bands, caps): the envelope, as COCO lays it out."""
+        by_cap = [
+            integrate(self.matches, self.ranking, self.threads, cap=cap, keep_samples=True).samples
+            for cap in range(self.scores.recall.shape[-1])
+        ]
+        return np.array(by_cap).transpose(3, 4, 1, 2, 0)
+
+    @property
+    def matches(self) -> MatchTable:
+        """The match table, for what can't be done without it."""
+        if self.table is None:
+            raise InputError(
+                "This result was scored in shards and holds only each class's figures. "
+                "For more, evaluate a part that fits in memory.",
+                "no-match-table",
+            )
+        return self.table
+
+    @cached_property
+    def ranking(self) -> Groups:
+        """The rows of the table that count, by class and best first."""
+        return rank(self.matches, self.threads)
+
+    @cached_property
+    def _class_values(self) -> list[tuple[NamedFigure, Floats]]:
+        return [
+            (named, class_values(named, self.protocol, self.classes, self.scores))
+            for named in named_figures(self.protocol)
+        ]

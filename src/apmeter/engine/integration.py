@@ -1,0 +1,95 @@
+"""Ranks a match table's detections and integrates each class's curves."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from apmeter import progress
+from apmeter.arrays import Counts, Floats
+from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
+from apmeter.engine.integration_kernel import Integrator
+from apmeter.engine.table import MatchTable
+from apmeter.parallel import group_spans, pipeline, spans
+
+
+@dataclass(frozen=True, eq=False)
+class ClassScores:
+    """Each class's figures. They are NaN in a band where the class has nothing to find."""
+
+    ap: Floats
+    """(classes, bands, thresholds)"""
+    recall: Floats
+    """(classes, bands, thresholds, caps); a protocol without caps has one column."""
+    truth_counts: Counts
+    """(classes, bands)"""
+    detection_counts: Counts
+    """(classes,), whether they count or not."""
+    samples: Floats | None = None
+    """On request, (classes, bands, thresholds, levels): the envelope at each recall level."""
+    sample_scores: Floats | None = None
+    """Likewise, the score at which each level is reached."""
+
+
+def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
+    """The table's rows by class, best first, with ties in the protocol's order."""
+    rows = np.arange(len(table.score), dtype=np.int32)
+    if counted_only and not (counted := table.counted).all():
+        rows = rows[counted]
+    if table.protocol.score_tie == "image" and (table.image[1:] < table.image[:-1]).any():
+        rows = group_rows(table.image, len(table.images), rows, threads).rows
+    ranking = group_rows(table.label, len(table.classes), rows, threads)
+    del rows
+    sort_by_score(ranking, table.score, threads)
+    return ranking
+
+
+def integrate(
+    table: MatchTable, ranking: Groups, threads: int, *, cap: int = -1, keep_samples: bool = False
+) -> ClassScores:
+    """Score every class, with AP under `protocol.max_dets[cap]`. A row may be ranked more than once."""
+    protocol = table.protocol
+    truth_counts = table.truth_counts()
+    shape = (*truth_counts.shape, len(protocol.thresholds))
+    cap_count, level_count = max(len(protocol.max_dets), 1), len(protocol.integration.levels)
+    highest_tier = range(cap_count)[cap]
+    ap, recall = np.zeros(shape), np.zeros((*shape, highest_tier + 1))
+    samples, sample_scores = np.zeros((2, *(shape if keep_samples else (0, 0, 0)), level_count))
+    advance = progress.stage("Integrating", len(ranking.rows) * len(protocol.bands))
+
+    def run(task: tuple[int, int, Counts]) -> int:
+        first, stop, bands = task
+        part = ranking.part(first, stop)
+        curves = (
+            array[first:stop].reshape(int(np.prod(array[first:stop].shape[:3])), array.shape[3])
+            for array in (recall, samples, sample_scores)
+        )
+        integrator = Integrator(table, highest_tier, int(np.diff(part.offsets).max()))
+        integrator.run(
+            part.rows, part.offsets, truth_counts[first:stop], bands, ap[first:stop].ravel(), *curves
+        )
+        return len(part.members) * len(bands)
+
+    pipeline(_tasks(ranking, len(protocol.bands), threads), run, advance, threads)
+    outputs = (ap, recall, samples, sample_scores) if keep_samples else (ap, recall)
+    for array in outputs:
+        array[truth_counts == 0] = np.nan
+    return ClassScores(ap, recall, truth_counts, _detection_counts(table), *outputs[2:])
+
+
+def _detection_counts(table: MatchTable) -> Counts:
+    counts = np.zeros(len(table.classes), np.int64)
+    for start, stop in spans(len(table.label), 4 * ROWS_PER_TASK):  # bincount widens a copy of its input
+        counts += np.bincount(table.label[start:stop], minlength=len(counts))
+    return counts
+
+
+def _tasks(ranking: Groups, band_count: int, threads: int) -> list[tuple[int, int, Counts]]:
+    """Runs of classes. One that would keep a thread busy after the others finish is split by band."""
+    bands = np.arange(band_count, dtype=np.int64)
+    tasks = []
+    for first, stop in group_spans(ranking.offsets, ROWS_PER_TASK):
+        size = len(ranking.part(first, stop).members)
+        is_large = size > max(ROWS_PER_TASK, len(ranking.rows) / threads)
+        pieces = np.array_split(bands, min(threads, band_count)) if is_large else [bands]
+        tasks += [(first, stop, piece) for piece in pieces]
+    return tasks

@@ -1,0 +1,281 @@
+"""Turns ranked outcomes into precision, recall and AP."""
+
+import cython
+import numpy as np
+from cython.cimports.apmeter.kernel_types import (
+    F64s,
+    I32s,
+    I64Rows,
+    I64s,
+    MutF64Rows,
+    MutF64s,
+    MutI32s,
+    MutI64s,
+    MutU8s,
+    MutU16s,
+    MutU64s,
+    U8s,
+    U16s,
+    U64Rows,
+    f64,
+    i32,
+    i64,
+    u64,
+)
+
+from apmeter.engine.table import MatchTable
+
+
+@cython.final
+@cython.cclass
+class Integrator:
+    """Scores classes one at a time.
+
+    Precision only matters at true positives, and most detections match nothing in any lane. So those are
+    counted once a band, and each lane walks only the rest, called events here.
+    """
+
+    score: F64s
+    tier: U8s
+    outside: U16s
+    slot: I32s
+    hit: U64Rows
+    excused: U64Rows
+    highest_tier: i64
+    threshold_count: i64
+
+    levels: F64s
+    after_step: cython.bint
+    line_tail: cython.bint
+    trapezoid: cython.bint
+    epsilon: f64
+
+    # The class: its unmatched detections' bands, and its events
+    unmatched_outside: MutU16s
+    unmatched_count: i64
+    event_row: MutI32s
+    event_place: MutI32s  # how many unmatched detections rank above it
+    event_count: i64
+    top_score: f64
+
+    # The band: events that count in one of its lanes
+    kept_hit: MutU64s
+    kept_excused: MutU64s
+    kept_row: MutI32s
+    kept_tier: MutU8s
+    kept_misses: MutI32s  # unmatched false positives that rank above it
+    kept_count: i64
+    miss_count: i64
+    hits_needed: MutI64s  # to reach each recall level
+
+    # The lane: its true positives
+    hit_event: MutI32s
+    hit_rank: MutI32s
+    envelope: MutF64s
+    hit_count: i64
+    final_precision: f64
+
+    ap: MutF64s
+    recall: MutF64Rows
+    samples: MutF64Rows
+    sample_scores: MutF64Rows
+
+    def __init__(self, table: MatchTable, highest_tier: i64, longest: i64) -> None:
+        self.score, self.tier, self.outside, self.slot = table.score, table.tier, table.outside, table.slot
+        self.hit, self.excused, self.highest_tier = table.hit, table.excused, highest_tier
+        self.threshold_count = len(table.protocol.thresholds)
+        rule = table.protocol.integration
+        self.levels, self.epsilon = np.array(rule.levels, np.float64), rule.epsilon
+        self.after_step, self.line_tail = rule.after_step, rule.tail == "line"
+        self.trapezoid = rule.average == "trapezoid"
+        room: i64 = longest + 1
+        self.unmatched_outside, self.kept_tier = np.empty(room, np.uint16), np.empty(room, np.uint8)
+        self.event_row, self.event_place, self.kept_row = np.empty((3, room), np.int32)
+        self.kept_misses, self.hit_event, self.hit_rank = np.empty((3, room), np.int32)
+        self.kept_hit, self.kept_excused = np.empty((2, room), np.uint64)
+        self.envelope, self.hits_needed = np.empty(room), np.empty(len(rule.levels), np.int64)
+
+    def run(
+        self,
+        rows: I32s,
+        offsets: I64s,
+        truth_counts: I64Rows,
+        bands: I64s,
+        ap: MutF64s,
+        recall: MutF64Rows,
+        samples: MutF64Rows,
+        sample_scores: MutF64Rows,
+    ) -> None:
+        """Score `bands` of each ranked class. Outputs start at 0, with a row a class and lane, or none."""
+        self.ap, self.recall, self.samples, self.sample_scores = ap, recall, samples, sample_scores
+        label: i64
+        index: i64
+        with cython.nogil:
+            for label in range(offsets.shape[0] - 1):
+                self.gather(rows, offsets[label], offsets[label + 1])
+                for index in range(bands.shape[0]):
+                    truth_count: i64 = truth_counts[label, bands[index]]
+                    if truth_count and (self.event_count or samples.shape[0]):
+                        first_curve: i64 = label * truth_counts.shape[1] * self.threshold_count
+                        self.score_band(bands[index], truth_count, first_curve)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def gather(self, rows: I32s, start: i64, stop: i64) -> cython.void:
+        unmatched: i32 = 0
+        events: i64 = 0
+        position: i64
+        for position in range(start, stop):
+            row: i32 = rows[position]
+            admitted: i32 = self.tier[row] <= self.highest_tier
+            is_event: i32 = self.slot[row] >= 0
+            self.unmatched_outside[unmatched] = self.outside[row]
+            self.event_row[events], self.event_place[events] = row, unmatched
+            events += admitted & is_event
+            unmatched += admitted & (1 - is_event)
+        self.unmatched_count, self.event_count = unmatched, events
+        while start < stop and self.tier[rows[start]] > self.highest_tier:
+            start += 1
+        self.top_score = self.score[rows[start]] if start < stop else 0.0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def score_band(self, band: i64, truth_count: i64, first_curve: i64) -> cython.void:
+        self.find_hits_needed(truth_count)
+        first_lane: i64 = band * self.threshold_count
+        stop_lane: i64 = first_lane + self.threshold_count
+        all_ones: u64 = ~cython.cast(u64, 0)
+        lane: i64
+        for lane in range(first_lane, stop_lane):
+            bit: i64 = lane & 63
+            if lane == first_lane or bit == 0:
+                lanes_in_word: i64 = min(stop_lane - lane, 64 - bit)
+                self.keep_events(band, lane >> 6, all_ones >> (64 - lanes_in_word) << bit)
+            self.trace(bit)
+            curve: i64 = first_curve + lane
+            self.count_recall(curve, truth_count)
+            self.ap[curve] = (
+                self.sample(curve, truth_count) if self.levels.shape[0] else self.area(truth_count)
+            )
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def find_hits_needed(self, truth_count: i64) -> cython.void:
+        total: f64 = cython.cast(f64, truth_count)
+        index: i64
+        for index in range(self.levels.shape[0]):
+            level: f64 = self.levels[index]
+            # Recall is compared as the rounded quotient that the references compare.
+            hits: i64 = cython.cast(i64, level * total)
+            while hits / total < level or (self.after_step and hits / total == level):
+                hits += 1
+            self.hits_needed[index] = hits
+            if hits > self.event_count and not self.line_tail:
+                break  # no lane gets this far
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def keep_events(self, band: i64, word: i64, lanes: u64) -> cython.void:
+        kept: i64 = 0
+        misses: i32 = 0
+        place: i64 = 0
+        event: i64
+        for event in range(self.event_count + 1):
+            reached: i64 = self.event_place[event] if event < self.event_count else self.unmatched_count
+            while place < reached:
+                misses += 1 - (self.unmatched_outside[place] >> band & 1)
+                place += 1
+            if event < self.event_count:
+                row: i32 = self.event_row[event]
+                excused: u64 = self.excused[self.slot[row], word]
+                self.kept_hit[kept], self.kept_excused[kept] = self.hit[self.slot[row], word], excused
+                self.kept_row[kept], self.kept_tier[kept], self.kept_misses[kept] = (
+                    row,
+                    self.tier[row],
+                    misses,
+                )
+                kept += (~excused & lanes) != 0
+        self.kept_count, self.miss_count = kept, misses
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def trace(self, bit: i64) -> cython.void:
+        """Find one lane's true positives, and the best precision at or after each."""
+        hits: i64 = 0
+        counted: i32 = 0
+        event: i32
+        for event in range(self.kept_count):
+            counted += 1 - cython.cast(i32, self.kept_excused[event] >> bit & 1)
+            self.hit_event[hits], self.hit_rank[hits] = event, counted + self.kept_misses[event]
+            hits += self.kept_hit[event] >> bit & 1
+        best: f64 = 0.0
+        index: i64
+        for index in range(hits - 1, -1, -1):
+            best = max(best, (index + 1) / (self.hit_rank[index] + self.epsilon))
+            self.envelope[index] = best
+        self.hit_count = hits
+        self.final_precision = hits / (counted + self.miss_count + self.epsilon) if hits else 0.0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def count_recall(self, curve: i64, truth_count: i64) -> cython.void:
+        tier: i64
+        index: i64
+        for tier in range(self.recall.shape[1]):
+            found: i64 = self.hit_count
+            if tier < self.highest_tier:
+                for index in range(self.hit_count):
+                    found -= self.kept_tier[self.hit_event[index]] > tier
+            self.recall[curve, tier] = found / cython.cast(f64, truth_count)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def area(self, truth_count: i64) -> f64:
+        total: f64 = 0.0
+        index: i64
+        for index in range(self.hit_count):
+            total += self.envelope[index]
+        return total / truth_count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def sample(self, curve: i64, truth_count: i64) -> f64:
+        """Read the envelope at each recall level, and average."""
+        total: f64 = 0.0
+        previous: f64 = 0.0
+        index: i64
+        for index in range(self.levels.shape[0]):
+            needed: i64 = self.hits_needed[index]
+            value: f64 = 0.0
+            if 0 < self.hit_count >= needed:
+                value = self.envelope[max(needed - 1, 0)]
+            elif self.line_tail and self.hit_count < truth_count:
+                recall: f64 = self.hit_count / cython.cast(f64, truth_count)
+                value = self.final_precision * (1 - self.levels[index]) / (1 - recall)
+            if not self.trapezoid:
+                total += value
+            elif index:
+                total += (value + previous) / 2 * (self.levels[index] - self.levels[index - 1])
+            previous = value
+            if self.samples.shape[0]:
+                self.samples[curve, index] = value
+                self.sample_scores[curve, index] = self.score_at(needed)
+            if needed > self.hit_count and not self.line_tail:
+                break
+        return total if self.trapezoid else total / self.levels.shape[0]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def score_at(self, hits: i64) -> f64:
+        if hits == 0:
+            return self.top_score
+        return self.score[self.kept_row[self.hit_event[hits - 1]]] if hits <= self.hit_count else 0.0

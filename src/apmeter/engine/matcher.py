@@ -1,0 +1,66 @@
+"""The one matcher, set up for a protocol."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from apmeter.arrays import BandBits, Bits, Bytes, Floats, Indices
+from apmeter.engine.match_kernel import GreedyMatcher
+from apmeter.engine.pairs import Pairs
+from apmeter.engine.table import Links, pack_lanes
+from apmeter.protocols.rules import Protocol
+
+HIGHEST_THRESHOLD = 1 - 1e-10
+"""Rounding can leave the IoU of two equal boxes just under 1."""
+
+
+class Outcomes(NamedTuple):
+    """What became of the detections that matched something in some lane."""
+
+    rows: Indices
+    hit: Bits
+    excused: Bits
+
+
+def effective_thresholds(protocol: Protocol) -> Floats:
+    """The least overlap that passes each threshold."""
+    thresholds = np.array(protocol.thresholds, np.float64)
+    return np.minimum(
+        np.nextafter(thresholds, 2) if protocol.strict_threshold else thresholds, HIGHEST_THRESHOLD
+    )
+
+
+class Matcher:
+    """Matches detections to one set of truth objects, and remembers which are taken."""
+
+    def __init__(
+        self,
+        protocol: Protocol,
+        truth_ignored: BandBits,
+        truth_role: Bytes,
+        truth_threshold: Floats | None = None,
+    ) -> None:
+        thresholds = effective_thresholds(protocol)
+        band_count = len(protocol.bands)
+        rising = np.sort(thresholds)
+        reached = np.tile(thresholds, band_count) <= np.append(-1.0, rising)[:, None]
+        band_lanes = pack_lanes(np.repeat(np.eye(band_count, dtype=np.bool_), len(thresholds), axis=1))
+        self.words: int = band_lanes.shape[1]
+        self._kernel = GreedyMatcher(
+            rising,
+            pack_lanes(reached),
+            band_lanes,
+            truth_ignored,
+            truth_role,
+            np.empty(0) if truth_threshold is None else truth_threshold,
+            protocol.second_choice,
+            protocol.ignored_last,
+            protocol.iou_tie == "last",
+        )
+
+    def assign(self, pairs: Pairs, outside: BandBits) -> tuple[Outcomes, Links]:
+        """Match pairs that list each image's detections best first. The pairs are reordered in place."""
+        rows = np.empty(len(pairs.detection), np.int32)
+        won, hit, excused = (np.empty((len(rows), self.words), np.uint64) for _ in range(3))
+        count = self._kernel.run(*pairs, outside, won, rows, hit, excused)
+        return Outcomes(rows[:count].copy(), hit[:count].copy(), excused[:count].copy()), Links(*pairs, won)

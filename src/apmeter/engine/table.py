@@ -1,0 +1,133 @@
+"""The match table: every detection's outcome at every threshold and in every size band.
+
+A lane is one threshold in one band, numbered `band * len(thresholds) + threshold`. A set of lanes is
+a row of 64-bit words, with lane l as bit `l % 64` of word `l // 64`.
+"""
+
+from dataclasses import dataclass, replace
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from apmeter.arrays import BandBits, Bits, Bytes, Counts, Flags, Floats, Indices
+from apmeter.data.columns import Classes, Images
+from apmeter.protocols.rules import Protocol
+
+EVERY_BAND = 0xFFFF
+UNMATCHED = -1
+
+
+class Tier:
+    """A detection that counts has as its tier the index of the lowest cap that admits it. Others:"""
+
+    OVER_CAP = 253
+    UNVERIFIED = 254
+    """Nobody looked for its class in its image."""
+    EXCLUDED = 255
+    """Blacklisted, or empty under a protocol that drops empty shapes."""
+
+
+class TruthRole:
+    """How a truth object behaves in the matcher, as bits."""
+
+    REUSABLE = 1
+    LAST_RESORT = 2
+    REGION = 4
+    IGNORED = 8
+    DROPPED = 16
+
+
+def pack_lanes(flags: Flags) -> Bits:
+    """(rows, lanes) flags as (rows, words) bits."""
+    packed = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), np.uint8)
+    packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
+    return packed.view("<u8").astype(np.uint64, copy=False)
+
+
+def lane_flags(bits: Bits, lane: int) -> Flags:
+    """One lane of (rows, words) bits."""
+    return (bits[:, lane // 64] & np.uint64(1 << lane % 64)).astype(np.bool_)
+
+
+class Links(NamedTuple):
+    """The pairs that the matcher considered: each detection's candidates, best first."""
+
+    detection: Indices
+    truth: Indices
+    overlap: Floats
+    won: Bits
+    """The lanes in which the two were matched."""
+
+
+@dataclass(frozen=True, eq=False)
+class MatchTable:
+    """One row a detection and one a truth object, in the order of the scene that was matched."""
+
+    protocol: Protocol
+    images: Images
+    classes: Classes
+
+    image: Indices
+    label: Indices
+    score: Floats
+    tier: Bytes
+    outside: BandBits
+    """The bands in which the detection isn't held against the model if it matches nothing."""
+    slot: Indices
+    """Its row in `hit` and `excused`. Most detections match nothing in any lane, and are UNMATCHED."""
+
+    hit: Bits
+    """Lanes in which it is a true positive."""
+    excused: Bits
+    """Lanes in which it is neither right nor wrong. In the rest it is a false positive."""
+
+    truth_image: Indices
+    truth_label: Indices
+    truth_ignored: BandBits
+    """The bands in which the object needn't be found."""
+
+    links: Links | None = None
+    """Kept on request."""
+
+    @property
+    def counted(self) -> Flags:
+        """The detections that the protocol scores."""
+        return self.tier < Tier.OVER_CAP
+
+    def lane(self, threshold: int = 0, band: int = 0) -> int:
+        return band * len(self.protocol.thresholds) + threshold
+
+    def verdicts(self, threshold: int = 0, band: int = 0) -> tuple[Flags, Flags]:
+        """Which detections are true positives, and which false ones, at a threshold's index."""
+        lane = self.lane(threshold, band)
+        rows = np.flatnonzero(self.slot != UNMATCHED)
+        right = np.zeros(len(self.slot), np.bool_)
+        right[rows] = lane_flags(self.hit, lane)[self.slot[rows]]
+        excused = (self.outside & (1 << band)).astype(np.bool_)
+        excused[rows] = lane_flags(self.excused, lane)[self.slot[rows]]
+        return right, self.counted & ~right & ~excused
+
+    def truth_counts(self) -> Counts:
+        """(classes, bands): how many objects there are to find."""
+        counts = np.empty((len(self.classes), len(self.protocol.bands)), np.int64)
+        doubled = self.truth_label.astype(np.int64) * 2
+        for band in range(counts.shape[1]):
+            by_flag = np.bincount(doubled + (self.truth_ignored >> band & 1), minlength=2 * len(counts))
+            counts[:, band] = by_flag[::2]
+        return counts
+
+    def take(self, rows: Indices | Counts | Flags, truth_rows: Indices | Counts | Flags) -> Self:
+        """Some of the rows. Take whole images, or whole classes, for outcomes that still hold."""
+        return replace(
+            self,
+            image=self.image[rows],
+            label=self.label[rows],
+            score=self.score[rows],
+            tier=self.tier[rows],
+            outside=self.outside[rows],
+            slot=self.slot[rows],
+            truth_image=self.truth_image[truth_rows],
+            truth_label=self.truth_label[truth_rows],
+            truth_ignored=self.truth_ignored[truth_rows],
+            links=None,
+        )

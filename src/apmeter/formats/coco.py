@@ -1,0 +1,337 @@
+"""COCO JSON and its relatives: data sets, result lists, LVIS, and Ultralytics' predictions.json."""
+
+import os
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+
+from apmeter.arrays import Flags, Floats, Indices
+from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, as_key
+from apmeter.data.wording import counted, examples, quoted
+from apmeter.errors import InputError, Notice
+from apmeter.formats.dict_records import DictColumns
+from apmeter.formats.json_columns import Columns, Keys
+from apmeter.formats.json_fields import Field, Kind
+from apmeter.formats.json_file import open_json
+from apmeter.formats.json_records import read_records
+from apmeter.formats.request import Request
+
+Records: TypeAlias = Columns | DictColumns
+
+CLASS_LISTS = {"neg_category_ids": Mark.VERIFIED, "not_exhaustive_category_ids": Mark.INCOMPLETE}
+IMAGE_FIELDS = [
+    Field("id", Kind.KEY, required=True),
+    Field("file_name", Kind.KEY),
+    Field("width", Kind.NUMBER),
+    Field("height", Kind.NUMBER),
+    *(Field(name, Kind.LIST) for name in CLASS_LISTS),
+]
+
+
+class Sections(NamedTuple):
+    """The parts of a COCO file that matter. A result list has only annotations."""
+
+    source: str
+    annotations: Records
+    images: Records | None = None
+    categories: Any = None
+
+
+def read_coco(source: Any, request: Request) -> Objects:
+    """Read a file, or the dict or list that it would parse to."""
+    read = read_sections if isinstance(source, str | os.PathLike) else gather_sections
+    return to_objects(read(source, request), request)
+
+
+def annotation_fields(request: Request) -> list[Field]:
+    """What a run needs of each annotation. The rest is only checked for syntax."""
+    fields = [
+        Field("image_id", Kind.KEY),
+        Field("category_id", Kind.KEY, required=not request.options.get("class_agnostic")),
+        Field("bbox", Kind.VECTOR, 4),
+    ]
+    if request.is_truth:
+        fields += [
+            Field("score", Kind.NUMBER_IF_ANY),
+            Field("id", Kind.NUMBER_IF_ANY),
+            Field("area", Kind.NUMBER),
+        ]
+        fields += [Field("iscrowd", Kind.FLAG), Field("ignore", Kind.FLAG)]
+    else:
+        fields += [Field("score", Kind.NUMBER), Field("file_name", Kind.KEY)]
+    if request.iou_type == "segm":
+        fields.append(Field("segmentation", Kind.MASK))
+    elif request.iou_type == "keypoints":
+        fields += [
+            Field("keypoints", Kind.POINTS, 3 if request.is_truth else 2),
+            Field("num_keypoints", Kind.NUMBER),
+        ]
+    elif request.iou_type == "obb":
+        fields.append(Field("poly", Kind.VECTOR, 8))
+    return fields
+
+
+def read_sections(path: Any, request: Request) -> Sections:
+    fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
+    with open_json(path) as stream:
+        name = stream.name
+        is_lines = name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
+        if not is_lines and not stream.peek():
+            raise InputError(f"{name} is empty. For no objects at all, write [].", "truncated-file")
+        found: dict[str, Any] = {}
+        if is_lines or stream.peek() == b"[":
+            found["annotations"] = read_records(
+                stream, fields["annotations"], request.threads, lines=is_lines
+            )
+        else:
+            for key in stream.keys():  # noqa: SIM118
+                if key in fields and stream.peek() == b"[":
+                    found[key] = read_records(stream, fields[key], request.threads, section=key)
+                elif key == "categories":
+                    found[key] = stream.value()
+                else:
+                    stream.raw_value()
+                    found[key] = None
+        if found.get("annotations") is None:
+            raise _no_annotations(name, found)
+        stream.take(b"")
+    return Sections(name, found["annotations"], found.get("images"), found.get("categories"))
+
+
+def gather_sections(source: Any, request: Request) -> Sections:
+    name = f"the {request.side} in memory"
+    source = getattr(source, "dataset", source)  # a COCO object of pycocotools or its kin
+    if not isinstance(source, Iterable):
+        raise InputError(
+            f"Can't read {quoted(source)} as {request.side}. Pass a path, a dict or a list.", "bad-input"
+        )
+    if not isinstance(source, Mapping):
+        return Sections(name, DictColumns(source, annotation_fields(request), f"{name},"))
+    if not isinstance(source.get("annotations"), Iterable):
+        raise _no_annotations(name, source)
+    annotations = DictColumns(source["annotations"], annotation_fields(request), f"{name}, annotations")
+    images = source.get("images")
+    listed = DictColumns(images, IMAGE_FIELDS, f"{name}, images") if isinstance(images, Iterable) else None
+    return Sections(name, annotations, listed, source.get("categories"))
+
+
+def _no_annotations(name: str, keys: Iterable[str]) -> InputError:
+    return InputError(
+        f'{name} has no "annotations" list; its keys are {examples(keys, 8)}. COCO JSON is an object with '
+        '"images", "annotations" and "categories", or a list of results. With a record a line, name it .jsonl.',
+        "malformed-file",
+    )
+
+
+def to_objects(sections: Sections, request: Request) -> Objects:
+    source, records = sections.source, sections.annotations
+    images, image, listed_images = _images(sections)
+    classes, label, listed_classes = _classes(sections)
+    objects = Objects(
+        source,
+        images,
+        classes,
+        image,
+        label,
+        boxes=records.vectors("bbox"),
+        score=records.numbers("score"),
+        area=records.numbers("area"),
+        crowd=_flags(records.numbers("iscrowd")),
+        ignore=_flags(records.numbers("ignore")),
+        masks=records.masks("segmentation"),
+        keypoint_count=records.numbers("num_keypoints"),
+        corners=records.vectors("poly"),
+    )
+    objects = replace(objects, keypoints=_keypoints(objects, records, 3 if request.is_truth else 2))
+    if not request.is_truth:
+        return objects
+    objects = _only_listed(objects, listed_images, listed_classes)
+    notices = (*objects.notices, *annotation_id_notices(source, records.numbers("id")))
+    return replace(objects, marks=_marks(sections.images, objects), notices=notices)
+
+
+def _flags(numbers: Floats | None) -> Flags | None:
+    return None if numbers is None else np.abs(numbers) > 0
+
+
+def _placed(keys: Keys, place_of: dict[Key, int]) -> Indices:
+    """Each row's position among the ids in `place_of`, to which new ones are added."""
+    places = [
+        place_of.setdefault(key if type(key) is int else as_key(key), len(place_of)) for key in keys.values
+    ]
+    return keys.codes if places == list(range(len(places))) else np.array(places, np.int32)[keys.codes]
+
+
+def _images(sections: Sections) -> tuple[Images, Indices, int]:
+    """The images, each annotation's place among them, and how many of them the file lists."""
+    records, place_of = sections.annotations, dict[Key, int]()
+    names = sizes = None
+    if sections.images is not None and (listed := sections.images.keys("id")):
+        places = _placed(listed, place_of)
+        names = _names(sections.images.keys("file_name"), places, len(place_of))
+        if names is None and sections.images.keys("file_name"):
+            raise _shared_id(sections.source, places, list(place_of))
+        sizes = np.full((len(place_of), 2), np.nan)
+        for axis, side in enumerate(map(sections.images.numbers, ("width", "height"))):
+            if side is not None:
+                sizes[places, axis] = np.where(side > 0, side, np.nan)
+    listed_count = len(place_of)
+
+    file_names = None if listed_count else records.keys("file_name")
+    keys = records.keys("image_id") or file_names or Keys([], np.full(records.count, -1, np.int32))
+    if records.count and keys.codes.min() < 0:
+        raise InputError(
+            f'{sections.source}, record {keys.codes.argmin() + 1}, has no "image_id". Every record needs one.',
+            "missing-field",
+        )
+    image = _placed(keys, place_of)
+    if file_names and (names := _names(file_names, image, len(place_of))) is None:
+        # Ultralytics gives a.jpg and a.png one id, so only the names tell them apart.
+        place_of = {}
+        image = _placed(file_names, place_of)
+    if unlisted := listed_count and len(place_of) - listed_count:
+        names = names and [*names, *[""] * unlisted]
+        sizes = None if sizes is None else np.vstack([sizes, np.full((unlisted, 2), np.nan)])
+    return Images(list(place_of), names, sizes, complete=listed_count > 0), image, listed_count
+
+
+def _names(file_names: Keys | None, places: Indices, count: int) -> list[str] | None:
+    """Each image's file name, or None if the records give one image two."""
+    if file_names is None:
+        return None
+    has_name = file_names.codes >= 0
+    codes = np.full(count, -1, np.int32)
+    codes[places[has_name]] = file_names.codes[has_name]
+    if has_name.all() and (codes[places] != file_names.codes).any():
+        return None
+    names = [*map(str, file_names.values), ""]
+    return [names[code] for code in codes.tolist()]
+
+
+def _shared_id(source: str, places: Indices, ids: list[Key]) -> InputError:
+    repeated = np.flatnonzero(np.bincount(places) > 1)
+    return InputError(
+        f"{source} gives images with different file names the same id ({examples(ids[i] for i in repeated)}), "
+        "so their annotations can't be told apart. Number the images again, as after merging data sets.",
+        "ambiguous-image",
+    )
+
+
+def _classes(sections: Sections) -> tuple[Classes, Indices, int]:
+    """The classes, each annotation's place among them, and how many of them the file lists."""
+    categories = sections.categories if sections.categories is not None else []
+    is_list = isinstance(categories, Iterable) and not isinstance(categories, str | Mapping)
+    by_id = {}
+    for number, category in enumerate(categories if is_list else [None], 1):
+        if not isinstance(category, Mapping) or category.get("id") is None:
+            raise InputError(
+                f'{sections.source}, categories record {number}, has no "id". '
+                'Write "categories" as a list such as [{"id": 1, "name": "cat"}].',
+                "malformed-file",
+            )
+        by_id[as_key(category["id"])] = category
+    place_of = {key: place for place, key in enumerate(by_id)}
+    records = sections.annotations
+    keys = records.keys("category_id")
+    if keys is None or keys.codes.min() < 0:  # allowed when classes are disregarded
+        keys = Keys([next(iter(by_id), "object")] if records.count else [], np.zeros(records.count, np.int32))
+    label = _placed(keys, place_of)
+
+    def column(name: str) -> list[str] | None:
+        values = [by_id[key].get(name) if key in by_id else None for key in place_of]
+        return ["" if value is None else str(value) for value in values] if any(values) else None
+
+    return Classes(list(place_of), column("name"), column("frequency")), label, len(by_id)
+
+
+def _only_listed(truth: Objects, image_count: int, class_count: int) -> Objects:
+    """As in pycocotools, cutting down "images" or "categories" scores a part of the data set."""
+    images, classes = truth.images, truth.classes
+    image_count, class_count = image_count or len(images), class_count or len(classes)
+    if (image_count, class_count) == (len(images), len(classes)):
+        return truth
+    kept = (truth.image < image_count) & (truth.label < class_count)
+    unlisted = (
+        f"image_id {examples(images.ids[image_count:])}; category_id {examples(classes.ids[class_count:])}"
+    )
+    what = f"{counted(int((~kept).sum()), 'annotation')} whose image or class it doesn't list ({unlisted})"
+    if not kept.any():
+        raise InputError(f"{truth.source} has only {what}. Make the ids agree.", "unlisted-annotations")
+    return replace(
+        truth.take(kept),
+        images=Images(
+            images.ids[:image_count],
+            images.names and images.names[:image_count],
+            None if images.sizes is None else images.sizes[:image_count],
+            images.complete,
+        ),
+        classes=Classes(
+            classes.ids[:class_count],
+            classes.names and classes.names[:class_count],
+            classes.frequency and classes.frequency[:class_count],
+        ),
+        notices=(Notice("unlisted-annotations", f"{truth.source} has {what}. They were left out."),),
+    )
+
+
+def _keypoints(objects: Objects, records: Records, width: int) -> Floats | None:
+    if (lists := records.lists("keypoints")) is None:
+        return None
+    lengths = lists.spans[:, 1] - lists.spans[:, 0]
+    usual = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
+    # A crowd, or an object of a class without a skeleton, may come without keypoints.
+    odd = (lengths != usual) & ((lengths > 0) | (width == 2))
+    if odd.any():
+        row = int(odd.argmax())
+        raise InputError(
+            f"{objects.describe(row)} has {lengths[row] // width} keypoints where most records have "
+            f"{usual // width}. This affects {counted(int(odd.sum()), 'record')}. Give each the whole skeleton.",
+            "keypoint-count",
+        )
+    if usual == 0:
+        return None
+    if len(lists.numbers) == usual * len(lengths) and lengths.all():
+        return lists.numbers.reshape(len(lengths), -1, width)
+    points = np.zeros((len(lengths), usual))
+    points[lengths > 0] = lists.numbers[lists.spans[lengths > 0, :1] + np.arange(usual)]
+    return points.reshape(len(lengths), -1, width)
+
+
+def _marks(listed: Records | None, truth: Objects) -> Marks | None:
+    """LVIS's lists of classes that are absent from an image, or incompletely labelled in it."""
+    if listed is None or (ids := listed.keys("id")) is None:
+        return None
+    found = [(lists, bit) for name, bit in CLASS_LISTS.items() if (lists := listed.lists(name)) is not None]
+    if not found:
+        return None
+    image_places = _placed(ids, {key: place for place, key in enumerate(truth.images.ids)})
+    class_place: dict[object, int] = {key: place for place, key in enumerate(truth.classes.ids)}
+    parts = []
+    for (numbers, spans), bit in found:
+        lengths = spans[:, 1] - spans[:, 0]
+        positions = np.arange(lengths.sum()) + np.repeat(spans[:, 1] - lengths.cumsum(), lengths)
+        label = np.array([class_place.get(key, -1) for key in numbers[positions].tolist()], np.int32)
+        known = label >= 0
+        parts.append(
+            (np.repeat(image_places, lengths)[known], label[known], np.full(known.sum(), bit, np.uint8))
+        )
+    return Marks(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def annotation_id_notices(source: str, ids: Floats | None) -> list[Notice]:
+    """Annotation ids never affect a score here, but these would in pycocotools."""
+    if ids is None:
+        return []
+    ordered = ids if (ids[1:] > ids[:-1]).all() else np.sort(ids)
+    repeats = (ordered[1:] == ordered[:-1]) & (np.abs(ordered[1:]) < 2**53)  # larger ids were rounded
+    if repeats.any():
+        cause = f"repeats {counted(int(repeats.sum()), 'annotation id')}, so pycocotools would mix those objects up"
+    elif (ids == 0).any():
+        cause = "has an annotation with id 0, and pycocotools counts a match to it as a miss"
+    else:
+        return []
+    return [
+        Notice("annotation-ids", f"{source} {cause}. Ids don't affect this score, so the two may differ.")
+    ]

@@ -1,0 +1,219 @@
+"""Reads a JSON number as `float()` does, by the method of Eisel and Lemire.
+
+See Lemire, "Number Parsing at a Gigabyte per Second" (2021), and Mushtak and Lemire, "Fast Number
+Parsing Without Fallback" (2023).
+"""
+
+import struct
+
+import cython
+from cython.cimports.apmeter.kernel_types import (
+    BytePointer,
+    F64Pointer,
+    I64Pointer,
+    U64Pointer,
+    f64,
+    i64,
+    u64,
+)
+from cython.cimports.libc.string import memcpy
+
+LOWEST_EXPONENT = cython.declare(cython.const[i64], -80)
+HIGHEST_EXPONENT = cython.declare(cython.const[i64], 40)
+MOST_DIGITS = cython.declare(cython.const[i64], 18)  # fit a signed 64-bit integer
+
+
+def _leading_bits_of_power_of_five(exponent: int) -> bytes:
+    """The first 128 bits as two words, rounded as the method's proof requires."""
+    power: int = pow(5, abs(exponent))
+    if exponent >= 0:
+        bits = (power << 128) >> power.bit_length()
+    else:
+        bits = (1 << (power.bit_length() + 127)) // power + (exponent >= -27)
+    return struct.pack("=2Q", bits >> 64, bits & 0xFFFF_FFFF_FFFF_FFFF)
+
+
+_EXPONENTS = range(LOWEST_EXPONENT, HIGHEST_EXPONENT + 1)
+_FIVES = cython.declare(bytes, b"".join([_leading_bits_of_power_of_five(power) for power in _EXPONENTS]))
+_TENS = cython.declare(bytes, struct.pack("=9Q", *[int("1" + "0" * zeros) for zeros in range(9)]))
+POWERS_OF_FIVE = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _FIVES)))
+POWERS_OF_TEN = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _TENS)))
+
+
+def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
+    """Store the number at `text[at]` and return where it ends, or -1. Reads up to 8 bytes past that."""
+    start: i64 = at
+    negative: i64 = text[at] == ord("-")
+    at += negative
+    digits: u64 = 0
+    while is_digit(text[at]):
+        digits = digits * 10 + (text[at] - ord("0"))
+        at += 1
+    digit_count: i64 = at - start - negative
+    if digit_count == 0 or (text[start + negative] == ord("0") and digit_count > 1):
+        return -1
+
+    exponent: i64 = 0
+    if text[at] == ord("."):
+        fraction_start: i64 = at + 1
+        at = append_digits(text, fraction_start, cython.address(digits))
+        if at == fraction_start:
+            return -1
+        exponent = fraction_start - at
+        digit_count -= exponent
+    digits_end: i64 = at
+    if text[at] == ord("e") or text[at] == ord("E"):
+        at = add_exponent(text, at + 1, cython.address(exponent))
+        if at < 0:
+            return -1
+
+    magnitude: f64
+    if digit_count <= 15 and -8 <= exponent <= 0:
+        # Both numbers are exact as doubles, so their quotient is rounded correctly.
+        magnitude = cython.cast(f64, cython.cast(i64, digits)) / cython.cast(i64, POWERS_OF_TEN[-exponent])
+    elif digit_count <= MOST_DIGITS:
+        magnitude = nearest_double(digits, exponent)
+    else:
+        magnitude = nearest_to_long_number(text, start + negative, digits_end, exponent)
+    if magnitude < 0:
+        with cython.gil:
+            magnitude = float(cython.cast(bytes, text[start + negative : at]))
+    value[0] = -magnitude if negative else magnitude
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def is_digit(byte: i64) -> cython.bint:
+    return cython.cast(u64, byte - ord("0")) <= 9
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def append_digits(text: BytePointer, at: i64, digits: U64Pointer) -> i64:
+    """Append a run of digits to `digits`, eight at a time, and return where the run ends."""
+    each_byte: u64 = 0x0101_0101_0101_0101
+    word: u64 = 0
+    while True:
+        memcpy(cython.address(word), text + at, 8)
+        word ^= each_byte * ord("0")
+        not_digits: u64 = ((word + each_byte * (0x80 - 10)) | word) & (each_byte << 7)
+        if not_digits == 0:
+            digits[0] = digits[0] * 100_000_000 + eight_digits(word)
+            at += 8
+            continue
+        before_first: u64 = ((not_digits - 1) & ~not_digits) >> 7 & each_byte
+        count: u64 = before_first * each_byte >> 56
+        digits[0] = digits[0] * POWERS_OF_TEN[count] + eight_digits(word << 8 << (56 - 8 * count))
+        return at + count
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def eight_digits(word: u64) -> u64:
+    """The number whose digits are the word's bytes, lowest byte first: pairs, then fours, then all."""
+    alternate_bytes: u64 = 0x00FF_00FF_00FF_00FF
+    alternate_pairs: u64 = 0x0000_FFFF_0000_FFFF
+    lower_half: u64 = 0xFFFF_FFFF
+    word = (word * 10 + (word >> 8)) & alternate_bytes
+    word = (word * 100 + (word >> 16)) & alternate_pairs
+    return (word * 10_000 + (word >> 32)) & lower_half
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def add_exponent(text: BytePointer, at: i64, exponent: I64Pointer) -> i64:
+    negative: cython.bint = text[at] == ord("-")
+    at += negative or text[at] == ord("+")
+    if not is_digit(text[at]):
+        return -1
+    written: i64 = 0
+    out_of_range: i64 = 1 << 40
+    while is_digit(text[at]):
+        written = min(written * 10 + (text[at] - ord("0")), out_of_range)
+        at += 1
+    exponent[0] += -written if negative else written
+    return at
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def nearest_to_long_number(text: BytePointer, at: i64, end: i64, exponent: i64) -> f64:
+    """Too many digits for an integer: the first few decide if rounding them up changes nothing."""
+    digits: u64 = 0
+    kept: i64 = 0
+    dropped: i64 = 0
+    position: i64
+    for position in range(at, end):
+        if text[position] == ord("."):
+            continue
+        if kept < MOST_DIGITS:
+            digits = digits * 10 + (text[position] - ord("0"))
+            kept += digits != 0
+        else:
+            dropped += 1
+    low: f64 = nearest_double(digits, exponent + dropped)
+    return low if dropped == 0 or low == nearest_double(digits + 1, exponent + dropped) else -1.0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def high_word(first: u64, second: u64) -> u64:
+    """The upper half of a 128-bit product."""
+    lower_half: u64 = 0xFFFF_FFFF
+    low: u64 = (first & lower_half) * (second & lower_half)
+    middle: u64 = (first >> 32) * (second & lower_half) + (low >> 32)
+    other_middle: u64 = (first & lower_half) * (second >> 32) + (middle & lower_half)
+    return (first >> 32) * (second >> 32) + (middle >> 32) + (other_middle >> 32)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def nearest_double(digits: u64, exponent: i64) -> f64:
+    """digits * 10**exponent, correctly rounded; -1 if the exponent is outside the table."""
+    if digits == 0:
+        return 0.0
+    if not LOWEST_EXPONENT <= exponent <= HIGHEST_EXPONENT:
+        return -1.0
+    exponent_bias: i64 = 1023
+    fraction_bits: i64 = 52
+
+    # Shift the leading bit to the top. A double's exponent finds it, or overshoots by one.
+    result: f64 = cython.cast(f64, cython.cast(i64, digits))
+    bits: u64 = 0
+    memcpy(cython.address(bits), cython.address(result), 8)
+    shift: i64 = 63 + exponent_bias - cython.cast(i64, bits >> fraction_bits)
+    shift += 1 - cython.cast(i64, digits << shift >> 63)
+    digits <<= shift
+
+    power: U64Pointer = POWERS_OF_FIVE + 2 * (exponent - LOWEST_EXPONENT)
+    high: u64 = high_word(digits, power[0])
+    low: u64 = digits * power[0]
+    spare_bits: u64 = 0x1FF
+    if high & spare_bits == spare_bits:  # a carry from further down could change the rounding
+        carried: u64 = high_word(digits, power[1])
+        low += carried
+        high += low < carried
+
+    top_bit: i64 = high >> 63
+    doubled: u64 = high >> (top_bit + 9)  # the significand and one rounding bit
+    if low <= 1 and -4 <= exponent <= 23 and doubled & 3 == 1 and doubled << (top_bit + 9) == high:
+        doubled -= 1  # exactly halfway: round to even
+    log2_of_power: i64 = exponent * 217_706 >> 16  # floor(exponent * log2(10))
+    biased: i64 = log2_of_power + 63 + top_bit - shift + exponent_bias
+    # The significand's leading 1 adds itself to the exponent field, as does a carry from rounding.
+    bits = (cython.cast(u64, biased - 1) << fraction_bits) + ((doubled + 1) >> 1)
+    memcpy(cython.address(result), cython.address(bits), 8)
+    return result

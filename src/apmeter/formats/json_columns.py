@@ -1,0 +1,122 @@
+"""Collects what the JSON record parser finds, chunk by chunk, into whole columns."""
+
+import json
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike, NDArray
+
+from apmeter.arrays import Counts, Floats, Indices
+from apmeter.data.masks import MaskKind, Masks
+from apmeter.formats.json_fields import Field, Kind
+from apmeter.formats.json_kernel import RecordParser, cell_count
+from apmeter.formats.vocabulary_kernel import Vocabulary
+
+
+class Keys(NamedTuple):
+    """Row i holds `values[codes[i]]`, or nothing where the code is -1. Values are as JSON has them."""
+
+    values: list[Any]
+    codes: Indices
+
+
+class Lists(NamedTuple):
+    """Row i holds `numbers[spans[i, 0]:spans[i, 1]]`; both ends are -1 where it is absent."""
+
+    numbers: Floats
+    spans: Counts
+
+
+class _Growing:
+    """An array that is appended to. It reserves what the rest of the file should need."""
+
+    def __init__(self, dtype: DTypeLike, *row_shape: int) -> None:
+        self._array = np.empty((0, *row_shape), dtype)
+        self.count = 0
+
+    def extend(self, count: int, growth: float) -> NDArray[Any]:
+        """Add `count` rows, and return them to be filled."""
+        start, self.count = self.count, self.count + count
+        if self.count > len(self._array):
+            larger = np.empty((int(self.count * growth) + 1, *self._array.shape[1:]), self._array.dtype)
+            larger[:start] = self._array[:start]
+            self._array = larger
+        return self._array[start : self.count]
+
+    @property
+    def whole(self) -> NDArray[Any]:
+        return self._array[: self.count]
+
+
+class Columns:
+    """The fields of a list of records. A field that no record has is None."""
+
+    def __init__(self, fields: list[Field]) -> None:
+        self.count = 0
+        self._fields = fields
+        self._cells: dict[str, _Growing] = {}
+        self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind == Kind.KEY}
+        self._numbers, self._characters = _Growing(np.float64), _Growing(np.uint8)
+        self._part_offsets = _Growing(np.int64)
+        self._part_offsets.extend(1, 1)[:] = 0
+
+    def append(self, parser: RecordParser, growth: float) -> None:
+        """Take the parser's records. The whole list is expected to be `growth` times what is read so far."""
+        for index, field in enumerate(self._fields):
+            if field.name not in self._cells:
+                if not parser.fields_seen >> index & 1:
+                    continue
+                is_key = field.kind == Kind.KEY
+                column = _Growing(np.int32) if is_key else _Growing(np.float64, cell_count(field))
+                column.extend(self.count, growth)[:] = -1 if is_key else np.nan
+                self._cells[field.name] = column
+            cells, target = parser.cells(index), self._cells[field.name].extend(parser.count, growth)
+            if field.kind == Kind.KEY:
+                self._vocabularies[field.name].encode(parser.buffer, cells, target)
+                continue
+            target[:] = cells
+            if field.kind in (Kind.LIST, Kind.POINTS):
+                target += self._numbers.count
+            elif field.kind == Kind.MASK:
+                is_text = cells[:, :1] == MaskKind.TEXT
+                target[:, 1:3] += np.where(is_text, self._characters.count, self._part_offsets.count - 1)
+        numbers, part_ends, characters = parser.payload()
+        if len(part_ends):
+            self._part_offsets.extend(len(part_ends), growth)[:] = part_ends + self._numbers.count
+        for collected, more in ((self._numbers, numbers), (self._characters, characters)):
+            if len(more):
+                collected.extend(len(more), growth)[:] = more
+        self.count += parser.count
+
+    def vectors(self, name: str) -> Floats | None:
+        """(rows, width), NaN where absent."""
+        return self._cells[name].whole if name in self._cells else None
+
+    def numbers(self, name: str) -> Floats | None:
+        """(rows,), NaN where absent."""
+        return self._cells[name].whole.reshape(-1) if name in self._cells else None
+
+    def keys(self, name: str) -> Keys | None:
+        if name not in self._cells:
+            return None
+        tokens = self._vocabularies[name].tokens().decode(errors="replace")
+        return Keys(json.loads(f"[{tokens}]"), self._cells[name].whole)
+
+    def lists(self, name: str) -> Lists | None:
+        if (cells := self.vectors(name)) is None:
+            return None
+        return Lists(self._numbers.whole, np.fmax(cells, -1).astype(np.int64))
+
+    def masks(self, name: str) -> Masks | None:
+        """A mask field, which must be the only one that holds lists."""
+        if (cells := self.vectors(name)) is None:
+            return None
+        np.fmax(cells, 0, out=cells)
+        return Masks(
+            kind=cells[:, 0].astype(np.uint8),
+            span=cells[:, 1:3].astype(np.int64),
+            size=cells[:, 3:].astype(np.int32),
+            text=self._characters.whole,
+            numbers=self._numbers.whole,
+            part_offsets=self._part_offsets.whole,
+        )

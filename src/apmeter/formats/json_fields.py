@@ -1,0 +1,71 @@
+"""What a record reader can be asked for, and how it can end."""
+
+from typing import NamedTuple
+
+
+class Kind:
+    NUMBER = 0
+    """A finite number, bare or in quotes."""
+    FLAG = 1
+    """The same, or true or false."""
+    NUMBER_IF_ANY = 2
+    """A number; any other value counts as absent."""
+    KEY = 3
+    """A number or a string that repeats, such as an id."""
+    VECTOR = 4
+    """A list of exactly `width` numbers. An empty list counts as absent."""
+    LIST = 5
+    """A list of numbers of any length."""
+    POINTS = 6
+    """A list of x, y, visibility triples, of which the first `width` numbers each are kept."""
+    MASK = 7
+    """Polygons or RLE."""
+
+
+class Field(NamedTuple):
+    """A key to read from each record. null counts as absent."""
+
+    name: str
+    kind: int
+    width: int = 1
+    required: bool = False
+
+
+class Ending:
+    """Why the parser stopped."""
+
+    END_OF_TEXT = 0
+    END_OF_LIST = 1
+    FULL = 2
+    SYNTAX = 3
+    TOO_DEEP = 4
+    NOT_A_RECORD = 5
+    WRONG_TYPE = 6
+    NOT_FINITE = 7
+    MISSING = 8
+
+
+DEEPEST_NESTING = 100
+PADDING = 32
+"""Zero bytes that follow the text. They stop every scan, so no loop checks for the end."""
+MASK_CELLS = 5
+"""A mask's kind, start, stop, height and width."""
+
+_EXPECTED = {
+    Kind.NUMBER: "a number",
+    Kind.FLAG: "0 or 1",
+    Kind.NUMBER_IF_ANY: "a number",
+    Kind.KEY: "a number or a string",
+    Kind.VECTOR: "a list of {width} numbers",
+    Kind.LIST: "a list of numbers",
+    Kind.POINTS: "a flat list of x, y and visibility for each keypoint",
+    Kind.MASK: 'a list of polygons, or RLE as {{"size": [height, width], "counts": ...}}',
+}
+
+
+def missing(field: Field) -> str:
+    return f'has no "{field.name}". Every record needs one'
+
+
+def wrong_type(field: Field) -> str:
+    return f'has a "{field.name}" that should be {_EXPECTED[field.kind].format(width=field.width)}'

@@ -1,0 +1,158 @@
+"""An evaluation's summary: for a terminal, a notebook and JSON."""
+
+import textwrap
+from collections.abc import Iterable
+from math import isnan
+from typing import Any
+
+from apmeter.data.wording import counted
+from apmeter.engine.evaluation import Evaluation
+from apmeter.engine.figures import NamedFigure, named_figures
+from apmeter.errors import Notice
+from apmeter.present.text import Cell, Table, json_ready, printable
+from apmeter.protocols.rules import Protocol
+from apmeter.protocols.signature import spell
+
+FORMAT_VERSION = 1
+MOST_CLASSES_SHOWN = 200
+SHAPES = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
+
+
+def headline(evaluation: Evaluation) -> str:
+    """The protocol, and how much was scored."""
+    protocol, scores = evaluation.protocol, evaluation.scores
+    amounts = (
+        counted(evaluation.image_count, "image"),
+        counted(int((scores.truth_counts[:, 0] > 0).sum()), "class"),
+        counted(int(scores.truth_counts[:, 0].sum()), "object") + " to find",
+        counted(int(scores.detection_counts.sum()), "detection"),
+    )
+    return printable(f"Protocol {protocol.name}, {SHAPES[protocol.iou_type]}: {', '.join(amounts)}")
+
+
+def figure_table(evaluation: Evaluation) -> Table:
+    protocol = evaluation.protocol
+    rows = [
+        (named.name, evaluation.metrics[named.name], _meaning(named, protocol))
+        for named in named_figures(protocol)
+    ]
+    return Table(("Figure", "Value", "Meaning"), rows)
+
+
+def _meaning(named: NamedFigure, protocol: Protocol) -> str:
+    figure = named.figure
+    thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
+    overlap = f"{'OKS' if protocol.iou_type == 'keypoints' else 'IoU'} {spell('thresholds', thresholds)}"
+    parts = [f"{figure.over_classes} {'AP' if figure.measure == 'ap' else 'recall'} at {overlap}"]
+    if protocol.small_object_margin:
+        parts.append("lower for small objects")
+    if named.band:
+        parts.append(f"{protocol.bands[named.band].name} objects")
+    if figure.frequency:
+        parts.append(
+            {"r": "rare", "c": "common", "f": "frequent"}.get(figure.frequency, figure.frequency) + " classes"
+        )
+    if figure.each_cap and protocol.max_dets:
+        parts.append(
+            f"top {protocol.max_dets[named.cap]} per image{' and class' * (protocol.cap_per == 'class')}"
+        )
+    if figure == protocol.figures[0] and not named.band:
+        parts.append(protocol.integration.name.replace("-", " "))
+    return ", ".join(parts)
+
+
+def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -> Table:
+    """Classes with any truth or detection. Past `most`, those with the most truth."""
+    results = [
+        result for result in evaluation.per_class.values() if result.truth_count or result.detection_count
+    ]
+    if most is not None and len(results) > most:
+        shown = {result.name for result in sorted(results, key=lambda result: -result.truth_count)[:most]}
+        results = [result for result in results if result.name in shown]
+    extra = [
+        named.name
+        for named in named_figures(evaluation.protocol)
+        if named.figure.measure == "ap"
+        and named.figure.threshold
+        and not isnan(evaluation.metrics[named.name])
+        if len(evaluation.protocol.thresholds) > 1 and results and named.name in results[0].metrics
+    ]
+    rows: list[list[Cell]] = [
+        [result.name, result.truth_count, result.detection_count, result.ap]
+        + [result.metrics[name] for name in extra]
+        + [result.recall]
+        for result in results
+    ]
+    return Table(("Class", "Objects", "Detections", "AP", *extra, "Recall"), rows)
+
+
+def notice_lines(notices: Iterable[Notice]) -> str:
+    return "\n".join(
+        textwrap.fill(
+            printable(f"Notice [{notice.code}]: {notice.message}"),
+            100,
+            subsequent_indent="  ",
+            break_long_words=False,
+            break_on_hyphens=False,
+        )
+        for notice in notices
+    )
+
+
+def _blocks(evaluation: Evaluation, most: int | None) -> list[str | Table]:
+    """The figures come last, where a long class table can't push them off the screen."""
+    classes, scores = class_table(evaluation, most), evaluation.scores
+    cut = int(((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0)).sum()) - len(classes.rows)
+    joined = evaluation.scene and evaluation.scene.joined
+    blocks: list[str | Table | None] = [
+        classes if classes.rows else None,
+        f"... and {counted(cut, 'rarer class')}: see --all-classes, --json or per_class." if cut else None,
+        headline(evaluation) + (f"\nJoined {joined}" if joined else ""),
+        figure_table(evaluation),
+        notice_lines(evaluation.notices),
+        printable(f"Signature: {evaluation.signature}"),
+    ]
+    return [block for block in blocks if block]
+
+
+def summary_text(evaluation: Evaluation, most_classes: int | None = MOST_CLASSES_SHOWN) -> str:
+    return "\n\n".join(
+        block if isinstance(block, str) else block.text() for block in _blocks(evaluation, most_classes)
+    )
+
+
+def summary_html(evaluation: Evaluation) -> str:
+    from html import escape
+
+    blocks = _blocks(evaluation, MOST_CLASSES_SHOWN)
+    first = next(
+        place for place, block in enumerate(blocks) if isinstance(block, str) and block.startswith("Protocol")
+    )
+    parts = [
+        f'<p style="white-space:pre-wrap;overflow-wrap:anywhere">{escape(block)}</p>'
+        if isinstance(block, str)
+        else block.html()
+        for block in blocks
+    ]
+    return f"<div>{''.join(parts[first:])}<details><summary>Classes</summary>{''.join(parts[:first])}</details></div>"
+
+
+def summary_dict(evaluation: Evaluation) -> dict[str, Any]:
+    """What `--json` writes. An undefined figure is None."""
+    summary: dict[str, Any] = json_ready(
+        {
+            "format_version": FORMAT_VERSION,
+            "protocol": evaluation.protocol.name,
+            "iou_type": evaluation.protocol.iou_type,
+            "map": evaluation.map,
+            "metrics": evaluation.metrics,
+            "per_class": {
+                name: {key: value for key, value in vars(result).items() if key != "name"}
+                for name, result in evaluation.per_class.items()
+            },
+            "joined": evaluation.scene.joined if evaluation.scene else None,
+            "notices": [vars(notice) for notice in evaluation.notices],
+            "signature": evaluation.signature,
+        }
+    )
+    return summary

@@ -1,0 +1,51 @@
+"""Spells a protocol as one line."""
+
+from dataclasses import fields
+from itertools import pairwise
+from math import inf
+
+from apmeter.protocols.rules import (
+    ALL_POINTS,
+    ELEVEN_POINTS,
+    HUNDRED_AND_ONE_POINTS,
+    Band,
+    Integration,
+    Protocol,
+)
+from apmeter.version import VERSION
+
+
+def signature(protocol: Protocol) -> str:
+    """Every rule as `field:value`, from the fields themselves, so that none can be forgotten."""
+    rules = [
+        f"{field.name}:{spell(field.name, getattr(protocol, field.name))}"
+        for field in fields(protocol)
+        if field.name not in ("name", "figures") and (getattr(protocol, field.name) or field.default)
+    ]
+    return "|".join([protocol.name, *rules, f"apmeter:{VERSION}"])
+
+
+def spell(name: str, value: object) -> str:
+    """One field's value, in short."""
+    if name == "thresholds" and isinstance(value, tuple) and len(value) > 3:
+        step = (value[-1] - value[0]) / (len(value) - 1)
+        if all(abs(high - low - step) < 1e-7 for low, high in pairwise(value)):
+            return f"{value[0]:g}:{step:g}:{value[-1]:g}"
+    if isinstance(value, tuple):
+        return ",".join(spell("", item) for item in value) or "none"
+    if isinstance(value, Band):
+        is_whole = (value.low, value.high) == (-inf, inf)
+        return value.name if is_whole else f"{value.name}={value.low:g}:{value.high:g}"
+    if isinstance(value, Integration):
+        return _spell_integration(value)
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    return f"{value:.7g}" if isinstance(value, float) else str(value)
+
+
+def _spell_integration(rule: Integration) -> str:
+    if rule in (ALL_POINTS, ELEVEN_POINTS, HUNDRED_AND_ONE_POINTS):
+        return rule.name
+    levels = spell("thresholds", rule.levels)
+    side = "after-step" if rule.after_step else "before-step"
+    return f"{rule.name}({levels};{side};tail={rule.tail};{rule.average};epsilon={rule.epsilon:g})"

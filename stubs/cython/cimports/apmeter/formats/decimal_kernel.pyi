@@ -1,0 +1,1 @@
+from apmeter.formats.decimal_kernel import read_decimal as read_decimal
