@@ -9,6 +9,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 COORDINATES = ("pixels", "normalised")
 CLASS_ORDERS = ("contiguous", "alphabetical")
+UNKNOWN_IMAGES = ("skip", "empty")
 JOIN_KEYS = ("id", "name")
 
 
@@ -118,6 +119,15 @@ class InputOptions(TypedDict, total=False):
         str | None, Option("KEY", "pair images by id or by name, where both could apply", str, JOIN_KEYS)
     ]
     join_classes_by: Annotated[str | None, Option("KEY", "pair classes by id or by name", str, JOIN_KEYS)]
+    unknown_images: Annotated[
+        str | None,
+        Option(
+            "WHAT",
+            "predicted images that the truth lacks: skip them, or count them as empty",
+            str,
+            UNKNOWN_IMAGES,
+        ),
+    ]
     as_is: Annotated[bool, Option(None, "score the input even if another reading of it matches far better")]
 
 

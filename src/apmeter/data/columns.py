@@ -53,8 +53,8 @@ class Classes:
     names: Sequence[str] | None = None
     frequency: Sequence[str] | None = None
     """LVIS: "r", "c" or "f" for each class; "" where unknown."""
-    indexed: bool = False
-    """Whether the ids are a model's output indices, as YOLO's are, rather than a data set's own ids."""
+    first_index: int | None = None
+    """For ids that are places in a model's list of classes, the first: 0 for YOLO, 1 for ImageNet."""
 
     def __len__(self) -> int:
         return len(self.ids)

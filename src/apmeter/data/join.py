@@ -12,6 +12,7 @@ from apmeter.data.pair_classes import (
     class_names,
     counted_in_order,
     is_numbered,
+    likely_offset,
     pair_classes,
     shifted,
     sorted_classes,
@@ -59,6 +60,7 @@ class Hints:
     class_order: str | None = None
     image_key: str | None = None
     class_key: str | None = None
+    unknown_images: str | None = None
     as_is: bool = False
 
 
@@ -88,13 +90,15 @@ class Join:
         classes = told_apart(classes, truth)
         truth = replace(truth, images=images, classes=classes)
         predictions = moved(predictions, images, classes, image_places, class_places)
-        truth, predictions = in_one_unit(truth, predictions)
+        # An error about sizes would otherwise hide the next thing that the user has to put right.
+        also = [notice.message for notice in notices if notice.code == "unknown-classes"]
+        truth, predictions = in_one_unit(truth, predictions, " ".join(also))
         return Scene(truth, predictions, tuple(notices), f"images by {image_key}, classes by {class_key}")
 
     def _with_named_classes(self, predictions: Objects) -> Objects:
         hints = self._hints
         if hints.pred_classes:
-            predictions = replace(predictions, classes=Classes(predictions.classes.ids))
+            predictions = replace(predictions, classes=replace(predictions.classes, names=None))
         if hints.class_offset and len(predictions):
             predictions = shifted(predictions, hints.class_offset)
         listed = hints.pred_classes or hints.classes
@@ -127,11 +131,12 @@ class Join:
             return truth, places, key
         names = [others.name(index) for index in unknown]
         which = f"{counted(len(names), 'predicted image')} ({examples(names)})"
-        if self._hints.images and paired:
-            message = f"Left out {which} that {self._hints.images.source} doesn't list."
+        asked = self._hints.unknown_images
+        if paired and (asked == "skip" or (self._hints.images and not asked)):
+            message = f"Left out {which} that {(self._hints.images or truth).source} doesn't list."
             notices.append(Notice("images-left-out", message))
             return truth, places, key
-        if truth.images.complete or (len(unknown) > paired and not self._hints.as_is):
+        if asked != "empty" and (truth.images.complete or len(unknown) > paired):
             raise _unknown_images(truth, predictions, unknown)
 
         message = f"{truth.source} has no labels for {which}, so every detection there is a false positive."
@@ -167,6 +172,8 @@ class Join:
             f"The truth lacks {counted(len(lacking), 'predicted class')} "
             f"({examples(map(others.name, lacking), 10)}), left out of the mean."
         )
+        if offset := likely_offset(classes, others):
+            message += f" If the numbers are shifted, pass --class-offset {hints.class_offset + offset}."
         notices.append(Notice("unknown-classes", message))
         return with_more(classes, others, lacking), places, key
 
@@ -191,7 +198,14 @@ class Join:
 def _with_named_classes(truth: Objects, hints: Hints) -> Objects:
     if hints.truth_classes:
         return with_names(truth, hints.truth_classes)
-    if hints.classes and not any(truth.classes.names or ()):
+    classes = truth.classes
+    # Names found beside YOLO labels give way only to a list with none of them: that is no reordering.
+    renamed = (
+        hints.classes
+        and classes.first_index is not None
+        and not set(classes.names or ()) & {*hints.classes.names}
+    )
+    if hints.classes and (renamed or not any(classes.names or ())):
         return with_names(truth, hints.classes)
     return sorted_classes(truth)
 
@@ -254,8 +268,9 @@ def _unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) ->
         key if str(key) == name else (key, name)
         for key, name in zip(truth.images.ids, all_names(truth.images), strict=True)
     )
-    remedy = "Check that both sides are of the same split, or list the images to score with --images."
+    remedy = "Pass --unknown-images skip to leave them out, or --unknown-images empty if they hold nothing."
     if len(unknown) == len(others):
+        remedy = "Check that both sides are of the same split, and name their images alike."
         if others.names and set(others.ids) <= set(truth.images.ids):
             remedy = "The ids agree: if the names are wrong, pass --join-images-by id."
         elif isinstance(others.ids[0], int) and isinstance(next(iter(truth.images.ids), 0), str):
@@ -272,7 +287,7 @@ def _refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list
     """Where the sides can't mean the same by their classes, a score of 0 would be no answer."""
     ours, theirs = truth.classes, predictions.classes
     none_pair = max(places) == MISSING
-    from_zero = theirs.indexed and not ours.indexed and 0 in theirs.ids and 0 not in ours.ids
+    from_zero = theirs.first_index == 0 and ours.first_index is None and 0 in set(theirs.ids) - set(ours.ids)
     if is_numbered(theirs) and (from_zero or not any(isinstance(key, int) for key in ours.ids)):
         raise InputError(
             f"{predictions.source} numbers its classes ({examples(sorted(theirs.ids))}), and nothing says "

@@ -17,8 +17,9 @@ class ClassList:
     """What each class number means, from a file such as classes.txt, data.yaml or meta_det.mat."""
 
     source: str
-    numbers: Sequence[int]
     names: Sequence[str]
+    numbers: Sequence[int] | None = None
+    """None where the list only gives an order."""
     codes: Sequence[str] | None = None
     """The ids that annotations use in place of names: ImageNet's WordNet ids, Open Images' label names."""
 
@@ -34,10 +35,12 @@ def is_numbered(classes: Classes) -> bool:
 
 def with_names(objects: Objects, listed: ClassList) -> Objects:
     """The rows with the list's classes, found by number, code or name, and then any others."""
-    ids: list[Key] = list(listed.codes or listed.numbers)
+    first = objects.classes.first_index or 0
+    listed_numbers = listed.numbers or range(first, first + len(listed.names))
+    ids: list[Key] = list(listed.codes or listed_numbers)
     names = list(listed.names)
     place_of: dict[Key, int] = {}
-    for keys in (listed.names, listed.codes or (), listed.numbers):
+    for keys in (listed.names, listed.codes or (), listed_numbers):
         place_of.update(zip(keys, range(len(keys)), strict=True))
     places = [place_of.get(key, MISSING) for key in objects.classes.ids]
     in_use = used(objects.label, len(places)) if MISSING in places else []
@@ -45,7 +48,7 @@ def with_names(objects: Objects, listed: ClassList) -> Objects:
     if numbers := [key for index in strays if isinstance(key := objects.classes.ids[index], int)]:
         raise InputError(
             f"{objects.source} has class numbers ({examples(sorted(numbers))}) that {listed.source} lacks: "
-            f"it numbers {counted(len(names), 'class')} from {min(listed.numbers)} to {max(listed.numbers)}. "
+            f"it numbers {counted(len(names), 'class')} from {min(listed_numbers)} to {max(listed_numbers)}. "
             "Give the right list with --classes, or shift the predicted numbers with --class-offset.",
             "class-not-listed",
         )
@@ -53,7 +56,7 @@ def with_names(objects: Objects, listed: ClassList) -> Objects:
         places[index] = len(ids)
         ids.append(objects.classes.ids[index])
         names.append(objects.classes.name(index))
-    return moved(objects, objects.images, Classes(ids, names, indexed=not listed.codes), None, places)
+    return moved(objects, objects.images, Classes(ids, names, first_index=first), None, places)
 
 
 def sorted_classes(objects: Objects) -> Objects:
@@ -61,13 +64,16 @@ def sorted_classes(objects: Objects) -> Objects:
     order = key_order(classes.ids)
     if order == list(range(len(order))):
         return objects
-    ordered = replace(
+    return moved(objects, objects.images, chosen_classes(classes, order), None, inverse(order, len(order)))
+
+
+def chosen_classes(classes: Classes, order: Sequence[int]) -> Classes:
+    return replace(
         classes,
         ids=[classes.ids[place] for place in order],
         names=classes.names and [classes.names[place] for place in order],
         frequency=classes.frequency and [classes.frequency[place] for place in order],
     )
-    return moved(objects, objects.images, ordered, None, inverse(order, len(order)))
 
 
 def shifted(predictions: Objects, offset: int) -> Objects:
@@ -78,7 +84,15 @@ def shifted(predictions: Objects, offset: int) -> Objects:
             "bad-option",
         )
     ids = [int(key) + offset for key in predictions.classes.ids]
-    return replace(predictions, classes=Classes(ids))
+    return replace(predictions, classes=replace(predictions.classes, ids=ids))
+
+
+def likely_offset(truth: Classes, others: Classes) -> int | None:
+    """The shift by one that would make every predicted number one of the truth's."""
+    if not is_numbered(others):
+        return None
+    ids = set(truth.ids)
+    return next((step for step in (-1, 1) if all(int(key) + step in ids for key in others.ids)), None)
 
 
 def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tuple[list[int], str]:
@@ -86,7 +100,7 @@ def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tup
     classes = truth.classes
     by_id = dict(zip(classes.ids, range(len(classes)), strict=True))
     id_places = [by_id.get(other, MISSING) for other in others.ids]
-    by_number = is_numbered(others) or (is_numbered(classes) and not classes.indexed)
+    by_number = is_numbered(others) or (is_numbered(classes) and classes.first_index is None)
     if key == "id" or (key is None and by_number):
         return id_places, "id"
 

@@ -46,12 +46,13 @@ class ImageIndex:
         if not (places and self.images.names) or _has_names(others) or MISSING in places:
             return False
         stems = ((split_name(self.images.name(place)).stem, self.images.ids[place]) for place in places[:8])
-        if not any(stem.isdigit() and without_zeros(stem) != str(key) for stem, key in stems):
+        if not any(stem.isdigit() and str(key) not in (stem, without_zeros(stem)) for stem, key in stems):
             return False
         try:
-            return MISSING not in self._by_names(others)
+            by_name = self._by_names(others)
         except InputError:
             return False
+        return MISSING not in by_name and by_name != places
 
     def _by_ids(self, others: Images) -> list[int]:
         find = self._by_id.get
@@ -108,7 +109,10 @@ def _has_names(images: Images) -> bool:
 
 def _ids_are_stems(images: Images) -> bool:
     """Whether the ids merely repeat the names, as in a folder of files, and are no numbering of their own."""
-    return all(str(key) == name for key, name in zip(images.ids, all_names(images), strict=True))
+    return all(
+        str(key) in (name, without_zeros(split_name(name).stem), split_name(name).stem)
+        for key, name in zip(images.ids, all_names(images), strict=True)
+    )
 
 
 def _better(first: list[int], first_key: str, second: list[int], second_key: str) -> tuple[list[int], str]:

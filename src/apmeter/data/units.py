@@ -5,20 +5,21 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Floats
 from apmeter.data.columns import Objects
-from apmeter.data.masks import MaskKind, Masks
 from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
 
 
-def in_one_unit(truth: Objects, predictions: Objects) -> tuple[Objects, Objects]:
-    """Pixels if the sizes allow it. Otherwise fractions of the image, if both sides are."""
+def in_one_unit(truth: Objects, predictions: Objects, remark: str = "") -> tuple[Objects, Objects]:
+    """Pixels if the sizes allow it. Otherwise fractions of the image, if both sides are.
+
+    The remark is added to the error about missing sizes.
+    """
     sides = (truth, predictions)
     if not any(side.normalised for side in sides):
         return sides
     sizes = truth.images.sizes
-    unknown = np.ones(len(truth.images), bool) if sizes is None else ~(sizes > 0).all(axis=1)
+    unknown = np.ones(len(truth.images), bool) if sizes is None else ~(sizes.min(axis=1) > 0)
     lacking = [side for side in sides if side.normalised and unknown[side.image].any()]
     if not lacking:
         return _in_pixels(truth), _in_pixels(predictions)
@@ -29,7 +30,8 @@ def in_one_unit(truth: Objects, predictions: Objects) -> tuple[Objects, Objects]
     raise InputError(
         f"{side.source} has normalised coordinates and the other side has pixels, but the size of "
         f"{counted(len(images), 'image')} is unknown ({examples(map(side.images.name, images))}). "
-        "Pass --image-sizes with the image folder or a name,width,height table.",
+        "Pass --image-sizes with a name,width,height table or the image folder (which needs the extra "
+        f"apmeter[images]). {remark}".rstrip(),
         "need-image-sizes",
     )
 
@@ -47,18 +49,8 @@ def _in_pixels(objects: Objects) -> Objects:
         changes["keypoints"] = objects.keypoints.copy()
         changes["keypoints"][:, :, :2] *= sizes[:, None]
     if objects.masks is not None:
-        changes["masks"] = _scaled_polygons(objects.masks, sizes)
+        changes["masks"] = objects.masks.scaled(sizes)
     if objects.area is not None:
         # An area above 1 is in pixels already.
         changes["area"] = np.where(objects.area <= 1, objects.area * sizes.prod(axis=1), objects.area)
     return replace(objects, normalised=False, **changes)
-
-
-def _scaled_polygons(masks: Masks, sizes: Floats) -> Masks:
-    rows = np.flatnonzero(masks.kind == MaskKind.POLYGONS)
-    starts, stops = masks.part_offsets[masks.span[rows]].T
-    lengths = stops - starts
-    within_row = np.arange(lengths.sum()) - np.repeat(np.cumsum(lengths) - lengths, lengths)
-    numbers = masks.numbers.copy()
-    numbers[np.repeat(starts, lengths) + within_row] *= sizes[np.repeat(rows, lengths), within_row % 2]
-    return replace(masks, numbers=numbers)

@@ -67,8 +67,7 @@ def _not_finite(column: Floats) -> Flags | None:
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(np.einsum("i->", column.ravel())):
             return None
-    bad: Flags = ~np.isfinite(column.reshape(len(column), -1)).all(axis=1)
-    return bad
+    return np.asarray(~np.isfinite(column.reshape(len(column), -1)).all(axis=1))
 
 
 def _refuse(objects: Objects, bad: Flags | None, fault: str) -> None:

@@ -1,14 +1,27 @@
 """From paths or data in memory to checked, joined columns."""
 
+import os
 from dataclasses import replace
+from importlib import import_module
+from typing import Any, get_args
 
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.join import Hints, Join
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.errors import InputError
-from apmeter.formats.registry import find_reader
+from apmeter.formats.registry import Found, recognise
 from apmeter.formats.request import Request, Side, one_of
-from apmeter.options import CLASS_ORDERS, JOIN_KEYS, Options
+from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
+
+LISTS = {
+    "images": ("images", "image_lists", "read_image_list"),
+    "image_sizes": ("sizes", "image_lists", "read_image_sizes"),
+    "exclude": ("exclude", "image_lists", "read_exclusions"),
+    "classes": ("classes", "class_lists", "read_class_list"),
+    "truth_classes": ("truth_classes", "class_lists", "read_class_list"),
+    "pred_classes": ("pred_classes", "class_lists", "read_class_list"),
+}
+"""The options that name a list: the hint that each becomes, and the module and function that read it."""
 
 
 def load_scene(truth: object, predictions: object, iou_type: str, options: Options, threads: int) -> Scene:
@@ -21,25 +34,40 @@ def load_sides(
     truth: object, predictions: object, iou_type: str, options: Options, threads: int
 ) -> tuple[Objects, Objects]:
     """Both sides, checked, each with its own images and classes."""
-    first = load_side(truth, "truth", iou_type, options, threads)
-    second = _read(predictions, Request("predictions", iou_type, options, threads))
+    truth_request, request = (Request(side, iou_type, options, threads) for side in get_args(Side))
+    truth, predictions = _find(truth, truth_request), _find(predictions, request)
+    if isinstance(predictions, Found) and predictions.name == "voc-results":
+        from apmeter.formats.voc_results import split_of
+
+        truth_request = replace(truth_request, likely_split=split_of(str(predictions.source)))
+    first = _read(truth, truth_request)
+    second = _read(predictions, replace(request, truth=first))
     if has_scores(first) and len(second) and not has_scores(second):
         raise InputError(
             f"The truth ({first.source}) has scores and the predictions ({second.source}) have none, "
             "so they look swapped. Give the truth first.",
             "swapped",
         )
-    return first, _checked(second, "predictions", iou_type)
+    return _checked(first, "truth", iou_type), _checked(second, "predictions", iou_type)
 
 
 def load_side(source: object, side: Side, iou_type: str, options: Options, threads: int) -> Objects:
     """One side, checked, with its own images and classes."""
-    return _checked(_read(source, Request(side, iou_type, options, threads)), side, iou_type)
+    request = Request(side, iou_type, options, threads)
+    return _checked(_read(_find(source, request), request), side, iou_type)
 
 
 def load_join(truth: Objects, options: Options) -> Join:
     """The truth with the options' lists applied. Its `scene(predictions)` may be called many times."""
+    given: dict[str, Any] = dict(options)
+    lists = {
+        hint: getattr(import_module(f"apmeter.formats.{module}"), reader)(given[option])
+        for option, (hint, module, reader) in LISTS.items()
+        if given.get(option) is not None
+    }
     hints = Hints(
+        **lists,
+        unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, "--unknown-images"),
         class_offset=options.get("class_offset") or 0,
         class_order=one_of(options.get("class_order"), CLASS_ORDERS, "--class-order"),
         image_key=one_of(options.get("join_images_by"), JOIN_KEYS, "--join-images-by"),
@@ -49,8 +77,12 @@ def load_join(truth: Objects, options: Options) -> Join:
     return Join(truth, hints)
 
 
-def _read(source: object, request: Request) -> Objects:
-    objects = source if isinstance(source, Objects) else find_reader(source, request)(source, request)
+def _find(source: object, request: Request) -> Objects | Found:
+    return source if isinstance(source, Objects) else recognise(source, request)
+
+
+def _read(source: Objects | Found, request: Request) -> Objects:
+    objects = source if isinstance(source, Objects) else source.read(request)
     if request.forced_box_format:
         objects = replace(objects, box_format=request.forced_box_format)
     if request.normalised is not None:
@@ -61,6 +93,8 @@ def _read(source: object, request: Request) -> Objects:
 def _checked(objects: Objects, side: Side, iou_type: str) -> Objects:
     if side == "predictions":
         check_scores(objects)
+    elif not len(objects.images) and os.path.isdir(objects.source):
+        raise InputError(f"{objects.source} holds no label files. Check the path.", "missing-file")
     check_geometry(objects, iou_type, is_truth=side == "truth")
     check_numbers(objects, iou_type)
     return objects

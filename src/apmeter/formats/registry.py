@@ -1,27 +1,84 @@
-"""The formats by name, and the choice of one for a source. A reader is imported when it is needed."""
+"""The formats by name, and how each is recognised. A reader is imported only when it is needed."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable
 from importlib import import_module
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
+from apmeter.errors import InputError
 from apmeter.formats.request import Request, one_of
+from apmeter.formats.sample import Sample, take_sample
 
 Reader: TypeAlias = Callable[[Any, Request], Objects]
 
-READERS = {
-    "coco": "coco.read_coco",
-    "arrays": "memory.read_arrays",
+JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
+
+
+class Format(NamedTuple):
+    reader: str
+    """The module in this package and its function, which takes the source and a `Request`."""
+    claims: Callable[[Sample], object]
+    """Whether a source is in this format. The first format to claim it reads it."""
+    one_file: bool = True
+    """Whether it keeps every image in one file. A folder that holds only that file then stands for it."""
+
+
+def _is_table(sample: Sample) -> bool:
+    if sample.suffix in JSON_SUFFIXES:
+        is_data_set = sample.suffix == ".json" and not sample.head.startswith(b"[")
+        if is_data_set or (sample.has(b'"image_id"', b'"category_id"') and any(map(sample.has, COCO_SHAPES))):
+            return False
+    elif sample.suffix != ".txt" or sample.is_folder:
+        return sample.suffix in (".csv", ".tsv", ".parquet", "table")
+    from apmeter.formats.table_columns import names_a_box
+
+    return names_a_box(sample.head)
+
+
+def _is_label_studio(sample: Sample) -> bool:
+    keys = (b'"from_name"', b'"original_width"', b'"annotations"', b'"rectanglelabels"', b'"polygonlabels"')
+    is_list = sample.head.startswith(b"[")
+    return sample.suffix == ".json" and any(map(sample.has, keys if is_list else keys[:1]))
+
+
+FORMATS = {
+    "arrays": Format("memory.read_arrays", lambda s: s.suffix == "arrays"),
+    "labelme": Format("labelme.read_labelme", lambda s: s.suffix == ".json" and s.has(b'"shapes":'), False),
+    "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
+    "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),
+    "voc": Format("voc.read_voc", lambda s: s.suffix == ".xml", False),
+    "openimages": Format("openimages.read_open_images", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
+    "table": Format("table.read_table", _is_table),
+    "coco": Format("coco.read_coco", lambda s: s.suffix in (*JSON_SUFFIXES, "")),
+    "voc-results": Format(
+        "voc_results.read_voc_results", lambda s: s.is_named(r"(.*_)?det_[^_]+_.+\.txt"), False
+    ),
+    "yolo": Format("yolo.read_yolo", lambda s: s.suffix in (".yaml", ".yml", ".data"), False),
+    "imagenet": Format("imagenet.read_imagenet_results", lambda s: s.suffix == ".txt" and not s.is_folder),
+    "text": Format("text.read_text_folder", lambda s: s.suffix == ".txt", False),
 }
 
 
-def find_reader(source: object, request: Request) -> Reader:
-    name = one_of(request.forced_format, tuple(READERS), request.flag("format")) or _recognise(source)
-    module, function = READERS[name].split(".")
-    reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
-    return reader
+class Found(NamedTuple):
+    name: str
+    source: object
+
+    def read(self, request: Request) -> Objects:
+        module, function = FORMATS[self.name].reader.split(".")
+        reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
+        return reader(self.source, request)
 
 
-def _recognise(source: object) -> str:
-    first = source[0] if isinstance(source, Sequence) and source else source
-    return "arrays" if isinstance(first, Mapping) and "boxes" in first else "coco"
+def recognise(source: object, request: Request) -> Found:
+    """The forced or the recognised format, and what its reader should be given."""
+    forced = one_of(request.forced_format, tuple(FORMATS), request.flag("format"))
+    sample = take_sample(source)
+    name = forced or next((name for name, known in FORMATS.items() if known.claims(sample)), None)
+    if name is None:
+        raise InputError(
+            f"The format of {sample.source} isn't recognised. Name it with {request.flag('format')}: "
+            f"{', '.join(FORMATS)}.",
+            "unknown-format",
+        )
+    return Found(name, sample.only_file() if FORMATS[name].one_file and sample.is_folder else sample.source)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias, cast
 
-from apmeter.data.columns import BoxFormat
+from apmeter.data.columns import BoxFormat, Objects
 from apmeter.errors import InputError
 from apmeter.options import BOX_FORMATS, COORDINATES, Options
 
@@ -18,6 +18,10 @@ class Request:
     iou_type: str = "bbox"
     options: Options = field(default_factory=Options)
     threads: int = 1
+    truth: Objects | None = None
+    """For reading predictions: the truth, if it is read already."""
+    likely_split: str | None = None
+    """For reading the truth: the split that the predictions' file names give."""
 
     @property
     def is_truth(self) -> bool:

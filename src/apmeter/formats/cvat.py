@@ -1,0 +1,129 @@
+"""CVAT's XML, for images and for video: boxes, polygons, ellipses and masks."""
+
+from typing import Any
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from apmeter.data.columns import Images, Objects, as_key
+from apmeter.data.wording import quoted
+from apmeter.errors import InputError
+from apmeter.formats.files import as_path
+from apmeter.formats.request import Request
+from apmeter.formats.shapes import (
+    FAULTS,
+    Shapes,
+    bad_record,
+    ellipse,
+    record,
+    rectangle,
+    rotated,
+    size_or_nan,
+)
+from apmeter.formats.xml_files import is_true, number, read_xml
+
+FLAGS = {"difficult": "difficult", "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd"}
+"""The attributes that stand for a column."""
+MOST_MASK_PIXELS = 1 << 28
+
+
+def read_cvat(source: object, request: Request) -> Objects:
+    path = as_path(source, "CVAT XML")
+    root = read_xml(path)
+    if root.tag != "annotations":
+        raise InputError(
+            f"{path} is not CVAT XML: it holds {quoted(root.tag)}, not 'annotations'.", "bad-xml"
+        )
+    shapes = Shapes(request)
+    reader = _read_tracks if root.find("track") is not None else _read_images
+    images = reader(root, shapes, path, request)
+    declared = [name for label in root.iterfind("meta/*/labels/label") if (name := label.findtext("name"))]
+    return shapes.objects(path, images, declared)
+
+
+def _read_images(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
+    ids, names, sizes = [], [], []
+    for image, element in enumerate(root.findall("image")):
+        ids.append(as_key(element.get("id", image)))
+        names.append(element.get("name", ""))
+        sizes.append(size_or_nan(element.get("width"), element.get("height")))
+        for position, shape in enumerate(element):
+            try:
+                _add_shape(shape, shape.get("label", ""), image, sizes[-1], shapes, request)
+            except FAULTS as error:
+                raise bad_record(f"{path}, image {quoted(names[-1])}, shape {position + 1}", error) from None
+    # A project's export numbers each task's images from 0.
+    distinct_ids = ids if len(set(ids)) == len(ids) else range(len(ids))
+    return Images(distinct_ids, names, np.array(sizes).reshape(-1, 2))
+
+
+def _read_tracks(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
+    """A video's frames, named as CVAT names them. Only those that show something are listed."""
+    meta = root.find("meta//original_size")
+    size = size_or_nan(*(None if meta is None else meta.findtext(side) for side in ("width", "height")))
+    frames: dict[int, int] = {}
+    for position, track in enumerate(root.findall("track")):
+        with record(f"{path}, track {position + 1}"):
+            for shape in track:
+                if shape.tag != "attribute" and not is_true(shape.get("outside")):
+                    image = frames.setdefault(int(shape.attrib["frame"]), len(frames))
+                    _add_shape(shape, track.get("label", ""), image, size, shapes, request)
+    names = [f"frame_{frame:06}" for frame in frames]
+    return Images(list(frames), names, np.tile(size, (len(frames), 1)), complete=False)
+
+
+def _add_shape(
+    shape: Element, label: str, image: int, size: tuple[float, float], shapes: Shapes, request: Request
+) -> None:
+    def numbers(*names: str) -> list[float]:
+        return [number(shape.attrib[name]) for name in names]
+
+    degrees = number(shape.get("rotation", "0"))
+    if shape.tag == "box":
+        left, top, right, bottom = box = numbers("xtl", "ytl", "xbr", "ybr")
+        if degrees:
+            shapes.add_polygon(
+                image, label, rotated(rectangle(*box), (left + right) / 2, (top + bottom) / 2, degrees)
+            )
+        else:
+            shapes.add_box(image, label, box)
+    elif shape.tag == "polygon":
+        points = [float(value) for value in shape.attrib["points"].replace(";", ",").split(",")]
+        shapes.add_polygon(image, label, points, int(shape.get("group_id", 0)) or None)
+    elif shape.tag == "ellipse":
+        x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
+        shapes.add_polygon(image, label, rotated(ellipse(x, y, radius_x, radius_y), x, y, degrees))
+    elif shape.tag == "mask":
+        left, top, width, height = map(int, numbers("left", "top", "width", "height"))
+        rle = _mask(shape.attrib["rle"], left, top, width, height, size) if request.iou_type == "segm" else {}
+        shapes.add_box(image, label, (left, top, left + width, top + height), rle)
+    else:
+        if shape.tag != "tag":
+            shapes.skipped[shape.tag] += 1
+        return
+
+    if (score := shape.get("score")) is not None:
+        shapes.state("score", number(score))
+    for attribute in shape.findall("attribute"):
+        name = attribute.get("name", "").lower()
+        if name in ("score", "confidence") and attribute.text:
+            shapes.state("score", number(attribute.text))
+        elif name in FLAGS:
+            shapes.state(FLAGS[name], is_true(attribute.text))
+
+
+def _mask(
+    text: str, left: int, top: int, width: int, height: int, size: tuple[float, float]
+) -> dict[str, Any]:
+    """COCO's RLE for CVAT's, which runs along the rows of the mask's own box."""
+    if not size[0] * size[1] <= MOST_MASK_PIXELS:
+        raise ValueError(f"a mask needs its image's size, of at most {MOST_MASK_PIXELS:,} pixels")
+    image_width, image_height = map(int, size)
+    runs = [int(run) for run in text.split(",")]
+    inside = 0 <= left <= left + width <= image_width and 0 <= top <= top + height <= image_height
+    if not inside or min(runs) < 0 or sum(runs) != width * height:
+        raise ValueError("the mask's runs must fill its box, and the box must be inside the image")
+    bitmap = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
+    columns, rows = np.nonzero(np.diff(bitmap.T, axis=1, prepend=False, append=False))
+    changes = (columns + left) * image_height + rows + top
+    return {"size": [image_height, image_width], "counts": np.diff([0, *changes, image_width * image_height])}

@@ -1,0 +1,125 @@
+"""Reads whole files and lists folders, with errors that name them."""
+
+import os
+from collections.abc import Iterator
+from typing import Any
+
+from apmeter.errors import InputError
+from apmeter.options import PathLike
+
+GZIP_RATIO = 200
+GZIP_ALLOWANCE = 64 << 20
+"""A gzip file may unpack to this many bytes, or to GZIP_RATIO times its size if that is more."""
+
+READ_SIZE = 1 << 16
+OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+TOOL_FOLDERS = ("__MACOSX", "__pycache__")
+
+
+def as_path(source: object, what: str) -> str:
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(f"{what} must be a path, not a {type(source).__name__}.", "bad-option")
+    return os.path.expanduser(os.fspath(source))
+
+
+def suffix_of(path: str) -> str:
+    """The extension in lower case, looking past .gz."""
+    return os.path.splitext(path.lower().removesuffix(".gz"))[1]
+
+
+def without_suffix(path: str) -> str:
+    return os.path.splitext(path[:-3] if path.lower().endswith(".gz") else path)[0]
+
+
+def unreadable(path: str, error: Exception) -> InputError:
+    if isinstance(error, FileNotFoundError):
+        return InputError(f"{path} doesn't exist. Check the path.", "missing-file")
+    return InputError(
+        f"{path} can't be read: {getattr(error, 'strerror', None) or error}.", "unreadable-file"
+    )
+
+
+def read_bytes(path: str) -> bytes:
+    """A file or a pipe, unpacked if its name ends in .gz."""
+    try:
+        # Half the cost of open(), which counts in a folder of many small files.
+        descriptor = os.open(path, OPEN_FLAGS)
+        try:
+            pieces = []
+            while piece := os.read(descriptor, READ_SIZE):
+                pieces.append(piece)
+        finally:
+            os.close(descriptor)
+    except (OSError, ValueError) as error:
+        raise unreadable(path, error) from None
+    data = b"".join(pieces)
+    return _unpacked(data, path) if path[-3:].lower() == ".gz" else data
+
+
+def read_text(path: str) -> str:
+    return decoded(read_bytes(path), path)
+
+
+def decoded(data: bytes, path: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise InputError(
+            f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.", "bad-encoding"
+        ) from None
+
+
+def read_json(path: str) -> Any:
+    """For the small files of labelling tools. COCO's record arrays have a reader of their own."""
+    import json
+
+    text = read_text(path)
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        fault = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise InputError(f"{path} is not valid JSON: {fault}. Export it again.", "bad-json") from None
+
+
+def walk(folder: PathLike) -> Iterator[str]:
+    """Every visible file at any depth, as a relative path with forward slashes."""
+    pending, seen = [(os.fspath(folder), "")], set()
+    while pending:
+        path, prefix = pending.pop()
+        if (real := os.path.realpath(path)) in seen:  # Links can form a loop.
+            continue
+        seen.add(real)
+        try:
+            with os.scandir(path) as entries:
+                for entry in entries:
+                    if entry.name.startswith(".") or entry.name in TOOL_FOLDERS:
+                        continue
+                    if entry.is_dir():
+                        pending.append((entry.path, f"{prefix}{entry.name}/"))
+                    else:
+                        yield prefix + entry.name
+        except OSError as error:
+            raise unreadable(path, error) from None
+
+
+def _unpacked(data: bytes, path: str) -> bytes:
+    import gzip
+    import io
+    import zlib
+
+    limit = max(GZIP_ALLOWANCE, GZIP_RATIO * len(data))
+    pieces, size = [], 0
+    try:
+        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
+            while size <= limit and (piece := packed.read(READ_SIZE << 4)):
+                pieces.append(piece)
+                size += len(piece)
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(path, error) from None
+    if size > limit:
+        raise InputError(
+            f"{path} unpacks to more than {GZIP_RATIO} times its size. If that is right, unpack it first.",
+            "too-large",
+        )
+    return b"".join(pieces)

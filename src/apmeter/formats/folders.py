@@ -1,0 +1,95 @@
+"""Folders with one label file an image, and the pictures that belong to them."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from apmeter.arrays import Floats
+from apmeter.data.columns import Images, as_key
+from apmeter.data.image_names import PICTURE_EXTENSIONS
+from apmeter.data.rows import key_order
+from apmeter.data.wording import quoted
+from apmeter.errors import InputError
+from apmeter.formats.files import walk, without_suffix
+
+SPLITS = {"val": ("val", "valid", "validation"), "test": ("test",), "train": ("train",)}
+
+NOT_LABELS = frozenset(
+    {"classes", "labels", "labelmap", "label_map", "names", "class_names", "predefined_classes", "notes"}
+    | {"readme", "readme.dataset", "readme.roboflow", "license", "train", "val", "valid", "test", "trainval"}
+)
+"""The stems of files that tools leave among the labels."""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """Label files and pictures, each by its image's name: the relative path without the extension."""
+
+    source: str
+    labels: dict[str, str]
+    pictures: dict[str, str] = field(default_factory=dict)
+
+    def images(self, sizes: Floats | None = None) -> Images:
+        """The labelled images in order, then the pictures without labels. `sizes` are the former's."""
+        names = list(self.labels | self.pictures)
+        if sizes is not None:
+            sizes = np.vstack([sizes, np.full((len(names) - len(sizes), 2), np.nan)])
+        return Images([as_key(name) for name in names], names, sizes, complete=bool(self.pictures))
+
+    def only(self, names: Iterable[str]) -> "Listing":
+        return replace(self, labels={name: self.labels[name] for name in names}, pictures={})
+
+
+def list_labels(path: str, suffix: str, with_pictures: bool) -> Listing:
+    """A folder's label files, or one label file, and any pictures among them or in a twin `images` folder."""
+    if not os.path.isdir(path):
+        return Listing(path, {without_suffix(os.path.basename(path)): path})
+    files = list(walk(path))
+    endings = (suffix, suffix + ".gz")
+    labels = by_stem(path, (file for file in files if file.lower().endswith(endings)))
+    pictures = list_pictures(path, files) if with_pictures else {}
+    if with_pictures and not pictures and os.path.isdir(twin := swap_folder(path, "labels", "images")):
+        pictures = list_pictures(twin) if twin != os.path.abspath(path) else {}
+    names = [name for name in labels if name in pictures or name.rpartition("/")[2].lower() not in NOT_LABELS]
+    if not any(name in pictures for name in names):
+        pictures = {}
+    return Listing(path, {names[i]: labels[names[i]] for i in key_order(list(map(as_key, names)))}, pictures)
+
+
+def list_pictures(folder: str, files: Sequence[str] | None = None) -> dict[str, str]:
+    return by_stem(folder, filter(is_picture, walk(folder) if files is None else files))
+
+
+def is_picture(file: str) -> bool:
+    return file.rpartition(".")[2].lower() in PICTURE_EXTENSIONS
+
+
+def by_stem(folder: str, files: Iterable[str]) -> dict[str, str]:
+    paths: dict[str, str] = {}
+    prefix = os.path.join(folder, "")
+    for file in files:
+        add_once(paths, without_suffix(file), prefix + file)
+    return paths
+
+
+def add_once(paths: dict[str, str], name: str, path: str) -> None:
+    if paths.setdefault(name, path) != path:
+        first, second = sorted((paths[name], path))
+        raise InputError(
+            f"{first} and {second} both stand for the image {quoted(name)}, and labels go by that name. "
+            "Rename or remove one.",
+            "ambiguous-image",
+        )
+
+
+def swap_folder(path: str, old: str, new: str) -> str:
+    """The absolute path with its last `old` folder changed to `new`, as YOLO pairs images and labels."""
+    before, found, after = (os.path.abspath(path) + os.sep).rpartition(f"{os.sep}{old}{os.sep}")
+    return os.path.normpath(os.path.join(before or os.sep, new, after) if found else after)
+
+
+def split_names(split: str) -> tuple[str, ...]:
+    """The spellings of a split, the given one first."""
+    return (split, *next((names for names in SPLITS.values() if split in names), ()))

@@ -1,0 +1,45 @@
+"""Turns a column of ids into the distinct ids and each row's position among them."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from apmeter.arrays import Indices
+from apmeter.data.columns import Key, as_key
+from apmeter.formats.json_columns import Keys
+
+# "3.0", "3,0" and NumPy's "3.000000000000000000e+00". Not "007" or "12e4", which may be names.
+WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|\d\.\d{1,30}e\+0\d", re.ASCII)
+
+
+def text_key(text: str) -> Key:
+    """An id from a text file, where a whole number may be written as a float."""
+    text = text.strip()
+    if WHOLE_FLOAT.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
+        return int(number)
+    return as_key(text)
+
+
+def key_or_blank(value: object) -> Key:
+    """The id that a cell holds, or "" if it is empty."""
+    if isinstance(value, str):
+        return text_key(value)
+    is_missing = value is None or str(value) in ("nan", "<NA>")
+    return "" if is_missing else as_key(value)
+
+
+def factorise(values: Iterable[Any]) -> tuple[list[Key], Indices]:
+    """The distinct ids, and each value's position among them."""
+    if isinstance(values, Keys):
+        absent = [None] if values.codes.min(initial=0) < 0 else []  # The code -1 then finds it.
+        ids, by_code = factorise(values.values + absent)
+        return ids, by_code[values.codes]
+    if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
+        distinct, positions = np.unique(values, return_inverse=True)
+        return [key_or_blank(value) for value in distinct.tolist()], positions.astype(np.int32)
+    cells = values.tolist() if isinstance(values, np.ndarray) else list(values)
+    place_of: dict[Key, int] = {}
+    places = {cell: place_of.setdefault(key_or_blank(cell), len(place_of)) for cell in dict.fromkeys(cells)}
+    return list(place_of), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))

@@ -1,0 +1,61 @@
+"""LabelMe, and the tools that copy it: one JSON file an image, with rectangles, polygons and circles."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from apmeter.data.columns import Objects
+from apmeter.formats.files import as_path, read_json
+from apmeter.formats.folders import list_labels
+from apmeter.formats.request import Request
+from apmeter.formats.shapes import FAULTS, Shapes, bad_record, ellipse, record, size_or_nan
+from apmeter.progress import stage
+
+
+def read_labelme(source: object, request: Request) -> Objects:
+    path = as_path(source, "LabelMe JSON")
+    listing = list_labels(path, ".json", with_pictures=request.is_truth)
+    shapes, sizes = Shapes(request), []
+    advance = stage("Reading LabelMe files", len(listing.labels))
+    for image, file in enumerate(listing.labels.values()):
+        with record(file):
+            content = read_json(file)
+            sizes.append(size_or_nan(content.get("imageWidth"), content.get("imageHeight")))
+            for position, shape in enumerate(content["shapes"]):
+                try:
+                    _add_shape(shape, image, shapes, request)
+                except FAULTS as error:
+                    raise bad_record(f"{file}, shape {position + 1}", error) from None
+        advance(1)
+    return shapes.objects(path, listing.images(np.array(sizes).reshape(-1, 2)))
+
+
+def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Request) -> None:
+    kind, label = (
+        shape.get("shape_type") or "polygon",
+        str(shape["label"] if shape["label"] is not None else ""),
+    )
+    points = [float(value) for x, y in shape["points"] for value in (x, y)]
+    if kind == "mask" and request.iou_type == "segm":
+        raise ValueError("a mask shape can be scored only by its box: convert it to a polygon, or to COCO")
+    if kind in ("rectangle", "mask"):
+        # A rectangle may be drawn from any corner.
+        xs, ys = np.sort(points[::2]).tolist(), np.sort(points[1::2]).tolist()
+        shapes.add_box(image, label, (xs[0], ys[0], xs[-1], ys[-1]))
+    elif kind == "polygon":
+        shapes.add_polygon(image, label, points, shape.get("group_id"))
+    elif kind in ("oriented_rectangle", "rotation", "quadrilateral"):
+        shapes.add_polygon(image, label, points)
+    elif kind == "circle":
+        radius = math.dist(points[:2], points[2:])
+        shapes.add_polygon(image, label, ellipse(points[0], points[1], radius, radius))
+    else:
+        shapes.skipped[kind] += 1
+        return
+    if (score := shape.get("score", shape.get("confidence"))) is not None:
+        shapes.state("score", float(score))
+    flags = {**(shape.get("flags") or {}), **shape}
+    for key, column in (("difficult", "difficult"), ("iscrowd", "crowd")):
+        if flags.get(key) in (True, "1", "true"):
+            shapes.state(column, True)

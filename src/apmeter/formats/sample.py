@@ -1,0 +1,113 @@
+"""The little of a source that is looked at to recognise its format."""
+
+import os
+import re
+import stat
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from apmeter.data.wording import examples
+from apmeter.errors import InputError
+from apmeter.formats.files import suffix_of, unreadable, walk
+
+HEAD_SIZE = 8192
+LABEL_SUFFIXES = (".xml", ".txt", ".json", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
+NAMES_SAMPLED = 200
+"""A folder's kind shows in this many label files."""
+
+
+@dataclass(frozen=True)
+class Sample:
+    source: object
+    suffix: str
+    """A file's extension, or the commonest in a folder. "" for a pipe. In memory: "arrays", "table" or ""."""
+    head: bytes = b""
+    """The start of the file, or of one in the folder."""
+    files: Sequence[str] = ()
+    """The file, or some of the folder's with that extension."""
+    is_folder: bool = False
+
+    def has(self, *pieces: bytes) -> bool:
+        return all(piece in self.head for piece in pieces)
+
+    def is_named(self, pattern: str) -> bool:
+        """Whether most of the files have such a name."""
+        names = (os.path.basename(file).lower().removesuffix(".gz") for file in self.files)
+        named = [name for name in names if "_cls_" not in name]  # A devkit's classification results.
+        return 2 * sum(bool(re.fullmatch(pattern, name)) for name in named) > len(named)
+
+    def only_file(self) -> str:
+        if len(self.files) != 1:
+            names = examples(sorted(map(os.path.basename, self.files)))
+            raise InputError(f"{self.source} is a folder, with {names}. Give one file.", "unknown-format")
+        return self.files[0]
+
+
+def take_sample(source: object) -> Sample:
+    if not isinstance(source, str | os.PathLike):
+        return Sample(source, _kind_in_memory(source))
+    path = os.path.expanduser(os.fspath(source))
+    try:
+        mode = os.stat(path).st_mode
+    except (OSError, ValueError) as error:
+        raise unreadable(path, error) from None
+    if stat.S_ISDIR(mode):
+        return _sample_folder(path)
+    # What is read from a pipe is gone, so only its name is looked at.
+    head = _head(path) if stat.S_ISREG(mode) else b""
+    suffix = suffix_of(path)
+    is_json = suffix not in (*LABEL_SUFFIXES, ".yaml", ".yml") and head.startswith((b"{", b"["))
+    return Sample(path, ".json" if is_json else suffix, head, [path])
+
+
+def _kind_in_memory(source: object) -> str:
+    if hasattr(source, "columns"):
+        return "table"
+    first = source[0] if isinstance(source, Sequence) and source else source
+    if not isinstance(first, Mapping) or "annotations" in first or "images" in first:
+        return ""
+    if "boxes" in first or "labels" in first:
+        return "arrays"
+    from apmeter.formats.table_columns import COCO_KEYS, is_table
+
+    return "table" if (first is source or not first.keys() >= COCO_KEYS) and is_table(first) else ""
+
+
+def _sample_folder(path: str) -> Sample:
+    from apmeter.formats.folders import NOT_LABELS
+
+    annotations = os.path.join(path, "Annotations")
+    folder = annotations if os.path.isdir(annotations) else path
+    files = []
+    for file in walk(folder):
+        stem, suffix = os.path.basename(file).lower().rpartition(".")[0], suffix_of(file)
+        is_aside = (suffix == ".txt" and stem in NOT_LABELS) or "ImageSets/" in file or "results/" in file
+        if suffix in LABEL_SUFFIXES and not is_aside:
+            files.append(os.path.join(folder, file))
+            if len(files) == NAMES_SAMPLED:
+                break
+    suffixes = Counter(map(suffix_of, files))
+    # With no label files at all, it is a folder of text files in which nothing was found.
+    suffix = max(LABEL_SUFFIXES, key=suffixes.__getitem__) if files else ".txt"
+    files = sorted(file for file in files if suffix_of(file) == suffix)
+    return Sample(path, suffix, next(filter(None, map(_head, files)), b""), files, is_folder=True)
+
+
+def _head(path: str) -> bytes:
+    try:
+        if path[-3:].lower() == ".gz":
+            import zlib
+
+            with open(path, "rb") as file:
+                packed = file.read(HEAD_SIZE)
+            try:
+                head = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(packed, HEAD_SIZE)
+            except zlib.error as error:
+                raise unreadable(path, error) from None
+        else:
+            with open(path, "rb") as file:
+                head = file.read(HEAD_SIZE)
+    except OSError as error:
+        raise unreadable(path, error) from None
+    return head.removeprefix(b"\xef\xbb\xbf").lstrip()

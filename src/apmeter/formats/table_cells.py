@@ -1,0 +1,121 @@
+"""Turns a table's cells into numbers, however a spreadsheet spelled them."""
+
+import re
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from apmeter.arrays import Flags, Floats
+from apmeter.data.wording import counted, quoted
+from apmeter.errors import InputError
+from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
+from apmeter.formats.table_sources import Table
+
+WORDS = {
+    **dict.fromkeys(("", "na", "n/a", "#n/a", "<na>", "null", "none", "-"), np.nan),
+    **dict.fromkeys(("true", "yes", "y", "t"), 1.0),
+    **dict.fromkeys(("false", "no", "n", "f"), 0.0),
+}
+GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
+"""A whole number with a mark between its thousands."""
+TIDY = str.maketrans(
+    {"\N{MINUS SIGN}": "-", " ": None, "'": None, "\xa0": None, "\u202f": None, "\u2019": None}
+)
+
+
+class Cells:
+    """The numeric columns of one table. They share one decimal mark."""
+
+    def __init__(self, table: Table) -> None:
+        self._table = table
+
+    def numbers(self, role: str) -> Floats:
+        """NaN stands for an empty cell."""
+        column = self._table.columns[role]
+        try:
+            values = np.array(column, np.float64)
+            # "1.024" may be a thousand and more in a table of decimal commas.
+            if values.ndim == 1 and not (len(column) and isinstance(column[0], str) and self._mark == ","):
+                return values
+        except (TypeError, ValueError, OverflowError):
+            pass
+        known: dict[str, float] = {}
+        values = np.empty(len(column))
+        for row, cell in enumerate(map(str, column)):
+            try:
+                values[row] = known[cell] if cell in known else known.setdefault(cell, self._number(cell))
+            except ValueError as error:
+                raise self._bad_cell(role, row, str(error)) from None
+        return values
+
+    def flags(self, role: str) -> Flags | None:
+        return self.numbers(role) > 0 if role in self._table.columns else None
+
+    def lists(self, role: str, length: int | None = None) -> Floats:
+        """A column of lists of numbers, or of their text, as rows. An empty cell is a row of NaN."""
+        column = self._table.columns[role]
+        try:
+            values = np.array(column if getattr(column, "ndim", 1) > 1 else list(column), np.float64)
+            if values.ndim > 1 and length in (None, values[0].size):
+                return values.reshape(len(values), -1)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        rows = []
+        for row, cell in enumerate(column):
+            try:
+                parts = re.findall(r"[^\s,;()\[\]]+", cell) if isinstance(cell, str) else cell
+                is_empty = np.ndim(parts) == 0 and str(parts).lower() in ("nan", *WORDS)
+                rows.append(np.empty(0) if is_empty else np.array(parts, np.float64).ravel())
+            except (TypeError, ValueError, OverflowError):
+                raise self._bad_cell(role, row, "is not a list of numbers") from None
+            length = length or len(rows[-1])
+            if len(rows[-1]) not in (0, length):
+                raise self._bad_cell(role, row, f"is not a list of {counted(length, 'number')}")
+        blank = np.full(length or 0, np.nan)
+        return np.array([row if len(row) else blank for row in rows]).reshape(len(rows), len(blank))
+
+    def _number(self, cell: str) -> float:
+        text = cell.strip().translate(TIDY).lower()
+        if text in WORDS:
+            return WORDS[text]
+        if "," in text and self._mark is None:
+            raise ValueError(
+                "may have a decimal comma or a thousands separator: save the table without either"
+            )
+        mark = self._mark or "."
+        group_mark = "," if mark == "." else "."
+        whole, point, fraction = text.removesuffix("%").partition(mark)
+        if GROUPED[group_mark].fullmatch(whole):
+            whole = whole.replace(group_mark, "")
+        try:
+            value = float(whole + "." * len(point) + fraction)
+        except ValueError:
+            raise ValueError("is not a number") from None
+        return value / 100 if text.endswith("%") else value
+
+    @cached_property
+    def _mark(self) -> str | None:
+        """The decimal mark, if any cell can be read only one way."""
+        columns = [
+            column
+            for role, column in self._table.columns.items()
+            if role not in KEY_ROLES + LIST_ROLES and getattr(column, "dtype", np.dtype(object)).kind in "OU"
+        ]
+        for mark in ",.":
+            if any(_is_decimal(cell, mark) for column in columns for cell in column if mark in str(cell)):
+                return mark
+        return None
+
+    def _bad_cell(self, role: str, row: int, fault: str) -> InputError:
+        table = self._table
+        cell = quoted(table.columns[role][row])
+        return InputError(
+            f"{table.where(row)}: {cell} in the column {quoted(table.name(role))} {fault}.", "bad-row"
+        )
+
+
+def _is_decimal(cell: Any, mark: str) -> bool:
+    text = str(cell).strip().translate(TIDY)
+    is_last_mark = text.rfind(mark) > text.rfind("." if mark == "," else ",")
+    return isinstance(cell, str) and is_last_mark and not GROUPED[mark].fullmatch(text)

@@ -1,0 +1,100 @@
+"""What the names of a table's columns mean."""
+
+import re
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from apmeter.data.columns import BoxFormat
+
+COCO_KEYS = frozenset({"image_id", "category_id"})
+
+ROLES = {
+    "image_id": "imageid imgid",
+    "image": "filename imagename imagepath filepath imagefile imgname imgpath "
+    "image img file path stem frame frameid",
+    "class_id": "categoryid classid labelid catid classindex classidx clsid",
+    "class": "classname categoryname labelname class label category cls",
+    "name": "name",
+    "score": "score confidence conf probability prob scores",
+    "box": "bbox box",
+    "area": "area",
+    "crowd": "iscrowd crowd isgroupof",
+    "difficult": "difficult isdifficult",
+    "ignore": "ignore",
+    "image_width": "imagewidth imgwidth imgw",
+    "image_height": "imageheight imgheight imgh",
+    "width": "bboxwidth boxwidth bboxw boxw w width",
+    "height": "bboxheight boxheight bboxh boxh h height",
+    "left": "xmin x1 left xtl minx bboxleft bbleft bboxxmin bboxx1 x0",
+    "top": "ymin y1 top ytl miny bboxtop bbtop bboxymin bboxy1 y0",
+    "right": "xmax x2 right xbr maxx bboxright bboxxmax bboxx2",
+    "bottom": "ymax y2 bottom ybr maxy bboxbottom bboxymax bboxy2",
+    "centre_x": "cx xc xcenter xcentre centerx centrex",
+    "centre_y": "cy yc ycenter ycentre centery centrey",
+    "x": "x bboxx boxx",
+    "y": "y bboxy boxy",
+    "segmentation": "segmentation",
+    "keypoints": "keypoints",
+}
+"""Each role's spellings, the surest first, in lower case and without punctuation."""
+
+KEY_ROLES = ("image_id", "image", "class_id", "class")
+LIST_ROLES = ("box", "segmentation", "keypoints")
+
+
+class BoxColumns(NamedTuple):
+    roles: tuple[str, ...]
+    layout: BoxFormat | None
+    """None where the names leave it open."""
+
+
+BOXES = (
+    BoxColumns(("left", "top", "right", "bottom"), "xyxy"),
+    BoxColumns(("centre_x", "centre_y", "width", "height"), "cxcywh"),
+    BoxColumns(("left", "top", "width", "height"), "xywh"),
+    BoxColumns(("x", "y", "width", "height"), None),
+    BoxColumns(("box",), None),
+)
+
+
+def plain(name: object) -> str:
+    return "".join(filter(str.isalnum, str(name).lower()))
+
+
+def find_roles(names: Iterable[Any]) -> dict[str, Any]:
+    """The name of the column that has each role."""
+    by_spelling = {plain(name): name for name in reversed(list(names))}
+    roles = {}
+    for role, spellings in ROLES.items():
+        if found := [by_spelling[spelling] for spelling in spellings.split() if spelling in by_spelling]:
+            roles[role] = found[0]
+    if {"x0", "y0", "x1", "y1"} <= by_spelling.keys() and "right" not in roles:
+        corners = (by_spelling[spelling] for spelling in ("x0", "y0", "x1", "y1"))
+        roles.update(zip(BOXES[0].roles, corners, strict=True))
+    # Beside a box's own w and h, width and height are the image's.
+    for side in ("width", "height"):
+        if side in by_spelling and roles[side] != by_spelling[side]:
+            roles.setdefault(f"image_{side}", by_spelling[side])
+    if "name" in roles:
+        name = roles.pop("name")
+        if "image" not in roles and "image_id" not in roles:
+            roles["image"] = name
+        elif "class" not in roles:
+            roles["class"] = name
+        elif "class_id" not in roles and plain(roles["class"]) in ("class", "cls"):
+            roles["class_id"], roles["class"] = roles["class"], name  # As Ultralytics' data frames have them.
+    return roles
+
+
+def find_box(roles: dict[str, Any]) -> BoxColumns | None:
+    return next((box for box in BOXES if all(role in roles for role in box.roles)), None)
+
+
+def is_table(names: Iterable[Any]) -> bool:
+    roles = find_roles(names)
+    return find_box(roles) is not None and ("image" in roles or "image_id" in roles)
+
+
+def names_a_box(head: bytes) -> bool:
+    """Whether the words at the start of a file include those of a table's columns."""
+    return is_table(re.findall(r"[A-Za-z]\w*", head.decode(errors="replace")))

@@ -1,0 +1,138 @@
+"""Gets the columns that have a role out of a file or a data frame."""
+
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from apmeter.errors import InputError, import_extra
+from apmeter.formats.files import as_path, read_text, suffix_of, unreadable
+from apmeter.formats.json_fields import Field, Kind
+from apmeter.formats.json_file import open_json
+from apmeter.formats.json_records import read_records
+from apmeter.formats.table_columns import KEY_ROLES, find_roles
+
+JSON_HEAD_SIZE = 1 << 18
+JSON_KEY = re.compile(rb'"([^"\\]{1,100})"\s*:')
+OPTIONAL_KEYS = ("area", "iscrowd", "difficult", "ignore")
+"""A record may leave these out, so the first ones need not show them."""
+
+Accepts: TypeAlias = Callable[[Iterable[Any]], bool]
+"""Whether a header has the columns that the caller needs."""
+
+
+@dataclass(frozen=True)
+class Table:
+    source: str
+    header: list[Any]
+    columns: dict[str, Any]
+    """By role: a NumPy array, a sequence of cells, or the JSON reader's `Keys`."""
+    lines: Sequence[int] | None = None
+    """Each row's line in the file."""
+
+    def where(self, row: int) -> str:
+        return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+
+    def name(self, role: str) -> str:
+        return str(find_roles(self.header).get(role, role))
+
+
+def load_table(
+    source: object, name: str, accepts: Accepts, threads: int = 1, unheaded: Sequence[str] = ()
+) -> Table:
+    """`name` stands for a table in memory in messages. `unheaded` are the columns of a CSV with no header."""
+    if not isinstance(source, str | os.PathLike):
+        return _in_memory(source, name)
+    path = as_path(source, name)
+    if suffix_of(path) == ".parquet":
+        return _from_parquet(path)
+    if suffix_of(path) in (".json", ".jsonl", ".ndjson"):
+        return _from_json(path, threads)
+    from apmeter.formats.table_text import read_delimited
+
+    return Table(path, *read_delimited(read_text(path), path, accepts, unheaded))
+
+
+def _in_memory(table: Any, name: str) -> Table:
+    if isinstance(table, Sequence):
+        return _from_records(table, name)
+    if not isinstance(table, Mapping) and not hasattr(table, "columns"):
+        raise InputError(f"{name} is a {type(table).__name__}, not a table.", "unknown-format")
+    if hasattr(table, "collect"):  # A polars LazyFrame.
+        table = table.collect()
+    header = list(table if isinstance(table, Mapping) else getattr(table, "column_names", table.columns))
+    if not _is_flat(table):
+        table = table.reset_index()
+        header = list(table.columns)
+    columns = {role: _values(table[column]) for role, column in find_roles(header).items()}
+    if len({len(column) for column in columns.values()}) > 1:
+        raise InputError(f"The columns of {name} differ in length.", "bad-record")
+    return Table(name, header, columns)
+
+
+def _is_flat(table: Any) -> bool:
+    """Whether every column is one. pandas may keep the image as its index."""
+    index_names = getattr(getattr(table, "index", None), "names", ())
+    return not any(name is not None and name not in table.columns for name in index_names)
+
+
+def _values(column: Any) -> Any:
+    if hasattr(column, "value_lengths") or (
+        hasattr(column, "chunks") and hasattr(column.type, "value_field")
+    ):
+        # Arrow's lists of equal length are one block of numbers.
+        lists = column.combine_chunks() if hasattr(column, "chunks") else column
+        lengths = np.asarray(lists.value_lengths())
+        if len(lists) and (lengths == lengths[0]).all() and not hasattr(lists.type.value_type, "value_field"):
+            return np.asarray(lists.flatten()).reshape(len(lists), -1)
+        return lists.to_pylist()
+    return column if isinstance(column, Sequence) else np.asarray(column)
+
+
+def _from_records(records: Sequence[Any], source: str) -> Table:
+    header: dict[Any, Any] = {}
+    for row, record in enumerate(records):
+        if not isinstance(record, dict | Mapping):
+            raise InputError(f"{source}, row {row + 1}: a record must be a dict.", "bad-record")
+        header |= record
+    columns = {role: [record.get(key) for record in records] for role, key in find_roles(header).items()}
+    return Table(source, list(header), columns)
+
+
+def _from_json(path: str, threads: int) -> Table:
+    """A list of records, or one a line. The keys near the start of the file are the header."""
+    with open_json(path) as stream:
+        buffer = bytearray(JSON_HEAD_SIZE)
+        head = bytes(buffer[: stream.read_into(memoryview(buffer))])
+        stream.put_back(head)
+        keys = [key.decode(errors="replace") for key in dict.fromkeys(JSON_KEY.findall(head))]
+        roles = find_roles([*keys, *OPTIONAL_KEYS])
+        kinds = dict.fromkeys(roles, Kind.FLAG) | dict.fromkeys(KEY_ROLES, Kind.KEY) | {"box": Kind.VECTOR}
+        fields = {
+            role: Field(key, kinds[role], 4 if role == "box" else 1)
+            for role, key in roles.items()
+            if role not in ("segmentation", "keypoints")
+        }
+        records = read_records(stream, list(fields.values()), threads, lines=stream.peek() != b"[")
+        stream.take(b"")
+    columns = {}
+    for role, (key, kind, *_) in fields.items():
+        read = {Kind.KEY: records.keys, Kind.VECTOR: records.vectors}.get(kind, records.numbers)
+        if (column := read(key)) is not None:
+            columns[role] = column
+    return Table(path, keys, columns)
+
+
+def _from_parquet(path: str) -> Table:
+    parquet = import_extra("pyarrow.parquet", "tables", "Reading Parquet")
+    try:
+        with open(path, "rb") as file:
+            reader = parquet.ParquetFile(file)
+            header = reader.schema_arrow.names
+            table = reader.read(list(dict.fromkeys(find_roles(header).values())))
+    except (OSError, ValueError, NotImplementedError) as error:
+        raise unreadable(path, error) from None
+    return Table(path, header, {role: _values(table[name]) for role, name in find_roles(header).items()})

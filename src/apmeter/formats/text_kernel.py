@@ -1,0 +1,173 @@
+"""Splits lines of text into a label, its numbers and any words after them."""
+
+import cython
+import numpy as np
+from cython.cimports.apmeter.formats.decimal_kernel import read_decimal
+from cython.cimports.apmeter.kernel_types import (
+    F64Pointer,
+    MutF64Rows,
+    MutF64s,
+    MutI64s,
+    MutU8s,
+    U8s,
+    f64,
+    i64,
+    u8,
+)
+from cython.cimports.libc.math import NAN
+
+NONE = cython.declare(cython.const[i64], -1)
+LONGEST_NUMBER = cython.declare(cython.const[i64], 100)
+LOWER_CASE = cython.declare(cython.const[u8], 0x20)
+
+PADDING = b"\n" * 16
+"""Follows the text. It stops every scan, and leaves room to read whole words."""
+
+
+@cython.final
+@cython.cclass
+class RowScanner:
+    """A row's label runs to the last word that a number follows. Any byte up to a space separates words.
+
+    `numbers` needs a place for every two bytes of the padded text.
+    """
+
+    text: U8s
+    numbers: MutF64s
+    number_count: i64
+    respelled: MutU8s
+
+    def __init__(self, text: U8s, numbers: MutF64s) -> None:
+        self.text, self.numbers = text, numbers
+        self.respelled = np.zeros(LONGEST_NUMBER + len(PADDING), np.uint8)
+
+    def count_rows(self) -> int:
+        rows: i64 = 0
+        with cython.nogil:
+            at: i64 = self.next_row(0)
+            while at != NONE:
+                rows += 1
+                at = self.next_row(self.line_end(at))
+        return rows
+
+    def scan(self, labels: MutF64Rows, endings: MutF64Rows, offsets: MutI64s) -> None:
+        """Store each row's spans of label and ending (NaN for none), and where its numbers end."""
+        at: i64 = 0
+        row: i64
+        with cython.nogil:
+            offsets[0] = 0
+            for row in range(labels.shape[0]):
+                at = self.read_row(self.next_row(at), row, labels, endings)
+                offsets[row + 1] = self.number_count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def next_row(self, at: i64) -> i64:
+        """Skip blank lines and comments."""
+        while at < self.text.shape[0]:
+            if self.text[at] == ord("#"):
+                at = self.line_end(at)
+            elif self.text[at] > ord(" "):
+                return at
+            at += 1
+        return NONE
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def line_end(self, at: i64) -> i64:
+        while self.text[at] != ord("\n"):
+            at += 1
+        return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def word_end(self, at: i64) -> i64:
+        while self.text[at] > ord(" "):
+            at += 1
+        return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def read_row(self, start: i64, row: i64, labels: MutF64Rows, endings: MutF64Rows) -> i64:
+        first_number: i64 = self.number_count
+        at: i64 = self.word_end(start)
+        labels[row, 0], labels[row, 1] = start, at
+        endings[row, 0] = endings[row, 1] = NAN
+        after_words: cython.bint = False
+        value: f64 = 0
+        while self.text[at] != ord("\n"):
+            if self.text[at] <= ord(" "):
+                at += 1
+                continue
+            stop: i64 = read_decimal(cython.address(self.text[0]), at, cython.address(value))
+            if stop == NONE or self.text[stop] > ord(" "):
+                stop = self.word_end(at)
+                if not self.read_other_spelling(at, stop, cython.address(value)):
+                    endings[row, 0], endings[row, 1] = endings[row, 0] if after_words else at, stop
+                    after_words, at = True, stop
+                    continue
+            if after_words:
+                # The words were part of the label, and so were any numbers before them.
+                labels[row, 1] = endings[row, 1]
+                endings[row, 0] = endings[row, 1] = NAN
+                self.number_count, after_words = first_number, False
+            self.numbers[self.number_count] = value
+            self.number_count += 1
+            at = stop
+        return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def read_other_spelling(self, at: i64, stop: i64, value: F64Pointer) -> cython.bint:
+        """Read +1, .5, 5., 007 and 0,5 by writing them as JSON would. nan and inf both give NaN."""
+        negative: cython.bint = self.text[at] == ord("-")
+        at += negative or self.text[at] == ord("+")
+        if self.is_not_finite(at, stop):
+            value[0] = NAN
+            return True
+        is_mark: cython.bint = self.text[at] == ord(".") or self.text[at] == ord(",")
+        if stop - at > LONGEST_NUMBER or not self.is_digit(at + is_mark):
+            return False
+        while self.text[at] == ord("0") and self.is_digit(at + 1):
+            at += 1
+        self.respelled[0] = ord("0")
+        length: i64 = is_mark
+        marks: i64 = 0
+        while at < stop:
+            is_mark = self.text[at] == ord(".") or self.text[at] == ord(",")
+            marks += is_mark
+            self.respelled[length] = ord(".") if is_mark else self.text[at]
+            at += 1
+            length += not is_mark or self.is_digit(at)
+        self.respelled[length] = 0
+        if marks > 1 or read_decimal(cython.address(self.respelled[0]), 0, value) != length:
+            return False
+        value[0] = -value[0] if negative else value[0]
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def is_digit(self, at: i64) -> cython.bint:
+        return ord("0") <= self.text[at] <= ord("9")
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def is_not_finite(self, at: i64, stop: i64) -> cython.bint:
+        """nan and inf count as numbers, so that they are reported, and not taken for part of a name."""
+        first: u8 = self.text[at] | LOWER_CASE
+        if (first != ord("n") and first != ord("i")) or (stop - at != 3 and stop - at != 8):
+            return False
+        with cython.gil:
+            return bytes(self.text[at:stop]).lower() in (b"nan", b"inf", b"infinity")

@@ -1,0 +1,151 @@
+"""Text files whose lines are a label and then numbers, read together into columns."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from apmeter.arrays import Counts, Flags, Floats, Indices
+from apmeter.data.columns import Key
+from apmeter.data.wording import counted, quoted
+from apmeter.errors import InputError
+from apmeter.formats.files import decoded, read_bytes
+from apmeter.formats.keys import text_key
+from apmeter.formats.text_kernel import PADDING, RowScanner
+from apmeter.formats.vocabulary_kernel import Vocabulary
+from apmeter.progress import stage
+
+FEWEST_FIELDS = 5
+FIRST_LINE_LENGTH = 4096
+
+
+@dataclass(frozen=True, eq=False)
+class TextRows:
+    """One row for each line that is neither blank nor a # comment."""
+
+    paths: Sequence[str]
+    text: bytes
+    file_starts: Counts
+    start: Counts
+    """Each row's first byte in `text`."""
+    file: Indices
+    labels: list[Key]
+    """The distinct things that stand before the numbers. "3" and "3.0" are one."""
+    label: Indices
+    endings: list[str]
+    ending: Indices
+    """The position in `endings` of any words after the numbers; -1 for none."""
+    numbers: Floats
+    offsets: Counts
+    """Row i has `numbers[offsets[i]:offsets[i + 1]]`."""
+    counts: Counts
+
+    def __len__(self) -> int:
+        return len(self.start)
+
+    def columns(self, first: int, count: int) -> Floats:
+        """`count` numbers of every row, from its `first`. Every row must have them."""
+        if len(self) and self.counts.min() == self.counts.max():
+            return np.ascontiguousarray(self.numbers.reshape(len(self), -1)[:, first : first + count])
+        return np.asarray(self.numbers[self.offsets[:-1, None] + np.arange(first, first + count)])
+
+    def last_numbers(self) -> Floats:
+        return self.numbers[self.offsets[1:] - 1]
+
+    def refuse(self, bad: Flags, fault: str, code: str = "bad-row") -> None:
+        """Raise an error that shows the first bad row, if there is one."""
+        if not bad.any():
+            return
+        row = int(bad.argmax())
+        start, file = self.start[row], self.file[row]
+        number = self.text.count(b"\n", self.file_starts[file], start) + 1
+        line = self.text[start : self.text.index(b"\n", start)].decode(errors="replace").strip()
+        raise InputError(
+            f"{self.paths[file]}, line {number}: {quoted(line)}: {fault}. "
+            f"This affects {counted(int(bad.sum()), 'line')} of {len(self):,}.",
+            code,
+        )
+
+    def expect(self, count: int, layout: str) -> None:
+        """Every row has this many numbers, and nothing after them."""
+        self.refuse((self.counts != count) | (self.ending >= 0), f"a line must be `{layout}`")
+
+
+def read_rows(paths: Sequence[str]) -> TextRows:
+    advance = stage("Reading text files", len(paths))
+    contents = []
+    for path in paths:
+        contents.append(read_bytes(path))
+        advance(1)
+    return parse_rows(paths, contents)
+
+
+def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
+    """Rows from the files' bytes. The list is emptied, to halve the memory held."""
+    for index, (path, data) in enumerate(zip(paths, contents, strict=True)):
+        if not data.isascii():
+            decoded(data, path)
+            data = data.replace(BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        contents[index] = data.replace(b"\r", b"" if b"\n" in data else b"\n")
+    file_starts = np.cumsum([0, *(len(data) + 1 for data in contents)], dtype=np.int64)
+    text = _with_spaces(b"\n".join([*contents, PADDING]))
+    contents.clear()
+
+    numbers = np.empty(len(text) // 2)
+    scanner = RowScanner(np.frombuffer(text, np.uint8), numbers)
+    rows = scanner.count_rows()
+    label_spans, ending_spans, offsets = (
+        np.empty((rows, 2)),
+        np.empty((rows, 2)),
+        np.empty(rows + 1, np.int64),
+    )
+    scanner.scan(label_spans, ending_spans, offsets)
+
+    start = label_spans[:, 0].astype(np.int64)
+    file = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(np.searchsorted(start, file_starts)))
+    words, label = _distinct_words(text, label_spans)
+    place_of: dict[Key, int] = {}
+    places = [place_of.setdefault(text_key(word), len(place_of)) for word in words]
+    endings, ending = _distinct_words(text, ending_spans)
+    found = TextRows(
+        paths=paths,
+        text=text,
+        file_starts=file_starts,
+        start=start,
+        file=file,
+        labels=list(place_of),
+        label=label if len(place_of) == len(words) else np.array(places, np.int32)[label],
+        endings=endings,
+        ending=ending,
+        numbers=numbers[: offsets[-1]],
+        offsets=offsets,
+        counts=np.diff(offsets),
+    )
+    if not (finite := np.isfinite(found.numbers)).all():
+        bad = np.zeros(rows, bool)
+        bad[np.searchsorted(offsets, np.flatnonzero(~finite), "right") - 1] = True
+        found.refuse(bad, "a number is NaN or infinite. Correct or remove the line", "not-finite")
+    return found
+
+
+def _distinct_words(text: bytes, spans: Floats) -> tuple[list[str], Indices]:
+    codes = np.empty(len(spans), np.int32)
+    Vocabulary().encode(np.frombuffer(text, np.uint8), spans, codes)
+    # Codes rise by one at each new word.
+    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
+    words = (text[start:stop].decode() for start, stop in spans[firsts].astype(np.int64).tolist())
+    return [" ".join(word.split()).strip('"') for word in words], codes
+
+
+def _with_spaces(text: bytes) -> bytes:
+    """Fields may be separated by commas or semicolons, if the first line is."""
+    first_line = text[:FIRST_LINE_LENGTH].lstrip().partition(b"\n")[0]
+    if first_line.count(b";") >= FEWEST_FIELDS - 1:
+        return text.replace(b";", b" ")
+    if (
+        first_line.count(b",") >= FEWEST_FIELDS - 1
+        and len(first_line.replace(b", ", b",").split()) < FEWEST_FIELDS
+    ):
+        return text.replace(b",", b" ")
+    return text

@@ -1,0 +1,116 @@
+"""PASCAL VOC and ImageNet annotations: one XML file an image, alone or in a devkit."""
+
+import os
+from dataclasses import replace
+from xml.etree.ElementTree import Element
+
+import numpy as np
+
+from apmeter.data.columns import Objects
+from apmeter.data.wording import counted, examples, quoted
+from apmeter.errors import InputError, Notice
+from apmeter.formats.files import as_path, read_text
+from apmeter.formats.folders import Listing, list_labels
+from apmeter.formats.request import Request
+from apmeter.formats.shapes import FAULTS, Shapes, bad_record, size_or_nan
+from apmeter.formats.xml_files import is_true, number, read_xml
+from apmeter.progress import stage
+
+
+def read_voc(source: object, request: Request) -> Objects:
+    path = as_path(source, "VOC XML")
+    folder = _annotations_folder(path)
+    listing = list_labels(folder, ".xml", with_pictures=request.is_truth)
+    notices: tuple[Notice, ...] = ()
+    if request.is_truth and request.options.get("images") is None:
+        listing, notices = _in_image_set(listing, request, is_devkit=folder != path)
+
+    shapes, sizes = Shapes(request), []
+    advance = stage("Reading XML", len(listing.labels))
+    for image, file in enumerate(listing.labels.values()):
+        root = read_xml(file)
+        if root.tag != "annotation":
+            raise InputError(
+                f"{file} is not VOC XML: it holds {quoted(root.tag)}, not 'annotation'. Remove it from the "
+                f"folder, or name the format with {request.flag('format')}.",
+                "bad-xml",
+            )
+        size = root.find("size")
+        sizes.append(size_or_nan(None, None) if size is None else _size(size))
+        # Only the top level counts: an object's <part>s have boxes too.
+        for position, element in enumerate(root.findall("object")):
+            try:
+                _add_object(element, image, shapes)
+            except FAULTS as error:
+                raise bad_record(f"{file}, object {position + 1}", error) from None
+        advance(1)
+    images = replace(listing.images(np.array(sizes).reshape(-1, 2)), complete=True)
+    return shapes.objects(path, images, notices=notices)
+
+
+def _size(size: Element) -> tuple[float, float]:
+    return size_or_nan(size.findtext("width"), size.findtext("height"))
+
+
+def _add_object(element: Element, image: int, shapes: Shapes) -> None:
+    box = element.find("bndbox")
+    if box is None:
+        raise KeyError("bndbox")
+    text = box.findtext
+    corners = number(text("xmin")), number(text("ymin")), number(text("xmax")), number(text("ymax"))
+    shapes.add_box(image, element.findtext("name", "").strip(), corners)
+    if (difficult := element.findtext("difficult", "0")) != "0" and is_true(difficult):
+        shapes.state("difficult", True)
+    if score := element.findtext("score") or element.findtext("confidence"):
+        shapes.state("score", number(score))
+
+
+def _annotations_folder(path: str) -> str:
+    """The Annotations folder of VOC2007, or of a VOCdevkit with one year. Any other path is itself."""
+    if not os.path.isdir(path):
+        return path
+    if os.path.isdir(folder := os.path.join(path, "Annotations")):
+        return folder
+    with os.scandir(path) as entries:
+        inner = sorted(os.path.join(entry.path, "Annotations") for entry in entries if entry.is_dir())
+    years = list(filter(os.path.isdir, inner))
+    if len(years) > 1:
+        raise InputError(
+            f"{path} holds several data sets: {examples(map(os.path.dirname, years))}. Give one of them.",
+            "need-split",
+        )
+    return years[0] if years else path
+
+
+def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[Listing, tuple[Notice, ...]]:
+    """A devkit keeps every split's files in one folder, and lists each split in ImageSets/Main."""
+    folder = os.path.join(os.path.dirname(os.path.abspath(listing.source)), "ImageSets", "Main")
+    files = os.listdir(folder) if os.path.isdir(folder) else []
+    sets = sorted(file.removesuffix(".txt") for file in files if file.endswith(".txt") and file[0] != ".")
+    main_sets = [name for name in sets if "_" not in name]  # The others are each class's: cat_test.txt.
+    split = request.options.get("split")
+    if split is None and request.likely_split in sets:
+        split = request.likely_split
+    if split is None and not (is_devkit and main_sets):
+        return listing, ()
+    if split is None and len(main_sets) == 1:
+        split = main_sets[0]
+    if split not in sets:
+        raise InputError(
+            f"Choose the images to score with --split, from those in {folder}: {examples(main_sets, 10)}. "
+            "Or list them with --images.",
+            "need-split",
+        )
+    path = os.path.join(folder, f"{split}.txt")
+    lines = dict.fromkeys(line.strip() for line in read_text(path).splitlines() if line.strip())
+    names = [line if line in listing.labels else line.split()[0] for line in lines]
+    if absent := [name for name in names if name not in listing.labels]:
+        raise InputError(
+            f"{path} lists {counted(len(absent), 'image')} with no XML file in {listing.source}: "
+            f"{examples(absent)}. Restore them, or list the images to score with --images.",
+            "unknown-images",
+        )
+    if len(names) == len(listing.labels):
+        return listing, ()
+    message = f"Scored the {len(names):,} of {len(listing.labels):,} images that {path} lists. See --split."
+    return listing.only(names), () if request.options.get("split") else (Notice("split-chosen", message),)

@@ -1,0 +1,70 @@
+"""The VOC devkit's results: one text file a class, of `image score xmin ymin xmax ymax` lines."""
+
+import os
+import re
+
+from apmeter.data.columns import Classes, Images, Objects, as_key
+from apmeter.data.pair_classes import class_names
+from apmeter.data.wording import examples, quoted
+from apmeter.errors import InputError
+from apmeter.formats.files import as_path
+from apmeter.formats.folders import list_labels
+from apmeter.formats.request import Request
+from apmeter.formats.text_rows import read_rows
+
+DEVKIT_NAME = re.compile(r"(?:.*_)?det_(?P<split>[^_]+)_(?P<name>.+)")
+"""comp4_det_test_cat, and the like with a salt after comp4 or without comp4."""
+
+
+def read_voc_results(source: object, request: Request) -> Objects:
+    path = as_path(source, "VOC results")
+    files = _class_files(path, request)
+    rows = read_rows(list(files.values()))
+    rows.expect(5, "image score xmin ymin xmax ymax")
+    images, image = rows.labels, rows.label
+    return Objects(
+        source=path,
+        images=Images(images, complete=False),
+        classes=Classes([as_key(name) for name in files]),
+        image=image,
+        label=rows.file,
+        boxes=rows.columns(1, 4),
+        box_format="xyxy",
+        score=rows.columns(0, 1).ravel(),
+    )
+
+
+def split_of(path: str) -> str | None:
+    """The one image set that the files' names give."""
+    splits = {found["split"] for _, found in _devkit_files(list_labels(path, ".txt", False).labels)}
+    return splits.pop() if len(splits) == 1 else None
+
+
+def named_after_classes(stems: list[str], truth: Objects) -> bool:
+    """Whether files such as cat.txt are each a class's, as Detectron2 writes them, and not an image's."""
+    names = {name for name in class_names(truth.classes) if not name.isdigit()} - set(truth.images.ids)
+    return 2 * sum(stem in names for stem in stems) > len(stems)
+
+
+def _devkit_files(files: dict[str, str]) -> list[tuple[str, re.Match[str]]]:
+    matches = ((path, DEVKIT_NAME.fullmatch(os.path.basename(stem))) for stem, path in files.items())
+    return [(path, found) for path, found in matches if found]
+
+
+def _class_files(path: str, request: Request) -> dict[str, str]:
+    files = list_labels(path, ".txt", False).labels
+    if not (named := _devkit_files(files)):
+        return files
+    splits = sorted({found["split"] for _, found in named})
+    split = splits[0] if len(splits) == 1 else request.options.get("split")
+    if split not in splits:
+        raise InputError(f"{path} has results for {examples(splits)}. Choose one with --split.", "need-split")
+    by_class: dict[str, str] = {}
+    for file, found in named:
+        if found["split"] == split and by_class.setdefault(found["name"], file) != file:
+            raise InputError(
+                f"{by_class[found['name']]} and {file} both hold results for {quoted(found['name'])}. "
+                "Keep each run in a folder of its own.",
+                "ambiguous-class",
+            )
+    return by_class

@@ -1,0 +1,189 @@
+"""Finds a YOLO data set's label files, pictures and class names, from data.yaml, obj.data or a folder."""
+
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from apmeter.data.pair_classes import ClassList
+from apmeter.data.wording import examples, quoted
+from apmeter.errors import InputError, Notice
+from apmeter.formats.class_lists import classes_of_settings, read_class_list
+from apmeter.formats.files import read_text, suffix_of, without_suffix
+from apmeter.formats.folders import (
+    SPLITS,
+    Listing,
+    add_once,
+    is_picture,
+    list_labels,
+    split_names,
+    swap_folder,
+)
+from apmeter.formats.request import Request
+from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate
+
+SETTINGS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml", "obj.data")
+NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+PICTURE_FOLDERS = ("images", "JPEGImages")
+
+
+@dataclass(frozen=True)
+class DataSet:
+    listing: Listing
+    classes: ClassList | None = None
+    keypoint_shape: tuple[int, int] | None = None
+    notices: tuple[Notice, ...] = ()
+
+
+def find_data_set(path: str, request: Request) -> DataSet:
+    if suffix_of(path) in SETTINGS_SUFFIXES and not os.path.isdir(path):
+        return _from_settings(path, request)
+    if not os.path.isdir(path):
+        return DataSet(list_labels(path, ".txt", False))
+    if (settings := _first_file(path, SETTINGS_FILES)) and _splits(read_settings(settings)):
+        try:
+            return _from_settings(settings, request)
+        except InputError as error:
+            if error.code != "missing-file":  # The labels may still be here, wherever the paths lead.
+                raise
+    folder, notices = _split_folder(_labels_folder(path), request)
+    listing = replace(list_labels(folder, ".txt", request.is_truth), source=path)
+    return replace(_described(listing, folder, request), notices=notices)
+
+
+def _from_settings(path: str, request: Request) -> DataSet:
+    settings = read_settings(path)
+    split, notices = _choose_split(_splits(settings), path, request)
+    entries = settings[split] if isinstance(settings[split], list) else [settings[split]]
+    if not all(isinstance(entry, str) for entry in entries):
+        raise InputError(f"{path}: `{split}` must be a path or a list of paths.", "bad-record")
+    root = settings["path"] if isinstance(settings.get("path"), str) else ""
+    parts = [_read_entry(path, root, entry, request) for entry in dict.fromkeys(entries)]
+    listing = replace(parts[0], source=path) if len(parts) == 1 else _combined(path, parts)
+    return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings), notices)
+
+
+def _splits(settings: dict[str, Any]) -> list[str]:
+    return [
+        name for names in SPLITS.values() for name in names if settings.get(name) not in (None, "", "null")
+    ]
+
+
+def _choose_split(present: list[str], source: str, request: Request) -> tuple[str, tuple[Notice, ...]]:
+    """The user's split, or the only one, or else the validation split, as YOLO's own tools choose."""
+    asked = request.options.get("split")
+    if asked is None and len(present) == 1:
+        return present[0], ()
+    split = next((name for name in split_names(asked or "val") if name in present), None)
+    if split is None:
+        raise InputError(
+            f"{source} has no {quoted(asked or 'val')} split. "
+            f"Pass --split with one that it has: {examples(present)}.",
+            "need-split",
+        )
+    message = f"Read the {split} split of {source}, which has {', '.join(present)}. See --split."
+    return split, () if asked else (Notice("split-chosen", message),)
+
+
+def _read_entry(settings: str, root: str, entry: str, request: Request) -> Listing:
+    """A split is a folder of pictures or a list of them. Only the labels need to be there."""
+    home = os.path.dirname(settings)
+    found = relocate(home, os.path.join(root, entry), lambda path: os.path.exists(path) or _has_labels(path))
+    if found is None:
+        raise InputError(
+            f"{settings} refers to {os.path.join(root, entry)}, which doesn't exist. "
+            "Correct the path, or give the labels folder itself.",
+            "missing-file",
+        )
+    if os.path.isfile(found):
+        return _listed(found, home)
+    return list_labels(_labels_folder(found), ".txt", request.is_truth)
+
+
+def _listed(path: str, home: str) -> Listing:
+    """The labels of a list of pictures, named by their paths below the folder that they share."""
+    lines = dict.fromkeys(line.strip().replace("\\", "/") for line in read_text(path).splitlines())
+    folders: dict[str, str | None] = {}
+    pictures = []
+    for folder, name in map(os.path.split, filter(is_picture, lines)):
+        if folder not in folders:
+            found = (relocate(base, folder or ".", _has_labels) for base in (os.path.dirname(path), home))
+            folders[folder] = next(filter(None, found), None)
+        if (moved := folders[folder]) is None:
+            raise InputError(f"{path} lists pictures in {folder}, which doesn't exist.", "missing-file")
+        pictures.append((os.path.abspath(moved), name))
+    twins = {folder: _twin(folder) for folder in dict(pictures)}
+    shared = len(os.path.join(os.path.commonpath(list(twins)), "")) if twins else 0
+    listing = Listing(path, {}, {})
+    for folder, name in sorted(pictures):
+        picture = os.path.join(folder, name)
+        stem = without_suffix(picture[shared:]).replace(os.sep, "/")
+        add_once(listing.pictures, stem, picture)
+        if os.path.exists(label := os.path.join(twins[folder], without_suffix(name) + ".txt")):
+            listing.labels[stem] = label
+    return listing
+
+
+def _combined(source: str, parts: list[Listing]) -> Listing:
+    """Several folders as one, with each name after its folder's, since names may repeat."""
+    shared = os.path.commonpath([os.path.abspath(part.source) for part in parts])
+    whole = Listing(source, {}, {})
+    for part in parts:
+        prefix = os.path.relpath(part.source, shared).replace(os.sep, "/")
+        whole.labels.update((f"{prefix}/{name}", path) for name, path in part.labels.items())
+        whole.pictures.update((f"{prefix}/{name}", path) for name, path in part.pictures.items())
+    return whole
+
+
+def _twin(folder: str) -> str:
+    """The labels folder that belongs to a folder of pictures; itself if there is none."""
+    twins = (swap_folder(folder, name, "labels") for name in PICTURE_FOLDERS)
+    return next((twin for twin in twins if twin != os.path.abspath(folder) and os.path.isdir(twin)), folder)
+
+
+def _has_labels(folder: str) -> bool:
+    return os.path.isdir(_twin(folder))
+
+
+def _labels_folder(folder: str) -> str:
+    inner = os.path.join(folder, "labels")
+    return inner if os.path.isdir(inner) else _twin(folder)
+
+
+def _split_folder(folder: str, request: Request) -> tuple[str, tuple[Notice, ...]]:
+    """Within labels/train and labels/val, or train/labels and valid/labels, the one to read."""
+    present = [
+        name for names in SPLITS.values() for name in names if os.path.isdir(os.path.join(folder, name))
+    ]
+    if not present:
+        return folder, ()
+    split, notices = _choose_split(present, folder, request)
+    return _labels_folder(os.path.join(folder, split)), notices
+
+
+def _described(listing: Listing, folder: str, request: Request) -> DataSet:
+    """With the names from a file in the folder or, for the truth, in the data set's folders above it."""
+    folders = [os.path.abspath(folder)]
+    layout_names = {"labels", "obj_train_data", "obj", *(name for names in SPLITS.values() for name in names)}
+    while request.is_truth and (base := os.path.basename(folders[-1])):
+        if base not in layout_names and os.path.basename(os.path.dirname(folders[-1])) != "labels":
+            break
+        folders.append(os.path.dirname(folders[-1]))
+    for place in folders:
+        if path := _first_file(place, SETTINGS_FILES):
+            settings = read_settings(path)
+            return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings))
+        if path := _first_file(place, NAME_FILES):
+            return DataSet(listing, read_class_list(path) if read_text(path).strip() else None)
+    return DataSet(listing)
+
+
+def _first_file(folder: str, names: Iterable[str]) -> str | None:
+    return next(filter(os.path.isfile, (os.path.join(folder, name) for name in names)), None)
+
+
+def _keypoint_shape(settings: dict[str, Any]) -> tuple[int, int] | None:
+    match settings.get("kpt_shape"):
+        case [str(count), "2" | "3" as width] if count.isdecimal() and len(count) < 6:
+            return int(count), int(width)
+    return None
