@@ -20,7 +20,7 @@ def require_pixels(objects: Objects, shapes: str) -> None:
         raise InputError(
             f"{objects.source} has normalised coordinates, and {shapes} are compared in pixels. "
             "Give the images' sizes with --image-sizes.",
-            "no-image-sizes",
+            "need-image-sizes",
         )
 
 
