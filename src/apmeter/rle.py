@@ -16,7 +16,7 @@ from numpy.typing import ArrayLike
 
 from apmeter.arrays import Bytes, Counts, Floats
 from apmeter.data import rle_kernel
-from apmeter.data.masks import bitmap_counts
+from apmeter.data.masks import bitmap_counts, stack_counts
 from apmeter.errors import InputError
 
 __all__ = ["area", "box", "compress", "decode", "encode", "from_polygon", "from_polygons", "iou", "merge"]
@@ -28,7 +28,8 @@ def encode(masks: ArrayLike) -> Any:
     """The RLE of a (height, width) bitmap, or a list of RLEs for (height, width, n), in any memory order."""
     array = np.asarray(masks)
     if array.ndim == 3:
-        return [encode(bitmap) for bitmap in array.transpose(2, 0, 1)]
+        texts = stack_counts(array.transpose(2, 0, 1), "The masks")
+        return [{"size": list(array.shape[:2]), "counts": text} for text in texts]
     return {"size": list(array.shape), "counts": bitmap_counts(array, "The mask")}
 
 

@@ -125,14 +125,19 @@ def fuzz_polygons(rng):
 
 
 def fuzz_bitmaps(rng):
-    height, width = rng.randint(1, 45), rng.randint(1, 45)
-    pixels = bytearray([rng.choice((0, 1))]) * (height * width)
+    shape = rng.randint(1, 45), rng.randint(1, 45), rng.choice((1, 1, 2, 9))
+    pixels = bytearray([rng.choice((0, 1))]) * math.prod(shape)
     for _ in range(rng.randrange(8)):
         start = rng.randrange(len(pixels))
         length = min(rng.choice((1, 7, 8, 33, 200)), len(pixels) - start)
         pixels[start : start + length] = bytes([rng.choice((0, 1, 128, 255))]) * length
-    bitmap = np.array(np.frombuffer(pixels, np.uint8).reshape(height, width), order=rng.choice("CF"))
-    assert rle.encode(bitmap) == reference.encode(np.asfortranarray(bitmap != 0, np.uint8)), bitmap.tolist()
+    axes = rng.sample(range(3), 3)
+    bitmaps = np.array(pixels, np.uint8).reshape([shape[axis] for axis in axes]).transpose(np.argsort(axes))
+    assert rle.encode(bitmaps) == reference.encode(np.asfortranarray(bitmaps != 0, np.uint8)), (
+        shape,
+        axes,
+        pixels,
+    )
     return True
 
 

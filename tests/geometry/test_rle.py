@@ -25,7 +25,13 @@ def test_encode_equals_pycocotools_in_any_layout(size):
     by_rows = np.ascontiguousarray(stack.transpose(2, 0, 1)).transpose(1, 2, 0)
     speckled = np.random.default_rng(0).integers(1, 256, stack.shape, np.uint8)
     for given in (stack, by_rows, np.ascontiguousarray(stack)):
-        for same in (given, given.astype(bool), given.astype(np.float32), given.astype(int) * 256):
+        for same in (
+            given,
+            given.astype(bool),
+            -given.astype(np.int8),
+            given.astype(np.float32),
+            given.astype(int) * 256,
+        ):
             assert rle.encode(same) == expected
         assert rle.encode(np.multiply(given, speckled, out=np.empty_like(given))) == expected
     assert rle.encode(stack[:, :, 3]) == expected[3]

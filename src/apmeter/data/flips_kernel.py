@@ -429,10 +429,10 @@ class FlipStack:
             if first == self.flips[index + 1]:
                 continue
             last = self.flips[index + 1]
-            # A stretch is mostly in the same column or the next, which takes no division.
-            column_start += height if first - column_start >= height else 0
-            if first - column_start >= height:
-                column_start = first - first % height
+            # A stretch is mostly in the next column or the same one, which takes no division.
+            column_start += height
+            if cython.cast(u64, first - column_start) >= cython.cast(u64, height):
+                column_start = column_start - height if first < column_start else first - first % height
             top, bottom = min(top, first - column_start), max(bottom, last - column_start)
             area += last - first
         self.top, self.bottom = (0 if bottom > height else top), min(bottom, height)

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from apmeter.arrays import Bytes, Counts, Flags, Floats, Indices
-from apmeter.data.bitmap_kernel import encode_bitmap
+from apmeter.data.bitmap_kernel import encode_bitmap, encode_interleaved
 from apmeter.errors import InputError
 
 LONGEST_SIDE = 100_000
@@ -122,9 +122,7 @@ def from_polygons(numbers: Floats, part_offsets: Counts, row_offsets: Counts | N
 def from_bitmaps(bitmaps: ArrayLike, name: str = "masks") -> Masks:
     """A column from a (masks, height, width) array. `name` is for messages."""
     stack = np.asarray(bitmaps)
-    if stack.ndim != 3:
-        raise InputError(f"{name} must have the shape (masks, height, width), not {stack.shape}.", "bad-mask")
-    texts = [bitmap_counts(bitmap, name) for bitmap in stack]
+    texts = stack_counts(stack, name)
     return replace(
         absent_masks(len(texts)),
         kind=np.full(len(texts), MaskKind.TEXT, np.uint8),
@@ -136,21 +134,37 @@ def from_bitmaps(bitmaps: ArrayLike, name: str = "masks") -> Masks:
 
 def bitmap_counts(bitmap: NDArray[Any], name: str) -> bytes:
     """The compressed counts of a (height, width) array. `name` is for messages."""
-    kind = bitmap.dtype.kind
-    if bitmap.ndim != 2 or kind not in "biuf":
+    if bitmap.ndim != 2:
+        raise InputError(f"{name} must have the shape (height, width), not {bitmap.shape}.", "bad-mask")
+    return encode_bitmap(_as_bytes(bitmap, name))
+
+
+def stack_counts(bitmaps: NDArray[Any], name: str) -> list[bytes]:
+    """The compressed counts of each mask in a (masks, height, width) array."""
+    if bitmaps.ndim != 3:
         raise InputError(
-            f"{name}: a bitmap is a (height, width) array of 0 and 1, not {bitmap.dtype} {bitmap.shape}.",
-            "bad-mask",
+            f"{name} must have the shape (masks, height, width), not {bitmaps.shape}.", "bad-mask"
         )
-    if bitmap.size > LONGEST_SIDE and max(bitmap.shape) > LONGEST_SIDE:
+    if len(bitmaps) > 1 and bitmaps.strides[0] == bitmaps.itemsize:
+        return encode_interleaved(_as_bytes(bitmaps, name))
+    return [encode_bitmap(_as_bytes(bitmap, name)) for bitmap in bitmaps]
+
+
+def _as_bytes(pixels: NDArray[Any], name: str) -> NDArray[Any]:
+    """The same bitmaps as bool or uint8."""
+    if pixels.size > LONGEST_SIDE and max(pixels.shape[-2:]) > LONGEST_SIDE:
         raise InputError(f"{name}: {SIDE_LIMIT}.", "too-large")
-    inside = bitmap if bitmap.itemsize == 1 else bitmap != 0
-    if kind == "f" and not np.array_equal(inside, bitmap):
+    if pixels.dtype.char in "?B":
+        return pixels
+    if pixels.dtype.kind not in "iuf":
+        raise InputError(f"{name} must hold 0 and 1, not {pixels.dtype} values.", "bad-mask")
+    inside = pixels.astype(bool)
+    if pixels.dtype.kind == "f" and not np.array_equal(inside, pixels):
         raise InputError(
             f"{name} holds values other than 0 and 1. If they are probabilities, pass `masks > 0.5`.",
             "bad-mask",
         )
-    return encode_bitmap(inside)
+    return inside
 
 
 def from_segmentations(

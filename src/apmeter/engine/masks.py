@@ -40,13 +40,14 @@ def mask_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
 
     def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
         overlaps = np.zeros(len(truth_rows))
-        order = np.argsort(truth_rows).astype(np.int64, copy=False)
+        # By truth row within each image, whose predictions are near each other in memory.
+        order = np.argsort(truth.image[truth_rows].astype(np.int64) << 32 | truth_rows)
         measure_pairs(
             column,
             truth_column,
             prediction_rows,
             truth_rows,
-            order,
+            order.astype(np.int64, copy=False),
             is_region.view(np.uint8),
             floor,
             overlaps,
