@@ -72,6 +72,7 @@ def test_truth_without_visibility_is_all_labelled():
 def test_empty_sides():
     assert overlap_table(geometry([], [POSE])).shape == (1, 0)
     assert overlap_table(geometry([POSE], [])).shape == (0, 1)
+    assert overlap_table(geometry([], [], sigmas=())).shape == (0, 0)
 
 
 def test_bad_input_is_named():

@@ -62,7 +62,7 @@ class Poses:
         variances: F64s,
     ) -> None:
         """For truth with no `labelled` point, distances are to its `surroundings`, an xyxy box."""
-        self.predicted, self.stride = predicted, predicted.shape[1] // variances.shape[0]
+        self.predicted, self.stride = predicted, predicted.shape[1] // max(variances.shape[0], 1)
         self.truth, self.labelled, self.surroundings = truth, labelled, surroundings
         self.scale, self.variances = scale, variances
 
