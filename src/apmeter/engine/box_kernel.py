@@ -25,6 +25,16 @@ CENTRED = cython.declare(cython.const[i32], 2)
 NONE = cython.declare(cython.const[i32], -1)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def single(value: f64) -> f64:
+    """The nearest float32. Rounding a sum, product or quotient of two gives just what float32 would."""
+    rounded: f64 = cython.cast("float", value)
+    return rounded
+
+
 @cython.final
 @cython.cclass
 class Boxes:
@@ -70,6 +80,30 @@ def overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint) ->
     return shared / (detection.area if is_region else detection.area + truth.area - shared)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def single_box(box: Rect, pixel: f64) -> Rect:
+    box.left, box.top = single(box.left), single(box.top)
+    box.right, box.bottom = single(box.right), single(box.bottom)
+    box.area = single(single(box.right - box.left + pixel) * single(box.bottom - box.top + pixel))
+    return box
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def single_overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint, epsilon: f64) -> f64:
+    """`overlap` with every step in float32, which decides an IoU that is just at a threshold."""
+    width: f64 = single(min(detection.right, truth.right) - max(detection.left, truth.left) + pixel)
+    height: f64 = single(min(detection.bottom, truth.bottom) - max(detection.top, truth.top) + pixel)
+    shared: f64 = single(width * height)
+    if min(width, height, shared) <= 0:
+        return 0.0
+    union: f64 = detection.area if is_region else single(single(detection.area + truth.area) - shared)
+    return single(shared / single(union + single(epsilon)))
+
+
 def overlap_matrix(detections: Boxes, truth: Boxes, is_region: U8s, overlaps: MutF64Rows) -> None:
     row: i64
     column: i64
@@ -110,6 +144,8 @@ class PairSweep:
     truth_class: I32s
     is_region: U8s
     floor: f64
+    float32: cython.bint
+    epsilon: f64  # added to a float32 union
     class_start: MutI32s
     class_count: MutI32s
     laid_rows: MutI32s
@@ -130,7 +166,10 @@ class PairSweep:
         is_region: U8s,
         floor: f64,
         most_truth: i64,
+        float32: cython.bint = False,
+        epsilon: f64 = 0.0,
     ) -> None:
+        self.float32, self.epsilon = float32, epsilon
         self.detections, self.truth, self.is_region, self.floor = detections, truth, is_region, floor
         self.detection_class, self.truth_class = detection_class, truth_class
         self.class_start = np.full(class_total, NONE, np.int32)
@@ -185,6 +224,8 @@ class PairSweep:
             earlier: i32 = place - 1 if self.class_count[label] else NONE
             self.class_count[label] += 1
             box: Rect = self.truth.at(row)
+            if self.float32:
+                box = single_box(box, self.truth.pixel)
             while earlier != NONE and self.laid(earlier).right <= box.right:
                 earlier = self.leap[earlier]
             self.leap[place], self.laid_rows[place] = earlier, row
@@ -209,6 +250,8 @@ class PairSweep:
     def search(self, row: i32) -> cython.void:
         box: Rect = self.detections.at(row)
         pixel: f64 = self.truth.pixel
+        if self.float32:
+            box = single_box(box, pixel)
         first: i32 = self.class_start[self.detection_class[row]]
         count: i32 = self.class_count[self.detection_class[row]]
         must_touch: cython.bint = self.floor > 0
@@ -222,7 +265,12 @@ class PairSweep:
             if must_touch and candidate.right - box.left + pixel <= 0:
                 place = self.leap[place]
                 continue
-            value: f64 = overlap(box, candidate, pixel, self.is_region[self.laid_rows[place]] != 0)
+            is_region: cython.bint = self.is_region[self.laid_rows[place]] != 0
+            value: f64 = (
+                single_overlap(box, candidate, pixel, is_region, self.epsilon)
+                if self.float32
+                else overlap(box, candidate, pixel, is_region)
+            )
             if value >= self.floor:
                 if self.pair_count < self.pair_truth.shape[0]:
                     self.pair_detection[self.pair_count] = row

@@ -24,7 +24,7 @@ class Outcomes(NamedTuple):
 
 def effective_thresholds(protocol: Protocol) -> Floats:
     """The least overlap that passes each threshold."""
-    thresholds = np.array(protocol.thresholds, np.float64)
+    thresholds = np.array(protocol.thresholds, np.float32 if protocol.float32 else np.float64).astype(float)
     return np.minimum(
         np.nextafter(thresholds, 2) if protocol.strict_threshold else thresholds, HIGHEST_THRESHOLD
     )

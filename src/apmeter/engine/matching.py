@@ -19,6 +19,8 @@ from apmeter.protocols.rules import Band, Protocol, Treatment
 ANY_CLASS = Classes(["object"])
 SHAPES_PER_TASK = 4096
 """Masks and keypoints cost far more a row than boxes."""
+FLOAT32_EPSILON = 1e-7
+"""In square pixels: it would outweigh rounding in an area that is a fraction of the image."""
 
 ROLES: dict[Treatment, int] = {
     "ordinary": 0,
@@ -26,6 +28,7 @@ ROLES: dict[Treatment, int] = {
     "difficult": TruthRole.IGNORED | TruthRole.REUSABLE,
     "region": TruthRole.IGNORED | TruthRole.REUSABLE | TruthRole.REGION,
     "group": TruthRole.LAST_RESORT | TruthRole.REUSABLE | TruthRole.REGION,
+    "dropped": TruthRole.DROPPED,
 }
 
 
@@ -73,6 +76,8 @@ class Matching:
             self.is_region,
             protocol.pixel,
             floor,
+            protocol.float32,
+            0.0 if truth.normalised else FLOAT32_EPSILON,
         )
 
     def blocks(self) -> list[tuple[int, int]]:
@@ -86,7 +91,8 @@ class Matching:
         score = np.empty(0) if predictions.score is None else predictions.score
         tier, outside = np.empty(count, np.uint8), np.empty(count, np.uint16)
         slot = np.full(count, UNMATCHED, np.int32)
-        marks = np.zeros(count if self._marks or protocol.drop_empty else 0, np.uint8)
+        has_marks = self._marks or protocol.drop_empty or protocol.drop_flat_detections
+        marks = np.zeros(count if has_marks else 0, np.uint8)
         matcher = Matcher(protocol, self.truth_ignored, self.truth_role, self.truth_threshold)
         no_bits = np.empty((0, matcher.words), np.uint64)
         hit, excused = [no_bits], [no_bits]
@@ -141,6 +147,10 @@ class Matching:
         if protocol.drop_empty:
             mark_outside(self.geometry.predictions, _WITH_AREA, rows, outside)
             marks[rows[outside[rows] != 0]] |= Mark.EXCLUDED
+        if protocol.drop_flat_detections:
+            extents = self.geometry.predictions
+            width, height = box_sides(extents.boxes.take(rows, axis=0), extents.box_format)
+            marks[rows[np.minimum(width, height) + protocol.pixel <= 0]] |= Mark.EXCLUDED
         mark_outside(self.geometry.predictions, protocol.bands, rows, outside)
         counted = Groups(np.empty(len(rows), np.int32), np.zeros(len(detections.offsets), np.int64))
         match_kernel.select(
@@ -163,11 +173,11 @@ class Matching:
         ignored = _outside(self.geometry.truth, self.protocol.bands)
         ignored[(self.truth_role & (TruthRole.IGNORED | TruthRole.DROPPED)) != 0] = EVERY_BAND
         if self.scene.truth.normalised:
-            if self.protocol.pixel or self.protocol.small_object_margin:
+            if (self.protocol.pixel and self.geometry.measure is None) or self.protocol.small_object_margin:
                 raise InputError(
                     f"The {self.protocol.name} rules count pixels, but the coordinates are normalised and the "
                     "images' sizes are unknown. Pass --image-sizes.",
-                    "needs-image-sizes",
+                    "need-image-sizes",
                 )
             ignored |= EVERY_BAND - 1  # no object has a known size, so only the first band is defined
         return ignored
@@ -178,8 +188,9 @@ class Matching:
             if marks is None:
                 raise InputError(
                     f"The {self.protocol.name} rules need to know which classes were looked for in each image, "
-                    f"and {truth.source} doesn't say. Use the benchmark's own annotations, or --protocol coco.",
-                    "needs-image-labels",
+                    f"and {truth.source} doesn't say. Use LVIS's own annotations, or pass --image-labels "
+                    "with Open Images' image-level labels, or --image-labels all if every class was.",
+                    "need-image-labels",
                 )
             marks = Marks(
                 np.concatenate([marks.image, truth.image[present]]),

@@ -15,6 +15,8 @@ from apmeter.errors import InputError
 from apmeter.protocols.rules import Band, Protocol
 
 ANY_OVERLAP = float(np.nextafter(0, 1))
+JUST_UNDER_ONE = 1 - 1e-6
+"""Leaves room for an overlap that rounds up to a float32 threshold."""
 MOST_PAIRS = 50_000_000
 """In one image, or one block of small images."""
 
@@ -89,6 +91,9 @@ class PairSearch:
     is_region: Flags
     pixel: float
     floor: float
+    float32: bool = False
+    epsilon: float = 0.0
+    """Added to the union of two float32 boxes."""
 
     def __post_init__(self) -> None:
         truth = self.geometry.truth
@@ -101,14 +106,20 @@ class PairSearch:
         grouping_kernel.sort_small_groups(truth.rows, truth.offsets, self._minus_left)
         measure = self.geometry.measure
         if measure is None:
-            return self._sweep(detections, truth, self.pixel, self.floor)
+            return self._sweep(detections, truth, self.pixel, self.floor, self.float32)
         everything = self.floor <= 0 or self.geometry.reaches_past_boxes
         near = self._sweep(detections, truth, 0.0, 0.0 if everything else ANY_OVERLAP)
-        overlap = measure(near.detection, near.truth, self.is_region, self.floor)
+        if self.float32:
+            overlap = measure(near.detection, near.truth, self.is_region, self.floor * JUST_UNDER_ONE)
+            overlap = overlap.astype(np.float32).astype(np.float64)
+        else:
+            overlap = measure(near.detection, near.truth, self.is_region, self.floor)
         kept = np.flatnonzero(overlap >= self.floor)
         return Pairs(near.detection[kept], near.truth[kept], overlap[kept])
 
-    def _sweep(self, detections: Groups, truth: Groups, pixel: float, floor: float) -> Pairs:
+    def _sweep(
+        self, detections: Groups, truth: Groups, pixel: float, floor: float, float32: bool = False
+    ) -> Pairs:
         predicted, true = self.geometry.predictions, self.geometry.truth
         sweep = box_kernel.PairSweep(
             box_kernel.Boxes(predicted.boxes, predicted.box_format, pixel),
@@ -119,6 +130,8 @@ class PairSearch:
             self.is_region.view(np.uint8),
             floor,
             len(truth.members),
+            float32,
+            self.epsilon,
         )
         room = 4 * len(detections.members)
         while True:

@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.errors import InputError
 from apmeter.options import RuleOptions
 from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
-from apmeter.protocols.rules import Band, Protocol
+from apmeter.protocols.rules import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Band, Protocol
 
 MOST_BANDS = 16
 MOST_CAPS = 100
@@ -32,7 +32,7 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
     if (sigmas := options.get("sigmas")) is not None:
         changes["sigmas"] = _numbers(sigmas, "--sigmas")
     if (iou := options.get("iou")) is not None:
-        changes["thresholds"] = tuple(sorted(set(_numbers(iou, "--iou"))))
+        protocol = _with_thresholds(protocol, tuple(sorted(set(_numbers(iou, "--iou")))))
     if (max_dets := options.get("max_dets")) is not None:
         changes["max_dets"] = _caps(protocol, _numbers(max_dets, "--max-dets"))
     if (size_bands := options.get("size_bands")) is not None:
@@ -43,9 +43,21 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
             changes["figures"] = (*protocol.figures, replace(headline, name=headline.name + "{band}"))
     if options.get("class_agnostic"):
         changes["class_agnostic"] = True
+    if options.get("image_labels") == EVERY_CLASS_VERIFIED:
+        changes["federated"] = False
+    if options.get("hierarchy") == NO_HIERARCHY:
+        changes["hierarchy"] = False
     protocol = replace(protocol, **changes)
     _check(protocol)
     return protocol
+
+
+def _with_thresholds(protocol: Protocol, thresholds: tuple[float, ...]) -> Protocol:
+    if thresholds == protocol.thresholds:
+        return protocol
+    # A name such as mAP50-95 would no longer be true.
+    figures = tuple(replace(figure, name=figure.name.removesuffix("50-95")) for figure in protocol.figures)
+    return replace(protocol, thresholds=thresholds, figures=figures)
 
 
 def _numbers(values: Any, option: str) -> tuple[float, ...]:

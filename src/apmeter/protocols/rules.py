@@ -1,6 +1,6 @@
 """The rules that a benchmark is made of. A protocol is a plain frozen value: `replace` makes a new one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import inf
 from typing import Literal, TypeAlias
 
@@ -8,7 +8,7 @@ import numpy as np
 
 IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb"]
 
-Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group"]
+Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "dropped"]
 """How a flagged truth object is scored.
 
 ordinary:  like any other.
@@ -16,7 +16,12 @@ ignored:   need not be found; the one detection that takes it is neither right n
 difficult: the same, for any number of detections.
 region:    as difficult, and overlap divides by the detection's area (COCO's crowds).
 group:     a region that must be found: its first detection is right, and later ones don't count.
+dropped:   as if it weren't labelled: a detection of it is wrong.
 """
+
+EVERY_CLASS_VERIFIED = "all"
+NO_HIERARCHY = "none"
+"""What --image-labels and --hierarchy take in place of a file, to turn the rule that needs it off."""
 
 
 @dataclass(frozen=True)
@@ -67,6 +72,9 @@ ELEVEN_POINTS = Integration("11-points", tuple(step * 0.1 for step in range(11))
 HUNDRED_AND_ONE_POINTS = Integration(
     "101-points", tuple(np.linspace(0, 1, 101).tolist()), epsilon=float(np.spacing(1))
 )
+TRAPEZOIDS = Integration("trapezoids", HUNDRED_AND_ONE_POINTS.levels, after_step=True, average="trapezoid")
+TRAPEZOIDS_TO_FULL_RECALL = replace(TRAPEZOIDS, name="trapezoids-to-full-recall", tail="line")
+INTEGRATIONS = (ALL_POINTS, ELEVEN_POINTS, HUNDRED_AND_ONE_POINTS, TRAPEZOIDS, TRAPEZOIDS_TO_FULL_RECALL)
 
 
 @dataclass(frozen=True)
@@ -79,6 +87,8 @@ class Protocol:
     iou_type: IouType = "bbox"
     pixel: float = 0.0
     """Added to every box's width and height: 1 where both corners are inside the box."""
+    float32: bool = False
+    """Round boxes, thresholds and each step of IoU to single precision, and add 1e-7 to the union."""
     sigmas: tuple[float, ...] = ()
     """For keypoints: how much labellers disagree on each."""
 
@@ -102,6 +112,8 @@ class Protocol:
     ignore_flag: Treatment = "ordinary"
     drop_empty: bool = False
     """Leave out objects and detections without area."""
+    drop_flat_detections: bool = False
+    """Leave out detections without width or without height."""
     federated: bool = False
     """Score a class only in images where it is labelled or verified, and forgive incomplete labelling."""
     bands: tuple[Band, ...] = (Band("all"),)
@@ -114,7 +126,11 @@ class Protocol:
     """Count towards the cap in each image and class, or in each image over all classes."""
     score_tie: Literal["image", "file"] = "image"
     """Equal scores rank by image and then file order, or by file order alone."""
+
+    # Classes
     class_agnostic: bool = False
+    hierarchy: bool = False
+    """An object also belongs to each ancestor of its class, and must be detected as each."""
 
     # The number
     integration: Integration = ALL_POINTS

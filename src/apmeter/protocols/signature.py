@@ -4,14 +4,7 @@ from dataclasses import fields
 from itertools import pairwise
 from math import inf
 
-from apmeter.protocols.rules import (
-    ALL_POINTS,
-    ELEVEN_POINTS,
-    HUNDRED_AND_ONE_POINTS,
-    Band,
-    Integration,
-    Protocol,
-)
+from apmeter.protocols.rules import INTEGRATIONS, Band, Integration, Protocol
 from apmeter.version import VERSION
 
 
@@ -44,7 +37,7 @@ def spell(name: str, value: object) -> str:
 
 
 def _spell_integration(rule: Integration) -> str:
-    if rule in (ALL_POINTS, ELEVEN_POINTS, HUNDRED_AND_ONE_POINTS):
+    if rule in INTEGRATIONS:
         return rule.name
     levels = spell("thresholds", rule.levels)
     side = "after-step" if rule.after_step else "before-step"

@@ -1,0 +1,32 @@
+"""Ultralytics YOLO, as its validator scores boxes."""
+
+from dataclasses import replace
+
+from apmeter.protocols.coco import COCO
+from apmeter.protocols.rules import TRAPEZOIDS, TRAPEZOIDS_TO_FULL_RECALL, Figure, Protocol
+
+ULTRALYTICS = Protocol(
+    name="ultralytics",
+    float32=True,
+    thresholds=COCO.thresholds,
+    second_choice=True,
+    iou_tie="first",
+    # YOLO labels have no flags, and Ultralytics' converters leave these objects out.
+    crowd="dropped",
+    difficult="dropped",
+    max_dets=(300,),
+    cap_per="image",
+    score_tie="image",
+    integration=TRAPEZOIDS,
+    figures=(Figure("mAP50-95"), Figure("mAP50", threshold=0.5), Figure("mAP75", threshold=0.75)),
+)
+"""As of release 8.4.190."""
+
+ULTRALYTICS_8_3 = replace(
+    ULTRALYTICS,
+    name="ultralytics-8.3",
+    second_choice=False,
+    iou_tie="last",
+    integration=TRAPEZOIDS_TO_FULL_RECALL,
+)
+"""As of release 8.3.100, which credits a model with recall that it never reached."""
