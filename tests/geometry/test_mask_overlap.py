@@ -90,7 +90,7 @@ def test_thousands_of_parts_and_of_crossings_in_a_column():
 @pytest.mark.parametrize(
     ("mask", "code", "cause"),
     [
-        (None, "no-masks", "no mask"),
+        (None, "missing-geometry", "no mask"),
         ({"size": [8, 8], "counts": "5~"}, "bad-mask", "corrupt"),
         ({"size": [8, 8], "counts": ""}, "bad-mask", "add up"),
         ({"size": [8, 8], "counts": [60, 3]}, "bad-mask", "add up"),

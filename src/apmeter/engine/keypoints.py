@@ -67,7 +67,7 @@ def _points(objects: Objects, count: int) -> Floats:
         raise InputError(
             f"{objects.source} has no keypoints, and --iou-type keypoints compares them. "
             "Give a file that has them, or use --iou-type bbox.",
-            "no-keypoints",
+            "missing-geometry",
         )
     if objects.keypoints.shape[1] != count:
         raise InputError(

@@ -76,7 +76,7 @@ def _present_masks(objects: Objects, is_truth: bool) -> Masks:
         objects,
         missing,
         "there is no mask, and --iou-type segm compares masks. Add a segmentation, or use --iou-type bbox",
-        "no-masks",
+        "missing-geometry",
     )
     require_pixels(objects, "masks")
     return masks

@@ -23,7 +23,7 @@ def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
         raise InputError(
             f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and --iou-type obb "
             "compares them. Give each box's four corners, or use --iou-type bbox.",
-            "no-corners",
+            "missing-geometry",
         )
     truth, truth_boxes, truth_areas = _survey(scene.truth, threads)
     predictions, boxes, areas = _survey(scene.predictions, threads)
