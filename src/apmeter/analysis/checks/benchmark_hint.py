@@ -1,0 +1,37 @@
+"""A hint for those who score another benchmark's own files by the default rules."""
+
+import re
+from collections.abc import Iterator
+
+from apmeter.data.columns import Objects
+from apmeter.data.pair_classes import class_names
+from apmeter.errors import Notice
+
+VOC_CLASSES = frozenset(
+    {"aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable"}
+    | {"dog", "horse", "motorbike", "person", "pottedplant", "sheep", "sofa", "train", "tvmonitor"}
+)
+
+
+def benchmark_hint(truth: Objects) -> Iterator[Notice]:
+    if found := _benchmark(truth):
+        name, protocol = found
+        yield Notice(
+            "other-benchmark",
+            f"{truth.source} looks like {name} data, but the default rules are COCO's. For figures "
+            f"that compare with published ones, pass --protocol {protocol}. --protocol coco silences this.",
+        )
+
+
+def _benchmark(truth: Objects) -> tuple[str, str] | None:
+    classes = truth.classes
+    first_id = str(classes.ids[0]) if len(classes) else ""
+    if classes.frequency and truth.marks is not None:
+        return "LVIS", "lvis"
+    if first_id.startswith("/m/"):
+        return "Open Images", "openimages"
+    if re.fullmatch(r"n\d{8}", first_id):
+        return "ImageNet", "imagenet"
+    if first_id in VOC_CLASSES and VOC_CLASSES.issubset(class_names(classes)) and truth.difficult is not None:
+        return "PASCAL VOC", "voc07 (2007 to 2009) or voc12"
+    return None

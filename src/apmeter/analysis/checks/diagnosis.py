@@ -1,0 +1,153 @@
+"""Tries other readings of the input on a sample, and reports one that fits far better."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from apmeter.analysis.checks import box_readings
+from apmeter.analysis.checks.box_readings import Reading, Readings, matches
+from apmeter.analysis.checks.class_readings import Numbering, Relabelling, better_classes, same_class
+from apmeter.analysis.checks.sample import MATCH, MOST_DETECTIONS, Sample
+from apmeter.arrays import Indices
+from apmeter.data.columns import Objects, Scene
+from apmeter.data.image_names import MISSING
+from apmeter.engine.pairs import Pairs, geometry_of
+from apmeter.errors import InputError
+from apmeter.protocols.rules import Protocol
+
+
+@dataclass(frozen=True)
+class SideChange:
+    """How one side is read, and how it should be."""
+
+    is_truth: bool
+    source: str
+    present: Reading
+    better: Reading
+    fits_better: bool = False
+    """Whether the images' bounds settled the layout, before any matching."""
+
+    @property
+    def new_layout(self) -> bool:
+        return self.better.layout != self.present.layout
+
+    @property
+    def new_unit(self) -> bool:
+        return self.better.normalised != self.present.normalised
+
+
+@dataclass(frozen=True)
+class Matches:
+    """How many of `count` top detections match at an overlap: under the better reading, and now."""
+
+    count: int
+    overlap: float
+    better: int
+    present: int
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    source: str
+    """The predictions'."""
+    sides: list[SideChange] = field(default_factory=list)
+    classes: Relabelling | None = None
+    matches: Matches | None = None
+    """None where the numbers themselves are the evidence."""
+
+
+def diagnose(
+    scene: Scene,
+    protocol: Protocol,
+    numbering: Numbering,
+    were_normalised: tuple[bool, bool],
+    *,
+    classes_pair: bool = True,
+) -> Diagnosis | None:
+    """`were_normalised` is each side's unit before the join. Without `classes_pair`, nothing matches now."""
+    sample = Sample.of(scene)
+    if not len(sample):
+        return None
+    with np.errstate(all="ignore"):  # a wrong reading may overflow
+        trial = _Trial(sample, protocol, were_normalised)
+        if trial.pairs is None:
+            return Diagnosis(scene.predictions.source, trial.changes()) if trial.changes() else None
+    present = sample.predictions.label if classes_pair else np.full(len(sample), MISSING, np.int32)
+    classes = None if protocol.class_agnostic else better_classes(sample, trial.pairs, present, numbering)
+    if not (classes or trial.changes()):
+        return None
+    evidence = trial.matches(None if protocol.class_agnostic else present, classes)
+    return Diagnosis(scene.predictions.source, trial.changes(), classes, evidence)
+
+
+def diagnose_truth(truth: Objects, protocol: Protocol) -> Diagnosis | None:
+    """What the truth's numbers show by themselves."""
+    sample = truth.take(np.arange(0, len(truth), len(truth) // MOST_DETECTIONS + 1))
+    unscaled = Reading.of(replace(sample, normalised=False), protocol.iou_type, was_normalised=False)
+    if truth.normalised and not unscaled.has_sizes:
+        unscaled = Reading.of(sample, protocol.iou_type, was_normalised=False)
+    present = replace(unscaled, normalised=truth.normalised)
+    with np.errstate(all="ignore"):
+        better = box_readings.in_evident_units(Readings(present, present), bool(protocol.pixel)).truth
+        fitting = better.fitting_layout() if protocol.iou_type == "bbox" else None
+    change = SideChange(True, truth.source, present, fitting or better, fitting is not None)
+    return Diagnosis(truth.source, [change]) if change.new_layout or change.new_unit else None
+
+
+class _Trial:
+    """Settles both sides' units and then their layouts, without regard to classes."""
+
+    def __init__(self, sample: Sample, protocol: Protocol, were_normalised: tuple[bool, bool]) -> None:
+        self.sample, self.overlap, self.fitted = sample, MATCH, False
+        self.present = Readings(
+            Reading.of(sample.truth, protocol.iou_type, were_normalised[0]),
+            Reading.of(sample.predictions, protocol.iou_type, were_normalised[1]),
+        )
+        self.better = box_readings.in_evident_units(self.present, bool(protocol.pixel))
+        self.pairs: Pairs | None = None
+        """Under the better reading. None where that can't be tried."""
+        if protocol.iou_type != "bbox":
+            self.pairs = self.present_pairs = None if self.changes() else _shape_pairs(sample, protocol)
+        elif self.better == self.present or self.better.truth.has_sizes:
+            self.present_pairs = self.present.pairs(sample)
+            self._settle_layouts()
+
+    def _settle_layouts(self) -> None:
+        truth, predictions = self.better
+        self.pairs = self.better.pairs(self.sample) if self.changes() else self.present_pairs
+        assert self.pairs is not None
+        if fitting := truth.fitting_layout():
+            # Sides that are misread alike still match each other, so only the images' bounds can tell.
+            both = Readings(fitting, predictions.fitting_layout() or predictions)
+            pairs = both.pairs(self.sample)
+            if 2 * matches(pairs, MATCH) >= matches(self.pairs, MATCH):
+                self.better, self.pairs, self.fitted = both, pairs, True
+        if found := box_readings.better_layouts(self.sample, self.better, self.pairs):
+            self.better, self.pairs, self.overlap = found
+
+    def changes(self) -> list[SideChange]:
+        sides = (
+            SideChange(True, self.sample.truth.source, self.present[0], self.better[0], self.fitted),
+            SideChange(False, self.sample.predictions.source, self.present[1], self.better[1]),
+        )
+        return [side for side in sides if side.new_layout or side.new_unit]
+
+    def matches(self, present_labels: Indices | None, classes: Relabelling | None) -> Matches | None:
+        """The two readings' counts, where the better one's is the higher."""
+        sample, better, present = self.sample, self.pairs, self.present_pairs
+        if better is None or present is None:
+            return None
+        if present_labels is not None:
+            better = same_class(sample, better, classes.labels if classes else present_labels)
+            present = same_class(sample, present, present_labels)
+        counts = Matches(
+            len(sample), self.overlap, *(matches(side, self.overlap) for side in (better, present))
+        )
+        return counts if counts.better > counts.present else None
+
+
+def _shape_pairs(sample: Sample, protocol: Protocol) -> Pairs | None:
+    try:
+        return sample.pairs(geometry_of(Scene(sample.truth, sample.predictions), protocol, 1))
+    except InputError:
+        return None  # The engine names the faulty shape by its place in the file, which a sample can't.

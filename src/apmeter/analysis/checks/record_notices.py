@@ -1,0 +1,138 @@
+"""Notices about records that are scored, but probably not as their author meant."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from apmeter.analysis.checks.box_readings import are_fractions, coordinates
+from apmeter.analysis.checks.sample import rows_in_every, stride_for
+from apmeter.arrays import Counts, Flags, Floats
+from apmeter.data.boxes import box_sides
+from apmeter.data.columns import Objects, Scene
+from apmeter.data.wording import counted
+from apmeter.errors import Notice
+from apmeter.protocols.rules import Protocol
+
+MOST_ROWS = 16_384
+"""Of more predictions than this, only some images' are looked at, unless every record is asked for."""
+MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F], np.uint64)
+
+
+def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iterator[Notice]:
+    truth, predictions = scene.truth, scene.predictions
+    yield from _units(truth, protocol)
+    if protocol.iou_type == "bbox":
+        effect = (
+            "They are left out" if protocol.drop_empty else "Nothing can match them, so they count as missed"
+        )
+        yield from _Rows(truth).notice(
+            "empty-boxes", _empty(truth, protocol), "empty or inverted box", effect
+        )
+    yield from _areas(truth, protocol)
+    if truth.ignore is not None and protocol.ignore_flag == "ordinary":
+        yield from _Rows(truth).notice(
+            "ignore-flag",
+            truth.ignore if truth.crowd is None else truth.ignore & ~truth.crowd,
+            '"ignore" flag',
+            f"The {protocol.name} rules disregard it, so these objects must be found. "
+            'To have them ignored, set "iscrowd"',
+        )
+
+    stride = 1 if every_record else stride_for(len(predictions), MOST_ROWS)
+    rows = _Rows(predictions, stride)
+    if protocol.iou_type == "bbox":
+        effect = "They are left out" if protocol.drop_empty else "They match nothing"
+        yield from rows.notice("empty-boxes", _empty(rows.objects, protocol), "empty or inverted box", effect)
+    yield from rows.notice(
+        "repeated-predictions",
+        _repeats(rows.objects, protocol.iou_type),
+        "exact repeat",
+        "Each is scored, usually as a false positive, which lowers AP. Look for images that were predicted twice",
+    )
+
+
+class _Rows:
+    """A side's rows, or those of every `stride`th image."""
+
+    def __init__(self, whole: Objects, stride: int = 1) -> None:
+        self._whole, self._rows = whole, rows_in_every(stride, whole.image) if stride > 1 else None
+        self.objects = whole if self._rows is None else whole.take(self._rows)
+
+    def notice(self, code: str, flags: Flags | None, noun: str, effect: str) -> Iterator[Notice]:
+        if flags is None or not (count := int(np.count_nonzero(flags))):
+            return
+        first, amount = int(flags.argmax()), f"{counted(count, noun)} in {counted(len(flags), 'record')}"
+        if self._rows is not None:
+            first, amount = int(self._rows[first]), f"{amount} sampled (`apmeter check` counts them all)"
+        yield Notice(code, f"Found {amount}, such as {self._whole.describe(first)}. {effect}.")
+
+
+def _empty(objects: Objects, protocol: Protocol) -> Flags | None:
+    if objects.boxes is None:
+        return None
+    width, height = box_sides(objects.boxes, objects.box_format)
+    return np.minimum(width, height) <= -protocol.pixel
+
+
+def _areas(truth: Objects, protocol: Protocol) -> Iterator[Notice]:
+    if truth.area is None or len(protocol.bands) < 2 or not (flags := truth.area <= 0).any():
+        return
+    if (empty := _empty(truth, protocol)) is not None:
+        flags &= ~empty
+    effect = "They count as the smallest objects"
+    if protocol.drop_empty:
+        effect = "They are left out"
+    elif (truth.area[flags] < 0).any():
+        effect = "They count as the smallest objects, or are ignored if the area is negative"
+    remedy = 'Correct "area", or remove it to have it measured'
+    yield from _Rows(truth).notice("zero-area", flags, '"area" of 0 on an object', f"{effect}. {remedy}")
+
+
+def _units(truth: Objects, protocol: Protocol) -> Iterator[Notice]:
+    if len(protocol.bands) < 2 or not len(truth):
+        return
+    if truth.normalised:
+        yield Notice(
+            "no-image-sizes",
+            "The coordinates are normalised and the images' sizes are unknown, so the figures by object size "
+            "are undefined. The others are unaffected. For all of them, pass --image-sizes.",
+        )
+    elif are_fractions(coordinates(truth, protocol.iou_type)):
+        yield Notice(
+            "coordinates",
+            f"The coordinates of {truth.source} look normalised but were read as pixels, so the figures by "
+            "object size mean nothing. Pass --truth-coordinates normalised --pred-coordinates normalised.",
+        )
+
+
+def _repeats(predictions: Objects, iou_type: str) -> Flags | None:
+    """The rows whose image, class, score and shape are those of an earlier row."""
+    if predictions.score is None or len(predictions) < 2:
+        return None
+    shapes = coordinates(predictions, iou_type)
+    keys = predictions.score.view(np.uint64) * MIXERS[0] + predictions.image.astype(np.uint64) * MIXERS[1]
+    keys += predictions.label.astype(np.uint64) * MIXERS[2]
+    if len(shapes):
+        keys += (shapes[:, 0] + np.pi * shapes[:, 1]).view(np.uint64) * MIXERS[3]
+    elif predictions.masks is not None:
+        keys += np.diff(predictions.masks.span).ravel().view(np.uint64) * MIXERS[3]
+    ordered = np.sort(keys)
+    if not (shared := ordered[1:] == ordered[:-1]).any():
+        return None
+    rows = np.flatnonzero(np.isin(keys, ordered[1:][shared]))
+    columns = [predictions.image[rows], predictions.label[rows], predictions.score[rows]]
+    records = np.column_stack([*columns, shapes[rows] if len(shapes) else _mask_numbers(predictions, rows)])
+    whole_rows = np.ascontiguousarray(records).view(np.dtype((np.void, records[0].nbytes))).ravel()
+    flags = np.zeros(len(predictions), np.bool_)
+    flags[rows] = True
+    flags[rows[np.unique(whole_rows, return_index=True)[1]]] = False
+    return flags
+
+
+def _mask_numbers(predictions: Objects, rows: Counts) -> Floats:
+    """A number for each of these rows, the same for rows with the same mask."""
+    masks, numbers = predictions.masks, dict[str, int]()
+    if masks is None:
+        return np.empty((len(rows), 0)) if predictions.boxes is None else predictions.boxes[rows]
+    return np.array([numbers.setdefault(repr(masks.segmentation(row)), len(numbers)) for row in rows], float)

@@ -1,0 +1,131 @@
+"""Notices read off the match table: what limits the figure, and where a reference would print another."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from apmeter.arrays import Counts, Flags
+from apmeter.data.wording import counted, examples
+from apmeter.engine.table import MatchTable, Tier, lane_flags
+from apmeter.errors import Notice
+from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
+
+LEAST_CUT = 0.2
+"""A lower cut on scores costs too little AP to speak of."""
+ENOUGH_SCORES = 20
+GLANCE = 1000
+"""So many scores nearly always show that the rest needn't be read."""
+
+
+def table_notices(table: MatchTable) -> Iterator[Notice]:
+    to_find = (table.truth_ignored & 1) == 0
+    if not to_find.any():
+        yield Notice("no-truth", "The truth has no object that must be found, so every figure is undefined.")
+        return
+    yield from _over_cap(table, to_find)
+    if not len(table.score):
+        yield Notice(
+            "no-predictions", "There are no predictions, so AP is 0. pycocotools fails on such input."
+        )
+        return
+    yield from _scores(table, to_find)
+    yield from _caps_unlike_coco(table)
+    if table.protocol.name == VOC07.name:
+        yield from _classes_unlike_devkit(table, to_find)
+
+
+def _over_cap(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
+    protocol = table.protocol
+    if not protocol.max_dets or np.bincount(table.truth_image).max() <= (cap := protocol.max_dets[-1]):
+        return
+    image, label, class_count = table.truth_image[to_find], table.truth_label[to_find], len(table.classes)
+    if protocol.cap_per == "class":
+        cells, counts = _cell_counts(image.astype(np.int64) * class_count + label)
+        cell_image, cell_label = np.divmod(cells, class_count)
+    else:  # which classes lose out is up to the scores, so they are taken together
+        cell_image, counts = _cell_counts(image.astype(np.int64))
+        cell_label = np.zeros_like(cell_image)
+    if counts.max() <= cap:
+        return
+    findable, present = (np.bincount(cell_label, weights) for weights in (np.minimum(counts, cap), counts))
+    ceiling = (findable[present > 0] / present[present > 0]).mean()
+    crowded = len(set(cell_image[counts > cap].tolist()))
+    yield Notice(
+        "over-cap",
+        f"Only the top {cap:,} detections per image{' and class' * (protocol.cap_per == 'class')} count, but "
+        f"there are more objects than that in {counted(crowded, 'image')}, up to {counts.max():,} in "
+        f"{examples([table.images.name(cell_image[counts.argmax()])])}. Recall can't exceed "
+        f"{min(ceiling, 0.9999):.4f}, which holds AP down. Raise the cap with --max-dets, to {counts.max()} or more.",
+    )
+
+
+def _cell_counts(cells: Counts) -> tuple[Counts, Counts]:
+    if cells.max() > 4 * len(cells):
+        return np.unique(cells, return_counts=True)
+    counts = np.bincount(cells)
+    return np.flatnonzero(counts), counts[counts > 0]
+
+
+def _scores(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
+    score, glance = table.score, table.score[:: len(table.score) // GLANCE + 1]
+    if glance.min() == glance.max() and len(score) > 1 and score.min() == score.max():
+        yield from _equal_scores(table, to_find)
+    elif glance.min() >= LEAST_CUT and len(set(glance.tolist())) >= ENOUGH_SCORES:
+        lowest, strictest = float(score.min()), table.lane(len(table.protocol.thresholds) - 1)
+        some_missed = np.count_nonzero(lane_flags(table.hit, strictest)) < np.count_nonzero(to_find)
+        if lowest >= LEAST_CUT and score.max() <= 1 and some_missed:
+            yield Notice(
+                "scores-cut",
+                f"The lowest of {counted(len(score), 'score')} is {lowest:.3g}, so they were probably cut at "
+                "a confidence threshold before saving. The curve then ends early, and AP is understated. "
+                "Save the predictions with a threshold near 0, such as 0.001.",
+            )
+
+
+def _equal_scores(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
+    thresholds = table.protocol.thresholds
+    right, wrong = map(np.count_nonzero, table.verdicts())
+    if right and (wrong or table.verdicts(len(thresholds) - 1)[1].any()):  # or no order could matter
+        f1 = 2 * right / (right + wrong + np.count_nonzero(to_find))
+        yield Notice(
+            "equal-scores",
+            f"All {len(table.score):,} scores are {table.score[0]:g}, so AP depends on the order of the "
+            f"predictions. F1 doesn't: it is {f1:.4f} over all classes, at an overlap of {thresholds[0]:g}.",
+        )
+
+
+def _caps_unlike_coco(table: MatchTable) -> Iterator[Notice]:
+    protocol, caps = table.protocol, table.protocol.max_dets
+    usual = (COCO_KEYPOINTS if protocol.iou_type == "keypoints" else COCO).max_dets[-1]
+    if protocol.name != COCO.name or not caps or caps[-1] == usual:
+        return
+    ours = f"AP is for the top {caps[-1]:,} detections, the largest cap."
+    if usual not in caps:
+        yield Notice("cap-differs", f"{ours} pycocotools looks for a cap of {usual}, and would print -1.")
+    elif ((table.tier > caps.index(usual)) & (table.tier < Tier.OVER_CAP)).any():
+        yield Notice("cap-differs", f"{ours} pycocotools would print the AP of the top {usual}.")
+
+
+def _classes_unlike_devkit(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
+    class_count, name = len(table.classes), table.classes.name
+    has_truth = np.bincount(table.truth_label[to_find], minlength=class_count) > 0
+    if not has_truth.all():
+        labels = np.flatnonzero(~has_truth)
+        yield Notice(
+            "class-without-truth",
+            f"There is no object to find in {counted(len(labels), 'class')} ({examples(map(name, labels))}). "
+            "The mean leaves such a class out; the VOC 2007 devkit would count it as 0.",
+        )
+    found = lane_flags(table.hit, 0)
+    if to_find.all() or found.all():
+        return
+    right, wrong = table.verdicts()
+    only_ignored = has_truth & (np.bincount(table.label, minlength=class_count) > 0)
+    only_ignored[table.label[right | wrong]] = False
+    if only_ignored.any():
+        labels = np.flatnonzero(only_ignored)
+        yield Notice(
+            "detections-all-ignored",
+            f"In {counted(len(labels), 'class')} ({examples(map(name, labels))}), every detection lies on an "
+            "ignored object. Such a class scores 0; the VOC 2007 devkit would give NaN.",
+        )
