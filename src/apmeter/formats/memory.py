@@ -1,0 +1,152 @@
+"""Arrays in memory: a dict of columns, a list of per-image dicts, or a padded batch."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apmeter.arrays import Indices
+from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
+from apmeter.data.rows import key_order
+from apmeter.data.wording import counted
+from apmeter.errors import InputError
+from apmeter.formats.batches import (
+    Batch,
+    Item,
+    is_padded,
+    read_batch,
+    repeat_notices,
+    rounding_notices,
+    two_images_one_id,
+)
+from apmeter.formats.keys import factorise
+from apmeter.formats.request import Request
+from apmeter.formats.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
+from apmeter.formats.tensors import as_array
+
+MARKS = dict(zip(CLASS_LIST_KEYS, (Mark.VERIFIED, Mark.INCOMPLETE), strict=True))
+LARGEST_TALLIED_LABEL = 1 << 16
+
+
+@dataclass(frozen=True, eq=False)
+class ListedImages(Images):
+    listed: Sequence[Key] = ()
+    """The ids as the user listed them, repeats too. Predictions without ids follow this order."""
+
+
+def read_arrays(source: Any, request: Request) -> Objects:
+    if isinstance(source, Mapping) and not is_padded(source):
+        return _from_columns(source, request)
+    batch = read_batch(source, request.side)
+    listed = _ids_by_position(len(batch.items), request) if batch.ids is None else batch.ids
+    first = _first_of_each(batch, listed, request)
+    # A list of images has no file order. Going by id gives an `Evaluator`'s result, in any order.
+    positions = [first[place] for place in key_order([listed[position] for position in first])]
+    stack = stack_items(
+        [batch.items[position] for position in positions],
+        request,
+        lambda index: f"{request.side}[{positions[index]}]",
+    )
+    images = ListedImages([listed[position] for position in positions], listed=listed)
+    is_told = batch.ids is None  # by the truth, if there are repeats at all
+    notices = batch.notices + repeat_notices(0 if is_told else len(listed) - len(first))
+    return replace(to_objects(stack, images, request), notices=notices)
+
+
+def to_objects(stack: Stack, images: Images, request: Request) -> Objects:
+    """The stack's rows, with `images` in the stack's order."""
+    count = sum(stack.counts)
+    labels = stack.columns.get("labels", np.zeros(count, np.int64))
+    listed = stack.class_lists or []
+    ids, label = _classes(
+        np.concatenate([labels, *(classes for *_, classes in listed)]) if listed else labels
+    )
+    marks = None
+    if stack.class_lists is not None:
+        lengths = [len(classes) for *_, classes in listed]
+        marks = Marks(
+            np.repeat(np.array([image for image, *_ in listed], np.int32), lengths),
+            label[count:],
+            np.repeat(np.array([MARKS[key] for _, key, _ in listed], np.uint8), lengths),
+        )
+    columns: dict[str, Any] = {} if count else {"boxes": np.empty((0, 4)), "score": np.empty(0)}
+    columns |= {COLUMNS[key].field: column for key, column in stack.columns.items() if key != "labels"}
+    return Objects(
+        f"the {request.side} in memory",
+        images,
+        Classes(ids),
+        np.repeat(np.arange(len(stack.counts), dtype=np.int32), stack.counts),
+        label[:count],
+        box_format=request.box_format or "xyxy",
+        masks=stack.masks,
+        marks=marks,
+        **columns,
+    )
+
+
+def _from_columns(source: Item, request: Request) -> Objects:
+    stack = stack_items([source], request, lambda _: f"The dict of {request.side}")
+    count = stack.counts[0]
+    notices = rounding_notices(source.get("boxes", source.get("corners")), request.side)
+    if source.get("image_id") is None:
+        objects = to_objects(stack, ListedImages([]), request)
+        only = _ids_by_position(1, request)
+        return replace(objects, images=ListedImages(only, listed=only), notices=notices)
+    try:
+        given = as_array(source["image_id"]).ravel()
+        ids, image = factorise(given)
+        image = np.ascontiguousarray(np.broadcast_to(image, count))
+    except (TypeError, ValueError, RuntimeError):
+        ids = [""]
+    if "" in ids:
+        raise InputError(
+            f"The dict of {request.side} needs one image_id for each of its {counted(count, 'object')}, "
+            "or a single one for them all.",
+            "bad-batch",
+        )
+    objects = to_objects(stack._replace(class_lists=None), Images(ids, complete=False), request)
+    return replace(objects, image=image, notices=notices)
+
+
+def _ids_by_position(count: int, request: Request) -> Sequence[Key]:
+    """The ids of images that have none: for predictions, those of the truth's list."""
+    if request.truth is None:
+        return range(count)
+    images = request.truth.images
+    if not isinstance(images, ListedImages) and (count, len(images)) != (1, 1):
+        raise InputError(
+            f"The predictions need an 'image_id' to be paired with {request.truth.source}. Add it.",
+            "missing-field",
+        )
+    listed = images.listed if isinstance(images, ListedImages) else images.ids
+    if len(listed) != count:
+        raise InputError(
+            f"There are predictions for {counted(count, 'image')} and truth for {len(listed):,}. "
+            "Give both for each image, in the same order, or give each dict an 'image_id'.",
+            "bad-batch",
+        )
+    return listed
+
+
+def _first_of_each(batch: Batch, ids: Sequence[Key], request: Request) -> list[int]:
+    """The position of each image's first copy."""
+    first: dict[Key, int] = {}
+    for position, key in enumerate(ids):
+        earlier = first.setdefault(key, position)
+        is_repeat = request.is_truth and earlier != position
+        if is_repeat and object_count(batch.items[earlier]) != object_count(batch.items[position]):
+            raise two_images_one_id(key)
+    return list(first.values())
+
+
+def _classes(labels: NDArray[Any]) -> tuple[list[Key], Indices]:
+    """The distinct labels, and each one's position among them."""
+    if (
+        labels.dtype.kind != "i"
+        or not 0 <= labels.min(initial=0) <= labels.max(initial=0) <= LARGEST_TALLIED_LABEL
+    ):
+        return factorise(labels)
+    is_used = np.bincount(labels) > 0  # several times as fast as sorting
+    return np.flatnonzero(is_used).tolist(), (is_used.cumsum(dtype=np.int32) - 1).take(labels)

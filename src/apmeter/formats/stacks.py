@@ -1,0 +1,257 @@
+"""Lays the arrays of per-image dicts end to end, as new columns of 64-bit numbers."""
+
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apmeter.data.masks import Masks, concatenate_masks, from_bitmaps, from_segmentations
+from apmeter.data.wording import examples, quoted
+from apmeter.errors import InputError
+from apmeter.formats.batches import OBJECT_KEYS, Item
+from apmeter.formats.request import Request
+from apmeter.formats.tensors import as_array, end_to_end, is_tensor
+
+MASK_THRESHOLD = 0.5
+"""A pixel of a mask of probabilities is inside above this, as in torchvision."""
+
+
+class Column(NamedTuple):
+    field: str
+    """Its name in `Objects`."""
+    row_shape: tuple[int, ...] = ()
+    default: float = np.nan
+    """For an image that lacks the key."""
+    is_flag: bool = False
+
+
+COLUMNS = {
+    "labels": Column("label", default=0),
+    "boxes": Column("boxes", (4,)),
+    "scores": Column("score"),
+    "keypoints": Column("keypoints", (-1, 3)),
+    "corners": Column("corners", (8,)),
+    "iscrowd": Column("crowd", default=0, is_flag=True),
+    "difficult": Column("difficult", default=0, is_flag=True),
+    "ignore": Column("ignore", default=0, is_flag=True),
+    "area": Column("area"),
+    "num_keypoints": Column("keypoint_count"),
+}
+SHAPE_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "corners"}
+TRUTH_KEYS = ("iscrowd", "difficult", "ignore", "area")
+CLASS_LIST_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
+
+Where = Callable[[int], str]
+"""Names an item by its position, for messages."""
+
+
+class Stack(NamedTuple):
+    """The objects of some images, image after image. It shares no memory with what it was made from."""
+
+    counts: list[int]
+    columns: dict[str, NDArray[Any]]
+    masks: Masks | None = None
+    class_lists: list[tuple[int, str, NDArray[Any]]] | None = None
+    """LVIS's lists: the image's position, the key, and the classes."""
+
+
+def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
+    present: set[str] = set().union(*items)
+    required, optional = _keys(
+        request.is_truth, request.iou_type, bool(request.options.get("class_agnostic"))
+    )
+    keys = [*required, *filter(present.__contains__, optional)]
+    counts = _lengths([item.get(keys[0]) for item in items]) or [object_count(item) for item in items]
+    columns = {}
+    for key in keys:
+        values = [item.get(key) for item in items]
+        if _lengths(values) != counts:
+            _check_lengths(items, key, key in required, counts, where)
+        if key != "masks" and any(counts):
+            column = _at_once(values, key, counts)
+            columns[key] = _one_by_one(values, key, counts, where) if column is None else column
+    masks = class_lists = None
+    if request.iou_type == "segm":
+        masks = concatenate_masks(
+            [_masks(item["masks"], where(i)) for i, item in enumerate(items) if counts[i]]
+        )
+    if request.is_truth and not present.isdisjoint(CLASS_LIST_KEYS):
+        class_lists = [
+            (index, key, _checked(item[key], "labels", f"{where(index)}, {key}"))
+            for index, item in enumerate(items)
+            for key in CLASS_LIST_KEYS
+            if _length(item.get(key))
+        ]
+    return Stack(counts, columns, masks, class_lists)
+
+
+def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
+    """Join stacks of plain columns: with no masks and no class lists."""
+    if len(stacks) == 1:
+        return stacks[0]
+    sizes = [sum(stack.counts) for stack in stacks]
+    columns = {
+        key: _with_defaults([stack.columns.get(key) for stack in stacks], key, sizes)
+        for key in dict.fromkeys(chain.from_iterable(stack.columns for stack in stacks))
+    }
+    return Stack([count for stack in stacks for count in stack.counts], columns)
+
+
+@cache
+def _keys(is_truth: bool, iou_type: str, class_agnostic: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The keys that an image with objects must have, and the others that matter."""
+    required, optional = [SHAPE_KEYS[iou_type]], []
+    if iou_type == "obb":  # An upright box may stand for its corners.
+        required, optional = [], ["corners"]
+    if iou_type != "bbox":
+        optional.append("boxes")
+    (optional if class_agnostic else required).insert(0, "labels")
+    if is_truth:
+        optional += [*TRUTH_KEYS, *["num_keypoints"] * (iou_type == "keypoints")]
+    else:
+        required.append("scores")
+    return tuple(required), tuple(optional)
+
+
+def _lengths(values: list[Any]) -> list[int] | None:
+    try:
+        # A tensor's len() costs four times as much as its shape.
+        return [value.shape[0] for value in values] if is_tensor(values[0]) else list(map(len, values))
+    except (TypeError, IndexError, AttributeError):
+        return None
+
+
+def _length(value: Any) -> int | None:
+    """None for an absent value. A single number is one row."""
+    return None if value is None else (_lengths([value]) or [1])[0]
+
+
+def object_count(item: Item) -> int:
+    return next((length for key in OBJECT_KEYS if (length := _length(item.get(key))) is not None), 0)
+
+
+def _check_lengths(
+    items: Sequence[Item], key: str, is_required: bool, counts: list[int], where: Where
+) -> None:
+    for index, (item, count) in enumerate(zip(items, counts, strict=True)):
+        length = _length(item.get(key))
+        is_unrelated = not count and item.keys().isdisjoint(OBJECT_KEYS) and item.keys() - {"image_id"}
+        if length is None and is_required and (count or (is_unrelated and CLASS_LIST_KEYS[0] not in item)):
+            remedy = " Give the predictions first, then the targets." * (key == "scores")
+            raise InputError(
+                f"{where(index)} has no {key!r}. Its keys are {examples(item, 10)}.{remedy}",
+                "missing-score" if key == "scores" else "missing-field",
+            )
+        # torch.tensor([[]]) is a common way to write no boxes.
+        if length is not None and length != count and (count or 0 not in getattr(item[key], "shape", ())):
+            lengths = ", ".join(f"{name} {_length(item[name])}" for name in OBJECT_KEYS if name in item)
+            raise InputError(
+                f"{where(index)} has arrays of different lengths ({lengths}). Give each one row an object.",
+                "bad-batch",
+            )
+
+
+def _at_once(values: list[Any], key: str, counts: list[int]) -> NDArray[Any] | None:
+    """The column, if the images' arrays are alike and sound."""
+    if 0 in counts:
+        values = [value for value, count in zip(values, counts, strict=True) if count]
+    joined = end_to_end(values)
+    try:
+        return None if joined is None else _converted(joined, key)
+    except (TypeError, ValueError):
+        return None
+
+
+def _one_by_one(values: list[Any], key: str, counts: list[int], where: Where) -> NDArray[Any]:
+    parts = [
+        _checked(value, key, where(index)) if count and value is not None else None
+        for index, (value, count) in enumerate(zip(values, counts, strict=True))
+    ]
+    shapes = {part.shape[1:]: index for index, part in enumerate(parts) if part is not None}
+    if len(shapes) > 1:
+        found = " and ".join(f"{shape} in {where(index)}" for shape, index in shapes.items())
+        raise InputError(f"The objects' {key} differ in shape: {found}. Use one skeleton.", "keypoint-count")
+    return _with_defaults(parts, key, counts)
+
+
+def _with_defaults(parts: Sequence[NDArray[Any] | None], key: str, counts: list[int]) -> NDArray[Any]:
+    column = COLUMNS[key]
+    filled = [
+        _converted(np.full((count, *column.row_shape), column.default), key) if part is None else part
+        for part, count in zip(parts, counts, strict=True)
+        if count
+    ]
+    return np.concatenate(filled)
+
+
+def _checked(value: Any, key: str, where: str) -> NDArray[Any]:
+    try:
+        return _converted(np.array(as_array(value), ndmin=1), key)
+    except (TypeError, ValueError, RuntimeError, OverflowError):
+        shape = ", ".join(["objects", *map(str, COLUMNS[key].row_shape)]).replace("-1", "points")
+        kind = "whole numbers or names" if key == "labels" else "numbers"
+        found = f"{tuple(value.shape)}: " if hasattr(value, "shape") else ""
+        raise InputError(
+            f"{where}: {key!r} must be {kind} of the shape ({shape}), not {found}{quoted(value)}.",
+            "bad-batch",
+        ) from None
+
+
+def _converted(array: NDArray[Any], key: str) -> NDArray[Any]:
+    """In the column's shape and type. Raises ValueError or TypeError if the values don't allow it."""
+    column = COLUMNS[key]
+    is_planar = key == "keypoints" and array.shape[2:] == (2,)
+    shaped = array if is_planar else array.reshape(len(array), *column.row_shape)
+    if key == "labels":
+        return _labels(shaped)
+    if array.dtype.kind == "c":
+        raise TypeError
+    if column.is_flag:
+        return np.asarray(shaped.astype(np.float64) > 0 if array.dtype.kind not in "biu" else shaped != 0)
+    return np.ascontiguousarray(shaped, np.float64)
+
+
+def _labels(labels: NDArray[Any]) -> NDArray[Any]:
+    kind = labels.dtype.kind
+    if kind == "f" and not ((np.abs(labels, dtype=np.float64) < 2**63) & (labels == np.floor(labels))).all():
+        raise ValueError
+    if kind in "bif" or (kind == "u" and labels.max() < 2**63):
+        return labels.astype(np.int64, copy=False)
+    if kind == "O" and not all(isinstance(label, str | int | np.integer) for label in labels):
+        raise TypeError
+    return labels.astype(np.str_)
+
+
+def _masks(given: Any, where: str) -> Masks:
+    """Bitmaps, maps of probabilities, or a list of RLEs or polygons."""
+    if isinstance(given, Mapping | str):
+        raise InputError(f"{where}: 'masks' must be an array or a list, with one mask an object.", "bad-mask")
+    if hasattr(given, "shape") and str(given.dtype) != "object":
+        return from_bitmaps(_bitmaps(given, where), f"{where}: 'masks'")
+    masks = (_bitmaps(mask[None], where)[0] if getattr(mask, "ndim", 0) >= 2 else mask for mask in given)
+    return from_segmentations(map(_unless_nested_bitmap, masks), lambda row: f"{where}, mask {row + 1}")
+
+
+def _unless_nested_bitmap(mask: Any) -> Any:
+    """Nested lists are polygons, unless they hold nothing but 0 and 1."""
+    is_nested = isinstance(mask, list) and mask and all(isinstance(row, list) for row in mask)
+    if is_nested and len(set(map(len, mask))) == 1 and all(cell in (0, 1) for cell in chain(*mask)):
+        return np.array(mask, np.bool_)
+    return mask
+
+
+def _bitmaps(masks: Any, where: str) -> NDArray[Any]:
+    if masks.ndim == 4 and masks.shape[1] == 1:  # as Mask R-CNN gives them
+        masks = masks[:, 0]
+    if "float" in str(masks.dtype) and 0 not in masks.shape:
+        masks = masks.detach() if is_tensor(masks) else masks
+        if not (masks.min() >= 0 and masks.max() <= 1):
+            raise InputError(
+                f"{where}: 'masks' holds NaN or values outside 0 to 1. For logits, pass `masks > 0`.",
+                "bad-mask",
+            )
+        masks = masks > MASK_THRESHOLD  # on the device, so that a byte a pixel is copied
+    return as_array(masks)
