@@ -1,27 +1,50 @@
 """Exact, fast precision, recall, AP and mAP for object detectors."""
 
-from apmeter import protocols
-from apmeter.api import evaluate
-from apmeter.engine.evaluation import ClassResult
-from apmeter.errors import InputError, Notice
-from apmeter.functions import average_precision, box_iou, precision_recall
-from apmeter.protocols.rules import Band, Figure, Integration, Protocol
-from apmeter.result import Result
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from apmeter.version import VERSION
 
+if TYPE_CHECKING:
+    from apmeter import protocols as protocols
+    from apmeter import rle as rle
+    from apmeter.api import evaluate as evaluate
+    from apmeter.engine.evaluation import ClassResult as ClassResult
+    from apmeter.errors import InputError as InputError
+    from apmeter.errors import Notice as Notice
+    from apmeter.functions import average_precision as average_precision
+    from apmeter.functions import box_iou as box_iou
+    from apmeter.functions import precision_recall as precision_recall
+    from apmeter.protocols.rules import Band as Band
+    from apmeter.protocols.rules import Figure as Figure
+    from apmeter.protocols.rules import Integration as Integration
+    from apmeter.protocols.rules import Protocol as Protocol
+    from apmeter.result import Result as Result
+
+# Names load on first use, so that the command line can set NumPy up before it is imported.
+_NAMES = {
+    "api": ("evaluate",),
+    "engine.evaluation": ("ClassResult",),
+    "errors": ("InputError", "Notice"),
+    "functions": ("average_precision", "box_iou", "precision_recall"),
+    "protocols.rules": ("Band", "Figure", "Integration", "Protocol"),
+    "result": ("Result",),
+}
+_MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}
+_SUBMODULES = ("protocols", "rle")
+
 __version__ = VERSION
-__all__ = [
-    "Band",
-    "ClassResult",
-    "Figure",
-    "InputError",
-    "Integration",
-    "Notice",
-    "Protocol",
-    "Result",
-    "average_precision",
-    "box_iou",
-    "evaluate",
-    "precision_recall",
-    "protocols",
-]
+
+if not TYPE_CHECKING:
+    __all__ = sorted([*_MODULE_OF, *_SUBMODULES])
+
+    def __getattr__(name: str) -> object:
+        if name in _SUBMODULES:
+            return import_module(f"apmeter.{name}")
+        if name not in _MODULE_OF:
+            raise AttributeError(f"module 'apmeter' has no attribute {name!r}")
+        globals()[name] = getattr(import_module(f"apmeter.{_MODULE_OF[name]}"), name)
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return [*__all__, "__version__"]

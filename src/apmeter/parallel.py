@@ -14,6 +14,8 @@ from apmeter.errors import InputError
 Item = TypeVar("Item")
 Output = TypeVar("Output")
 
+INTERRUPTED = -1
+
 
 def thread_count(requested: int | None = None) -> int:
     """The requested count, or the number of cores that this process may use."""
@@ -43,7 +45,7 @@ def pipeline(
 
     def serve() -> None:
         nonlocal drawn, finished
-        position = -1
+        position = 0
         try:
             while not errors:
                 with drawing:
@@ -58,14 +60,14 @@ def pipeline(
                         finish(waiting.pop(finished))
                         finished += 1
         except BaseException as error:
-            errors[position if isinstance(error, Exception) else -1] = error
+            errors[position if isinstance(error, Exception) else INTERRUPTED] = error
 
     helpers = [threading.Thread(target=serve, daemon=True) for _ in range(helper_count)]
     for helper in helpers:
         helper.start()
     serve()
     for helper in helpers:
-        helper.join()
+        helper.join(0.1 if INTERRUPTED in errors else None)  # it may be waiting on a pipe
     if errors:
         raise errors[min(errors)]
 

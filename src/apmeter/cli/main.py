@@ -15,6 +15,10 @@ COMMANDS = {
     "eval": "score predictions against the truth",
     "check": "look for faults in the files, without scoring",
     "explain": "show, step by step, where a class's AP comes from",
+    "thresholds": "give precision, recall and F1 at a score, or find the score to use",
+    "errors": "show which kinds of error cost AP, the worst images and likely missing labels",
+    "confusion": "show which classes are taken for which",
+    "subsets": "score groups of images side by side",
     "report": "write one HTML file with curves, errors and the worst images",
     "compare": "test whether one model is better than another",
     "reconcile": "show why two protocols give different numbers",
@@ -27,9 +31,12 @@ BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 
 def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
+    if argv is None and words[:1] != ["run"]:
+        # apmeter does no linear algebra, and OpenBLAS's idle threads would spin on its cores for 0.1 s.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     parser = argparse.ArgumentParser(
         prog="apmeter",
-        description="Precision, recall, AP and mAP for object detectors, exactly as the benchmarks define them.",
+        description="Precision, recall, AP and mAP for object detectors, as the benchmarks define them.",
         epilog="Exit status: 0 done; 1 a gate failed, or check found an error; 2 bad input or usage.",
     )
     parser.add_argument("--version", action="version", version=f"apmeter {VERSION}")

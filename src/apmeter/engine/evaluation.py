@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.arrays import Floats
-from apmeter.data.columns import Classes, Key, Scene
+from apmeter.data.columns import Classes, Key, Scene, as_key
 from apmeter.engine.figures import NamedFigure, class_values, named_figures, over_classes
 from apmeter.engine.grouping import Groups
 from apmeter.engine.integration import ClassScores, integrate, rank
@@ -32,6 +32,16 @@ class ClassResult:
     metrics: dict[str, float]
     truth_count: int
     detection_count: int
+
+
+class ClassResults(dict[str, ClassResult]):
+    """Keyed by name. An id, such as ImageNet's WordNet id, finds its class too."""
+
+    def __missing__(self, key: Key) -> ClassResult:
+        for result in self.values():
+            if result.id == as_key(key):
+                return result
+        raise KeyError(key)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -71,7 +81,7 @@ class Evaluation:
         return {named.name: over_classes(named.figure, values) for named, values in self._class_values}
 
     @cached_property
-    def per_class(self) -> dict[str, ClassResult]:
+    def per_class(self) -> ClassResults:
         """Each class by name, or by its id as text if it has none."""
         columns = {
             named.name: values.tolist()
@@ -93,7 +103,7 @@ class Evaluation:
             )
             for label in range(len(self.classes))
         )
-        return {result.name: result for result in results}
+        return ClassResults((result.name, result) for result in results)
 
     @property
     def signature(self) -> str:

@@ -120,7 +120,8 @@ def gather_sections(source: Any, request: Request) -> Sections:
 def _no_annotations(name: str, keys: Iterable[str]) -> InputError:
     return InputError(
         f'{name} has no "annotations" list; its keys are {examples(keys, 8)}. COCO JSON is an object with '
-        '"images", "annotations" and "categories", or a list of results. With a record a line, name it .jsonl.',
+        '"images", "annotations" and "categories", or a list of results. '
+        "If it has a record a line, name it .jsonl.",
         "malformed-file",
     )
 
@@ -183,7 +184,8 @@ def _images(sections: Sections) -> tuple[Images, Indices, int]:
     keys = records.keys("image_id") or file_names or Keys([], np.full(records.count, -1, np.int32))
     if records.count and keys.codes.min() < 0:
         raise InputError(
-            f'{sections.source}, record {keys.codes.argmin() + 1}, has no "image_id". Every record needs one.',
+            f'{sections.source}, record {keys.codes.argmin() + 1}, has no "image_id". '
+            "Every record needs one.",
             "missing-field",
         )
     image = _placed(keys, place_of)
@@ -213,7 +215,7 @@ def _names(file_names: Keys | None, places: Indices, count: int) -> list[str] | 
 def _shared_id(source: str, places: Indices, ids: list[Key]) -> InputError:
     repeated = np.flatnonzero(np.bincount(places) > 1)
     return InputError(
-        f"{source} gives images with different file names the same id ({examples(ids[i] for i in repeated)}), "
+        f"{source} gives one id to images with different file names ({examples(ids[i] for i in repeated)}), "
         "so their annotations can't be told apart. Number the images again, as after merging data sets.",
         "ambiguous-image",
     )
@@ -287,7 +289,8 @@ def _keypoints(objects: Objects, records: Records, width: int) -> Floats | None:
         row = int(odd.argmax())
         raise InputError(
             f"{objects.describe(row)} has {lengths[row] // width} keypoints where most records have "
-            f"{usual // width}. This affects {counted(int(odd.sum()), 'record')}. Give each the whole skeleton.",
+            f"{usual // width}. This affects {counted(int(odd.sum()), 'record')}. "
+            "Give each the whole skeleton.",
             "keypoint-count",
         )
     if usual == 0:
@@ -327,7 +330,7 @@ def annotation_id_notices(source: str, ids: Floats | None) -> list[Notice]:
     ordered = ids if (ids[1:] > ids[:-1]).all() else np.sort(ids)
     repeats = (ordered[1:] == ordered[:-1]) & (np.abs(ordered[1:]) < 2**53)  # larger ids were rounded
     if repeats.any():
-        cause = f"repeats {counted(int(repeats.sum()), 'annotation id')}, so pycocotools would mix those objects up"
+        cause = f"repeats {counted(int(repeats.sum()), 'annotation id')}, which pycocotools would mix up"
     elif (ids == 0).any():
         cause = "has an annotation with id 0, and pycocotools counts a match to it as a miss"
     else:

@@ -1,10 +1,14 @@
-"""Reads a JSON number as `float()` does, by the method of Eisel and Lemire.
+"""Reads a JSON number as `float()` does.
 
-See Lemire, "Number Parsing at a Gigabyte per Second" (2021), and Mushtak and Lemire, "Fast Number
-Parsing Without Fallback" (2023).
+Nearly every number is an integer over a small power of ten: one division, and for 16 digits or more a
+correction. The rest take the method of Eisel and Lemire.
+See Lemire, "Number Parsing at a Gigabyte per Second" (2021), and Mushtak and Lemire,
+"Fast Number Parsing Without Fallback" (2023).
 """
 
 import struct
+from itertools import accumulate
+from operator import mul
 
 import cython
 from cython.cimports.apmeter.kernel_types import (
@@ -21,6 +25,9 @@ from cython.cimports.libc.string import memcpy
 LOWEST_EXPONENT = cython.declare(cython.const[i64], -80)
 HIGHEST_EXPONENT = cython.declare(cython.const[i64], 40)
 MOST_DIGITS = cython.declare(cython.const[i64], 18)  # fit a signed 64-bit integer
+EXACT_POWERS = cython.declare(cython.const[i64], 23)  # a double holds 10**0 to 10**22 exactly
+EXPONENT_BIAS = cython.declare(cython.const[i64], 1023)
+FRACTION_BITS = cython.declare(cython.const[i64], 52)
 
 
 def _leading_bits_of_power_of_five(exponent: int) -> bytes:
@@ -34,10 +41,14 @@ def _leading_bits_of_power_of_five(exponent: int) -> bytes:
 
 
 _EXPONENTS = range(LOWEST_EXPONENT, HIGHEST_EXPONENT + 1)
-_FIVES = cython.declare(bytes, b"".join([_leading_bits_of_power_of_five(power) for power in _EXPONENTS]))
-_TENS = cython.declare(bytes, struct.pack("=9Q", *[int("1" + "0" * zeros) for zeros in range(9)]))
-POWERS_OF_FIVE = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _FIVES)))
+_LONG_FIVES = cython.declare(bytes, b"".join([_leading_bits_of_power_of_five(power) for power in _EXPONENTS]))
+_FIVES = cython.declare(bytes, struct.pack("=23Q", *accumulate([5] * 22, mul, initial=1)))
+_TENS = cython.declare(bytes, struct.pack("=9Q", *accumulate([10] * 8, mul, initial=1)))
+_DOUBLES = cython.declare(bytes, struct.pack("=23d", *accumulate([10] * 22, mul, initial=1)))
+POWERS_OF_FIVE = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _LONG_FIVES)))
+SMALL_FIVES = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _FIVES)))
 POWERS_OF_TEN = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _TENS)))
+TENS_AS_DOUBLES = cython.declare(F64Pointer, cython.cast(F64Pointer, cython.cast(BytePointer, _DOUBLES)))
 
 
 def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
@@ -66,18 +77,21 @@ def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
         at = add_exponent(text, at + 1, cython.address(exponent))
         if at < 0:
             return -1
+    if digit_count > MOST_DIGITS:
+        digit_count -= leading_zeros(text, start + negative)
 
     magnitude: f64
-    if digit_count <= 15 and -8 <= exponent <= 0:
-        # Both numbers are exact as doubles, so their quotient is rounded correctly.
-        magnitude = cython.cast(f64, cython.cast(i64, digits)) / cython.cast(i64, POWERS_OF_TEN[-exponent])
-    elif digit_count <= MOST_DIGITS:
-        magnitude = nearest_double(digits, exponent)
-    else:
-        magnitude = nearest_to_long_number(text, start + negative, digits_end, exponent)
+    if digit_count <= MOST_DIGITS and -EXACT_POWERS < exponent <= 0:
+        magnitude = cython.cast(f64, cython.cast(i64, digits)) / TENS_AS_DOUBLES[-exponent]
+        # With up to 15 digits both numbers were exact, so the quotient is rounded correctly.
+        is_short: cython.bint = exponent > -10 and digit_count <= 15
+        if is_short or correct_quotient(digits, -exponent, cython.address(magnitude)):
+            value[0] = -magnitude if negative else magnitude
+            return at
+    magnitude = nearest_to_any_number(text, start + negative, digits_end, exponent)
     if magnitude < 0:
         with cython.gil:
-            magnitude = float(cython.cast(bytes, text[start + negative : at]))
+            magnitude = float(text[start + negative : at])
     value[0] = -magnitude if negative else magnitude
     return at
 
@@ -145,9 +159,49 @@ def add_exponent(text: BytePointer, at: i64, exponent: I64Pointer) -> i64:
 
 @cython.cfunc
 @cython.nogil
+@cython.inline
 @cython.exceptval(check=False)
-def nearest_to_long_number(text: BytePointer, at: i64, end: i64, exponent: i64) -> f64:
-    """Too many digits for an integer: the first few decide if rounding them up changes nothing."""
+def leading_zeros(text: BytePointer, at: i64) -> i64:
+    count: i64 = 0
+    if text[at] == ord("0") and text[at + 1] == ord("."):
+        count = 1
+        while text[at + 1 + count] == ord("0"):
+            count += 1
+    return count
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def correct_quotient(digits: u64, places: i64, quotient: F64Pointer) -> cython.bint:
+    """Round a quotient of `digits` and 10**places that is within 1.5 steps of the truth, if this can.
+
+    Scaled to integers, the quotient's error is small, so arithmetic modulo 2**64 gives it exactly.
+    """
+    bits: u64 = 0
+    memcpy(cython.address(bits), quotient, 8)
+    leading_one: u64 = cython.cast(u64, 1) << FRACTION_BITS
+    fraction: u64 = bits & (leading_one - 1)
+    shift: u64 = EXPONENT_BIAS + FRACTION_BITS - places - (bits >> FRACTION_BITS)
+    if shift > 63 or fraction < 2:  # just under a power of two the steps are smaller
+        return False
+    step: i64 = SMALL_FIVES[places]
+    twice_error: i64 = 2 * cython.cast(
+        i64, (digits << shift) - (leading_one + fraction) * SMALL_FIVES[places]
+    )
+    bits += cython.cast(i64, twice_error > step) - cython.cast(
+        i64, twice_error < -step
+    )  # step is odd: no ties
+    memcpy(quotient, cython.address(bits), 8)
+    return True
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def nearest_to_any_number(text: BytePointer, at: i64, end: i64, exponent: i64) -> f64:
+    """The first digits decide, if rounding them up changes nothing. Gives -1 where they don't."""
     digits: u64 = 0
     kept: i64 = 0
     dropped: i64 = 0
@@ -179,7 +233,6 @@ def high_word(first: u64, second: u64) -> u64:
 
 @cython.cfunc
 @cython.nogil
-@cython.inline
 @cython.exceptval(check=False)
 def nearest_double(digits: u64, exponent: i64) -> f64:
     """digits * 10**exponent, correctly rounded; -1 if the exponent is outside the table."""
@@ -187,14 +240,12 @@ def nearest_double(digits: u64, exponent: i64) -> f64:
         return 0.0
     if not LOWEST_EXPONENT <= exponent <= HIGHEST_EXPONENT:
         return -1.0
-    exponent_bias: i64 = 1023
-    fraction_bits: i64 = 52
 
     # Shift the leading bit to the top. A double's exponent finds it, or overshoots by one.
     result: f64 = cython.cast(f64, cython.cast(i64, digits))
     bits: u64 = 0
     memcpy(cython.address(bits), cython.address(result), 8)
-    shift: i64 = 63 + exponent_bias - cython.cast(i64, bits >> fraction_bits)
+    shift: i64 = 63 + EXPONENT_BIAS - cython.cast(i64, bits >> FRACTION_BITS)
     shift += 1 - cython.cast(i64, digits << shift >> 63)
     digits <<= shift
 
@@ -212,8 +263,8 @@ def nearest_double(digits: u64, exponent: i64) -> f64:
     if low <= 1 and -4 <= exponent <= 23 and doubled & 3 == 1 and doubled << (top_bit + 9) == high:
         doubled -= 1  # exactly halfway: round to even
     log2_of_power: i64 = exponent * 217_706 >> 16  # floor(exponent * log2(10))
-    biased: i64 = log2_of_power + 63 + top_bit - shift + exponent_bias
+    biased: i64 = log2_of_power + 63 + top_bit - shift + EXPONENT_BIAS
     # The significand's leading 1 adds itself to the exponent field, as does a carry from rounding.
-    bits = (cython.cast(u64, biased - 1) << fraction_bits) + ((doubled + 1) >> 1)
+    bits = (cython.cast(u64, biased - 1) << FRACTION_BITS) + ((doubled + 1) >> 1)
     memcpy(cython.address(result), cython.address(bits), 8)
     return result

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from apmeter.errors import InputError
+from apmeter.formats.files import unreadable
 from apmeter.formats.json_stream import JsonStream
 from apmeter.options import PathLike
 
@@ -14,7 +14,8 @@ from apmeter.options import PathLike
 def open_json(path: PathLike) -> Iterator[JsonStream]:
     name = os.fspath(path)
     try:
-        with open(path, "rb") as file:
+        # A buffered file can't be closed on Ctrl-C while another thread waits to read it.
+        with open(path, "rb", buffering=0) as file:
             if not name.lower().endswith(".gz"):
                 yield JsonStream(file, name, os.fstat(file.fileno()).st_size)
                 return
@@ -23,7 +24,4 @@ def open_json(path: PathLike) -> Iterator[JsonStream]:
             with gzip.GzipFile(fileobj=file) as unpacked:
                 yield JsonStream(unpacked, name, 0)
     except (OSError, EOFError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(
-            f"Can't read {name}: {reason}. Check the path and the file.", "unreadable-file"
-        ) from None
+        raise unreadable(name, error) from None

@@ -184,7 +184,7 @@ def escaped_character(text: BytePointer) -> i64:
     index: i64
     for index in range(8):
         if text[0] == ESCAPE_LETTERS[index]:
-            return ESCAPE_MEANINGS[index]
+            return cython.cast(i64, ESCAPE_MEANINGS[index])
     if text[0] != ord("u"):
         return FAILED
     code: i64 = 0
@@ -345,7 +345,11 @@ class Scanner:
         if starts_with(self.text + at, FALSE, 5):
             return at + 5
         end = self.skip_not_finite(at)
-        return self.fail(SYNTAX, at) if end == FAILED else end
+        if end != FAILED:
+            return end
+        while ord("-") <= self.text[at] <= ord("9"):  # blame a number's end, where it may have been cut
+            at += 1
+        return self.fail(SYNTAX, at)
 
     @cython.final
     @cython.cfunc
@@ -395,6 +399,10 @@ class RecordParser(Scanner):
     part_count: i64
     characters: MutU8s
     character_count: i64
+    # The same counts without a last record that was cut short.
+    whole_numbers: i64
+    whole_parts: i64
+    whole_characters: i64
 
     # Records repeat their layout: the text that led up to each value of the last one, and its field.
     lead_starts: MutI64s
@@ -405,7 +413,7 @@ class RecordParser(Scanner):
         super().__init__(room)
         self.field_of_name = {field.name: index for index, field in enumerate(fields)}
         names = [field.name.encode() for field in fields]
-        self.names = b"".join(names) + bytes(PADDING)
+        self.names = np.frombuffer(b"".join(names) + bytes(PADDING), np.uint8)
         self.name_offsets = np.cumsum([0, *map(len, names)], dtype=np.int64)
         self.kinds = np.array([field.kind for field in fields], np.int64)
         self.widths = np.array([field.width for field in fields], np.int64)
@@ -414,7 +422,7 @@ class RecordParser(Scanner):
         cell_counts = [cell_count(field) for field in fields]
         self.cell_counts = np.array(cell_counts, np.int64)
         self.cell_starts = np.cumsum([0, *cell_counts], dtype=np.int64) * self.capacity
-        payload: i64 = room if any([field.kind > Kind.VECTOR for field in fields]) else 0
+        payload: i64 = room if max([field.kind for field in fields]) > Kind.VECTOR else 0
         self.arrays = (
             np.empty(self.cell_starts[len(fields)]),
             np.empty(payload // 2 + 1),
@@ -431,12 +439,16 @@ class RecordParser(Scanner):
     def payload(self) -> tuple[Floats, Counts, Bytes]:
         """The numbers, the end of each mask part among them, and the compressed masks' characters."""
         _, numbers, part_ends, characters = self.arrays
-        return numbers[: self.number_count], part_ends[: self.part_count], characters[: self.character_count]
+        return (
+            numbers[: self.whole_numbers],
+            part_ends[: self.whole_parts],
+            characters[: self.whole_characters],
+        )
 
     def parse(self, has_commas: cython.bint) -> None:
         """Parse from the start of the buffer. The first `consumed` bytes hold `count` whole records."""
         self.count = self.consumed = self.number_count = self.part_count = self.character_count = 0
-        self.fields_seen = 0
+        self.fields_seen = self.whole_numbers = self.whole_parts = self.whole_characters = 0
         self.lead_lengths[:] = 0
         with cython.nogil:
             self.read_records(has_commas)
@@ -458,6 +470,8 @@ class RecordParser(Scanner):
                 return self.fail(SYNTAX, at)
             self.count += 1
             self.consumed = at + has_commas
+            self.whole_numbers, self.whole_parts = self.number_count, self.part_count
+            self.whole_characters = self.character_count
             if has_commas and self.text[at] == ord("]"):
                 return self.fail(END_OF_LIST, at)
 

@@ -139,7 +139,7 @@ class _Reading:
             ),
             Ending.MISSING: (missing(field), "missing-field"),
             Ending.NOT_FINITE: (
-                f'has NaN or infinity in "{field.name}". Drop such records, and check whether training diverged',
+                f'has NaN or infinity in "{field.name}". Drop such records, and look for divergence',
                 "not-finite",
             ),
             Ending.WRONG_TYPE: (wrong_type(field), "malformed-file"),

@@ -2,9 +2,10 @@
 
 import codecs
 import json
+import re
 from collections import deque
 from collections.abc import Iterator
-from io import BufferedIOBase
+from io import BufferedIOBase, FileIO
 from typing import Any
 
 from apmeter.errors import InputError
@@ -23,7 +24,7 @@ _SPACE = b" \t\r\n"
 class JsonStream:
     """The bytes of a file, with room to put back what was read too early."""
 
-    def __init__(self, file: BufferedIOBase, name: str, size: int) -> None:
+    def __init__(self, file: BufferedIOBase | FileIO, name: str, size: int) -> None:
         self.name = name
         self.size = size
         """The file's size if it is known, or 0."""
@@ -44,8 +45,8 @@ class JsonStream:
             filled += count
             if count < len(held):
                 self._held.appendleft(held[count:])
-        if filled < len(target):
-            filled += self._file.readinto(target[filled:])
+        while filled < len(target) and (count := self._file.readinto(target[filled:]) or 0):
+            filled += count
         self.position += filled
         return filled
 
@@ -121,11 +122,10 @@ class JsonStream:
                 f"at byte {start + at}. Remove that value.",
                 "too-large",
             )
-        return self.truncated(place) if at >= len(text) else self.damaged(text, at, start, place)
+        is_cut_short = len(text) - at < LONGEST_TOKEN and re.fullmatch(rb"[\w\\+-]*", text[at:])
+        return self.truncated(place) if is_cut_short else self.damaged(text, at, start, place)
 
     def damaged(self, text: bytes, at: int, start: int, place: str = "") -> InputError:
-        if len(text) - at < LONGEST_TOKEN and not any(closer in text[at:] for closer in b"]}") and place:
-            return self.truncated(place)
         near = " ".join(text[max(at - 20, 0) : at + 30].decode(errors="replace").split())
         return InputError(
             f"{self.name}{place} isn't valid JSON at byte {start + at}, near {near!r}. "

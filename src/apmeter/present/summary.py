@@ -9,7 +9,7 @@ from apmeter.data.wording import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
-from apmeter.present.text import Cell, Table, json_ready, printable
+from apmeter.present.text import Cell, Table, blocks_html, blocks_text, json_ready, printable
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
 
@@ -77,12 +77,10 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
         and not isnan(evaluation.metrics[named.name])
         if len(evaluation.protocol.thresholds) > 1 and results and named.name in results[0].metrics
     ]
-    rows: list[list[Cell]] = [
-        [result.name, result.truth_count, result.detection_count, result.ap]
-        + [result.metrics[name] for name in extra]
-        + [result.recall]
-        for result in results
-    ]
+    rows: list[list[Cell]] = []
+    for result in results:
+        figures = [result.ap, *(result.metrics[name] for name in extra), result.recall]
+        rows.append([result.name, result.truth_count, result.detection_count, *figures])
     return Table(("Class", "Objects", "Detections", "AP", *extra, "Recall"), rows)
 
 
@@ -99,42 +97,31 @@ def notice_lines(notices: Iterable[Notice]) -> str:
     )
 
 
-def _blocks(evaluation: Evaluation, most: int | None) -> list[str | Table]:
-    """The figures come last, where a long class table can't push them off the screen."""
+def _class_blocks(evaluation: Evaluation, most: int | None) -> list[str | Table]:
     classes, scores = class_table(evaluation, most), evaluation.scores
     cut = int(((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0)).sum()) - len(classes.rows)
-    joined = evaluation.scene and evaluation.scene.joined
-    blocks: list[str | Table | None] = [
-        classes if classes.rows else None,
-        f"... and {counted(cut, 'rarer class')}: see --all-classes, --json or per_class." if cut else None,
+    rest = f"... and {counted(cut, 'rarer class')}: see --all-classes, --json or per_class."
+    return [classes, rest] if cut else [classes] if classes.rows else []
+
+
+def _figure_blocks(evaluation: Evaluation) -> list[str | Table]:
+    joined = evaluation.scene.joined if evaluation.scene else ""
+    return [
         headline(evaluation) + (f"\nJoined {joined}" if joined else ""),
         figure_table(evaluation),
         notice_lines(evaluation.notices),
         printable(f"Signature: {evaluation.signature}"),
     ]
-    return [block for block in blocks if block]
 
 
 def summary_text(evaluation: Evaluation, most_classes: int | None = MOST_CLASSES_SHOWN) -> str:
-    return "\n\n".join(
-        block if isinstance(block, str) else block.text() for block in _blocks(evaluation, most_classes)
-    )
+    """The figures come last, where a long class table can't push them off the screen."""
+    return blocks_text([*_class_blocks(evaluation, most_classes), *_figure_blocks(evaluation)])
 
 
 def summary_html(evaluation: Evaluation) -> str:
-    from html import escape
-
-    blocks = _blocks(evaluation, MOST_CLASSES_SHOWN)
-    first = next(
-        place for place, block in enumerate(blocks) if isinstance(block, str) and block.startswith("Protocol")
-    )
-    parts = [
-        f'<p style="white-space:pre-wrap;overflow-wrap:anywhere">{escape(block)}</p>'
-        if isinstance(block, str)
-        else block.html()
-        for block in blocks
-    ]
-    return f"<div>{''.join(parts[first:])}<details><summary>Classes</summary>{''.join(parts[:first])}</details></div>"
+    classes = blocks_html(_class_blocks(evaluation, MOST_CLASSES_SHOWN))
+    return f"{blocks_html(_figure_blocks(evaluation))}<details><summary>Classes</summary>{classes}</details>"
 
 
 def summary_dict(evaluation: Evaluation) -> dict[str, Any]:

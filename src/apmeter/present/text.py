@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -106,3 +106,17 @@ class Table:
             any(isinstance(row[column], int | float) for row in self.rows)
             for column in range(len(self.header))
         ]
+
+
+def blocks_text(blocks: Iterable[str | Table]) -> str:
+    """Paragraphs, already printable, and tables, one under another."""
+    return "\n\n".join(block if isinstance(block, str) else block.text() for block in blocks if block)
+
+
+def blocks_html(blocks: Iterable[str | Table]) -> str:
+    from html import escape
+
+    paragraph = '<p style="white-space:pre-wrap;overflow-wrap:anywhere">{}</p>'.format
+    return "".join(
+        paragraph(escape(block)) if isinstance(block, str) else block.html() for block in blocks if block
+    )
