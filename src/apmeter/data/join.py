@@ -1,7 +1,9 @@
 """The one join: gives the truth and any predictions the same images, classes and unit."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
@@ -16,6 +18,7 @@ from apmeter.data.pair_classes import (
     pair_classes,
     shifted,
     sorted_classes,
+    takes_names_from,
     told_apart,
     with_more,
     with_names,
@@ -68,7 +71,7 @@ class Join:
     """One truth, prepared once for any number of prediction sets."""
 
     def __init__(self, truth: Objects, hints: Hints | None = None) -> None:
-        self._hints = hints = hints or Hints()
+        self.hints = hints = hints or Hints()
         self._left_out = ImageIndex(Images([]), truth.source)
         truth = _with_named_classes(truth, hints)
         if hints.images:
@@ -80,6 +83,12 @@ class Join:
         self._index = ImageIndex(truth.images, truth.source)
         self.truth = self._with_exclusions(truth, hints.exclude) if hints.exclude else truth
         """The truth alone, with its final order and names, and in its own unit."""
+
+    def with_hints(self, **changes: Any) -> Self:
+        """The same prepared truth, with other hints about the predictions."""
+        other = copy(self)
+        other.hints = replace(self.hints, **changes)
+        return other
 
     def scene(self, predictions: Objects) -> Scene:
         notices = [*self.truth.notices, *predictions.notices]
@@ -96,7 +105,7 @@ class Join:
         return Scene(truth, predictions, tuple(notices), f"images by {image_key}, classes by {class_key}")
 
     def _with_named_classes(self, predictions: Objects) -> Objects:
-        hints = self._hints
+        hints = self.hints
         if hints.pred_classes:
             predictions = replace(predictions, classes=replace(predictions.classes, names=None))
         if hints.class_offset and len(predictions):
@@ -109,10 +118,10 @@ class Join:
     def _pair_images(self, predictions: Objects, notices: list[Notice]) -> tuple[Objects, list[int], str]:
         """The truth, with any images that have no label file added, and the predicted images' places."""
         truth, others = self.truth, predictions.images
-        places, key = self._index.pair(others, self._hints.image_key)
+        places, key = self._index.pair(others, self.hints.image_key)
         if key == "name":
             refuse_shared_places(others, places, predictions.source, self._index)
-        elif not self._hints.image_key and self._index.stems_disagree(others, places):
+        elif not self.hints.image_key and self._index.stems_disagree(others, places):
             message = (
                 "The predicted image ids were taken for the truth's ids, but they also fit its file names, "
                 "which pair them differently. If they are file names, pass --join-images-by name."
@@ -124,16 +133,16 @@ class Join:
         in_use = used(predictions.image, len(others))
         unknown = [index for index, place in enumerate(places) if place == MISSING and in_use[index]]
         paired = len(places) - places.count(MISSING)
-        if self._hints.images:
+        if self.hints.images:
             elsewhere = self._left_out.pair(others, key)[0]
             unknown = [index for index in unknown if elsewhere[index] == MISSING]
         if not unknown:
             return truth, places, key
         names = [others.name(index) for index in unknown]
         which = f"{counted(len(names), 'predicted image')} ({examples(names)})"
-        asked = self._hints.unknown_images
-        if paired and (asked == "skip" or (self._hints.images and not asked)):
-            message = f"Left out {which} that {(self._hints.images or truth).source} doesn't list."
+        asked = self.hints.unknown_images
+        if paired and (asked == "skip" or (self.hints.images and not asked)):
+            message = f"Left out {which} that {(self.hints.images or truth).source} doesn't list."
             notices.append(Notice("images-left-out", message))
             return truth, places, key
         if asked != "empty" and (truth.images.complete or len(unknown) > paired):
@@ -144,14 +153,14 @@ class Join:
         for place, index in enumerate(unknown, len(truth.images)):
             places[index] = place
         images = extended(truth.images, names)
-        images = _with_given_sizes(images, self._hints.sizes) if self._hints.sizes else images
+        images = _with_given_sizes(images, self.hints.sizes) if self.hints.sizes else images
         new_places = inverse(key_order(images.ids), len(images))
         truth = _sorted_images(replace(truth, images=images))
         return truth, [place if place == MISSING else new_places[place] for place in places], key
 
     def _pair_classes(self, predictions: Objects, notices: list[Notice]) -> tuple[Classes, list[int], str]:
         """The truth's classes, then the predicted ones that it lacks, and the predicted classes' places."""
-        classes, others, hints = self.truth.classes, predictions.classes, self._hints
+        classes, others, hints = self.truth.classes, predictions.classes, self.hints
         if hints.class_order:
             places, key = counted_in_order(classes, others, hints.class_order), f"{hints.class_order} index"
         else:
@@ -182,7 +191,7 @@ class Join:
         others = Classes(exclude.classes)
         label = np.array(pair_classes(truth, others)[0], np.int32)
         numbered = all(isinstance(key, int) for key in exclude.images)
-        if numbered and not self._hints.images and len(image) and image.max() == MISSING:
+        if numbered and not self.hints.images and len(image) and image.max() == MISSING:
             raise InputError(
                 f"{exclude.source} gives images by index ({examples(exclude.images)}), and the truth has "
                 "none of them. Pass --images with the 'name index' list.",
@@ -198,14 +207,7 @@ class Join:
 def _with_named_classes(truth: Objects, hints: Hints) -> Objects:
     if hints.truth_classes:
         return with_names(truth, hints.truth_classes)
-    classes = truth.classes
-    # Names found beside YOLO labels give way only to a list with none of them: that is no reordering.
-    renamed = (
-        hints.classes
-        and classes.first_index is not None
-        and not set(classes.names or ()) & {*hints.classes.names}
-    )
-    if hints.classes and (renamed or not any(classes.names or ())):
+    if hints.classes and takes_names_from(truth.classes, hints.classes):
         return with_names(truth, hints.classes)
     return sorted_classes(truth)
 

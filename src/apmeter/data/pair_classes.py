@@ -33,6 +33,14 @@ def is_numbered(classes: Classes) -> bool:
     return not any(classes.names or ()) and all(isinstance(key, int) for key in classes.ids)
 
 
+def takes_names_from(truth: Classes, listed: ClassList) -> bool:
+    """Whether --classes is about the truth too, and not only about the order of the predicted classes."""
+    if not truth.names or not any(truth.names):
+        return True
+    is_index = truth.first_index is not None or list(truth.names) == [str(key) for key in truth.ids]
+    return is_index and set(truth.names).isdisjoint(listed.names)
+
+
 def with_names(objects: Objects, listed: ClassList) -> Objects:
     """The rows with the list's classes, found by number, code or name, and then any others."""
     first = objects.classes.first_index or 0
@@ -101,7 +109,9 @@ def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tup
     by_id = dict(zip(classes.ids, range(len(classes)), strict=True))
     id_places = [by_id.get(other, MISSING) for other in others.ids]
     by_number = is_numbered(others) or (is_numbered(classes) and classes.first_index is None)
-    if key == "id" or (key is None and by_number):
+    # Names can be numbers too, as teeth's are.
+    are_names = MISSING in id_places and set(class_names(others)) <= set(classes.names or ())
+    if key == "id" or (key is None and by_number and not are_names):
         return id_places, "id"
 
     exact, loose = _grouped(classes, str), _grouped(classes, _plain)

@@ -19,16 +19,16 @@ GEOMETRIES = {
 
 def check_numbers(objects: Objects, iou_type: str) -> None:
     """Every number is finite, apart from the NaN that stands for an absent one."""
-    if objects.boxes is not None and (bad := _not_finite(objects.boxes)) is not None:
+    if objects.boxes is not None and (bad := not_finite(objects.boxes)) is not None:
         if iou_type != "bbox":
             bad &= ~np.isnan(objects.boxes).all(axis=1)
         _refuse(objects, bad, "the box is missing, NaN or infinite")
     if objects.area is not None:
         _refuse(objects, np.isinf(objects.area), "the area is infinite")
     if objects.corners is not None:
-        _refuse(objects, _not_finite(objects.corners), "a corner is missing, NaN or infinite")
+        _refuse(objects, not_finite(objects.corners), "a corner is missing, NaN or infinite")
     if objects.keypoints is not None:
-        _refuse(objects, _not_finite(objects.keypoints), "a keypoint is missing, NaN or infinite")
+        _refuse(objects, not_finite(objects.keypoints), "a keypoint is missing, NaN or infinite")
 
 
 def check_geometry(objects: Objects, iou_type: str, is_truth: bool) -> None:
@@ -54,7 +54,7 @@ def check_scores(predictions: Objects) -> None:
             "missing-score",
         )
     if predictions.score is not None:
-        _refuse(predictions, _not_finite(predictions.score), "the score is missing, NaN or infinite")
+        _refuse(predictions, not_finite(predictions.score), "the score is missing, NaN or infinite")
 
 
 def has_scores(objects: Objects) -> bool:
@@ -62,7 +62,7 @@ def has_scores(objects: Objects) -> bool:
     return score is not None and len(score) > 0 and not (np.isnan(score[0]) and np.isnan(score).all())
 
 
-def _not_finite(column: Floats) -> Flags | None:
+def not_finite(column: Floats) -> Flags | None:
     """Which rows hold a NaN or an infinity. A sum finds that none does without a second array."""
     with np.errstate(over="ignore", invalid="ignore"):
         if np.isfinite(np.einsum("i->", column.ravel())):

@@ -28,7 +28,8 @@ def suffix_of(path: str) -> str:
 
 
 def without_suffix(path: str) -> str:
-    return os.path.splitext(path[:-3] if path.lower().endswith(".gz") else path)[0]
+    stem, dot, suffix = (path[:-3] if path[-3:].lower() == ".gz" else path).rpartition(".")
+    return stem if dot and "/" not in suffix else stem + dot + suffix
 
 
 def unreadable(path: str, error: Exception) -> InputError:

@@ -10,7 +10,7 @@ from apmeter.arrays import Floats
 from apmeter.data.columns import Images, as_key
 from apmeter.data.image_names import PICTURE_EXTENSIONS
 from apmeter.data.rows import key_order
-from apmeter.data.wording import quoted
+from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import walk, without_suffix
 
@@ -56,6 +56,23 @@ def list_labels(path: str, suffix: str, with_pictures: bool) -> Listing:
     if not any(name in pictures for name in names):
         pictures = {}
     return Listing(path, {names[i]: labels[names[i]] for i in key_order(list(map(as_key, names)))}, pictures)
+
+
+def annotations_folder(path: str) -> str:
+    """The Annotations folder of VOC2007, or of a VOCdevkit with one year. Any other path is itself."""
+    if not os.path.isdir(path):
+        return path
+    if os.path.isdir(folder := os.path.join(path, "Annotations")):
+        return folder
+    with os.scandir(path) as entries:
+        inner = sorted(os.path.join(entry.path, "Annotations") for entry in entries if entry.is_dir())
+    years = list(filter(os.path.isdir, inner))
+    if len(years) > 1:
+        raise InputError(
+            f"{path} holds several data sets: {examples(map(os.path.dirname, years))}. Give one of them.",
+            "need-split",
+        )
+    return years[0] if years else path
 
 
 def list_pictures(folder: str, files: Sequence[str] | None = None) -> dict[str, str]:

@@ -18,17 +18,23 @@ from apmeter.formats.shapes import Shapes, ellipse, record, rectangle, rotated, 
 
 UPLOAD_PREFIX = re.compile(r"(.*/)?upload/(\d+/)?[0-9a-f]{8}-")
 """What Label Studio puts before the name of an uploaded file."""
+TRUTH_KEYS, PREDICTION_KEYS = ("annotations", "completions"), ("predictions",)
 LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
 
 
 def read_label_studio(source: object, request: Request) -> Objects:
     path = as_path(source, "Label Studio JSON")
-    tasks = read_json(path)
+    tasks = content if isinstance(content := read_json(path), list) else [content]
+    # A file that has only the other side's part is read for that, so that swapped sides are named.
+    keys = TRUTH_KEYS + PREDICTION_KEYS if request.is_truth else PREDICTION_KEYS + TRUTH_KEYS
+    key = next(
+        (key for key in keys if any(isinstance(task, dict) and task.get(key) for task in tasks)), keys[0]
+    )
     shapes, sizes, locations, with_choice = Shapes(request), [], [], 0
-    for image, task in enumerate(tasks if isinstance(tasks, list) else [tasks]):
+    for image, task in enumerate(tasks):
         with record(f"{path}, task {image + 1}"):
             locations.append(_location(task))
-            versions = _versions(task, request)
+            versions = _versions(task, key)
             with_choice += len(versions) > 1
             sizes.append(_add_regions(versions[-1] if versions else {}, image, shapes))
 
@@ -36,10 +42,7 @@ def read_label_studio(source: object, request: Request) -> Objects:
     names = [UPLOAD_PREFIX.sub("", location) for location in locations]
     stems: list[Key] = [as_key(split_name(location).stem) for location in locations]
     ids = stems if len(set(stems)) == len(stems) else range(len(stems))
-    message = (
-        f"{path} has several {'annotations' if request.is_truth else 'predictions'} for "
-        f"{counted(with_choice, 'task')}. The latest of each was used."
-    )
+    message = f"{path} has several {key} for {counted(with_choice, 'task')}. The latest of each was used."
     notices = (Notice("latest-annotation", message),) if with_choice else ()
     images = Images(ids, names, np.array(sizes).reshape(-1, 2))
     return shapes.objects(path, images, normalised=True, notices=notices)
@@ -53,20 +56,15 @@ def _location(task: dict[str, Any]) -> str:
     return parse_qs(parts.query).get("d", [unquote(parts.path)])[0]  # Local storage: ?d=folder/name.jpg
 
 
-def _versions(task: dict[str, Any], request: Request) -> list[dict[str, Any]]:
+def _versions(task: dict[str, Any], key: str) -> list[dict[str, Any]]:
     """The annotations or predictions to choose from, the latest last. Those marked ground truth win."""
-    if "data" not in task:
+    if "data" not in task:  # JSON-MIN has the regions themselves.
         lists = (value for value in task.values() if isinstance(value, list))
         regions = [region for value in lists for region in value if isinstance(region, dict)]
-        return [{"result": [{**region, "value": region} for region in regions]}]
-    predictions = (
-        [] if request.is_truth else [p for p in task.get("predictions") or () if isinstance(p, dict)]
-    )
-    annotations = task.get("annotations", task.get("completions")) or ()
-    has_predictions = not request.is_truth and "predictions" in task
-    versions = (
-        predictions if has_predictions else [one for one in annotations if not one.get("was_cancelled")]
-    )
+        return [{"result": regions}]
+    if not all(isinstance(one, dict) for one in task.get(key) or ()):
+        raise ValueError(f"its {key} are only ids, without their shapes")
+    versions = [one for one in task.get(key) or () if not one.get("was_cancelled")]
     versions = [one for one in versions if one.get("ground_truth")] or versions
     return sorted(versions, key=lambda one: str(one.get("updated_at") or one.get("created_at") or ""))
 

@@ -24,8 +24,8 @@ FITS = 0.02
 """A layout fits if at most this share of the boxes are misfits..."""
 FAILS = 0.1
 """...and fails from this share."""
-CORNER_EVIDENCE = 30
-"""Sizes pass for corners only where width > left and height > top. So many boxes don't all do that."""
+ENOUGH_BOXES = 30
+"""So many boxes don't fit a wrong reading by chance."""
 
 
 def looks_normalised(numbers: Floats) -> bool:
@@ -62,7 +62,7 @@ def settle_layout(
         for layout, share in misfits.items()
         if layout not in left
     ]
-    if misfits.get("xyxy", 1) <= FITS and len(boxes) >= CORNER_EVIDENCE:
+    if misfits.get("xyxy", 1) <= FITS and len(boxes) >= ENOUGH_BOXES:
         left = ["xyxy"]
         reasons.insert(0, f"the last two numbers exceed the first two in {1 - misfits['xyxy']:.0%}")
     if len(left) == 1 and misfits[left[0]] <= FITS:

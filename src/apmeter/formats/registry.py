@@ -5,6 +5,7 @@ from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
+from apmeter.data.image_names import split_name
 from apmeter.errors import InputError
 from apmeter.formats.request import Request, one_of
 from apmeter.formats.sample import Sample, take_sample
@@ -42,6 +43,13 @@ def _is_label_studio(sample: Sample) -> bool:
     return sample.suffix == ".json" and any(map(sample.has, keys if is_list else keys[:1]))
 
 
+def _is_imagenet(sample: Sample) -> bool:
+    """Any lone text file but one image's labels, which have five or six fields, or a list of pictures."""
+    fields = sample.first_line.replace(b";", b" ").split()
+    is_list = bool(fields) and split_name(fields[-1].decode(errors="replace")).extension != ""
+    return sample.suffix == ".txt" and not (sample.is_folder or is_list or len(fields) in (5, 6))
+
+
 FORMATS = {
     "arrays": Format("memory.read_arrays", lambda s: s.suffix == "arrays"),
     "labelme": Format("labelme.read_labelme", lambda s: s.suffix == ".json" and s.has(b'"shapes":'), False),
@@ -55,7 +63,7 @@ FORMATS = {
         "voc_results.read_voc_results", lambda s: s.is_named(r"(.*_)?det_[^_]+_.+\.txt"), False
     ),
     "yolo": Format("yolo.read_yolo", lambda s: s.suffix in (".yaml", ".yml", ".data"), False),
-    "imagenet": Format("imagenet.read_imagenet_results", lambda s: s.suffix == ".txt" and not s.is_folder),
+    "imagenet": Format("imagenet.read_imagenet_results", _is_imagenet),
     "text": Format("text.read_text_folder", lambda s: s.suffix == ".txt", False),
 }
 

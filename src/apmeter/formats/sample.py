@@ -37,6 +37,10 @@ class Sample:
         named = [name for name in names if "_cls_" not in name]  # A devkit's classification results.
         return 2 * sum(bool(re.fullmatch(pattern, name)) for name in named) > len(named)
 
+    @property
+    def first_line(self) -> bytes:
+        return next((line.strip() for line in self.head.splitlines() if line.strip()[:1] not in b"#"), b"")
+
     def only_file(self) -> str:
         if len(self.files) != 1:
             names = examples(sorted(map(os.path.basename, self.files)))
@@ -75,15 +79,12 @@ def _kind_in_memory(source: object) -> str:
 
 
 def _sample_folder(path: str) -> Sample:
-    from apmeter.formats.folders import NOT_LABELS
+    from apmeter.formats.folders import NOT_LABELS, annotations_folder
 
-    annotations = os.path.join(path, "Annotations")
-    folder = annotations if os.path.isdir(annotations) else path
-    files = []
+    folder, files = annotations_folder(path), []
     for file in walk(folder):
         stem, suffix = os.path.basename(file).lower().rpartition(".")[0], suffix_of(file)
-        is_aside = (suffix == ".txt" and stem in NOT_LABELS) or "ImageSets/" in file or "results/" in file
-        if suffix in LABEL_SUFFIXES and not is_aside:
+        if suffix in LABEL_SUFFIXES and not (suffix == ".txt" and stem in NOT_LABELS):
             files.append(os.path.join(folder, file))
             if len(files) == NAMES_SAMPLED:
                 break

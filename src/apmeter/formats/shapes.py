@@ -51,7 +51,7 @@ class Shapes:
     def add_polygon(self, image: int, label: str, points: list[float], group: Hashable = None) -> None:
         """Polygons of one image, class and group are parts of one object."""
         if len(points) < 2 or len(points) % 2 or not math.isfinite(sum(points)):
-            raise ValueError("its points must be pairs of finite numbers")
+            raise ValueError("its points must be pairs of numbers, none NaN or infinite")
         box = [min(points[::2]), min(points[1::2]), max(points[::2]), max(points[1::2])]
         new_row = len(self._image)
         row = new_row if group is None else self._groups.setdefault((image, label, group), new_row)
@@ -84,7 +84,8 @@ class Shapes:
         return Objects(
             source=source,
             images=images,
-            classes=Classes(ids),
+            # A name that is a number must not pass for an index.
+            classes=Classes(ids, list(map(str, ids)) if any(isinstance(key, int) for key in ids) else None),
             image=np.array(self._image, np.int32),
             label=label[len(declared) :],
             boxes=np.array(self._boxes, np.float64).reshape(-1, 4),

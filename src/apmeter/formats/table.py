@@ -14,6 +14,7 @@ from apmeter.data.masks import Masks, from_segmentations
 from apmeter.data.pair_classes import chosen_classes
 from apmeter.data.pair_images import chosen
 from apmeter.data.rows import inverse, moved
+from apmeter.data.validate import not_finite
 from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 from apmeter.formats.keys import factorise
@@ -50,14 +51,13 @@ def table_objects(table: Table, request: Request) -> Objects:
     )
     image_ids, image_names, image = _keys(table, "image_id", "image")
     class_ids, class_names, label = _classes(table, len(boxes))
-    no_class, no_box = _is_blank(class_ids, label), np.isnan(boxes).all(axis=1)
-    no_image = _is_blank(image_ids, image)
-    kept = ~(no_box & (no_class | (class_ids == [ONLY_CLASS])))
+    no_class, no_image = _is_blank(class_ids, label), _is_blank(image_ids, image)
+    kept = np.ones(len(boxes), bool)
+    if (bad_box := not_finite(boxes)) is not None:
+        kept &= ~(np.isnan(boxes).all(axis=1) & (no_class | (class_ids == [ONLY_CLASS])))
+        _refuse(table, kept & bad_box, "the box is missing, NaN or infinite", "not-finite")
     _refuse(table, kept & no_image, "the image is missing")
     _refuse(table, kept & no_class, "the class is missing")
-    _refuse(
-        table, kept & ~np.isfinite(boxes).all(axis=1), "the box is missing, NaN or infinite", "not-finite"
-    )
 
     columns: dict[str, Any] = {role: cells.flags(role) for role in ("crowd", "difficult", "ignore")}
     columns |= {role: cells.numbers(role) for role in ("score", "area") if role in table.columns}

@@ -1,5 +1,6 @@
 """Gets the columns that have a role out of a file or a data frame."""
 
+import io
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -9,10 +10,12 @@ from typing import Any, TypeAlias
 import numpy as np
 
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.files import as_path, read_text, suffix_of, unreadable
+from apmeter.formats.files import as_path, read_bytes, suffix_of, unreadable
+from apmeter.formats.json_columns import Keys
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.json_file import open_json
 from apmeter.formats.json_records import read_records
+from apmeter.formats.json_stream import JsonStream
 from apmeter.formats.table_columns import KEY_ROLES, find_roles
 
 JSON_HEAD_SIZE = 1 << 18
@@ -50,10 +53,14 @@ def load_table(
     if suffix_of(path) == ".parquet":
         return _from_parquet(path)
     if suffix_of(path) in (".json", ".jsonl", ".ndjson"):
-        return _from_json(path, threads)
+        with open_json(path) as stream:
+            return _from_json(stream, threads)
+    data = read_bytes(path)
+    if data.startswith((b"{", b"[")):  # A pipe has no extension to go by.
+        return _from_json(JsonStream(io.BytesIO(data), path, len(data)), threads)
     from apmeter.formats.table_text import read_delimited
 
-    return Table(path, *read_delimited(read_text(path), path, accepts, unheaded))
+    return Table(path, *read_delimited(data, path, accepts, unheaded))
 
 
 def _in_memory(table: Any, name: str) -> Table:
@@ -67,8 +74,8 @@ def _in_memory(table: Any, name: str) -> Table:
     if not _is_flat(table):
         table = table.reset_index()
         header = list(table.columns)
-    columns = {role: _values(table[column]) for role, column in find_roles(header).items()}
-    if len({len(column) for column in columns.values()}) > 1:
+    columns = {role: _values(table[column], role) for role, column in find_roles(header).items()}
+    if len({len(table[column]) for column in find_roles(header).values()}) > 1:
         raise InputError(f"The columns of {name} differ in length.", "bad-record")
     return Table(name, header, columns)
 
@@ -79,7 +86,14 @@ def _is_flat(table: Any) -> bool:
     return not any(name is not None and name not in table.columns for name in index_names)
 
 
-def _values(column: Any) -> Any:
+def _values(column: Any, role: str) -> Any:
+    """pandas and Arrow find a column's distinct ids far faster than Python can."""
+    if role in KEY_ROLES and hasattr(column, "factorize") and column.dtype != object:
+        codes, distinct = column.factorize()
+        return Keys(list(distinct), codes)
+    if role in KEY_ROLES and hasattr(column, "chunks") and str(column.type) in ("string", "large_string"):
+        encoded = column.combine_chunks().dictionary_encode()
+        return Keys(encoded.dictionary.to_pylist(), np.asarray(encoded.indices.fill_null(-1)))
     if hasattr(column, "value_lengths") or (
         hasattr(column, "chunks") and hasattr(column.type, "value_field")
     ):
@@ -102,28 +116,27 @@ def _from_records(records: Sequence[Any], source: str) -> Table:
     return Table(source, list(header), columns)
 
 
-def _from_json(path: str, threads: int) -> Table:
+def _from_json(stream: JsonStream, threads: int) -> Table:
     """A list of records, or one a line. The keys near the start of the file are the header."""
-    with open_json(path) as stream:
-        buffer = bytearray(JSON_HEAD_SIZE)
-        head = bytes(buffer[: stream.read_into(memoryview(buffer))])
-        stream.put_back(head)
-        keys = [key.decode(errors="replace") for key in dict.fromkeys(JSON_KEY.findall(head))]
-        roles = find_roles([*keys, *OPTIONAL_KEYS])
-        kinds = dict.fromkeys(roles, Kind.FLAG) | dict.fromkeys(KEY_ROLES, Kind.KEY) | {"box": Kind.VECTOR}
-        fields = {
-            role: Field(key, kinds[role], 4 if role == "box" else 1)
-            for role, key in roles.items()
-            if role not in ("segmentation", "keypoints")
-        }
-        records = read_records(stream, list(fields.values()), threads, lines=stream.peek() != b"[")
-        stream.take(b"")
+    buffer = bytearray(JSON_HEAD_SIZE)
+    head = bytes(buffer[: stream.read_into(memoryview(buffer))])
+    stream.put_back(head)
+    keys = [key.decode(errors="replace") for key in dict.fromkeys(JSON_KEY.findall(head))]
+    roles = find_roles([*keys, *OPTIONAL_KEYS])
+    kinds = dict.fromkeys(roles, Kind.FLAG) | dict.fromkeys(KEY_ROLES, Kind.KEY) | {"box": Kind.VECTOR}
+    fields = {
+        role: Field(key, kinds[role], 4 if role == "box" else 1)
+        for role, key in roles.items()
+        if role not in ("segmentation", "keypoints")
+    }
+    records = read_records(stream, list(fields.values()), threads, lines=stream.peek() != b"[")
+    stream.take(b"")
     columns = {}
     for role, (key, kind, *_) in fields.items():
         read = {Kind.KEY: records.keys, Kind.VECTOR: records.vectors}.get(kind, records.numbers)
         if (column := read(key)) is not None:
             columns[role] = column
-    return Table(path, keys, columns)
+    return Table(stream.name, keys, columns)
 
 
 def _from_parquet(path: str) -> Table:
@@ -135,4 +148,6 @@ def _from_parquet(path: str) -> Table:
             table = reader.read(list(dict.fromkeys(find_roles(header).values())))
     except (OSError, ValueError, NotImplementedError) as error:
         raise unreadable(path, error) from None
-    return Table(path, header, {role: _values(table[name]) for role, name in find_roles(header).items()})
+    return Table(
+        path, header, {role: _values(table[name], role) for role, name in find_roles(header).items()}
+    )

@@ -2,16 +2,17 @@
 
 import csv
 import io
-import warnings
 from collections.abc import Callable, Iterable, Sequence
-from itertools import islice
 from typing import Any, TypeAlias
 
 import numpy as np
 
 from apmeter.data.wording import quoted
 from apmeter.errors import InputError
+from apmeter.formats.json_columns import Keys
 from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES, find_roles
+from apmeter.formats.text_kernel import PADDING, RowScanner
+from apmeter.formats.text_rows import distinct_words, plain_lines
 
 DELIMITERS = ",;\t| "
 LATEST_HEADER = 30
@@ -21,17 +22,22 @@ Columns: TypeAlias = dict[str, Any]
 
 
 def read_delimited(
-    text: str, path: str, accepts: Callable[[Iterable[Any]], bool], unheaded: Sequence[str]
+    data: bytes, path: str, accepts: Callable[[Iterable[Any]], bool], unheaded: Sequence[str]
 ) -> tuple[list[Any], Columns, Sequence[int] | None]:
     """The header, the columns by role, and each row's line."""
-    lines = io.StringIO(text, newline=None).readlines()
-    header_line, delimiter, header = _find_header(lines, accepts, unheaded)
+    data = plain_lines(data, path)
+    top = data.split(b"\n", LATEST_HEADER)[:LATEST_HEADER]
+    header_line, delimiter, header = _find_header([line.decode() for line in top], accepts, unheaded)
     places = {role: header.index(name) for role, name in find_roles(header).items()}
-    body, first_line = lines[header_line + 1 :], header_line + 2
-    columns = _read_regular(body, delimiter, places, len(header))
-    if columns is not None:
-        return header, columns, range(first_line, first_line + len(body))
-    return header, *_read_cells(body, delimiter, places, header, path, first_line)
+    body = (
+        data[sum(len(line) + 1 for line in top[: header_line + 1]) :].rstrip(b"\n")
+        if accepts(header)
+        else b""
+    )
+    first_line, rows = header_line + 2, body.count(b"\n") + 1
+    if body and (columns := _read_regular(body + PADDING, rows, delimiter, places, len(header))):
+        return header, columns, range(first_line, first_line + rows)
+    return header, *_read_cells(io.StringIO(body.decode()), delimiter, places, header, path, first_line)
 
 
 def _find_header(
@@ -39,7 +45,7 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     """The first line that names the needed columns, or else the one that names most, for the message."""
     best: tuple[int, str, list[str]] = (len(lines), ",", [])
-    for number, line in enumerate(islice(lines, LATEST_HEADER)):
+    for number, line in enumerate(lines):
         for delimiter in DELIMITERS:
             cells = next(
                 csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), []
@@ -54,25 +60,35 @@ def _find_header(
     return best
 
 
-def _read_regular(body: list[str], delimiter: str, places: dict[str, int], width: int) -> Columns | None:
-    """NumPy is several times as fast as the csv module, but needs plain numbers and no blank rows."""
-    numeric = {place for role, place in places.items() if role not in KEY_ROLES + LIST_ROLES}
-    kinds = (
-        "f8" if place in numeric else "O" if place in places.values() else "U0" for place in range(width)
-    )
-    try:
-        with warnings.catch_warnings(action="error"):
-            dtype = np.dtype([(f"column{place}", kind) for place, kind in enumerate(kinds)])
-            rows = np.loadtxt(body, dtype, comments=None, delimiter=delimiter, quotechar='"', ndmin=1)
-    except (ValueError, UserWarning):
+def _read_regular(
+    text: bytes, rows: int, delimiter: str, places: dict[str, int], width: int
+) -> Columns | None:
+    """Twenty times as fast as the csv module, but only for plain numbers and rows of one length."""
+    roles = sorted(places, key=places.__getitem__)
+    if rows * width > len(text) or len(set(places.values())) < len(roles) or set(roles) & set(LIST_ROLES):
         return None
-    return (
-        {role: rows[f"column{place}"] for role, place in places.items()} if len(rows) == len(body) else None
+    keys, numeric = (
+        [role for role in roles if role in KEY_ROLES],
+        [role for role in roles if role not in KEY_ROLES],
     )
+    kinds = bytearray(b"-" * width)
+    for role, place in places.items():
+        kinds[place] = ord("t" if role in KEY_ROLES else "n")
+    numbers, spans = np.empty((len(numeric), rows)), np.empty((len(keys), rows, 2))
+    characters, kind_column = np.frombuffer(text, np.uint8), np.frombuffer(kinds, np.uint8)
+    # Semicolons are what spreadsheets separate by where the comma is the decimal mark.
+    for decimal_mark in b".," if delimiter == ";" else b".":
+        scanner = RowScanner(characters, numbers.ravel(), decimal_mark)
+        if scanner.scan_cells(rows, ord(delimiter), kind_column, spans.reshape(-1, 2)):
+            break
+    else:
+        return None
+    words = {role: Keys(*distinct_words(text, column)) for role, column in zip(keys, spans, strict=True)}
+    return {**words, **dict(zip(numeric, numbers, strict=True))}
 
 
 def _read_cells(
-    body: list[str], delimiter: str, places: dict[str, int], header: list[str], path: str, first_line: int
+    body: Iterable[str], delimiter: str, places: dict[str, int], header: list[str], path: str, first_line: int
 ) -> tuple[Columns, list[int]]:
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
     columns: Columns = {role: [] for role in places}
@@ -82,7 +98,7 @@ def _read_cells(
         for row in reader:
             if not "".join(row).strip() or (len(row) < needed and row[0].startswith("#")):
                 continue
-            if row[0].lstrip("\ufeff") == header[0] and [cell.strip() for cell in row[1:]] == header[1:]:
+            if row[0].strip() == header[0] and [cell.strip() for cell in row] == header:
                 continue  # Files that were joined end to end repeat their header.
             lines.append(first_line + reader.line_num - 1)
             if len(row) < needed or any(cell.strip() for cell in row[width:]):

@@ -1,19 +1,20 @@
 """One text file an image, of `class [score] four numbers [difficult]` lines, or YOLO's, which look alike."""
 
-from dataclasses import replace
+import os
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats
 from apmeter.data.columns import Classes, Objects
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 from apmeter.formats.files import as_path
 from apmeter.formats.folders import Listing
 from apmeter.formats.layout import (
+    ENOUGH_BOXES,
     FAILS,
     FITS,
     LARGEST_FRACTION,
     LAYOUTS,
+    SAMPLE,
     looks_normalised,
     misfit,
     settle_layout,
@@ -22,9 +23,10 @@ from apmeter.formats.request import Request
 from apmeter.formats.text_rows import TextRows, read_rows
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo import with_data_set, yolo_objects
-from apmeter.formats.yolo_layout import find_data_set
+from apmeter.formats.yolo_layout import DataSet, find_data_set
 
 LINE = "a line must be `class [score] four numbers [difficult]`"
+NUMBERED_NAME = "and a class name can't end in a number: write type_2 for `type 2`"
 
 
 def read_text_folder(source: object, request: Request) -> Objects:
@@ -38,49 +40,82 @@ def read_text_folder(source: object, request: Request) -> Objects:
     ):
         return read_voc_results(source, request)
     rows = read_rows(list(listing.labels.values()))
-    if not request.forced_format and _is_yolo(rows, request):
+    if not request.forced_format and _is_yolo(rows, data_set, request):
         return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
     return with_data_set(_text_objects(rows, listing, request), data_set, request)
 
 
-def _is_yolo(rows: TextRows, request: Request) -> bool:
-    """Class indices and fractions, with any score last."""
-    if not all(isinstance(key, int) for key in rows.labels):
-        return False
-    # Most, not all: YOLO's reader names a stray line better.
-    sample = rows.numbers[:: len(rows.numbers) // 10_000 + 1]
-    if len(sample) and np.mean(np.abs(sample) > LARGEST_FRACTION) > FAILS:
-        return False
-    if request.is_truth or not len(rows) or (rows.counts != 5).any():
+def _is_yolo(rows: TextRows, data_set: DataSet, request: Request) -> bool:
+    """Class indices and fractions are YOLO's, unless the boxes fit the image only when read another way."""
+    # Most numbers, not all: YOLO's reader names a stray line better.
+    sample = rows.numbers[:: len(rows.numbers) // SAMPLE + 1]
+    in_pixels = len(sample) and np.mean(np.abs(sample) > LARGEST_FRACTION) > FAILS
+    if (in_pixels and rows.counts.min() <= 6) or 2 * sum(isinstance(key, int) for key in rows.labels) <= len(
+        rows.labels
+    ):
+        return not len(rows)
+    if rows.counts.min() < 4 or rows.counts.max() > 5:
         return True
-    return not _score_is_first(rows, request)
+    fifth = rows.last_numbers()[rows.counts == 5]
+    if request.is_truth and np.isin(fifth, (0, 1)).all() and len(fifth) and fifth.sum() < len(rows):
+        return False  # A difficult flag. If it were 1 on every line it would be a score.
+
+    as_yolo = misfit(rows.columns(0, 4), request.forced_box_format or "cxcywh", normalised=True)
+    otherwise = min(_least_misfit(rows, first, request) for first in range(rows.counts.min() - 3))
+    if otherwise > FITS:
+        return True
+    if as_yolo >= FAILS and (len(rows) >= ENOUGH_BOXES or request.box_format):
+        return False
+    is_marked = (
+        data_set.classes or data_set.listing.pictures or os.path.basename(data_set.listing.source) == "labels"
+    )
+    is_contested = request.box_format not in (None, request.forced_box_format, "cxcywh")
+    if not is_marked and (is_contested or as_yolo > 0.5):
+        raise InputError(
+            f"{data_set.listing.source} could hold YOLO's `class x_centre y_centre width height [score]`, or "
+            f"`class [score] four numbers`. Pass {request.flag('format')} with yolo or text.",
+            "need-box-format",
+        )
+    return True
 
 
-def _score_is_first(rows: TextRows, request: Request) -> bool:
-    """Of five fractions, whether the last four are boxes that fit the image and the first four are not."""
-    layouts = [request.box_format] if request.box_format else list(LAYOUTS)
-    as_yolo = misfit(rows.columns(0, 4), request.box_format or "cxcywh", normalised=True)
-    return as_yolo >= FAILS and min(misfit(rows.columns(1, 4), layout, True) for layout in layouts) <= FITS
+def _least_misfit(rows: TextRows, first: int, request: Request) -> float:
+    """How well four fractions from the `first` fit the image, in the best layout that the user allows."""
+    boxes = rows.columns(first, 4)
+    return min(
+        misfit(boxes, layout, True) for layout in ([request.box_format] if request.box_format else LAYOUTS)
+    )
 
 
 def _text_objects(rows: TextRows, listing: Listing, request: Request) -> Objects:
-    said_difficult = np.isin(
-        rows.ending, [i for i, word in enumerate(rows.endings) if word.lower() == "difficult"]
-    )
-    rows.refuse((rows.counts < 4) | (rows.counts > 5) | ((rows.ending >= 0) & ~said_difficult), LINE)
-    has_fifth = rows.counts == 5
-    flagged = has_fifth & np.isin(rows.last_numbers(), (0, 1))
-    if not has_fifth.any() or (request.is_truth and np.array_equal(flagged, has_fifth)):
+    words = [place for place, ending in enumerate(rows.endings) if ending.lower() == "difficult"]
+    difficult = np.isin(rows.ending, words)
+    rows.refuse((rows.counts < 4) | (rows.counts > 6) | ((rows.ending >= 0) & ~difficult), LINE)
+    last = rows.last_numbers()
+    ends_in_flag, has_fifth = (last == 0) | (last == 1), rows.counts > 4
+    rows.refuse((rows.counts == 6) & ~ends_in_flag, f"{LINE}, {NUMBERED_NAME}")
+    notices: tuple[Notice, ...] = ()
+    if not has_fifth.any() or (request.is_truth and rows.counts.max() == 5 and ends_in_flag[has_fifth].all()):
         boxes, score = rows.columns(0, 4), None
-        said_difficult |= has_fifth & (rows.last_numbers() == 1)
+        difficult |= has_fifth & (last == 1)
     else:
-        _refuse_minority(rows, has_fifth, request)
-        boxes, score = _boxes_and_scores(rows)
+        if request.is_truth and not has_fifth.all():
+            rows.refuse(has_fifth & ~ends_in_flag, f"{LINE}, {NUMBERED_NAME}")
+        rows.refuse(~has_fifth, f"{LINE}, and this one has no score", "missing-score")
+        difficult |= (rows.counts == 6) & (last == 1)
+        is_last = _score_is_last(rows, request)
+        boxes, score = rows.columns(int(not is_last), 4), rows.columns(4 * is_last, 1).ravel()
+        if looks_normalised(rows.numbers) and not request.forced_format:
+            message = (
+                f"{listing.source} was read with each score {'after' if is_last else 'before'} its box. "
+                f"To say otherwise, pass {request.flag('format')} text (score first) or yolo (score last)."
+            )
+            notices = (Notice("score-column-inferred", message),)
 
     normalised = looks_normalised(boxes) if request.normalised is None else request.normalised
-    box_format, notices = settle_layout(boxes, normalised, listing.source, request)
+    box_format, layout_notices = settle_layout(boxes, normalised, listing.source, request)
     ids, label = rows.labels, rows.label
-    objects = Objects(
+    return Objects(
         source=listing.source,
         images=listing.images(),
         classes=Classes(ids, first_index=0 if all(isinstance(key, int) for key in ids) else None),
@@ -90,28 +125,17 @@ def _text_objects(rows: TextRows, listing: Listing, request: Request) -> Objects
         box_format=box_format,
         normalised=normalised,
         score=score,
-        difficult=said_difficult if said_difficult.any() else None,
-        notices=notices,
+        difficult=difficult if difficult.any() else None,
+        notices=notices + layout_notices,
     )
-    if normalised and score is not None and not request.forced_format:
-        message = (
-            f"{listing.source} was read with each score before its box, since those boxes fit the image. "
-            f"For YOLO's order, with the score last, pass {request.flag('format')} yolo."
-        )
-        return replace(objects, notices=(*notices, Notice("score-column-inferred", message)))
-    return objects
 
 
-def _refuse_minority(rows: TextRows, has_fifth: Flags, request: Request) -> None:
-    if request.is_truth and not has_fifth.all():
-        odd = has_fifth & ~np.isin(rows.last_numbers(), (0, 1))
-        rows.refuse(odd, f"{LINE}, and the class must not end in a number: write class_1 for `class 1`")
-    rows.refuse(~has_fifth, f"{LINE}, and this one has no score", "missing-score")
-
-
-def _boxes_and_scores(rows: TextRows) -> tuple[Floats, Floats]:
+def _score_is_last(rows: TextRows, request: Request) -> bool:
     """The score is first, unless only the last of the five numbers can be one."""
-    first, last = rows.columns(0, 1).ravel(), rows.last_numbers()
-    if first.max() > 1 and last.min() >= 0 and last.max() <= 1 and not looks_normalised(rows.columns(1, 4)):
-        return rows.columns(0, 4), last
-    return rows.columns(1, 4), first
+    if looks_normalised(rows.numbers):
+        fits_only_so = _least_misfit(rows, 1, request) >= FAILS and _least_misfit(rows, 0, request) <= FITS
+        return fits_only_so and not request.forced_format
+    first, last = rows.columns(0, 1), rows.columns(4, 1)
+    return bool(
+        first.max() > 1 >= last.max() and last.min() >= 0 and not looks_normalised(rows.columns(1, 4))
+    )

@@ -1,4 +1,4 @@
-"""Splits lines of text into a label, its numbers and any words after them."""
+"""Splits lines of text into numbers and spans of words: label files' lines, and the cells of a plain CSV."""
 
 import cython
 import numpy as np
@@ -20,6 +20,9 @@ NONE = cython.declare(cython.const[i64], -1)
 LONGEST_NUMBER = cython.declare(cython.const[i64], 100)
 LOWER_CASE = cython.declare(cython.const[u8], 0x20)
 
+SKIPPED_CELL = cython.declare(cython.const[u8], ord("-"))
+NUMBER_CELL = cython.declare(cython.const[u8], ord("n"))
+
 PADDING = b"\n" * 16
 """Follows the text. It stops every scan, and leaves room to read whole words."""
 
@@ -27,18 +30,17 @@ PADDING = b"\n" * 16
 @cython.final
 @cython.cclass
 class RowScanner:
-    """A row's label runs to the last word that a number follows. Any byte up to a space separates words.
-
-    `numbers` needs a place for every two bytes of the padded text.
-    """
+    """Reads padded text into `numbers`."""
 
     text: U8s
     numbers: MutF64s
     number_count: i64
     respelled: MutU8s
+    decimal_mark: u8
+    """The only one that is allowed, or 0 for either."""
 
-    def __init__(self, text: U8s, numbers: MutF64s) -> None:
-        self.text, self.numbers = text, numbers
+    def __init__(self, text: U8s, numbers: MutF64s, decimal_mark: u8 = 0) -> None:
+        self.text, self.numbers, self.decimal_mark = text, numbers, decimal_mark
         self.respelled = np.zeros(LONGEST_NUMBER + len(PADDING), np.uint8)
 
     def count_rows(self) -> int:
@@ -51,7 +53,11 @@ class RowScanner:
         return rows
 
     def scan(self, labels: MutF64Rows, endings: MutF64Rows, offsets: MutI64s) -> None:
-        """Store each row's spans of label and ending (NaN for none), and where its numbers end."""
+        """Store each row's spans of label and ending (NaN for none), and where its numbers end.
+
+        A label runs to the last word that a number follows. Any byte up to a space separates words.
+        `numbers` needs a place for every two bytes.
+        """
         at: i64 = 0
         row: i64
         with cython.nogil:
@@ -59,6 +65,64 @@ class RowScanner:
             for row in range(labels.shape[0]):
                 at = self.read_row(self.next_row(at), row, labels, endings)
                 offsets[row + 1] = self.number_count
+
+    def scan_cells(self, rows: i64, delimiter: u8, kinds: U8s, spans: MutF64Rows) -> bool:
+        """Store the columns end to end: those of kind "n" in `numbers`, and those not of kind "-" in `spans`.
+
+        Gives up, with False, at a row of another length, a quote or newline in a cell, or a bad number.
+        """
+        at: i64 = 0
+        row: i64 = 0
+        with cython.nogil:
+            while row < rows and at != NONE:
+                at = self.read_cells(at, row, rows, delimiter, kinds, spans)
+                row += 1
+        return at != NONE
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def read_cells(self, at: i64, row: i64, rows: i64, delimiter: u8, kinds: U8s, spans: MutF64Rows) -> i64:
+        number_place: i64 = row
+        span_place: i64 = row
+        column: i64
+        for column in range(kinds.shape[0]):
+            while self.text[at] == ord(" "):
+                at += 1
+            is_quoted: cython.bint = self.text[at] == ord('"')
+            closer: u8 = ord('"') if is_quoted else delimiter
+            start: i64 = at + is_quoted
+            stop: i64 = start
+            while self.text[stop] != closer and self.text[stop] != ord("\n"):
+                stop += 1
+            at = stop + is_quoted
+            is_last: cython.bint = column == kinds.shape[0] - 1
+            if (is_quoted and self.text[stop] != closer) or self.text[at] != (
+                ord("\n") if is_last else delimiter
+            ):
+                return NONE
+            at += 1
+            if kinds[column] == NUMBER_CELL:
+                self.numbers[number_place] = NAN
+                if start < stop and not self.read_number(
+                    start, stop, cython.address(self.numbers[number_place])
+                ):
+                    return NONE
+                number_place += rows
+            elif kinds[column] != SKIPPED_CELL:
+                spans[span_place, 0], spans[span_place, 1] = start, stop
+                span_place += rows
+        return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def read_number(self, start: i64, stop: i64, value: F64Pointer) -> cython.bint:
+        if self.decimal_mark != ord(",") and read_decimal(cython.address(self.text[0]), start, value) == stop:
+            return True
+        return self.read_other_spelling(start, stop, value)
 
     @cython.cfunc
     @cython.nogil
@@ -139,15 +203,20 @@ class RowScanner:
             return False
         while self.text[at] == ord("0") and self.is_digit(at + 1):
             at += 1
+        whole_stop: i64 = at
+        while self.is_digit(whole_stop):
+            whole_stop += 1
         self.respelled[0] = ord("0")
         length: i64 = is_mark
         marks: i64 = 0
         while at < stop:
             is_mark = self.text[at] == ord(".") or self.text[at] == ord(",")
             marks += is_mark
+            if is_mark and self.decimal_mark and self.text[at] != self.decimal_mark:
+                return False
             self.respelled[length] = ord(".") if is_mark else self.text[at]
             at += 1
-            length += not is_mark or self.is_digit(at)
+            length += not is_mark or self.is_digit(at) or at - 1 != whole_stop
         self.respelled[length] = 0
         if marks > 1 or read_decimal(cython.address(self.respelled[0]), 0, value) != length:
             return False

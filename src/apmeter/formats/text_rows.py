@@ -83,11 +83,8 @@ def read_rows(paths: Sequence[str]) -> TextRows:
 
 def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
     """Rows from the files' bytes. The list is emptied, to halve the memory held."""
-    for index, (path, data) in enumerate(zip(paths, contents, strict=True)):
-        if not data.isascii():
-            decoded(data, path)
-            data = data.replace(BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
-        contents[index] = data.replace(b"\r", b"" if b"\n" in data else b"\n")
+    for index, path in enumerate(paths):
+        contents[index] = plain_lines(contents[index], path)
     file_starts = np.cumsum([0, *(len(data) + 1 for data in contents)], dtype=np.int64)
     text = _with_spaces(b"\n".join([*contents, PADDING]))
     contents.clear()
@@ -104,10 +101,12 @@ def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
 
     start = label_spans[:, 0].astype(np.int64)
     file = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(np.searchsorted(start, file_starts)))
-    words, label = _distinct_words(text, label_spans)
+    words, label = distinct_words(text, label_spans)
     place_of: dict[Key, int] = {}
-    places = [place_of.setdefault(text_key(word), len(place_of)) for word in words]
-    endings, ending = _distinct_words(text, ending_spans)
+    places = [
+        place_of.setdefault(text_key(" ".join(word.split()).strip('"')), len(place_of)) for word in words
+    ]
+    endings, ending = distinct_words(text, ending_spans)
     found = TextRows(
         paths=paths,
         text=text,
@@ -129,13 +128,22 @@ def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
     return found
 
 
-def _distinct_words(text: bytes, spans: Floats) -> tuple[list[str], Indices]:
+def plain_lines(data: bytes, path: str) -> bytes:
+    """Valid UTF-8 with Unix line ends, and without byte-order marks or no-break spaces."""
+    if not data.isascii():
+        decoded(data, path)
+        data = data.replace(BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
+    return data.replace(b"\r", b"" if b"\n" in data else b"\n")
+
+
+def distinct_words(text: bytes, spans: Floats) -> tuple[list[str], Indices]:
+    """The distinct texts of the spans, and each span's position among them; -1 for a NaN span."""
     codes = np.empty(len(spans), np.int32)
     Vocabulary().encode(np.frombuffer(text, np.uint8), spans, codes)
     # Codes rise by one at each new word.
     firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
     words = (text[start:stop].decode() for start, stop in spans[firsts].astype(np.int64).tolist())
-    return [" ".join(word.split()).strip('"') for word in words], codes
+    return list(words), codes
 
 
 def _with_spaces(text: bytes) -> bytes:

@@ -10,7 +10,7 @@ from apmeter.data.columns import Objects
 from apmeter.data.wording import counted, examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.files import as_path, read_text
-from apmeter.formats.folders import Listing, list_labels
+from apmeter.formats.folders import Listing, annotations_folder, list_labels
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import FAULTS, Shapes, bad_record, size_or_nan
 from apmeter.formats.xml_files import is_true, number, read_xml
@@ -19,7 +19,7 @@ from apmeter.progress import stage
 
 def read_voc(source: object, request: Request) -> Objects:
     path = as_path(source, "VOC XML")
-    folder = _annotations_folder(path)
+    folder = annotations_folder(path)
     listing = list_labels(folder, ".xml", with_pictures=request.is_truth)
     notices: tuple[Notice, ...] = ()
     if request.is_truth and request.options.get("images") is None:
@@ -63,23 +63,6 @@ def _add_object(element: Element, image: int, shapes: Shapes) -> None:
         shapes.state("difficult", True)
     if score := element.findtext("score") or element.findtext("confidence"):
         shapes.state("score", number(score))
-
-
-def _annotations_folder(path: str) -> str:
-    """The Annotations folder of VOC2007, or of a VOCdevkit with one year. Any other path is itself."""
-    if not os.path.isdir(path):
-        return path
-    if os.path.isdir(folder := os.path.join(path, "Annotations")):
-        return folder
-    with os.scandir(path) as entries:
-        inner = sorted(os.path.join(entry.path, "Annotations") for entry in entries if entry.is_dir())
-    years = list(filter(os.path.isdir, inner))
-    if len(years) > 1:
-        raise InputError(
-            f"{path} holds several data sets: {examples(map(os.path.dirname, years))}. Give one of them.",
-            "need-split",
-        )
-    return years[0] if years else path
 
 
 def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[Listing, tuple[Notice, ...]]:

@@ -39,6 +39,9 @@ def find_data_set(path: str, request: Request) -> DataSet:
     if suffix_of(path) in SETTINGS_SUFFIXES and not os.path.isdir(path):
         return _from_settings(path, request)
     if not os.path.isdir(path):
+        home = os.path.dirname(path) or "."
+        if os.path.isfile(path) and is_picture(read_text(path).strip().partition("\n")[0].strip()):
+            return _described(_listed(path, home), home, request)
         return DataSet(list_labels(path, ".txt", False))
     if (settings := _first_file(path, SETTINGS_FILES)) and _splits(read_settings(settings)):
         try:
