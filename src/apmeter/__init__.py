@@ -9,12 +9,17 @@ if TYPE_CHECKING:
     from apmeter import protocols as protocols
     from apmeter import rle as rle
     from apmeter.api import evaluate as evaluate
+    from apmeter.checking import Findings as Findings
+    from apmeter.checking import check as check
+    from apmeter.comparing import compare as compare
     from apmeter.engine.evaluation import ClassResult as ClassResult
     from apmeter.errors import InputError as InputError
     from apmeter.errors import Notice as Notice
     from apmeter.functions import average_precision as average_precision
     from apmeter.functions import box_iou as box_iou
     from apmeter.functions import precision_recall as precision_recall
+    from apmeter.patching import patch_pycocotools as patch_pycocotools
+    from apmeter.patching import unpatch_pycocotools as unpatch_pycocotools
     from apmeter.protocols.rules import Band as Band
     from apmeter.protocols.rules import Figure as Figure
     from apmeter.protocols.rules import Integration as Integration
@@ -24,9 +29,12 @@ if TYPE_CHECKING:
 # Names load on first use, so that the command line can set NumPy up before it is imported.
 _NAMES = {
     "api": ("evaluate",),
+    "checking": ("Findings", "check"),
+    "comparing": ("compare",),
     "engine.evaluation": ("ClassResult",),
     "errors": ("InputError", "Notice"),
     "functions": ("average_precision", "box_iou", "precision_recall"),
+    "patching": ("patch_pycocotools", "unpatch_pycocotools"),
     "protocols.rules": ("Band", "Figure", "Integration", "Protocol"),
     "result": ("Result",),
 }

@@ -1,10 +1,13 @@
 """The front door for whole data sets."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Unpack
 
+from apmeter.analysis.checks import join_checked, review
 from apmeter.data.columns import Scene
-from apmeter.formats.load import load_scene
+from apmeter.formats import coco  # noqa: F401  The usual format is ready before the first call.
+from apmeter.formats.load import load_join, load_sides
 from apmeter.options import Options
 from apmeter.parallel import thread_count
 from apmeter.protocols.choose import choose_protocol
@@ -15,7 +18,7 @@ from apmeter.result import Result
 def evaluate(
     truth: Any,
     predictions: Any,
-    protocol: str | Protocol = "coco",
+    protocol: str | Protocol | None = None,
     iou_type: str | None = None,
     **options: Unpack[Options],
 ) -> Result:
@@ -24,7 +27,7 @@ def evaluate(
     Args:
         truth: A file or folder in any supported format, or data in memory.
         predictions: Likewise, with a score for each object.
-        protocol: A benchmark's name, or a `Protocol` of your own.
+        protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
         iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
         **options: The command line's options, with underscores: `iou=0.5`, `class_offset=-1`.
 
@@ -38,14 +41,22 @@ def evaluate(
         1.0
     """
     refuse_unknown_options(options)
-    rules = choose_protocol(protocol, iou_type, options)
+    rules = choose_protocol(protocol or "coco", iou_type, options)
+    return score(read_scene(truth, predictions, rules, options), rules, options, is_default=protocol is None)
+
+
+def read_scene(truth: Any, predictions: Any, protocol: Protocol, options: Options) -> Scene:
+    """Read and join both sides, and refuse them if another reading of them matches far better."""
     threads = thread_count(options.get("threads"))
-    return score(load_scene(truth, predictions, rules.iou_type, options, threads), rules, options)
+    truth, predictions = load_sides(truth, predictions, protocol.iou_type, options, threads)
+    return join_checked(load_join(truth, options), predictions, protocol)
 
 
-def score(scene: Scene, protocol: Protocol, options: Options) -> Result:
-    """Score a scene that is already read."""
-    return Result.of_scene(scene, protocol, thread_count(options.get("threads")))
+def score(scene: Scene, protocol: Protocol, options: Options, *, is_default: bool = False) -> Result:
+    """Score a scene that is already read. `is_default` says that the user named no protocol."""
+    result = Result.of_scene(scene, protocol, thread_count(options.get("threads")))
+    notices = review(result.matches, result.scene, default_protocol=is_default)
+    return replace(result, notices=(*result.notices, *notices))
 
 
 def refuse_unknown_options(options: Mapping[str, object], known: type = Options) -> None:

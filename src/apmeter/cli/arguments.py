@@ -34,9 +34,7 @@ def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True) -> No
     )
     rules, reading = parser.add_argument_group("rules"), parser.add_argument_group("reading the files")
     if protocol:
-        rules.add_argument(
-            "--protocol", default="coco", metavar="NAME", help=f"{', '.join(PROTOCOLS)} (default: coco)"
-        )
+        rules.add_argument("--protocol", metavar="NAME", help=f"{', '.join(PROTOCOLS)} (default: coco)")
     rules.add_argument(
         "--iou-type", choices=get_args(IouType), metavar="TYPE", help="bbox (default), segm, keypoints, obb"
     )

@@ -12,10 +12,12 @@ from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, as_
 from apmeter.data.wording import counted, examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.dict_records import DictColumns
+from apmeter.formats.files import suffix_of
 from apmeter.formats.json_columns import Columns, Keys
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.json_file import open_json
 from apmeter.formats.json_records import read_records
+from apmeter.formats.json_stream import JsonStream
 from apmeter.formats.request import Request
 
 Records: TypeAlias = Columns | DictColumns
@@ -76,27 +78,29 @@ def annotation_fields(request: Request) -> list[Field]:
 def read_sections(path: Any, request: Request) -> Sections:
     fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
     with open_json(path) as stream:
-        name = stream.name
-        is_lines = name.lower().removesuffix(".gz").endswith((".jsonl", ".ndjson"))
-        if not is_lines and not stream.peek():
-            raise InputError(f"{name} is empty. For no objects at all, write [].", "truncated-file")
-        found: dict[str, Any] = {}
-        if is_lines or stream.peek() == b"[":
-            found["annotations"] = read_records(
-                stream, fields["annotations"], request.threads, lines=is_lines
-            )
-        else:
-            for key in stream.keys():  # noqa: SIM118
-                if key in fields and stream.peek() == b"[":
-                    found[key] = read_records(stream, fields[key], request.threads, section=key)
-                elif key == "categories":
-                    found[key] = stream.value()
-                else:
-                    stream.raw_value()
-                    found[key] = None
-        if found.get("annotations") is None:
-            raise _no_annotations(name, found)
-        stream.take(b"")
+        return stream_sections(stream, fields, request.threads)
+
+
+def stream_sections(stream: JsonStream, fields: dict[str, list[Field]], threads: int) -> Sections:
+    """Read a whole stream, with the fields wanted of its "annotations" and its "images"."""
+    name, is_lines = stream.name, suffix_of(stream.name) in (".jsonl", ".ndjson")
+    if not is_lines and not stream.peek():
+        raise InputError(f"{name} is empty. For no objects at all, write [].", "truncated-file")
+    found: dict[str, Any] = {}
+    if is_lines or stream.peek() == b"[":
+        found["annotations"] = read_records(stream, fields["annotations"], threads, lines=is_lines)
+    else:
+        for key in stream.members():
+            if key in fields and stream.peek() == b"[":
+                found[key] = read_records(stream, fields[key], threads, section=key)
+            elif key == "categories":
+                found[key] = stream.value()
+            else:
+                stream.raw_value()
+                found[key] = None
+    if found.get("annotations") is None:
+        raise _no_annotations(name, found)
+    stream.take(b"")
     return Sections(name, found["annotations"], found.get("images"), found.get("categories"))
 
 

@@ -74,7 +74,7 @@ class JsonStream:
         self.read_into(memoryview(text)[: len(found)])
         return found
 
-    def keys(self) -> Iterator[str]:
+    def members(self) -> Iterator[str]:
         """The keys of the object that comes next. The caller consumes each one's value."""
         self.take(b"{")
         closer = self.take(b"}") if self.peek() == b"}" else b","

@@ -1,0 +1,1 @@
+from apmeter.data.flips_kernel import *
