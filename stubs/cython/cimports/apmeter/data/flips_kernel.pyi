@@ -1,1 +1,1 @@
-from apmeter.data.flips_kernel import *
+from apmeter.data.flips_kernel import *  # noqa: F403
