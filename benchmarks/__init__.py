@@ -1,0 +1,1 @@
+"""apmeter beside its peers, on generated workloads. Run `python -m benchmarks --help`."""
