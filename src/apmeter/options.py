@@ -11,6 +11,8 @@ COORDINATES = ("pixels", "normalised")
 CLASS_ORDERS = ("contiguous", "alphabetical")
 UNKNOWN_IMAGES = ("skip", "empty")
 JOIN_KEYS = ("id", "name")
+EVERY_CLASS_VERIFIED, NO_HIERARCHY = "all", "none"
+"""What --image-labels and --hierarchy take in place of a file, to turn off the rule that needs it."""
 
 
 class Option(NamedTuple):
@@ -87,6 +89,10 @@ class InputOptions(TypedDict, total=False):
         Option("UNIT", "the truth's unit, whatever its format says: pixels or normalised", str, COORDINATES),
     ]
     pred_coordinates: Annotated[str | None, Option("UNIT", "the predictions', likewise", str, COORDINATES)]
+    pred_scale: Annotated[
+        float | None,
+        Option("N", "the predicted coordinates run from 0 to N across each image: 640, 1000", float),
+    ]
     split: Annotated[str | None, Option("NAME", "the part of a data.yaml or VOC devkit to score: val, test")]
     images: Annotated[
         PathLike | Sequence[int | str] | None,
@@ -101,6 +107,17 @@ class InputOptions(TypedDict, total=False):
     ]
     pred_classes: Annotated[PathLike | Sequence[str] | None, Option("FILE", "the predictions', likewise")]
     exclude: Annotated[PathLike | None, Option("FILE", "ImageNet's blacklist of image and class pairs")]
+    image_labels: Annotated[
+        PathLike | None,
+        Option(
+            "FILE",
+            "Open Images' verified image-level labels; or all, if every class was looked for everywhere",
+        ),
+    ]
+    hierarchy: Annotated[
+        PathLike | None,
+        Option("FILE", "Open Images' class hierarchy, as JSON; or none, if the classes are flat"),
+    ]
     image_sizes: Annotated[
         PathLike | Mapping[str, tuple[float, float]] | None,
         Option("PATH", "an image folder or a name,width,height table, for normalised coordinates"),

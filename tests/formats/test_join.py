@@ -218,6 +218,12 @@ def test_classes_with_one_name():
     assert apmeter.evaluate(with_parent, hits(1, labels=["cat"])).per_class["cat"].ap == pytest.approx(1)
 
 
+def test_one_class_spelled_two_ways():
+    truth = cases.records([TRUTH[0]._replace(name="Cat"), *TRUTH[1:]])
+    assert "similar-classes" in notice_codes(apmeter.evaluate(truth, []))
+    assert "similar-classes" not in notice_codes(apmeter.evaluate(cases.records(TRUTH), []))
+
+
 def test_no_shared_class_name():
     truth, predictions = truth_of({1: ""}), hits(1, labels=["Katze"])
     assert refusal(truth, predictions).code == "unknown-classes"
@@ -237,6 +243,8 @@ def test_options_override_a_format(is_right):
     centres = [record | {"bbox": row.yolo} for record, row in zip(results, PREDICTIONS, strict=True)]
     is_right(truth, centres, pred_box_format="cxcywh", pred_coordinates="normalised")
     is_right(truth, results, box_format="xyxy")
+    thousandths = [record | {"bbox": [1000 * value for value in record["bbox"]]} for record in centres]
+    is_right(truth, thousandths, pred_box_format="cxcywh", pred_scale=1000)
 
 
 def test_a_geometry_that_the_truth_lacks():

@@ -37,7 +37,14 @@ def test_bad_class_lists(name, text, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "text", ["name,width,height\na,4,3\n", "Height;File name;Width\n3;a;4\n", "a 4 3\n", "a,4,3\na,4,3"]
+    "text",
+    [
+        "name,width,height\na,4,3\n",
+        "Height;File name;Width\n3;a;4\n",
+        "a 4 3\n",
+        "Run no 3\nname,width,height\na,4,3",
+        "a,4,3\na,4,3",
+    ],
 )
 def test_size_tables(text, tmp_path):
     images = read_image_sizes(write(tmp_path / "sizes.csv", text))

@@ -72,6 +72,8 @@ class Mark:
     """Not every instance is labelled: LVIS's not-exhaustive classes."""
     EXCLUDED = 4
     """Left out of the score: ImageNet's blacklist."""
+    INHERITED = 8
+    """The statement follows from the class hierarchy."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -110,6 +112,8 @@ class Objects:
     """COCO's `iscrowd`, and Open Images' group-of."""
     difficult: Flags | None = None
     ignore: Flags | None = None
+    inherited: Flags | None = None
+    """Truth that repeats another row under a parent class of the hierarchy."""
     masks: Masks | None = None
     keypoints: Floats | None = None
     """(rows, keypoints, 3) with x, y and visibility. Predictions may have (rows, keypoints, 2)."""

@@ -10,6 +10,8 @@ from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 
 MISSING = -1
+DEEPEST = 16
+"""Only so many folders above a file are compared."""
 
 PICTURE_EXTENSIONS = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "gif", "tif", "tiff", "webp", "avif", "heic", "heif"}
@@ -29,8 +31,8 @@ def split_name(name: str) -> FileName:
     *folders, base = unicodedata.normalize("NFC", name).replace("\\", "/").split("/")
     stem, dot, extension = base.rpartition(".")
     if dot and extension.lower() in PICTURE_EXTENSIONS:
-        return FileName(folders, stem, extension.lower())
-    return FileName(folders, base, "")
+        return FileName(folders[-DEEPEST:], stem, extension.lower())
+    return FileName(folders[-DEEPEST:], base, "")
 
 
 def without_zeros(stem: str) -> str:

@@ -18,6 +18,7 @@ from apmeter.data.pair_classes import (
     pair_classes,
     shifted,
     sorted_classes,
+    spelled_twice,
     takes_names_from,
     told_apart,
     with_more,
@@ -73,6 +74,12 @@ class Join:
     def __init__(self, truth: Objects, hints: Hints | None = None) -> None:
         self.hints = hints = hints or Hints()
         self._left_out = ImageIndex(Images([]), truth.source)
+        if twins := spelled_twice(truth.classes):
+            message = (
+                f"{truth.source} has class names that differ only in spelling ({examples(twins)}). "
+                "They are scored as separate classes: if they are one, spell them alike."
+            )
+            truth = replace(truth, notices=(*truth.notices, Notice("similar-classes", message)))
         truth = _with_named_classes(truth, hints)
         if hints.images:
             truth, left_out = _only_listed(truth, hints.images)

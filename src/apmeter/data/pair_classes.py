@@ -159,9 +159,19 @@ def told_apart(classes: Classes, truth: Objects) -> Classes:
     return replace(classes, names=distinct)
 
 
+def spelled_twice(classes: Classes) -> list[list[str]]:
+    """Where names are all that classes have, those that differ only as "Cat" and "cat" do."""
+    if classes.names or is_numbered(classes):
+        return []
+    groups = _grouped(classes, _plain).values()
+    return [[classes.name(place) for place in group] for group in groups if len(group) > 1]
+
+
 def _plain(name: str) -> str:
     """Without the differences that are only spelling: "Traffic_light" is "traffic light"."""
-    return " ".join(unicodedata.normalize("NFC", name).casefold().replace("_", " ").replace("-", " ").split())
+    return " ".join(
+        unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split()
+    )
 
 
 def _grouped(classes: Classes, spell: Callable[[str], str]) -> dict[str, list[int]]:

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from apmeter.arrays import Floats
 from apmeter.data.columns import Objects
 from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
@@ -36,10 +37,21 @@ def in_one_unit(truth: Objects, predictions: Objects, remark: str = "") -> tuple
     )
 
 
+def as_fractions(objects: Objects, scale: float) -> Objects:
+    """For coordinates that run from 0 to `scale` across every image, such as a network's input size."""
+    return replace(
+        _scaled(replace(objects, area=None), np.full((len(objects), 2), 1 / scale)), normalised=True
+    )
+
+
 def _in_pixels(objects: Objects) -> Objects:
     if not objects.normalised or objects.images.sizes is None:
         return replace(objects, normalised=False)
-    sizes = objects.images.sizes[objects.image]
+    return replace(_scaled(objects, objects.images.sizes[objects.image]), normalised=False)
+
+
+def _scaled(objects: Objects, sizes: Floats) -> Objects:
+    """With each row's x and y multiplied by its pair of `sizes`."""
     changes: dict[str, Any] = {}
     if objects.boxes is not None:
         changes["boxes"] = objects.boxes * np.tile(sizes, 2)
@@ -53,4 +65,4 @@ def _in_pixels(objects: Objects) -> Objects:
     if objects.area is not None:
         # An area above 1 is in pixels already.
         changes["area"] = np.where(objects.area <= 1, objects.area * sizes.prod(axis=1), objects.area)
-    return replace(objects, normalised=False, **changes)
+    return replace(objects, **changes)

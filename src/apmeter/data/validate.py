@@ -18,26 +18,23 @@ GEOMETRIES = {
 
 
 def check_numbers(objects: Objects, iou_type: str) -> None:
-    """Every number is finite, apart from the NaN that stands for an absent one."""
+    """Boxes and areas are finite, or NaN where they may be absent. Each geometry checks its own numbers."""
     if objects.boxes is not None and (bad := not_finite(objects.boxes)) is not None:
         if iou_type != "bbox":
             bad &= ~np.isnan(objects.boxes).all(axis=1)
         _refuse(objects, bad, "the box is missing, NaN or infinite")
     if objects.area is not None:
         _refuse(objects, np.isinf(objects.area), "the area is infinite")
-    if objects.corners is not None:
-        _refuse(objects, not_finite(objects.corners), "a corner is missing, NaN or infinite")
-    if objects.keypoints is not None:
-        _refuse(objects, not_finite(objects.keypoints), "a keypoint is missing, NaN or infinite")
 
 
-def check_geometry(objects: Objects, iou_type: str, is_truth: bool) -> None:
-    """The side has what this IoU type compares. Predicted boxes may stand in for masks, as in COCO."""
+def check_geometry(objects: Objects, iou_type: str) -> None:
+    """The side has what this IoU type compares. An upright box can be an oriented one."""
     column, noun = GEOMETRIES[iou_type]
     present = getattr(objects, column) is not None
     if iou_type == "segm":
         present = objects.masks is not None and bool((objects.masks.kind != MaskKind.ABSENT).any())
-        present |= not is_truth and objects.boxes is not None
+    elif iou_type == "obb":
+        present |= objects.boxes is not None
     if len(objects) and not present:
         raise InputError(
             f"{objects.source} has no {noun}, which --iou-type {iou_type} compares. "

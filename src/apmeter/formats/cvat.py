@@ -24,7 +24,7 @@ from apmeter.formats.xml_files import is_true, number, read_xml
 
 FLAGS = {"difficult": "difficult", "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd"}
 """The attributes that stand for a column."""
-MOST_MASK_PIXELS = 1 << 28
+MOST_MASK_PIXELS = 1 << 26
 
 
 def read_cvat(source: object, request: Request) -> Objects:

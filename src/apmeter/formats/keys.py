@@ -1,6 +1,7 @@
 """Turns a column of ids into the distinct ids and each row's position among them."""
 
 import re
+import unicodedata
 from collections.abc import Iterable
 from typing import Any
 
@@ -16,7 +17,7 @@ WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|\d\.\d{1,30}e\+0\d", re.ASC
 
 def text_key(text: str) -> Key:
     """An id from a text file, where a whole number may be written as a float."""
-    text = text.strip()
+    text = unicodedata.normalize("NFC", text.strip())
     if WHOLE_FLOAT.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return int(number)
     return as_key(text)

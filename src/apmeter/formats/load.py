@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.join import Hints, Join
+from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.errors import InputError
 from apmeter.formats.registry import Found, recognise
@@ -59,13 +60,22 @@ def load_side(source: object, side: Side, iou_type: str, options: Options, threa
 
 def load_join(truth: Objects, options: Options) -> Join:
     """The truth with the options' lists applied. Its `scene(predictions)` may be called many times."""
+    if options.get("image_labels") or options.get("hierarchy"):
+        from apmeter.formats.image_labels import with_image_labels
+
+        truth = with_image_labels(truth, options)
+    return Join(truth, load_hints(options))
+
+
+def load_hints(options: Options) -> Hints:
+    """What the options say about the join, with their files read."""
     given: dict[str, Any] = dict(options)
     lists = {
         hint: getattr(import_module(f"apmeter.formats.{module}"), reader)(given[option])
         for option, (hint, module, reader) in LISTS.items()
         if given.get(option) is not None
     }
-    hints = Hints(
+    return Hints(
         **lists,
         unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, "--unknown-images"),
         class_offset=options.get("class_offset") or 0,
@@ -74,7 +84,6 @@ def load_join(truth: Objects, options: Options) -> Join:
         class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, "--join-classes-by"),
         as_is=options.get("as_is", False),
     )
-    return Join(truth, hints)
 
 
 def _find(source: object, request: Request) -> Objects | Found:
@@ -85,6 +94,8 @@ def _read(source: Objects | Found, request: Request) -> Objects:
     objects = source if isinstance(source, Objects) else source.read(request)
     if request.forced_box_format:
         objects = replace(objects, box_format=request.forced_box_format)
+    if request.scale is not None:
+        return objects if objects.normalised else as_fractions(objects, request.scale)
     if request.normalised is not None:
         objects = replace(objects, normalised=request.normalised)
     return objects
@@ -95,6 +106,6 @@ def _checked(objects: Objects, side: Side, iou_type: str) -> Objects:
         check_scores(objects)
     elif not len(objects.images) and os.path.isdir(objects.source):
         raise InputError(f"{objects.source} holds no label files. Check the path.", "missing-file")
-    check_geometry(objects, iou_type, is_truth=side == "truth")
+    check_geometry(objects, iou_type)
     check_numbers(objects, iou_type)
     return objects

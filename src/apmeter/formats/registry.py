@@ -1,5 +1,6 @@
 """The formats by name, and how each is recognised. A reader is imported only when it is needed."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
@@ -13,6 +14,7 @@ from apmeter.formats.sample import Sample, take_sample
 Reader: TypeAlias = Callable[[Any, Request], Objects]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
+DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+[ \t,]+){8}[^-+.\d\s]"
 COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
 
 
@@ -37,6 +39,12 @@ def _is_table(sample: Sample) -> bool:
     return names_a_box(sample.head)
 
 
+def _is_labelme(sample: Sample) -> bool:
+    # With sorted keys, the embedded picture comes before the shapes.
+    has_key = sample.has(b'"shapes":') or sample.has(b'"imageData":')
+    return sample.suffix == ".json" and has_key and not sample.has(b'"images":')
+
+
 def _is_label_studio(sample: Sample) -> bool:
     keys = (b'"from_name"', b'"original_width"', b'"annotations"', b'"rectanglelabels"', b'"polygonlabels"')
     is_list = sample.head.startswith(b"[")
@@ -52,10 +60,14 @@ def _is_imagenet(sample: Sample) -> bool:
 
 FORMATS = {
     "arrays": Format("memory.read_arrays", lambda s: s.suffix == "arrays"),
-    "labelme": Format("labelme.read_labelme", lambda s: s.suffix == ".json" and s.has(b'"shapes":'), False),
+    "labelme": Format("labelme.read_labelme", _is_labelme, False),
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),
     "voc": Format("voc.read_voc", lambda s: s.suffix == ".xml", False),
+    "dota-results": Format("dota.read_dota_results", lambda s: s.is_named(r"task[12]_.+\.txt"), False),
+    "dota": Format(
+        "dota.read_dota_labels", lambda s: s.suffix == ".txt" and re.match(DOTA_LINE, s.head), False
+    ),
     "openimages": Format("openimages.read_open_images", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
     "table": Format("table.read_table", _is_table),
     "coco": Format("coco.read_coco", lambda s: s.suffix in (*JSON_SUFFIXES, "")),
@@ -65,6 +77,14 @@ FORMATS = {
     "yolo": Format("yolo.read_yolo", lambda s: s.suffix in (".yaml", ".yml", ".data"), False),
     "imagenet": Format("imagenet.read_imagenet_results", _is_imagenet),
     "text": Format("text.read_text_folder", lambda s: s.suffix == ".txt", False),
+}
+
+OTHER_NAMES = {
+    **dict.fromkeys(("csv", "tsv", "jsonl", "parquet"), "table"),
+    "ultralytics": "coco",
+    "darknet": "yolo",
+    "labelstudio": "label-studio",
+    "open-images": "openimages",
 }
 
 
@@ -80,7 +100,8 @@ class Found(NamedTuple):
 
 def recognise(source: object, request: Request) -> Found:
     """The forced or the recognised format, and what its reader should be given."""
-    forced = one_of(request.forced_format, tuple(FORMATS), request.flag("format"))
+    given = request.forced_format and request.forced_format.lower()
+    forced = one_of(given and OTHER_NAMES.get(given, given), tuple(FORMATS), request.flag("format"))
     sample = take_sample(source)
     name = forced or next((name for name, known in FORMATS.items() if known.claims(sample)), None)
     if name is None:

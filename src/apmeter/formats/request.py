@@ -50,10 +50,20 @@ class Request:
     @property
     def normalised(self) -> bool | None:
         """Whether the user says that the coordinates are fractions of the image; None if unsaid."""
+        if self.scale is not None:
+            return False
         options = self.options
         given = options.get("truth_coordinates") if self.is_truth else options.get("pred_coordinates")
         unit = one_of(given and given.replace("z", "s"), COORDINATES, self.flag("coordinates"))
         return None if unit is None else unit == "normalised"
+
+    @property
+    def scale(self) -> float | None:
+        """The number that stands for an image's whole width or height, if the user gives one."""
+        scale = None if self.is_truth else self.options.get("pred_scale")
+        if scale is not None and not 0 < scale < float("inf"):
+            raise InputError(f"--pred-scale must be above 0, such as 640 or 1000, not {scale}.", "bad-option")
+        return scale
 
 
 def one_of(value: str | None, choices: tuple[str, ...], option: str) -> str | None:

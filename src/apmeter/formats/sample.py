@@ -35,7 +35,9 @@ class Sample:
         """Whether most of the files have such a name."""
         names = (os.path.basename(file).lower().removesuffix(".gz") for file in self.files)
         named = [name for name in names if "_cls_" not in name]  # A devkit's classification results.
-        return 2 * sum(bool(re.fullmatch(pattern, name)) for name in named) > len(named)
+        return self.suffix == ".txt" and 2 * sum(bool(re.fullmatch(pattern, name)) for name in named) > len(
+            named
+        )
 
     @property
     def first_line(self) -> bytes:
@@ -68,10 +70,16 @@ def take_sample(source: object) -> Sample:
 def _kind_in_memory(source: object) -> str:
     if hasattr(source, "columns"):
         return "table"
-    first = source[0] if isinstance(source, Sequence) and source else source
+    first = source
+    if isinstance(source, Sequence) and source:
+        # An image with nothing in it may have no keys but its id.
+        first = next(
+            (item for item in source if not isinstance(item, Mapping) or item.keys() - {"image_id"}),
+            {"boxes": []},
+        )
     if not isinstance(first, Mapping) or "annotations" in first or "images" in first:
         return ""
-    if "boxes" in first or "labels" in first:
+    if first.keys() & {"boxes", "labels", "masks", "corners"} or ("scores" in first and "bbox" not in first):
         return "arrays"
     from apmeter.formats.table_columns import COCO_KEYS, is_table
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
+from apmeter.data.image_names import DEEPEST
 from apmeter.errors import InputError
 from apmeter.formats.files import read_text, suffix_of
 
@@ -28,8 +29,8 @@ def read_settings(path: str) -> dict[str, Any]:
 def relocate(home: str, written: str, exists: Callable[[str], bool] = os.path.exists) -> str | None:
     """A path that was written for another working folder or machine: its longest end that is under `home`."""
     written = written.replace("\\", "/")
-    parts = written.split("/")
-    ends = (written, *("/".join(parts[start:]) for start in range(1, len(parts))))
+    parts = written.split("/")[-DEEPEST:]
+    ends = (written, *("/".join(parts[start:]) for start in range(len(parts))))
     return next(filter(exists, (os.path.normpath(os.path.join(home, end)) for end in ends if end)), None)
 
 

@@ -22,7 +22,7 @@ from apmeter.formats.layout import looks_normalised, settle_layout
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import record
 from apmeter.formats.table_cells import Cells
-from apmeter.formats.table_columns import COCO_KEYS, BoxColumns, find_box, find_roles, is_table
+from apmeter.formats.table_columns import COCO_KEYS, FLAG_ROLES, BoxColumns, find_box, find_roles, is_table
 from apmeter.formats.table_sources import Table, load_table
 
 ONLY_CLASS = "object"
@@ -59,7 +59,7 @@ def table_objects(table: Table, request: Request) -> Objects:
     _refuse(table, kept & no_image, "the image is missing")
     _refuse(table, kept & no_class, "the class is missing")
 
-    columns: dict[str, Any] = {role: cells.flags(role) for role in ("crowd", "difficult", "ignore")}
+    columns: dict[str, Any] = {role: cells.flags(role) for role in FLAG_ROLES}
     columns |= {role: cells.numbers(role) for role in ("score", "area") if role in table.columns}
     if "score" in columns and not request.is_truth:
         _refuse(
@@ -98,9 +98,9 @@ def read_size_table(path: str) -> Images:
     sizes = np.full((len(ids), 2), np.nan)
     given = np.column_stack([cells.numbers(role) for role in _size_roles(table.columns) or ()])
     sizes[image] = given
-    _refuse(
-        table, ~(sizes[image] == given).all(axis=1), "the size is missing, or the image has another one too"
-    )
+    named = ~_is_blank(ids, image)
+    _refuse(table, named & np.isnan(given).any(axis=1), "the size is missing")
+    _refuse(table, named & (sizes[image] != given).any(axis=1), "a later row gives this image another size")
     return Images(ids, names, sizes)
 
 

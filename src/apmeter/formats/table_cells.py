@@ -1,6 +1,7 @@
 """Turns a table's cells into numbers, however a spreadsheet spelled them."""
 
 import re
+import unicodedata
 from functools import cached_property
 from typing import Any
 
@@ -19,9 +20,7 @@ WORDS = {
 }
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
 """A whole number with a mark between its thousands."""
-TIDY = str.maketrans(
-    {"\N{MINUS SIGN}": "-", " ": None, "'": None, "\xa0": None, "\u202f": None, "\u2019": None}
-)
+TIDY = str.maketrans("\N{MINUS SIGN}", "-", " '\N{RIGHT SINGLE QUOTATION MARK}")
 
 
 class Cells:
@@ -76,7 +75,7 @@ class Cells:
         return np.array([row if len(row) else blank for row in rows]).reshape(len(rows), len(blank))
 
     def _number(self, cell: str) -> float:
-        text = cell.strip().translate(TIDY).lower()
+        text = _tidy(cell).lower()
         if text in WORDS:
             return WORDS[text]
         if "," in text and self._mark is None:
@@ -115,7 +114,11 @@ class Cells:
         )
 
 
+def _tidy(cell: str) -> str:
+    return unicodedata.normalize("NFKC", cell).strip().translate(TIDY)
+
+
 def _is_decimal(cell: Any, mark: str) -> bool:
-    text = str(cell).strip().translate(TIDY)
+    text = _tidy(str(cell))
     is_last_mark = text.rfind(mark) > text.rfind("." if mark == "," else ",")
     return isinstance(cell, str) and is_last_mark and not GROUPED[mark].fullmatch(text)

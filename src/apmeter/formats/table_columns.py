@@ -39,6 +39,7 @@ ROLES = {
 """Each role's spellings, the surest first, in lower case and without punctuation."""
 
 KEY_ROLES = ("image_id", "image", "class_id", "class")
+FLAG_ROLES = ("crowd", "difficult", "ignore")
 LIST_ROLES = ("box", "segmentation", "keypoints")
 
 

@@ -16,7 +16,7 @@ from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.json_file import open_json
 from apmeter.formats.json_records import read_records
 from apmeter.formats.json_stream import JsonStream
-from apmeter.formats.table_columns import KEY_ROLES, find_roles
+from apmeter.formats.table_columns import FLAG_ROLES, KEY_ROLES, find_roles
 
 JSON_HEAD_SIZE = 1 << 18
 JSON_KEY = re.compile(rb'"([^"\\]{1,100})"\s*:')
@@ -123,9 +123,9 @@ def _from_json(stream: JsonStream, threads: int) -> Table:
     stream.put_back(head)
     keys = [key.decode(errors="replace") for key in dict.fromkeys(JSON_KEY.findall(head))]
     roles = find_roles([*keys, *OPTIONAL_KEYS])
-    kinds = dict.fromkeys(roles, Kind.FLAG) | dict.fromkeys(KEY_ROLES, Kind.KEY) | {"box": Kind.VECTOR}
+    kinds = dict.fromkeys(FLAG_ROLES, Kind.FLAG) | dict.fromkeys(KEY_ROLES, Kind.KEY) | {"box": Kind.VECTOR}
     fields = {
-        role: Field(key, kinds[role], 4 if role == "box" else 1)
+        role: Field(key, kinds.get(role, Kind.NUMBER), 4 if role == "box" else 1)
         for role, key in roles.items()
         if role not in ("segmentation", "keypoints")
     }

@@ -45,6 +45,7 @@ def _find_header(
 ) -> tuple[int, str, list[str]]:
     """The first line that names the needed columns, or else the one that names most, for the message."""
     best: tuple[int, str, list[str]] = (len(lines), ",", [])
+    headless = None
     for number, line in enumerate(lines):
         for delimiter in DELIMITERS:
             cells = next(
@@ -54,10 +55,10 @@ def _find_header(
             if accepts(header):
                 return number, delimiter, header
             if number == 0 and len(header) == len(unheaded) > 0 and header[-1][:1].isdigit():
-                return -1, delimiter, list(unheaded)
+                headless = (-1, delimiter, list(unheaded))
             if (len(find_roles(header)), len(header)) > (len(find_roles(best[2])), len(best[2])):
                 best = (len(lines), delimiter, header)
-    return best
+    return headless or best
 
 
 def _read_regular(
@@ -96,7 +97,7 @@ def _read_cells(
     lines, width, needed = [], len(header), max(places.values(), default=0) + 1
     try:
         for row in reader:
-            if not "".join(row).strip() or (len(row) < needed and row[0].startswith("#")):
+            if not "".join(row).strip() or (len(row) < needed and row[0].startswith(("#", "```"))):
                 continue
             if row[0].strip() == header[0] and [cell.strip() for cell in row] == header:
                 continue  # Files that were joined end to end repeat their header.

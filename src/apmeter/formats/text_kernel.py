@@ -199,7 +199,7 @@ class RowScanner:
             value[0] = NAN
             return True
         is_mark: cython.bint = self.text[at] == ord(".") or self.text[at] == ord(",")
-        if stop - at > LONGEST_NUMBER or not self.is_digit(at + is_mark):
+        if not is_mark < stop - at <= LONGEST_NUMBER or not self.is_digit(at + is_mark):
             return False
         while self.text[at] == ord("0") and self.is_digit(at + 1):
             at += 1

@@ -41,7 +41,7 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
         image=rows.file,
         label=label,
         box_format="cxcywh",
-        normalised=True,
+        normalised=request.normalised is not False,
         **(_poses(rows, *shape) if shape else _boxes_and_polygons(rows, request)),
     )
 
