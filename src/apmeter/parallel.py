@@ -1,5 +1,6 @@
 """Runs kernels on threads. No pool outlives a call, so forking and calling from threads are safe."""
 
+import _thread
 import os
 import threading
 from collections.abc import Callable, Iterable
@@ -54,22 +55,44 @@ def pipeline(
                 if not item:
                     return
                 waiting[position] = work(item.pop())
-                with finishing:
-                    while finished in waiting:
-                        position = finished
-                        finish(waiting.pop(finished))
-                        finished += 1
+                if len(waiting) > threads:
+                    with finishing:  # don't run further ahead of a slow `finish`
+                        pass
+                while finished in waiting and finishing.acquire(blocking=False):
+                    try:
+                        while finished in waiting:
+                            position = finished
+                            finish(waiting.pop(finished))
+                            finished += 1
+                    finally:
+                        finishing.release()
         except BaseException as error:
             errors[position if isinstance(error, Exception) else INTERRUPTED] = error
 
-    helpers = [threading.Thread(target=serve, daemon=True) for _ in range(helper_count)]
-    for helper in helpers:
-        helper.start()
+    running = [_start(serve) for _ in range(helper_count)]
     serve()
-    for helper in helpers:
-        helper.join(0.1 if INTERRUPTED in errors else None)  # it may be waiting on a pipe
+    for lock in running:
+        lock.acquire(timeout=0.1 if INTERRUPTED in errors else -1)  # it may be waiting on a pipe
     if errors:
         raise errors[min(errors)]
+
+
+def _start(task: Callable[[], None]) -> _thread.LockType:
+    """Run `task` on a new thread, which holds the returned lock until it is done.
+
+    `threading.Thread.start` waits for the new thread, and that costs up to 3 ms on a busy core.
+    """
+    running = threading.Lock()
+    running.acquire()
+
+    def run() -> None:
+        try:
+            task()
+        finally:
+            running.release()
+
+    _thread.start_new_thread(run, ())
+    return running
 
 
 def parallel_map(work: Callable[[Item], Output], items: Iterable[Item], threads: int) -> list[Output]:

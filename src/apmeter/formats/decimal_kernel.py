@@ -27,6 +27,8 @@ HIGHEST_EXPONENT = cython.declare(cython.const[i64], 40)
 MOST_DIGITS = cython.declare(cython.const[i64], 18)  # fit a signed 64-bit integer
 EXACT_POWERS = cython.declare(cython.const[i64], 23)  # a double holds 10**0 to 10**22 exactly
 EXPONENT_BIAS = cython.declare(cython.const[i64], 1023)
+LOWER_CASE = cython.declare(cython.const[i64], 0x20)
+EACH_BYTE = cython.declare(cython.const[u64], 0x0101_0101_0101_0101)
 FRACTION_BITS = cython.declare(cython.const[i64], 52)
 
 
@@ -53,6 +55,69 @@ TENS_AS_DOUBLES = cython.declare(F64Pointer, cython.cast(F64Pointer, cython.cast
 
 def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
     """Store the number at `text[at]` and return where it ends, or -1. Reads up to 8 bytes past that."""
+    end: i64 = read_short_decimal(text, at, value)
+    return end if end >= 0 else read_any_decimal(text, at, value)
+
+
+def read_decimals(text: BytePointer, at: i64, values: F64Pointer, most: i64, count: I64Pointer) -> i64:
+    """Read up to `most` finite numbers that have a comma and at most a space between them.
+
+    Adds how many to `count`, and returns where the last ends; -1 if there is none.
+    """
+    end: i64 = -1
+    index: i64 = 0
+    are_short: cython.bint = True
+    while index < most:
+        stop: i64 = read_short_decimal(text, at, values + index) if are_short else -1
+        if stop < 0:
+            stop = read_any_decimal(text, at, values + index)
+            if stop < 0 or values[index] - values[index] != 0:
+                break
+            are_short = stop - at < 10
+        end = stop
+        index += 1
+        if text[end] != ord(","):
+            break
+        at = end + 1
+        if text[at] == ord(" "):
+            at += 1
+    count[0] += index
+    return end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def read_short_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
+    """Read a number such as 143.02, which fits one word, without a branch on its length; or give -1."""
+    word: u64 = digit_values(text + at)
+    first: u64 = not_digits(word)
+    second: u64 = first & (first - 1)
+    if second == 0:
+        return -1
+    whole_bytes: u64 = bytes_before(first)
+    point: i64 = byte_count(whole_bytes)
+    end: i64 = byte_count(bytes_before(second))
+    is_plain: cython.bint = (
+        (text[at + point] == ord("."))
+        & (point > 0)
+        & (end > point + 1)
+        & ((point == 1) | (text[at] != ord("0")))
+        & (text[at + end] | LOWER_CASE != ord("e"))
+    )
+    if not is_plain:
+        return -1
+    without_point: u64 = (word & whole_bytes) << 8 | word & (~whole_bytes << 8)
+    digits: i64 = eight_digits(without_point << 8 * (8 - end))
+    value[0] = digits / TENS_AS_DOUBLES[end - point - 1]
+    return at + end
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def read_any_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
     start: i64 = at
     negative: i64 = text[at] == ord("-")
     at += negative
@@ -73,7 +138,7 @@ def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
         exponent = fraction_start - at
         digit_count -= exponent
     digits_end: i64 = at
-    if text[at] == ord("e") or text[at] == ord("E"):
+    if text[at] | LOWER_CASE == ord("e"):
         at = add_exponent(text, at + 1, cython.address(exponent))
         if at < 0:
             return -1
@@ -108,22 +173,53 @@ def is_digit(byte: i64) -> cython.bint:
 @cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
+def digit_values(text: BytePointer) -> u64:
+    """Eight bytes, with each digit as its value."""
+    word: u64 = 0
+    memcpy(cython.address(word), text, 8)
+    return word ^ EACH_BYTE * ord("0")
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def not_digits(word: u64) -> u64:
+    """The top bit of each byte that is over 9."""
+    return ((word + EACH_BYTE * (0x80 - 10)) | word) & (EACH_BYTE << 7)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def bytes_before(top_bits: u64) -> u64:
+    """All the bits of the bytes below the lowest one that is marked."""
+    return ((top_bits - 1) & ~top_bits) >> 7
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def byte_count(low_bytes: u64) -> i64:
+    return (low_bytes & EACH_BYTE) * EACH_BYTE >> 56
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
 def append_digits(text: BytePointer, at: i64, digits: U64Pointer) -> i64:
     """Append a run of digits to `digits`, eight at a time, and return where the run ends."""
-    each_byte: u64 = 0x0101_0101_0101_0101
-    word: u64 = 0
-    while True:
-        memcpy(cython.address(word), text + at, 8)
-        word ^= each_byte * ord("0")
-        not_digits: u64 = ((word + each_byte * (0x80 - 10)) | word) & (each_byte << 7)
-        if not_digits == 0:
-            digits[0] = digits[0] * 100_000_000 + eight_digits(word)
-            at += 8
-            continue
-        before_first: u64 = ((not_digits - 1) & ~not_digits) >> 7 & each_byte
-        count: u64 = before_first * each_byte >> 56
-        digits[0] = digits[0] * POWERS_OF_TEN[count] + eight_digits(word << 8 << (56 - 8 * count))
-        return at + count
+    word: u64 = digit_values(text + at)
+    while not not_digits(word):
+        digits[0] = digits[0] * 100_000_000 + eight_digits(word)
+        at += 8
+        word = digit_values(text + at)
+    count: i64 = byte_count(bytes_before(not_digits(word)))
+    digits[0] = digits[0] * POWERS_OF_TEN[count] + eight_digits(word << 8 << (56 - 8 * count))
+    return at + count
 
 
 @cython.cfunc

@@ -7,10 +7,11 @@ import json
 
 import cython
 import numpy as np
-from cython.cimports.apmeter.formats.decimal_kernel import read_decimal
+from cython.cimports.apmeter.formats.decimal_kernel import read_decimal, read_decimals
 from cython.cimports.apmeter.kernel_types import (
     BytePointer,
     F64Pointer,
+    I64Pointer,
     MutF64s,
     MutI64s,
     MutU8s,
@@ -647,47 +648,54 @@ class RecordParser(Scanner):
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
-    def read_vector(self, start: i64, cell: F64Pointer, width: i64) -> i64:
+    def read_numbers(self, start: i64, values: F64Pointer, most: i64, count: I64Pointer) -> i64:
+        """Read a list of up to `most` numbers. `count` starts at 0."""
         text: BytePointer = self.text
         if text[start] != ord("["):
             return self.reject(start)
         at: i64 = skip_space(text, start + 1)
         if text[at] == ord("]"):
             return at + 1
-        index: i64
-        for index in range(width):
-            at = self.read_number(skip_space(text, at), cell + index)
-            if at == FAILED:
-                return FAILED
-            at = skip_space(text, at)
-            if text[at] != (ord(",") if index + 1 < width else ord("]")):
-                return self.reject(start)
-            at += 1
-        return at
+        while count[0] < most:
+            end: i64 = read_decimals(text, at, values + count[0], most - count[0], count)
+            if end == FAILED:
+                end = self.read_number(at, values + count[0])
+                if end == FAILED:
+                    return FAILED
+                count[0] += 1
+            at = skip_space(text, end)
+            if text[at] != ord(","):
+                return at + 1 if text[at] == ord("]") else self.reject(start)
+            at = skip_space(text, at + 1)
+        return self.reject(start)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def read_vector(self, start: i64, cell: F64Pointer, width: i64) -> i64:
+        count: i64 = 0
+        end: i64 = self.read_numbers(start, cell, width, cython.address(count))
+        return end if end == FAILED or count == width or count == 0 else self.fail(WRONG_TYPE, start)
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
     def read_list(self, start: i64, kept_of_three: i64) -> i64:
         """Append a list to `numbers`: all of it, or the first `kept_of_three` of each triple."""
-        text: BytePointer = self.text
-        if text[start] != ord("["):
-            return self.reject(start)
-        at: i64 = skip_space(text, start + 1)
-        if text[at] == ord("]"):
-            return at + 1
-        place_in_triple: i64 = 0
-        while True:
-            at = self.read_number(at, cython.address(self.numbers[self.number_count]))
-            if at == FAILED:
-                return FAILED
-            self.number_count += kept_of_three == 0 or place_in_triple < kept_of_three
-            place_in_triple = 0 if place_in_triple == 2 else place_in_triple + 1
-            at = skip_space(text, at)
-            if text[at] != ord(","):
-                is_whole: cython.bint = text[at] == ord("]") and not (kept_of_three and place_in_triple)
-                return at + 1 if is_whole else self.reject(start)
-            at = skip_space(text, at + 1)
+        values: F64Pointer = cython.address(self.numbers[self.number_count])
+        count: i64 = 0
+        room: i64 = self.numbers.shape[0] - self.number_count
+        end: i64 = self.read_numbers(start, values, room, cython.address(count))
+        if end != FAILED and kept_of_three and count % 3:
+            return self.fail(WRONG_TYPE, start)
+        point: i64
+        if kept_of_three == 2:
+            for point in range(count // 3):
+                values[2 * point], values[2 * point + 1] = values[3 * point], values[3 * point + 1]
+            count = count // 3 * 2
+        self.number_count += count
+        return end
 
     @cython.cfunc
     @cython.nogil

@@ -1,1 +1,2 @@
 from apmeter.formats.decimal_kernel import read_decimal as read_decimal
+from apmeter.formats.decimal_kernel import read_decimals as read_decimals
