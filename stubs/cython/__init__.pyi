@@ -1,10 +1,11 @@
 # What the kernels use of Cython's pure-Python mode, as mypy should see it.
+import builtins
 from collections.abc import Callable
 from contextlib import AbstractContextManager
 from typing import Any, TypeAlias, TypeVar, overload
 
 _T = TypeVar("_T")
-_Number = TypeVar("_Number", bool, int, float)
+_Number = TypeVar("_Number", bool, int, builtins.float)
 
 class _Gil(AbstractContextManager[None, None]):
     def __call__(self, function: _T) -> _T: ...
@@ -17,6 +18,7 @@ const: _Const
 nogil: _Gil
 gil: _Gil
 bint = bool
+float = builtins.float
 void: TypeAlias = None
 
 def cclass(definition: _T) -> _T: ...
