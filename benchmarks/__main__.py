@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.cases import Case, discover_suites, select_cases
-from benchmarks.runner import HERE, Limits, faults, run_tools
+from benchmarks.runner import HERE, Limits, compile_sources, faults, run_tools
 
 
 def make_parser(suites: Mapping[str, Sequence[Case]]) -> argparse.ArgumentParser:
@@ -95,6 +95,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     if args.generate_only:
         print(*dict.fromkeys(prepared_folder(case, args) for case in cases), sep="\n")
         return 0
+    compile_sources()
     results = run_cases(cases, tool_names, args)
     print(report.ratio_table(results), report.growth_table(results), sep="\n", end="")
     found = [f"{case.name}: {fault}" for case, _, outcomes in results for fault in faults(outcomes)]

@@ -108,7 +108,8 @@ def _costs(cost: Cost) -> list[str]:
 def _agreement(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
     gap = disagreement(outcome, outcomes)
     if gap is None:
-        return f"{outcome.figures[0]:.6f}" if outcome.figures else ""
+        checked = any(disagreement(other, outcomes) is not None for other in outcomes)
+        return f"{outcome.figures[0]:.6f}{'' if checked else ', unchecked'}" if outcome.figures else ""
     if gap > outcome.tool.tolerance:
         return f"DIFFER by {gap:.1e}"
     return f"within {gap:.0e}" if gap else "equal"

@@ -1,5 +1,6 @@
 """Run a case's tools in turn, each in a fresh process, and check that their figures agree."""
 
+import compileall
 import json
 import math
 import os
@@ -12,6 +13,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
+import apmeter
 from benchmarks.cases import Tool
 from benchmarks.job import Job
 
@@ -58,6 +60,12 @@ class Outcome:
     @property
     def best(self) -> Cost:
         return Cost.least(self.costs)
+
+
+def compile_sources() -> None:
+    """pip gives the peers their bytecode. A checkout has none where PYTHONDONTWRITEBYTECODE is set."""
+    for folder in (HERE, Path(apmeter.__file__).parent):
+        compileall.compile_dir(folder, quiet=2)
 
 
 def run_tools(tools: Sequence[Tool], job: Job, repeats: int, limits: Limits) -> list[Outcome]:
