@@ -12,27 +12,39 @@ SANITIZERS = {"release": [], "checked": [], "asan": ["-fsanitize=address", "-fno
 if BUILD not in SANITIZERS:
     sys.exit(f"APMETER_BUILD must be one of {', '.join(SANITIZERS)}")
 
+if sys.byteorder != "little":
+    sys.exit("apmeter reads text a word at a time, and needs a little-endian processor.")
+
 if sys.platform == "win32":
     FLAGS = ["/O2", "/fp:precise"]
 else:
     # A fused multiply-add would change the last bit of an IoU.
     FLAGS = ["-O3" if BUILD == "release" else "-O1", "-g0", "-ffp-contract=off"]
 
-kernels = [
-    Extension(
-        ".".join(path.relative_to("src").with_suffix("").parts),
-        [path.as_posix()],
+# Cython's support code for memoryviews, compiled once and not into every kernel.
+SUPPORT = "apmeter._cython_support"
+
+
+def extension(name: str, sources: list[str]) -> Extension:
+    return Extension(
+        name,
+        sources,
         extra_compile_args=FLAGS + SANITIZERS[BUILD],
         extra_link_args=SANITIZERS[BUILD],
         define_macros=[("Py_LIMITED_API", "0x030B0000")],
         py_limited_api=True,
     )
+
+
+kernels = [
+    extension(".".join(path.relative_to("src").with_suffix("").parts), [path.as_posix()])
     for path in sorted(Path("src").rglob("*_kernel.py"))
 ]
 
 setup(
     ext_modules=cythonize(
-        kernels,
+        [*kernels, extension(SUPPORT, [])],
+        shared_utility_qualified_name=SUPPORT,
         build_dir=f"build/{BUILD}/c",
         include_path=["src"],
         compiler_directives={
