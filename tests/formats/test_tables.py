@@ -82,6 +82,12 @@ def test_a_bad_row_is_named(row, words, tmp_path):
         read(tmp_path, f"image,class,x1,y1,x2,y2\na,cat,1,2,3,4\n\n{row}\n")
 
 
+def test_a_table_in_many_chunks(tmp_path, is_right, monkeypatch):
+    monkeypatch.setattr("apmeter.formats.table_regular.CHUNK_SIZE", 100)
+    monkeypatch.setattr("apmeter.formats.table_text._read_cells", None)
+    is_right(cases.csv(tmp_path / "t", TRUTH), cases.csv(tmp_path, PREDICTIONS), threads=3)
+
+
 def test_missing_columns_are_named(tmp_path):
     with pytest.raises(apmeter.InputError, match="It has 'image', 'class', 'x1', 'y1'"):
         read(tmp_path, "image,class,x1,y1\na,cat,1,2\n")

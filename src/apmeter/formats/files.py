@@ -1,5 +1,6 @@
 """Reads whole files and lists folders, with errors that name them."""
 
+import io
 import os
 from collections.abc import Iterator
 from typing import Any
@@ -11,8 +12,7 @@ GZIP_RATIO = 200
 GZIP_ALLOWANCE = 64 << 20
 """A gzip file may unpack to this many bytes, or to GZIP_RATIO times its size if that is more."""
 
-READ_SIZE = 1 << 16
-OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+READ_SIZE = 1 << 20
 TOOL_FOLDERS = ("__MACOSX", "__pycache__")
 
 
@@ -43,17 +43,10 @@ def unreadable(path: str, error: Exception) -> InputError:
 def read_bytes(path: str) -> bytes:
     """A file or a pipe, unpacked if its name ends in .gz."""
     try:
-        # Half the cost of open(), which counts in a folder of many small files.
-        descriptor = os.open(path, OPEN_FLAGS)
-        try:
-            pieces = []
-            while piece := os.read(descriptor, READ_SIZE):
-                pieces.append(piece)
-        finally:
-            os.close(descriptor)
+        with io.FileIO(path) as file:  # Half the cost of open(), which counts among many small files.
+            data = file.readall()
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
-    data = b"".join(pieces)
     return _unpacked(data, path) if path[-3:].lower() == ".gz" else data
 
 
@@ -106,14 +99,13 @@ def walk(folder: PathLike) -> Iterator[str]:
 
 def _unpacked(data: bytes, path: str) -> bytes:
     import gzip
-    import io
     import zlib
 
     limit = max(GZIP_ALLOWANCE, GZIP_RATIO * len(data))
     pieces, size = [], 0
     try:
         with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
-            while size <= limit and (piece := packed.read(READ_SIZE << 4)):
+            while size <= limit and (piece := packed.read(READ_SIZE)):
                 pieces.append(piece)
                 size += len(piece)
     except (OSError, EOFError, zlib.error) as error:

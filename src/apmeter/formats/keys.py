@@ -18,6 +18,8 @@ WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|\d\.\d{1,30}e\+0\d", re.ASC
 def text_key(text: str) -> Key:
     """An id from a text file, where a whole number may be written as a float."""
     text = unicodedata.normalize("NFC", text.strip())
+    if text[:1].isalpha():
+        return text
     if WHOLE_FLOAT.fullmatch(text) and (number := float(text.replace(",", "."))).is_integer():
         return int(number)
     return as_key(text)

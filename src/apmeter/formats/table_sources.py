@@ -60,7 +60,7 @@ def load_table(
         return _from_json(JsonStream(io.BytesIO(data), path, len(data)), threads)
     from apmeter.formats.table_text import read_delimited
 
-    return Table(path, *read_delimited(data, path, accepts, unheaded))
+    return Table(path, *read_delimited(data, path, accepts, unheaded, threads))
 
 
 def _in_memory(table: Any, name: str) -> Table:

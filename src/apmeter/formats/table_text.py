@@ -3,16 +3,14 @@
 import csv
 import io
 from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
 from typing import Any, TypeAlias
-
-import numpy as np
 
 from apmeter.data.wording import quoted
 from apmeter.errors import InputError
-from apmeter.formats.json_columns import Keys
-from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES, find_roles
-from apmeter.formats.text_kernel import PADDING, RowScanner
-from apmeter.formats.text_rows import distinct_words, plain_lines
+from apmeter.formats.table_columns import find_roles
+from apmeter.formats.table_regular import Dialect, read_regular
+from apmeter.formats.text_rows import plain_lines
 
 DELIMITERS = ",;\t| "
 LATEST_HEADER = 30
@@ -22,22 +20,24 @@ Columns: TypeAlias = dict[str, Any]
 
 
 def read_delimited(
-    data: bytes, path: str, accepts: Callable[[Iterable[Any]], bool], unheaded: Sequence[str]
+    data: bytes, path: str, accepts: Callable[[Iterable[Any]], bool], unheaded: Sequence[str], threads: int
 ) -> tuple[list[Any], Columns, Sequence[int] | None]:
     """The header, the columns by role, and each row's line."""
     data = plain_lines(data, path)
-    top = data.split(b"\n", LATEST_HEADER)[:LATEST_HEADER]
-    header_line, delimiter, header = _find_header([line.decode() for line in top], accepts, unheaded)
-    places = {role: header.index(name) for role, name in find_roles(header).items()}
-    body = (
-        data[sum(len(line) + 1 for line in top[: header_line + 1]) :].rstrip(b"\n")
-        if accepts(header)
-        else b""
+    top = list(islice(io.BytesIO(data), LATEST_HEADER))
+    header_line, delimiter, header = _find_header(
+        [line.decode().rstrip("\n") for line in top], accepts, unheaded
     )
-    first_line, rows = header_line + 2, body.count(b"\n") + 1
-    if body and (columns := _read_regular(body + PADDING, rows, delimiter, places, len(header))):
-        return header, columns, range(first_line, first_line + rows)
-    return header, *_read_cells(io.StringIO(body.decode()), delimiter, places, header, path, first_line)
+    places = {role: header.index(name) for role, name in find_roles(header).items()}
+    start = sum(map(len, top[: header_line + 1])) if accepts(header) else len(data)
+    first_line = header_line + 2
+    # Semicolons are what spreadsheets separate by where the comma is the decimal mark.
+    for decimal_mark in ".," if delimiter == ";" else ".":
+        if found := read_regular(data, start, Dialect(delimiter, decimal_mark, len(header), places), threads):
+            columns, rows = found
+            return header, columns, range(first_line, first_line + rows)
+    lines = io.TextIOWrapper(io.BytesIO(data[start:]), "utf-8", newline="\n")
+    return header, *_read_cells(lines, delimiter, places, header, path, first_line)
 
 
 def _find_header(
@@ -59,33 +59,6 @@ def _find_header(
             if (len(find_roles(header)), len(header)) > (len(find_roles(best[2])), len(best[2])):
                 best = (len(lines), delimiter, header)
     return headless or best
-
-
-def _read_regular(
-    text: bytes, rows: int, delimiter: str, places: dict[str, int], width: int
-) -> Columns | None:
-    """Twenty times as fast as the csv module, but only for plain numbers and rows of one length."""
-    roles = sorted(places, key=places.__getitem__)
-    if rows * width > len(text) or len(set(places.values())) < len(roles) or set(roles) & set(LIST_ROLES):
-        return None
-    keys, numeric = (
-        [role for role in roles if role in KEY_ROLES],
-        [role for role in roles if role not in KEY_ROLES],
-    )
-    kinds = bytearray(b"-" * width)
-    for role, place in places.items():
-        kinds[place] = ord("t" if role in KEY_ROLES else "n")
-    numbers, spans = np.empty((len(numeric), rows)), np.empty((len(keys), rows, 2))
-    characters, kind_column = np.frombuffer(text, np.uint8), np.frombuffer(kinds, np.uint8)
-    # Semicolons are what spreadsheets separate by where the comma is the decimal mark.
-    for decimal_mark in b".," if delimiter == ";" else b".":
-        scanner = RowScanner(characters, numbers.ravel(), decimal_mark)
-        if scanner.scan_cells(rows, ord(delimiter), kind_column, spans.reshape(-1, 2)):
-            break
-    else:
-        return None
-    words = {role: Keys(*distinct_words(text, column)) for role, column in zip(keys, spans, strict=True)}
-    return {**words, **dict(zip(numeric, numbers, strict=True))}
 
 
 def _read_cells(

@@ -72,6 +72,24 @@ class TextRows:
         self.refuse((self.counts != count) | (self.ending >= 0), f"a line must be `{layout}`")
 
 
+class Words:
+    """The distinct texts of a column, in order of first appearance."""
+
+    def __init__(self) -> None:
+        self.texts: list[str] = []
+        self._vocabulary = Vocabulary()
+
+    def add(self, text: bytes, spans: Floats) -> Indices:
+        """Each span's position in `texts`; -1 for a NaN span."""
+        codes = np.empty(len(spans), np.int32)
+        self._vocabulary.encode(np.frombuffer(text, np.uint8), spans, codes)
+        # Each new text has the next code.
+        highest = np.maximum.accumulate(np.append(np.int32(len(self.texts) - 1), codes))
+        firsts = spans[np.flatnonzero(highest[1:] != highest[:-1])].astype(np.int64)
+        self.texts += [text[start:stop].decode() for start, stop in firsts.tolist()]
+        return codes
+
+
 def read_rows(paths: Sequence[str]) -> TextRows:
     advance = stage("Reading text files", len(paths))
     contents = []
@@ -101,12 +119,13 @@ def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
 
     start = label_spans[:, 0].astype(np.int64)
     file = np.repeat(np.arange(len(paths), dtype=np.int32), np.diff(np.searchsorted(start, file_starts)))
-    words, label = distinct_words(text, label_spans)
+    words, endings = Words(), Words()
+    label, ending = words.add(text, label_spans), endings.add(text, ending_spans)
     place_of: dict[Key, int] = {}
     places = [
-        place_of.setdefault(text_key(" ".join(word.split()).strip('"')), len(place_of)) for word in words
+        place_of.setdefault(text_key(" ".join(word.split()).strip('"')), len(place_of))
+        for word in words.texts
     ]
-    endings, ending = distinct_words(text, ending_spans)
     found = TextRows(
         paths=paths,
         text=text,
@@ -114,8 +133,8 @@ def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
         start=start,
         file=file,
         labels=list(place_of),
-        label=label if len(place_of) == len(words) else np.array(places, np.int32)[label],
-        endings=endings,
+        label=label if len(place_of) == len(places) else np.array(places, np.int32)[label],
+        endings=endings.texts,
         ending=ending,
         numbers=numbers[: offsets[-1]],
         offsets=offsets,
@@ -134,16 +153,6 @@ def plain_lines(data: bytes, path: str) -> bytes:
         decoded(data, path)
         data = data.replace(BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
     return data.replace(b"\r", b"" if b"\n" in data else b"\n")
-
-
-def distinct_words(text: bytes, spans: Floats) -> tuple[list[str], Indices]:
-    """The distinct texts of the spans, and each span's position among them; -1 for a NaN span."""
-    codes = np.empty(len(spans), np.int32)
-    Vocabulary().encode(np.frombuffer(text, np.uint8), spans, codes)
-    # Codes rise by one at each new word.
-    firsts = np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=np.int32(-1)))
-    words = (text[start:stop].decode() for start, stop in spans[firsts].astype(np.int64).tolist())
-    return list(words), codes
 
 
 def _with_spaces(text: bytes) -> bytes:
