@@ -52,11 +52,10 @@ def vernier(job: Job) -> Figures:
     kinds = {"bbox": instance.Bbox, "segm": instance.Segm, "keypoints": instance.Keypoints}
     with job.timed():
         # It takes the truth as JSON text, and results as JSON text or a list.
-        truth = _read(truth) if isinstance(truth, str) else json.dumps(truth).encode()
+        parse = instance.CocoDataset.from_lvis_json if job.is_lvis else instance.CocoDataset.from_json
+        dataset = parse(_read(truth) if isinstance(truth, str) else json.dumps(truth).encode())
         predictions = _read(predictions) if isinstance(predictions, str) else predictions
         if job.is_lvis:
-            dataset = instance.CocoDataset.from_lvis_json(truth)
-            del truth
             grid = instance.evaluate_bbox_grid(
                 dataset,
                 predictions,
@@ -68,7 +67,7 @@ def vernier(job: Job) -> Figures:
             summary = grid.accumulate([300]).summarize_lvis(dataset)
         else:
             evaluator = instance.Evaluator(iou=kinds[job.iou_type](), parity_mode="strict")
-            summary = evaluator.evaluate(truth, predictions, num_threads=job.threads)
+            summary = evaluator.evaluate(dataset, predictions, num_threads=job.threads)
     return list(summary.stats)
 
 
