@@ -1,6 +1,5 @@
 """Other ways to read a side's numbers: in another unit, or in another box layout."""
 
-from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import product
 from typing import NamedTuple, Self, get_args
@@ -53,15 +52,17 @@ def are_pixels(numbers: Floats) -> bool:
     return len(numbers) > 0 and bool(np.mean(np.abs(numbers).max(axis=1) > FEWEST_PIXELS) > 0.5)
 
 
-@dataclass(frozen=True, eq=False)
 class Reading:
     """One side's sampled numbers as its source gave them, and one way to read them."""
 
-    numbers: Floats
-    sizes: Floats
-    """Each row's image's width and height, repeated across the row; NaN where unknown."""
-    layout: BoxFormat
-    normalised: bool
+    def __init__(
+        self, numbers: Floats, sizes: Floats, layout: BoxFormat, normalised: bool, scale: int = 1
+    ) -> None:
+        self.numbers, self.layout, self.normalised = numbers, layout, normalised
+        self.scale = scale
+        """What the source's numbers were divided by to make them fractions."""
+        self.sizes = sizes
+        """Each row's image's width and height, repeated across the row; NaN where unknown."""
 
     @classmethod
     def of(cls, objects: Objects, iou_type: str, was_normalised: bool) -> Self:
@@ -91,7 +92,11 @@ class Reading:
         return np.count_nonzero(bad) / max(len(bad), 1)
 
     def other_layouts(self) -> list[Self]:
-        return [replace(self, layout=layout) for layout in get_args(BoxFormat) if layout != self.layout]
+        others = (layout for layout in get_args(BoxFormat) if layout != self.layout)
+        return [type(self)(self.numbers, self.sizes, layout, self.normalised) for layout in others]
+
+    def in_unit(self, normalised: bool) -> Self:
+        return type(self)(self.numbers, self.sizes, self.layout, normalised)
 
     def fitting_layout(self) -> Self | None:
         """Where many boxes don't fit their images, another layout in which all of them do."""
@@ -106,15 +111,9 @@ class Readings(NamedTuple):
     truth: Reading
     predictions: Reading
 
-    def pairs(self, sample: Sample) -> Pairs:
+    def pairs(self, sample: Sample, *, by_chance: bool = False) -> Pairs:
         truth, predictions = (Extents(side.boxes, side.layout) for side in self)
-        return sample.pairs(Geometry(truth, predictions))
-
-    def chance_pairs(self, sample: Sample) -> Pairs:
-        """The pairs that the detections make with the truth of images that they didn't come from."""
-        mismatched, rows = sample.mismatched()
-        truth = replace(self.truth, numbers=self.truth.numbers[rows], sizes=self.truth.sizes[rows])
-        return self._replace(truth=truth).pairs(mismatched)
+        return sample.pairs(Geometry(truth, predictions), by_chance=by_chance)
 
 
 def matches(pairs: Pairs, overlap: float) -> int:
@@ -127,9 +126,9 @@ def in_evident_units(present: Readings, counts_pixels: bool) -> Readings:
 
     def evident(side: Reading, other: Reading) -> Reading:
         if side.normalised:
-            return replace(side, normalised=False) if are_pixels(side.numbers) else side
+            return side.in_unit(normalised=False) if are_pixels(side.numbers) else side
         if are_fractions(side.numbers) and (counts_pixels or other.normalised or are_pixels(other.numbers)):
-            return replace(side, normalised=True)
+            return side.in_unit(normalised=True)
         return side
 
     return Readings(evident(*present), evident(*reversed(present)))
@@ -142,6 +141,23 @@ class Better(NamedTuple):
     """The IoU at which it matches far more."""
 
 
+def fitting_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | None:
+    """Layouts that the images' bounds call for, if the matches don't speak against them.
+
+    This finds two sides that are misread alike, and so match each other, and a weak model's corners.
+    """
+    truth = present.truth.fitting_layout()
+    predictions = present.predictions.fitting_layout()
+    if not truth and not (predictions and predictions.layout == "xyxy"):
+        return None
+    readings = Readings(truth or present.truth, predictions or present.predictions)
+    its_pairs = readings.pairs(sample)
+    found, now = matches(its_pairs, MATCH), matches(pairs, MATCH)
+    # Corners that are read as sizes make boxes larger, and larger boxes overlap more.
+    agrees = 4 * found >= now if truth else found >= now + max(now / 4, FEWEST_MATCHES)
+    return Better(readings, its_pairs, MATCH) if agrees else None
+
+
 def better_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | None:
     """The layouts, if any, under which far more of the top detections lie on an object."""
     if matches(pairs, 0.7) * FAR_MORE > len(sample) >= ENOUGH_BOXES and present[1].misfits < FEW_MISFITS:
@@ -150,7 +166,7 @@ def better_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | 
     for sides in list(product(*map(_plausible_layouts, present)))[1:]:
         readings = Readings(*sides)
         its_pairs = readings.pairs(sample)
-        if overlap := _telling_overlap(sample, readings, its_pairs, pairs):
+        if overlap := telling_overlap(sample, readings, its_pairs, pairs):
             found.append(Better(readings, its_pairs, overlap))
     if not found:
         return None
@@ -161,6 +177,8 @@ def better_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | 
 
 
 def _plausible_layouts(present: Reading) -> list[Reading]:
+    if present.layout == "xyxy" and not present.misfits and len(present.numbers) >= ENOUGH_BOXES:
+        return [present]  # so many sizes don't all pass for corners
     allowed = max(present.misfits, MANY_MISFITS)
     return [present, *(other for other in present.other_layouts() if other.misfits <= allowed)]
 
@@ -177,7 +195,7 @@ def _oddness(better: Better, present: Readings) -> tuple[int, bool, int, bool, i
     )
 
 
-def _telling_overlap(sample: Sample, readings: Readings, pairs: Pairs, present: Pairs) -> float | None:
+def telling_overlap(sample: Sample, readings: Readings, pairs: Pairs, present: Pairs) -> float | None:
     """The lowest IoU at which the reading matches far more than both the present one and luck."""
     count, by_chance = len(sample), None
     for overlap, lucky in LUCKY_MATCHES.items():
@@ -186,7 +204,7 @@ def _telling_overlap(sample: Sample, readings: Readings, pairs: Pairs, present: 
             continue
         expected = now
         if len(sample.offsets) > 2:  # there is another image to try
-            by_chance = by_chance or readings.chance_pairs(sample)
+            by_chance = by_chance or readings.pairs(sample, by_chance=True)
             expected = max(now, FAR_MORE * matches(by_chance, overlap))
         if beyond_luck(found, count, min((expected + lucky) / count + 0.01, 0.6)):
             return overlap

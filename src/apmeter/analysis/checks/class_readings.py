@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -18,14 +18,13 @@ from apmeter.data.rows import used
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 
-FAR_MORE = 3
+FAR_MORE = 2
 LEAST_SHARE = 0.1
 """Of the located objects, what another reading must put right."""
 COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
 
 
-@dataclass(frozen=True, eq=False)
-class Numbering:
+class Numbering(NamedTuple):
     """The two sides' own lists of classes, and what the user said of how they pair."""
 
     truth: Classes
@@ -127,7 +126,11 @@ class _Located:
         if gained < max(FAR_MORE * lost, FEWEST_MATCHES, LEAST_SHARE * distinct(self.pairs.truth)):
             return False
         tries = distinct(self.pairs.truth[among])
-        if 2 * gained > tries and self.right(labels, among & strays[self.pairs.detection]):
+        if (
+            2 * gained > tries
+            and 4 * lost <= gained
+            and self.right(labels, among & strays[self.pairs.detection])
+        ):
             return True
         shares = np.bincount(self.truth_label, minlength=self.class_count + 1) / len(self.truth_label)
         chance = float(shares[np.minimum(labels[self.pairs.detection][among], self.class_count)].mean())

@@ -1,13 +1,16 @@
 """Tries other readings of the input on a sample, and reports one that fits far better."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from apmeter.analysis.checks import box_readings
 from apmeter.analysis.checks.box_readings import Reading, Readings, matches
 from apmeter.analysis.checks.class_readings import Numbering, Relabelling, better_classes, same_class
+from apmeter.analysis.checks.evidence import FEWEST_MATCHES
 from apmeter.analysis.checks.sample import MATCH, MOST_DETECTIONS, Sample
+from apmeter.analysis.checks.scale_readings import better_scale
 from apmeter.arrays import Indices
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.image_names import MISSING
@@ -16,16 +19,13 @@ from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
 
 
-@dataclass(frozen=True)
-class SideChange:
+class SideChange(NamedTuple):
     """How one side is read, and how it should be."""
 
     is_truth: bool
     source: str
     present: Reading
     better: Reading
-    fits_better: bool = False
-    """Whether the images' bounds settled the layout, before any matching."""
 
     @property
     def new_layout(self) -> bool:
@@ -36,21 +36,19 @@ class SideChange:
         return self.better.normalised != self.present.normalised
 
 
-@dataclass(frozen=True)
-class Matches:
-    """How many of `count` top detections match at an overlap: under the better reading, and now."""
+class Matches(NamedTuple):
+    """How many of the top detections match at an overlap: under the better reading, and now."""
 
-    count: int
+    tried: int
     overlap: float
     better: int
     present: int
 
 
-@dataclass(frozen=True)
-class Diagnosis:
+class Diagnosis(NamedTuple):
     source: str
     """The predictions'."""
-    sides: list[SideChange] = field(default_factory=list)
+    sides: list[SideChange]
     classes: Relabelling | None = None
     matches: Matches | None = None
     """None where the numbers themselves are the evidence."""
@@ -86,11 +84,11 @@ def diagnose_truth(truth: Objects, protocol: Protocol) -> Diagnosis | None:
     unscaled = Reading.of(replace(sample, normalised=False), protocol.iou_type, was_normalised=False)
     if truth.normalised and not unscaled.has_sizes:
         unscaled = Reading.of(sample, protocol.iou_type, was_normalised=False)
-    present = replace(unscaled, normalised=truth.normalised)
+    present = unscaled.in_unit(truth.normalised)
     with np.errstate(all="ignore"):
         better = box_readings.in_evident_units(Readings(present, present), bool(protocol.pixel)).truth
         fitting = better.fitting_layout() if protocol.iou_type == "bbox" else None
-    change = SideChange(True, truth.source, present, fitting or better, fitting is not None)
+    change = SideChange(True, truth.source, present, fitting or better)
     return Diagnosis(truth.source, [change]) if change.new_layout or change.new_unit else None
 
 
@@ -98,7 +96,7 @@ class _Trial:
     """Settles both sides' units and then their layouts, without regard to classes."""
 
     def __init__(self, sample: Sample, protocol: Protocol, were_normalised: tuple[bool, bool]) -> None:
-        self.sample, self.overlap, self.fitted = sample, MATCH, False
+        self.sample, self.overlap = sample, MATCH
         self.present = Readings(
             Reading.of(sample.truth, protocol.iou_type, were_normalised[0]),
             Reading.of(sample.predictions, protocol.iou_type, were_normalised[1]),
@@ -110,24 +108,17 @@ class _Trial:
             self.pairs = self.present_pairs = None if self.changes() else _shape_pairs(sample, protocol)
         elif self.better == self.present or self.better.truth.has_sizes:
             self.present_pairs = self.present.pairs(sample)
-            self._settle_layouts()
+            self._settle_layouts(self.better.pairs(sample) if self.changes() else self.present_pairs)
 
-    def _settle_layouts(self) -> None:
-        truth, predictions = self.better
-        self.pairs = self.better.pairs(self.sample) if self.changes() else self.present_pairs
-        assert self.pairs is not None
-        if fitting := truth.fitting_layout():
-            # Sides that are misread alike still match each other, so only the images' bounds can tell.
-            both = Readings(fitting, predictions.fitting_layout() or predictions)
-            pairs = both.pairs(self.sample)
-            if 2 * matches(pairs, MATCH) >= matches(self.pairs, MATCH):
-                self.better, self.pairs, self.fitted = both, pairs, True
-        if found := box_readings.better_layouts(self.sample, self.better, self.pairs):
-            self.better, self.pairs, self.overlap = found
+    def _settle_layouts(self, pairs: Pairs) -> None:
+        self.pairs = pairs
+        for settle in (box_readings.fitting_layouts, box_readings.better_layouts, better_scale):
+            if found := settle(self.sample, self.better, self.pairs):
+                self.better, self.pairs, self.overlap = found
 
     def changes(self) -> list[SideChange]:
         sides = (
-            SideChange(True, self.sample.truth.source, self.present[0], self.better[0], self.fitted),
+            SideChange(True, self.sample.truth.source, self.present[0], self.better[0]),
             SideChange(False, self.sample.predictions.source, self.present[1], self.better[1]),
         )
         return [side for side in sides if side.new_layout or side.new_unit]
@@ -143,7 +134,7 @@ class _Trial:
         counts = Matches(
             len(sample), self.overlap, *(matches(side, self.overlap) for side in (better, present))
         )
-        return counts if counts.better > counts.present else None
+        return counts if counts.better >= max(counts.present + 1, FEWEST_MATCHES) else None
 
 
 def _shape_pairs(sample: Sample, protocol: Protocol) -> Pairs | None:

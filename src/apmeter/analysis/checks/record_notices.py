@@ -1,21 +1,27 @@
 """Notices about records that are scored, but probably not as their author meant."""
 
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
-from apmeter.analysis.checks.box_readings import are_fractions, coordinates
+from apmeter.analysis.checks.box_readings import (
+    ENOUGH_BOXES,
+    FEW_MISFITS,
+    Reading,
+    are_fractions,
+    coordinates,
+)
 from apmeter.analysis.checks.sample import rows_in_every, stride_for
 from apmeter.arrays import Counts, Flags, Floats
-from apmeter.data.boxes import box_sides
+from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.wording import counted
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol
 
-MOST_ROWS = 16_384
+MOST_BOXES, MOST_SHAPES = 16_384, 4096
 """Of more predictions than this, only some images' are looked at, unless every record is asked for."""
+GLANCE = 250
 MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F], np.uint64)
 
 
@@ -39,16 +45,18 @@ def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iter
             'To have them ignored, set "iscrowd"',
         )
 
-    stride = 1 if every_record else stride_for(len(predictions), MOST_ROWS)
+    most = MOST_BOXES if protocol.iou_type == "bbox" else MOST_SHAPES
+    stride = 1 if every_record else stride_for(len(predictions), most)
     rows = _Rows(predictions, stride)
     if protocol.iou_type == "bbox":
         effect = "They are left out" if protocol.drop_empty else "They match nothing"
         yield from rows.notice("empty-boxes", _empty(rows.objects, protocol), "empty or inverted box", effect)
+        yield from _outside(truth, rows.objects)
     yield from rows.notice(
         "repeated-predictions",
         _repeats(rows.objects, protocol.iou_type),
         "exact repeat",
-        "Each is scored, usually as a false positive, which lowers AP. Look for images that were predicted twice",
+        "Each is scored, usually as a false positive, which lowers AP. Look for images predicted twice",
     )
 
 
@@ -75,18 +83,39 @@ def _empty(objects: Objects, protocol: Protocol) -> Flags | None:
     return np.minimum(width, height) <= -protocol.pixel
 
 
+def _outside(truth: Objects, predictions: Objects) -> Iterator[Notice]:
+    """Predictions at a scale that no option describes, such as a padded input's."""
+
+    def share(objects: Objects) -> float:
+        some = objects.take(np.arange(0, len(objects), len(objects) // GLANCE + 1))
+        reading = Reading.of(some, "bbox", was_normalised=False)
+        corners = to_xyxy(reading.boxes, reading.layout)
+        return np.count_nonzero((corners[:, :2] >= reading.sizes[:, :2]).any(axis=1)) / max(len(some), 1)
+
+    if (
+        len(predictions) >= ENOUGH_BOXES
+        and (outside := share(predictions)) >= FEW_MISFITS
+        and not share(truth)
+    ):
+        yield Notice(
+            "outside-image",
+            f"About {outside:.0%} of the boxes in {predictions.source} lie wholly outside their image, where "
+            "nothing can match them. If the images were resized or padded for the model, map the boxes back.",
+        )
+
+
 def _areas(truth: Objects, protocol: Protocol) -> Iterator[Notice]:
     if truth.area is None or len(protocol.bands) < 2 or not (flags := truth.area <= 0).any():
         return
     if (empty := _empty(truth, protocol)) is not None:
         flags &= ~empty
-    effect = "They count as the smallest objects"
+    effect = "These objects count as the smallest"
     if protocol.drop_empty:
         effect = "They are left out"
     elif (truth.area[flags] < 0).any():
-        effect = "They count as the smallest objects, or are ignored if the area is negative"
+        effect = "These objects count as the smallest, or are ignored if the area is negative"
     remedy = 'Correct "area", or remove it to have it measured'
-    yield from _Rows(truth).notice("zero-area", flags, '"area" of 0 on an object', f"{effect}. {remedy}")
+    yield from _Rows(truth).notice("zero-area", flags, "zero area", f"{effect}. {remedy}")
 
 
 def _units(truth: Objects, protocol: Protocol) -> Iterator[Notice]:
@@ -121,8 +150,10 @@ def _repeats(predictions: Objects, iou_type: str) -> Flags | None:
     if not (shared := ordered[1:] == ordered[:-1]).any():
         return None
     rows = np.flatnonzero(np.isin(keys, ordered[1:][shared]))
-    columns = [predictions.image[rows], predictions.label[rows], predictions.score[rows]]
-    records = np.column_stack([*columns, shapes[rows] if len(shapes) else _mask_numbers(predictions, rows)])
+    shapes = shapes[rows] if len(shapes) else _mask_numbers(predictions, rows)
+    records = np.column_stack(
+        [predictions.image[rows], predictions.label[rows], predictions.score[rows], shapes]
+    )
     whole_rows = np.ascontiguousarray(records).view(np.dtype((np.void, records[0].nbytes))).ravel()
     flags = np.zeros(len(predictions), np.bool_)
     flags[rows] = True

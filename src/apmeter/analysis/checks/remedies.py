@@ -2,6 +2,7 @@
 
 from typing import Literal, TypeAlias
 
+from apmeter.analysis.checks.box_readings import MANY_MISFITS
 from apmeter.analysis.checks.class_readings import Relabelling
 from apmeter.analysis.checks.diagnosis import Diagnosis, Matches, SideChange
 from apmeter.data.join import Hints
@@ -27,7 +28,10 @@ def finding(diagnosis: Diagnosis) -> Notice:
 
 def _side_causes(side: SideChange) -> list[Notice]:
     causes, better = [], side.better
-    if side.new_unit:
+    if better.scale != 1:
+        message = f"The coordinates of {side.source} seem to run from 0 to {better.scale} across every image."
+        causes.append(Notice("coordinates", message))
+    elif side.new_unit:
         seen = f"those of {len(better.numbers):,} sampled shapes reach only {better.numbers.max():.3g}"
         if not better.normalised:
             seen = f"they reach {better.numbers.max():.4g}, and were read as fractions of the image"
@@ -38,9 +42,9 @@ def _side_causes(side: SideChange) -> list[Notice]:
             f"The boxes of {side.source} look like {better.layout} ({LAYOUTS[better.layout]}), "
             f"but were read as {side.present.layout}"
         )
-        if side.fits_better and not side.new_unit:
+        if side.present.misfits >= MANY_MISFITS > better.misfits and not side.new_unit:
             message += (
-                f": {side.present.misfits:.0%} of a sample don't fit their image, "
+                f": {side.present.misfits:.0%} of a sample are inverted or leave their image, "
                 f"against {better.misfits:.0%} as {better.layout}"
             )
         causes.append(Notice("box-format", f"{message}."))
@@ -61,9 +65,9 @@ def _class_cause(source: str, classes: Relabelling) -> Notice:
 
 
 def _evidence(matches: Matches) -> str:
-    now = f", against {matches.present / matches.count:.0%} now" if matches.present else ", and none does now"
+    now = f", against {matches.present / matches.tried:.0%} now" if matches.present else ", and none does now"
     return (
-        f"Read that way, {matches.better / matches.count:.0%} of a sample of {matches.count:,} top detections "
+        f"Read that way, {matches.better / matches.tried:.0%} of {matches.tried:,} sampled top detections "
         f"match at an overlap of {matches.overlap}{now}."
     )
 
@@ -73,7 +77,9 @@ def option_remedy(diagnosis: Diagnosis, given: Hints) -> str:
     flags, notes, dropped = [], [], []
     for side in diagnosis.sides:
         prefix = "--truth" if side.is_truth else "--pred"
-        if side.new_unit:
+        if side.better.scale != 1:
+            flags.append(f"{prefix}-scale {side.better.scale}")
+        elif side.new_unit:
             flags.append(f"{prefix}-coordinates {'normalised' if side.better.normalised else 'pixels'}")
         if side.new_layout:
             flags.append(f"{prefix}-box-format {side.better.layout}")
@@ -107,7 +113,8 @@ def code_remedy(diagnosis: Diagnosis, door: Door) -> str:
         whose = "the predicted" if not side.is_truth else "the targets'" if in_loop else "the annotations'"
         if side.new_unit:
             verb = "multiply" if side.better.normalised else "divide"
-            steps.append(f"{verb} {whose} coordinates by the image's width and height")
+            over = f" over {side.better.scale}" * (side.better.scale != 1)
+            steps.append(f"{verb} {whose} coordinates by the image's width and height{over}")
         if side.new_layout and not one_layout:
             steps.append(f"convert {whose} boxes from {side.better.layout} to {side.present.layout}")
     if diagnosis.classes:

@@ -1,6 +1,5 @@
 """A few whole images of a scene, so that a check costs the same whatever the scene's size."""
 
-from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -32,15 +31,13 @@ def rows_in_every(stride: int, image: Indices) -> Counts:
     return np.flatnonzero(low_bits == 0)
 
 
-@dataclass(frozen=True, eq=False)
 class Sample:
     """Some images' objects and top detections: in each image, at most as many as it has objects."""
 
-    truth: Objects
-    predictions: Objects
-    truth_offsets: Counts
-    offsets: Counts
-    """Where each sampled image's rows start, on either side."""
+    def __init__(self, truth: Objects, predictions: Objects, truth_offsets: Counts, offsets: Counts) -> None:
+        self.truth, self.predictions = truth, predictions
+        self.truth_offsets, self.offsets = truth_offsets, offsets
+        """Where each sampled image's rows start, on either side."""
 
     @classmethod
     def of(cls, scene: Scene) -> Self:
@@ -80,22 +77,17 @@ class Sample:
     def __len__(self) -> int:
         return len(self.predictions)
 
-    def pairs(self, geometry: Geometry) -> Pairs:
-        """The detections and objects that overlap, whatever their classes."""
+    def pairs(self, geometry: Geometry, *, by_chance: bool = False) -> Pairs:
+        """The detections and objects that overlap, whatever their classes.
+
+        `by_chance` sets each image's detections against the truth of another image.
+        """
+        counts = np.diff(self.truth_offsets)
+        images = (np.arange(len(counts)) + by_chance * len(counts) // 2) % len(counts)
+        objects = Groups(*_first_rows(_in_order(self.truth_offsets), images, counts[images]))
         detections, truth = (np.zeros(len(side), np.int32) for side in (self.predictions, self.truth))
         search = PairSearch(geometry, detections, truth, 1, truth.astype(np.bool_), 0.0, MATCH)
-        return search.find(_in_order(self.offsets), _in_order(self.truth_offsets))
-
-    def mismatched(self) -> tuple[Self, Counts]:
-        """With each image's detections set against another image's truth, and those truth rows."""
-        turn = (len(self.offsets) - 1) // 2
-        counts = np.roll(np.diff(self.truth_offsets), -turn)
-        rows = np.roll(np.arange(len(self.truth)), -self.truth_offsets[turn])
-        return replace(self, truth_offsets=_offsets(counts)), rows
-
-
-def _offsets(counts: Counts) -> Counts:
-    return np.concatenate([np.zeros(1, np.int64), counts.cumsum()])
+        return search.find(_in_order(self.offsets), objects)
 
 
 def _in_order(offsets: Counts) -> Groups:
@@ -104,6 +96,6 @@ def _in_order(offsets: Counts) -> Groups:
 
 def _first_rows(groups: Groups, chosen: Counts, counts: Counts) -> tuple[Indices, Counts]:
     """The first `counts` rows of each chosen group, and where each group starts among them."""
-    offsets = _offsets(counts)
+    offsets = np.concatenate([np.zeros(1, np.int64), counts.cumsum()])
     places = np.arange(offsets[-1]) + np.repeat(groups.offsets[chosen] - offsets[:-1], counts)
     return groups.rows[places], offsets

@@ -55,7 +55,8 @@ def _over_cap(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
         f"Only the top {cap:,} detections per image{' and class' * (protocol.cap_per == 'class')} count, but "
         f"there are more objects than that in {counted(crowded, 'image')}, up to {counts.max():,} in "
         f"{examples([table.images.name(cell_image[counts.argmax()])])}. Recall can't exceed "
-        f"{min(ceiling, 0.9999):.4f}, which holds AP down. Raise the cap with --max-dets, to {counts.max()} or more.",
+        f"{min(ceiling, 0.9999):.4f}, which holds AP down. "
+        f"Raise the cap with --max-dets, to {counts.max()} or more.",
     )
 
 
@@ -110,7 +111,7 @@ def _classes_unlike_devkit(table: MatchTable, to_find: Flags) -> Iterator[Notice
     class_count, name = len(table.classes), table.classes.name
     has_truth = np.bincount(table.truth_label[to_find], minlength=class_count) > 0
     if not has_truth.all():
-        labels = np.flatnonzero(~has_truth)
+        labels = np.flatnonzero(~has_truth).tolist()
         yield Notice(
             "class-without-truth",
             f"There is no object to find in {counted(len(labels), 'class')} ({examples(map(name, labels))}). "
@@ -123,7 +124,7 @@ def _classes_unlike_devkit(table: MatchTable, to_find: Flags) -> Iterator[Notice
     only_ignored = has_truth & (np.bincount(table.label, minlength=class_count) > 0)
     only_ignored[table.label[right | wrong]] = False
     if only_ignored.any():
-        labels = np.flatnonzero(only_ignored)
+        labels = np.flatnonzero(only_ignored).tolist()
         yield Notice(
             "detections-all-ignored",
             f"In {counted(len(labels), 'class')} ({examples(map(name, labels))}), every detection lies on an "
