@@ -1,13 +1,29 @@
-"""What `evaluate` returns."""
+"""What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
-from typing import Any
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, Self
 
+from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
+from apmeter.options import PathLike
 from apmeter.present.summary import summary_dict, summary_html, summary_text
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+    from apmeter.analysis.lane import Lane
+    from apmeter.present.diagnosis import ShownErrorKinds, ShownMissingLabels, ShownWorstImages
+    from apmeter.present.explanation import ShownExplanation
+    from apmeter.present.operating import ShownConfusion, ShownOperatingPoints
+    from apmeter.present.uncertainty import ShownComparison, ShownIntervals
 
 
 class Result(Evaluation):
-    """A detector's scores under one protocol. Print it, or read its attributes.
+    """A detector's scores under one protocol. Print it, read its attributes, or ask it why.
+
+    What an analysis returns prints itself and has `to_dict()`; most have `plot()`. Its `iou` is one of the
+    protocol's thresholds: by default 0.5, or else the first. Its `score` keeps detections that reach it,
+    and is by default the one with the best F1 over all classes.
 
     Attributes:
         map: The protocol's headline figure, from 0 to 1.
@@ -20,6 +36,133 @@ class Result(Evaluation):
     def to_dict(self) -> dict[str, Any]:
         """What `apmeter eval --json` writes."""
         return summary_dict(self)
+
+    def explain(
+        self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
+    ) -> "ShownExplanation":
+        """Where a class's AP comes from: each detection's verdict, the envelope and the arithmetic.
+
+        Args:
+            name: The class's name or id. By default, the class with the most objects.
+            top: Show this many detections.
+        """
+        from apmeter.present.explanation import ShownExplanation
+
+        return ShownExplanation.of(self._lane(iou), name).showing(top)
+
+    def thresholds(
+        self,
+        *,
+        score: float | None = None,
+        top: int | None = None,
+        precision: float | None = None,
+        recall: float | None = None,
+        iou: float | None = None,
+    ) -> "ShownOperatingPoints":
+        """Operating points: TP, FP, FN, precision, recall and F1, with the score that gives them.
+
+        Give at most one goal. With none, the thresholds are those with the best F1.
+
+        Args:
+            score: Keep detections that reach this score.
+            top: Keep each class's best K.
+            precision: Find the most recall with at least this precision.
+            recall: Find the most precision with at least this recall.
+        """
+        from apmeter.present.operating import ShownOperatingPoints
+
+        return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
+
+    def confusion(self, *, score: float | None = None, iou: float | None = None) -> "ShownConfusion":
+        """The confusion matrix with background, and the accuracy of the located objects' labels."""
+        from apmeter.present.operating import ShownConfusion
+
+        return ShownConfusion.of(self._lane(iou), score)
+
+    def errors(self, *, iou: float | None = None, background: float = 0.1) -> "ShownErrorKinds":
+        """TIDE's six kinds of error, and the AP that each costs.
+
+        Args:
+            background: A detection that overlaps no object by more than this is on background.
+        """
+        from apmeter.present.diagnosis import ShownErrorKinds
+
+        return ShownErrorKinds.of(self._lane(iou), background)
+
+    def worst_images(
+        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+    ) -> "ShownWorstImages":
+        """The images with the most false positives and misses."""
+        from apmeter.present.diagnosis import ShownWorstImages
+
+        return ShownWorstImages.of(self._lane(iou), count, score)
+
+    def missing_labels(
+        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+    ) -> "ShownMissingLabels":
+        """The most confident false positives that lie on no labelled object."""
+        from apmeter.present.diagnosis import ShownMissingLabels
+
+        return ShownMissingLabels.of(self._lane(iou), count, score)
+
+    def subset(self, images: PathLike | Iterable[Key]) -> Self:
+        """The result for some of the images, without matching again.
+
+        Args:
+            images: Their ids or their names, a file that lists them, or a folder of their pictures.
+        """
+        from apmeter.analysis.subsets import subset
+        from apmeter.formats.image_lists import read_image_list
+
+        listed = read_image_list(images)
+        return subset(self, listed.images.ids, listed.source.replace("--images", "The subset"))
+
+    def bootstrap(
+        self, resamples: int = 1000, *, seed: int = 0, confidence: float = 0.95
+    ) -> "ShownIntervals":
+        """Intervals for every figure and each class's AP, from resampling the images with replacement."""
+        from apmeter.analysis.uncertainty import Plan
+        from apmeter.present.uncertainty import ShownIntervals
+
+        return ShownIntervals.of(self, Plan(resamples, seed, confidence))
+
+    def compare(
+        self, other: Evaluation, resamples: int = 1000, *, seed: int = 0, confidence: float = 0.95
+    ) -> "ShownComparison":
+        """The other model (B) minus this one (A), with intervals from a paired bootstrap."""
+        from apmeter.analysis.uncertainty import Plan
+        from apmeter.present.uncertainty import ShownComparison
+
+        return ShownComparison.of(self, other, Plan(resamples, seed, confidence))
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """AP by class, as a matplotlib figure, and as a file if `path` is given."""
+        from apmeter.present.plots import plot_classes
+
+        return plot_classes(self, None, path)
+
+    def report(
+        self,
+        path: PathLike,
+        *,
+        pictures: PathLike | None = None,
+        title: str | None = None,
+        score: float | None = None,
+        iou: float | None = None,
+    ) -> None:
+        """Write one HTML file that works offline.
+
+        Args:
+            pictures: A folder of the images. Small copies of the worst go into the file.
+        """
+        from apmeter.present.report.page import write_report
+
+        write_report(self._lane(iou), path, pictures, title, score)
+
+    def _lane(self, iou: float | None) -> "Lane":
+        from apmeter.analysis.lane import Lane
+
+        return Lane(self, iou)
 
     def __repr__(self) -> str:
         return summary_text(self)

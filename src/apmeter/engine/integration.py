@@ -44,11 +44,22 @@ def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Group
 
 
 def integrate(
-    table: MatchTable, ranking: Groups, threads: int, *, cap: int = -1, keep_samples: bool = False
+    table: MatchTable,
+    ranking: Groups,
+    threads: int,
+    *,
+    cap: int = -1,
+    keep_samples: bool = False,
+    truth_counts: Counts | None = None,
 ) -> ClassScores:
-    """Score every class, with AP under `protocol.max_dets[cap]`. A row may be ranked more than once."""
+    """Score every class, with AP under `protocol.max_dets[cap]`. A row may be ranked more than once.
+
+    With `truth_counts`, (groups, bands), the ranking may be any selection: each group is scored as a class.
+    """
     protocol = table.protocol
-    truth_counts = table.truth_counts()
+    detection_counts = _detection_counts(table) if truth_counts is None else np.diff(ranking.offsets)
+    if truth_counts is None:
+        truth_counts = table.truth_counts()
     shape = (*truth_counts.shape, len(protocol.thresholds))
     cap_count, level_count = max(len(protocol.max_dets), 1), len(protocol.integration.levels)
     highest_tier = range(cap_count)[cap]
@@ -73,7 +84,7 @@ def integrate(
     outputs = (ap, recall, samples, sample_scores) if keep_samples else (ap, recall)
     for array in outputs:
         array[truth_counts == 0] = np.nan
-    return ClassScores(ap, recall, truth_counts, _detection_counts(table), *outputs[2:])
+    return ClassScores(ap, recall, truth_counts, detection_counts, *outputs[2:])
 
 
 def _detection_counts(table: MatchTable) -> Counts:

@@ -1,0 +1,172 @@
+"""TIDE's six kinds of error (Bolya et al., 2020), and the AP that mending each would gain."""
+
+from dataclasses import dataclass, replace
+from enum import IntEnum
+from typing import Self
+
+import numpy as np
+
+from apmeter.analysis.lane import NOBODY, Lane, closest, joined, only, rows_of
+from apmeter.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
+from apmeter.engine.figures import over_classes
+from apmeter.engine.integration import integrate, rank
+from apmeter.engine.pairs import Pairs
+from apmeter.engine.table import EVERY_BAND, UNMATCHED, MatchTable, Tier
+from apmeter.errors import InputError
+from apmeter.protocols.rules import Band
+
+BACKGROUND_OVERLAP = 0.1
+
+
+class Kind(IntEnum):
+    """What there is to mend: the six kinds, then all of precision, all of recall, and nothing."""
+
+    CLASSIFICATION = 0
+    LOCALISATION = 1
+    BOTH = 2
+    DUPLICATE = 3
+    BACKGROUND = 4
+    MISSED = 5
+    FALSE_POSITIVES = 6
+    FALSE_NEGATIVES = 7
+    NONE = 8
+
+
+SIX_KINDS = tuple(Kind)[: Kind.FALSE_POSITIVES]
+REPORTED_KINDS = tuple(Kind)[: Kind.NONE]
+
+
+@dataclass(frozen=True)
+class ErrorCost:
+    count: int
+    cost: float
+    """The AP gained if these errors alone were mended. Costs don't add up to 1 - AP."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ErrorKinds:
+    lane: Lane
+    background: float
+    kind: Bytes
+    """Each detection's `Kind`; NONE unless it is a false positive."""
+    counts: Counts
+    """(classes, kinds)"""
+    mended_ap: Floats
+    """(classes, kinds): AP with each kind mended."""
+
+    @classmethod
+    def of(cls, lane: Lane, background: float = BACKGROUND_OVERLAP) -> Self:
+        if not 0 < background < 1:
+            raise InputError(
+                f"--background takes an overlap between 0 and 1, not {background}.", "bad-option"
+            )
+        table, threads = lane.table, lane.evaluation.threads
+        unfound = lane.to_find & (lane.taker == NOBODY)
+        kind, claims = _classify(lane, unfound, background)
+        missed = unfound.copy()
+        missed[claims.truth] = False
+        mended = _mended_table(lane, kind, claims, missed, unfound)
+        mended_ap = integrate(mended, rank(mended, threads), threads).ap[:, :, 0]
+
+        kind[~lane.wrong] = Kind.NONE
+        class_count = len(table.classes)
+        cells = table.label.astype(np.int64) * len(Kind) + kind
+        counts = np.bincount(cells, minlength=class_count * len(Kind)).reshape(class_count, len(Kind))
+        counts[:, Kind.FALSE_POSITIVES] = counts[:, : Kind.MISSED].sum(axis=1)
+        for column, objects in ((Kind.MISSED, missed), (Kind.FALSE_NEGATIVES, unfound)):
+            counts[:, column] = np.bincount(table.truth_label[objects], minlength=class_count)
+        return cls(lane, background, kind, counts, mended_ap)
+
+    @property
+    def ap(self) -> float:
+        """The mean AP at this threshold, with nothing mended."""
+        return self._mean_ap()[Kind.NONE]
+
+    @property
+    def overall(self) -> dict[str, ErrorCost]:
+        """By kind: classification, localisation, both, duplicate, background and missed; then
+        false_positives and false_negatives, which take in all six."""
+        return _costs(self.counts.sum(axis=0).tolist(), self._mean_ap())
+
+    @property
+    def per_class(self) -> dict[str, dict[str, ErrorCost]]:
+        """A false positive is counted under the class that was predicted."""
+        rows = zip(self.counts.tolist(), self.mended_ap.tolist(), strict=True)
+        return {self.lane.table.classes.name(label): _costs(*row) for label, row in enumerate(rows)}
+
+    def _mean_ap(self) -> list[float]:
+        return [over_classes(self.lane.protocol.figures[0], column) for column in self.mended_ap.T]
+
+
+def _costs(counts: list[int], ap: list[float]) -> dict[str, ErrorCost]:
+    # With NaN first, max keeps it.
+    return {
+        kind.name.lower(): ErrorCost(counts[kind], max(ap[kind] - ap[Kind.NONE], 0.0))
+        for kind in REPORTED_KINDS
+    }
+
+
+def _classify(lane: Lane, unfound: Flags, background: float) -> tuple[Bytes, Pairs]:
+    """Each detection's kind, and for each unfound object the best one that would find it if mended.
+
+    An ignored detection is no error, but it too could be moved or relabelled into a hit.
+    """
+    table = lane.table
+    kind = np.full(len(table.score), Kind.BACKGROUND, np.uint8)
+    on_own_class = np.zeros(len(kind), np.bool_)
+
+    def classify(pairs: Pairs) -> Pairs:
+        detection, overlap = pairs.detection, pairs.overlap
+        counts, same, passes = lane.to_find[pairs.truth], lane.same_class(pairs), lane.passes(pairs)
+        on_own_class[detection[counts & same & passes]] = True
+        mislabelled = counts & ~same & passes
+        misplaced = counts & same & (overlap >= background) & ~on_own_class[detection]
+        # A later line overrules an earlier one.
+        kind[detection[counts & (overlap > background)]] = Kind.BOTH
+        kind[detection[same & passes]] = Kind.DUPLICATE
+        kind[detection[mislabelled]] = Kind.CLASSIFICATION
+        kind[detection[misplaced]] = Kind.LOCALISATION
+        aims = closest(only(pairs, np.where(kind[detection] == Kind.LOCALISATION, misplaced, mislabelled)))
+        return only(aims, unfound[aims.truth])
+
+    aims = joined(
+        lane.search(lane.across_classes(background), table.counted & ~lane.right, lane.present, classify)
+    )
+    aims = only(aims, np.argsort(-table.score[aims.detection], kind="stable"))
+    return kind, only(aims, np.unique(aims.truth, return_index=True)[1])
+
+
+def _mended_table(lane: Lane, kind: Bytes, claims: Pairs, missed: Flags, unfound: Flags) -> MatchTable:
+    """A match table with one band for each thing to mend, so that one ranking serves them all.
+
+    A mended error drops out of its band. One that claims an object comes back there as a new row: a hit of
+    the object's class.
+    """
+    table, protocol = lane.table, lane.protocol
+    band_of: BandBits = np.array([1 << each for each in Kind], np.uint16)
+    outside = band_of[kind] | band_of[Kind.FALSE_POSITIVES]
+    # Slot k is a hit only with kind k mended, and slot NONE is a hit whatever is mended.
+    hit = np.append(band_of[:-1], EVERY_BAND).astype(np.uint64)[:, None]
+    slot: Indices = np.full(len(kind), UNMATCHED, np.int32)
+    slot[rows_of(lane.right)] = Kind.NONE
+    tier = ~(lane.right | lane.wrong) * np.uint8(Tier.EXCLUDED)
+    added = claims.detection
+    return replace(
+        table,
+        protocol=replace(
+            protocol, thresholds=(lane.iou,), bands=tuple(Band(each.name) for each in Kind), max_dets=()
+        ),
+        image=np.append(table.image, table.image[added]),
+        label=np.append(table.label, table.truth_label[claims.truth]),
+        score=np.append(table.score, table.score[added]),
+        tier=np.pad(tier, (0, len(added))),
+        outside=np.pad(outside, (0, len(added))),
+        slot=np.append(slot, kind[added]),
+        hit=hit,
+        excused=~hit,
+        truth_ignored=(
+            ~lane.to_find * np.uint16(EVERY_BAND)
+            | missed * band_of[Kind.MISSED]
+            | unfound * band_of[Kind.FALSE_NEGATIVES]
+        ),
+    )

@@ -1,0 +1,54 @@
+"""Scores a resample of the images without matching again."""
+
+from contextvars import Context
+
+import numpy as np
+
+from apmeter.analysis.resampling_kernel import SPARE_ROWS, repeat_runs
+from apmeter.arrays import Indices
+from apmeter.engine.evaluation import Evaluation
+from apmeter.engine.grouping import Groups
+from apmeter.engine.integration import integrate
+
+
+def draw(image_count: int, seed: int, number: int) -> Indices:
+    """How many times resample `number` holds each image. It doesn't depend on the thread that asks."""
+    drawn = np.random.default_rng([seed, number]).integers(max(image_count, 1), size=image_count)
+    return np.bincount(drawn, minlength=image_count).astype(np.int32)
+
+
+class Resampler:
+    """An evaluation laid out for many resamples. Threads may share it."""
+
+    def __init__(self, evaluation: Evaluation) -> None:
+        table, ranking = evaluation.matches, evaluation.ranking
+        self._table = table = table.take(ranking.rows, np.arange(len(table.truth_image)))  # read in order
+        self._detections = np.bincount(table.image, minlength=len(table.images))
+
+        # An image's copies follow each other, so its equal scores repeat as a run: a, b, a, b.
+        starts = np.ones(len(table.score) + 1, np.bool_)
+        starts[1:-1] = (table.image[1:] != table.image[:-1]) | (table.score[1:] != table.score[:-1])
+        starts[ranking.offsets] = True
+        self._run_starts = np.flatnonzero(starts).astype(np.int32)
+        self._run_images = table.image[self._run_starts[:-1]]
+        self._class_runs = np.searchsorted(self._run_starts, ranking.offsets).astype(np.int64)
+
+        band_count = len(table.protocol.bands)
+        objects, bands = np.nonzero(table.truth_ignored[:, None] >> np.arange(band_count) & 1 == 0)
+        self._truth_images = table.truth_image[objects].astype(np.int64)
+        self._truth_cells = table.truth_label[objects].astype(np.int64) * band_count + bands
+        self._shape = len(table.classes), band_count
+
+    def evaluate(self, copies: Indices) -> Evaluation:
+        """The figures of a data set that holds image i `copies[i]` times."""
+        table = self._table
+        room = int((self._detections * copies).sum()) + SPARE_ROWS
+        ranking = Groups(np.empty(room, np.int32), np.zeros(len(self._class_runs), np.int64))
+        repeat_runs(
+            self._run_starts, self._run_images, self._class_runs, copies, ranking.rows, ranking.offsets
+        )
+        cells = np.bincount(self._truth_cells, copies[self._truth_images], self._shape[0] * self._shape[1])
+        truth_counts = cells.astype(np.int64).reshape(self._shape)
+        # An empty context has no progress listener: one resample is no stage of its own.
+        scores = Context().run(integrate, table, ranking, 1, truth_counts=truth_counts)
+        return Evaluation(table.protocol, table.classes, int(copies.sum()), scores)

@@ -1,0 +1,96 @@
+"""What to look at first: the images with the most mistakes, and detections that may be missing labels."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
+from apmeter.analysis.lane import Lane
+from apmeter.analysis.operating import check_count, kept_at
+from apmeter.arrays import Counts
+from apmeter.data.boxes import to_xyxy
+from apmeter.data.columns import Key
+
+
+@dataclass(frozen=True)
+class ImageMistakes:
+    image: str
+    id: Key
+    tp: int
+    fp: int
+    fn: int
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class WorstImages:
+    """The images with the most false positives and misses at one score."""
+
+    lane: Lane
+    score: float
+    positions: Counts
+    images: list[ImageMistakes]
+
+    @classmethod
+    def of(cls, lane: Lane, count: int, score: float | None = None) -> Self:
+        check_count(count, "The number of images")
+        table, images = lane.table, lane.table.images
+        score, kept = kept_at(lane, score)
+        tp, fp, objects = (
+            np.bincount(column, minlength=len(images))
+            for column in (
+                table.image[lane.right & kept],
+                table.image[lane.wrong & kept],
+                table.truth_image[lane.to_find],
+            )
+        )
+        mistakes = fp + objects - tp
+        worst = np.lexsort((tp, -mistakes))[: min(count, int(np.count_nonzero(mistakes)))]
+        rows = np.column_stack([worst, tp[worst], fp[worst], (objects - tp)[worst]]).tolist()
+        listed = [ImageMistakes(images.name(image), images.ids[image], *counts) for image, *counts in rows]
+        return cls(lane, score, worst, listed)
+
+
+@dataclass(frozen=True)
+class Suspect:
+    image: str
+    id: Key
+    label: str
+    score: float
+    box: tuple[float, ...]
+    """The left, top, right and bottom of the shape."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class MissingLabels:
+    """The most confident false positives that lie on no labelled object of any class."""
+
+    lane: Lane
+    score: float
+    total: int
+    """How many reach the score."""
+    detections: list[Suspect]
+
+    @classmethod
+    def of(cls, lane: Lane, count: int, score: float | None = None) -> Self:
+        check_count(count, "The number of detections")
+        table = lane.table
+        score, kept = kept_at(lane, score)
+        alone = lane.wrong & kept
+        search = lane.across_classes(BACKGROUND_OVERLAP)
+        alone[np.concatenate(lane.search(search, alone, lane.present, lambda pairs: pairs.detection))] = False
+        rows = np.flatnonzero(alone)
+        best = rows[np.argsort(-table.score[rows], kind="stable")[: min(count, len(rows))]]
+        extents = lane.matching.geometry.predictions
+        boxes = to_xyxy(extents.boxes[best], extents.box_format).tolist()
+        detections = [
+            Suspect(
+                table.images.name(table.image[row]),
+                table.images.ids[table.image[row]],
+                table.classes.name(table.label[row]),
+                float(table.score[row]),
+                tuple(box),
+            )
+            for row, box in zip(best, boxes, strict=True)
+        ]
+        return cls(lane, score, len(rows), detections)

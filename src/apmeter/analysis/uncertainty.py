@@ -1,0 +1,216 @@
+"""How much a figure, or the gap between two models, depends on which images happen to be in the set."""
+
+import warnings
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from apmeter import progress
+from apmeter.analysis.operating import check_count
+from apmeter.analysis.resampling import Resampler, draw
+from apmeter.arrays import Counts, Floats, Indices
+from apmeter.data.columns import Key
+from apmeter.data.wording import examples
+from apmeter.engine.evaluation import Evaluation
+from apmeter.engine.figures import class_values, named_figures
+from apmeter.errors import InputError
+from apmeter.parallel import parallel_map
+
+MOST_VALUES = 100_000_000
+"""Resamples times figures and classes: all are held."""
+ROUNDING = 1e-12
+
+
+@dataclass(frozen=True)
+class Plan:
+    resamples: int = 1000
+    seed: int = 0
+    confidence: float = 0.95
+
+    def __post_init__(self) -> None:
+        check_count(self.resamples, "--resamples")
+        if not (isinstance(self.seed, int | np.integer) and self.seed >= 0):
+            raise InputError(f"--seed takes a whole number from 0 up, not {self.seed}.", "bad-option")
+        if not 0 < self.confidence < 1:
+            raise InputError(
+                f"--confidence takes a figure between 0 and 1, such as 0.95, not {self.confidence}.",
+                "bad-option",
+            )
+
+    def run(self, measure: Callable[[Indices], Floats], image_count: int, width: int, threads: int) -> Floats:
+        """(resamples, width): what `measure` makes of each resample."""
+        if self.resamples * width > MOST_VALUES:
+            raise InputError(
+                f"At most {MOST_VALUES // width:,} resamples fit. Lower --resamples.", "too-large"
+            )
+        if image_count < 2:
+            raise InputError(
+                "An interval comes from resampling the images, so it needs 2 or more.", "too-few-images"
+            )
+        samples = np.empty((self.resamples, width))
+        advance = progress.stage("Resampling", self.resamples)
+
+        def fill(number: int) -> None:
+            samples[number] = measure(draw(image_count, self.seed, number))
+            advance(1)
+
+        parallel_map(fill, range(self.resamples), threads)
+        return samples
+
+    def limits(self, samples: Floats) -> list[list[float]]:
+        """Each column's percentile interval, over the resamples in which it is defined."""
+        tail = (1 - self.confidence) / 2
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column may be all NaN
+            limits: list[list[float]] = np.nanquantile(samples, [tail, 1 - tail], axis=0).T.tolist()
+        return limits
+
+
+@dataclass(frozen=True)
+class Interval:
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Intervals:
+    evaluation: Evaluation
+    plan: Plan
+    metrics: dict[str, Interval]
+    per_class: dict[str, Interval]
+    samples: Floats
+    """The headline figure of each resample."""
+
+    @classmethod
+    def of(cls, evaluation: Evaluation, plan: Plan) -> Self:
+        resampler, labels = Resampler(evaluation), np.arange(len(evaluation.classes))
+        values = _figures(evaluation, labels)
+        samples = plan.run(
+            lambda copies: _figures(resampler.evaluate(copies), labels),
+            evaluation.image_count,
+            len(values),
+            evaluation.threads,
+        )
+        rows = (
+            Interval(value, *limits)
+            for value, limits in zip(values.tolist(), plan.limits(samples), strict=True)
+        )
+        metrics = {name: next(rows) for name in evaluation.metrics}
+        return cls(
+            evaluation,
+            plan,
+            metrics,
+            dict(zip(evaluation.per_class, rows, strict=True)),
+            samples[:, 0].copy(),
+        )
+
+    @property
+    def map(self) -> Interval:
+        return next(iter(self.metrics.values()))
+
+
+@dataclass(frozen=True)
+class Difference:
+    a: float
+    b: float
+    difference: float
+    """B minus A."""
+    low: float
+    high: float
+
+    @property
+    def better(self) -> str | None:
+        """The model that is ahead over the whole interval: "A", "B" or None."""
+        return "B" if self.low > ROUNDING else "A" if self.high < -ROUNDING else None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Both models are scored on the same resamples, so the luck of the images cancels out."""
+
+    a: Evaluation
+    b: Evaluation
+    plan: Plan
+    metrics: dict[str, Difference]
+    per_class: dict[str, Difference]
+    samples: Floats
+    """The difference in the headline figure in each resample."""
+
+    @classmethod
+    def of(cls, a: Evaluation, b: Evaluation, plan: Plan) -> Self:
+        _check_same_task(a, b)
+        names = [name for name, result in a.per_class.items() if result.truth_count]
+        # An image without objects may be known only from one model's detections.
+        images = list(dict.fromkeys([*a.matches.images.ids, *b.matches.images.ids]))
+        side_a, side_b = _Side(a, names, images), _Side(b, names, images)
+        values = _figures(a, side_a.labels), _figures(b, side_b.labels)
+        samples = plan.run(
+            lambda copies: side_b.figures(copies) - side_a.figures(copies),
+            len(images),
+            len(values[0]),
+            a.threads,
+        )
+        rows = (
+            Difference(first, second, second - first, *limits)
+            for first, second, limits in zip(
+                values[0].tolist(), values[1].tolist(), plan.limits(samples), strict=True
+            )
+        )
+        metrics = {name: next(rows) for name in a.metrics}
+        return cls(a, b, plan, metrics, dict(zip(names, rows, strict=True)), samples[:, 0].copy())
+
+    @property
+    def map(self) -> Difference:
+        return next(iter(self.metrics.values()))
+
+
+class _Side:
+    """One model, seen through the comparison's lists of classes and images."""
+
+    def __init__(self, evaluation: Evaluation, names: list[str], images: list[Key]) -> None:
+        label_of = {name: label for label, name in enumerate(evaluation.per_class)}
+        place_of = {image: place for place, image in enumerate(images)}
+        self.labels = np.array([label_of[name] for name in names], np.int64)
+        self._places = np.array([place_of[image] for image in evaluation.matches.images.ids], np.int64)
+        self._resampler = Resampler(evaluation)
+
+    def figures(self, copies: Indices) -> Floats:
+        return _figures(self._resampler.evaluate(copies[self._places]), self.labels)
+
+
+def _figures(evaluation: Evaluation, labels: Counts) -> Floats:
+    """The protocol's figures, then these classes' shares of the headline."""
+    protocol = evaluation.protocol
+    by_class = class_values(next(named_figures(protocol)), protocol, evaluation.classes, evaluation.scores)
+    return np.concatenate([list(evaluation.metrics.values()), by_class[labels]])
+
+
+def _check_same_task(a: Evaluation, b: Evaluation) -> None:
+    if a.protocol != b.protocol:
+        raise InputError(
+            f"The two results were scored by different rules: {a.signature} and {b.signature}. "
+            "Use one protocol.",
+            "not-comparable",
+        )
+    for noun, (first, second) in (
+        ("classes", map(_objects_by_class, (a, b))),
+        ("images", map(_objects_by_image, (a, b))),
+    ):
+        if differing := [key for key in first | second if first.get(key) != second.get(key)]:
+            raise InputError(
+                f"The two results have different objects to find in the {noun} {examples(differing)}. "
+                "Score both models against the same truth, with the same image ids.",
+                "not-comparable",
+            )
+
+
+def _objects_by_class(evaluation: Evaluation) -> dict[Key, int]:
+    return {name: result.truth_count for name, result in evaluation.per_class.items() if result.truth_count}
+
+
+def _objects_by_image(evaluation: Evaluation) -> dict[Key, int]:
+    table = evaluation.matches
+    counts = np.bincount(table.truth_image, minlength=len(table.images)).tolist()
+    return {image: count for image, count in zip(table.images.ids, counts, strict=True) if count}

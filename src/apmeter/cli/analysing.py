@@ -1,0 +1,61 @@
+"""What the commands that analyse a result share."""
+
+import argparse
+from collections.abc import Callable
+from typing import Any
+
+from apmeter.api import evaluate
+from apmeter.cli.arguments import emit, options_of
+from apmeter.cli.progress_bar import progress_bar
+from apmeter.present.summary import notice_lines
+from apmeter.result import Result
+
+
+def add_overlap(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--at-iou",
+        metavar="T",
+        type=float,
+        help="which of the protocol's thresholds to look at (default: 0.5, or else the first)",
+    )
+
+
+def add_score(
+    parser: argparse.ArgumentParser, purpose: str = "keep detections that reach this score"
+) -> None:
+    parser.add_argument(
+        "--score", metavar="S", type=float, help=f"{purpose} (default: the one with the best F1)"
+    )
+
+
+def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
+    parser.add_argument("--plot", metavar="FILE", help=f"draw {subject}, as .png, .svg or .pdf")
+
+
+def add_resampling(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--resamples", metavar="N", type=int, default=1000, help="resamples of the images (default: 1000)"
+    )
+    parser.add_argument("--seed", metavar="N", type=int, default=0, help="for the resamples (default: 0)")
+    parser.add_argument(
+        "--confidence", metavar="C", type=float, default=0.95, help="the intervals' level (default: 0.95)"
+    )
+
+
+def evaluated(arguments: argparse.Namespace) -> Result:
+    options = options_of(arguments)
+    with progress_bar():
+        return evaluate(
+            arguments.truth, arguments.predictions, arguments.protocol, arguments.iou_type, **options
+        )
+
+
+def emit_analyses(
+    arguments: argparse.Namespace, result: Result, data: Callable[[], Any], *analyses: object
+) -> None:
+    """Print the analyses, and then the notices on the result that they rest on."""
+    emit(
+        arguments,
+        lambda: "\n\n".join(filter(None, [*map(str, analyses), notice_lines(result.notices)])),
+        data,
+    )

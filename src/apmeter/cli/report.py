@@ -1,0 +1,50 @@
+"""`apmeter report`"""
+
+import argparse
+
+from apmeter.cli.analysing import add_overlap, add_score, evaluated
+from apmeter.cli.arguments import add_options, add_sides, emit
+from apmeter.cli.progress_bar import progress_bar
+from apmeter.errors import InputError
+from apmeter.present.summary import notice_lines
+from apmeter.present.text import printable, show
+
+EXAMPLES = """examples:
+  apmeter report truth.json predictions.json -o report.html
+  apmeter report VOCdevkit/VOC2007 results/ --protocol voc07 --pictures VOCdevkit/VOC2007/JPEGImages"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = EXAMPLES
+    add_sides(parser)
+    parser.add_argument(
+        "-o",
+        "--output",
+        metavar="FILE",
+        default="report.html",
+        help="where to write it (default: %(default)s)",
+    )
+    parser.add_argument(
+        "--pictures", metavar="FOLDER", help="the images: small copies of the worst go into the file"
+    )
+    parser.add_argument("--title", metavar="TEXT", help="the heading (default: the predictions' file name)")
+    add_score(parser, "for the images and the mix-ups, keep detections that reach this score")
+    add_overlap(parser)
+    add_options(parser)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    if arguments.output == "-":
+        raise InputError("The report is a file for a browser. Give it a name: -o report.html.", "bad-output")
+    result = evaluated(arguments)
+    with progress_bar():
+        result.report(
+            arguments.output,
+            pictures=arguments.pictures,
+            title=arguments.title,
+            score=arguments.score,
+            iou=arguments.at_iou,
+        )
+    done = printable(f"{next(iter(result.metrics))} {show(result.map)}. Wrote {arguments.output}")
+    emit(arguments, lambda: f"{notice_lines(result.notices)}\n{done}".lstrip(), result.to_dict)
+    return 0

@@ -1,0 +1,107 @@
+"""Every class's curves, small enough for a page.
+
+A class is cut at some of its ranks, the same for every IoU threshold. The counts at a cut are exact, so a
+long curve loses only detail between cuts, and AP comes from the engine and never from the page.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from apmeter.analysis.curves import ap_by_rule, rules_to_show
+from apmeter.analysis.lane import Lane
+from apmeter.analysis.operating import Tally, short_thresholds
+from apmeter.arrays import Counts, Flags, Floats
+from apmeter.engine.table import UNMATCHED
+
+MOST_POINTS = 330_000
+"""Cuts times thresholds, over all classes. Each takes about 5 bytes."""
+MOST_CUTS, FEWEST_CUTS = 1200, 6
+MOST_THRESHOLDS = 10
+
+
+def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
+    evaluation, table, ranking = lane.evaluation, lane.table, lane.evaluation.ranking
+    shown = _thresholds_shown(lane)
+    score, is_event = table.score[ranking.rows], table.slot[ranking.rows] != UNMATCHED
+    spans = [slice(*ranking.offsets[label : label + 2]) for label in labels]
+    wanted = [min(2 * np.count_nonzero(is_event[span]) + 2, MOST_CUTS) for span in spans]
+    most = _fair_share(np.array(wanted, np.int64), MOST_POINTS // len(shown))
+    cuts = [
+        span.start + _cuts(score[span], is_event[span], most, Tally.of_class(lane, label).best().threshold)
+        for span, label in zip(spans, labels, strict=True)
+    ]
+    tp, fp = _counts_between_cuts(lane, shown, cuts)
+    rules = rules_to_show(lane.protocol)
+    ap = np.stack([ap_by_rule(evaluation, rule)[:, shown] for rule in rules], axis=1).round(4)
+
+    classes, first = [], 0
+    for label, span, cut in zip(labels, spans, cuts, strict=True):
+        own = slice(first, first := first + len(cut))
+        classes.append(
+            {
+                "objects": int(lane.truth_counts[label]),
+                "thresholds": _score_thresholds(score[span], cut - span.start),
+                "tp": tp[:, own].tolist(),
+                "fp": fp[:, own].tolist(),
+                "ap": ap[label].tolist(),
+                "thinned": bool(2 * np.count_nonzero(is_event[span]) + 2 > most),
+            }
+        )
+    return {
+        "classes": classes,
+        "ious": [round(lane.protocol.thresholds[index], 7) for index in shown],
+        "iou": shown.index(lane.index),
+        "rules": [vars(rule) | {"name": rule.name.replace("-", " ")} for rule in rules],
+        "rule": rules.index(lane.protocol.integration),
+    }
+
+
+def _thresholds_shown(lane: Lane) -> list[int]:
+    return sorted({lane.index, *_spread(np.arange(len(lane.protocol.thresholds)), MOST_THRESHOLDS).tolist()})
+
+
+def _spread(values: Counts, most: int) -> Counts:
+    """At most so many, evenly spaced, with both ends."""
+    return (
+        values if len(values) <= most else values[np.linspace(0, len(values) - 1, most).round().astype(int)]
+    )
+
+
+def _fair_share(wanted: Counts, budget: int) -> int:
+    """The most cuts that a class may have: what small classes don't need goes to the large."""
+    most = MOST_CUTS
+    while most > FEWEST_CUTS and np.minimum(wanted, most).sum() > budget:
+        most = int(most * 0.9)
+    return most
+
+
+def _cuts(score: Floats, is_event: Flags, most: int, best_threshold: float) -> Counts:
+    """The places in one class's ranking after which to count."""
+    if not len(score):
+        return np.empty(0, np.int64)
+    events = np.flatnonzero(is_event)
+    kept = _spread(events, most // 2 - 1)
+    # A score threshold can only cut after the last of equal scores.
+    stops = np.searchsorted(-score, -np.append(score[kept], best_threshold), "right") - 1
+    dips = kept[kept > 0] - 1 if len(kept) == len(events) else kept[:0]
+    return np.unique(np.concatenate([kept, stops, dips, [len(score) - 1]]))
+
+
+def _counts_between_cuts(lane: Lane, thresholds: list[int], cuts: list[Counts]) -> Counts:
+    """(2, thresholds, cuts): the true and the false positives that each cut adds."""
+    rows = lane.evaluation.ranking.rows
+    ends = np.concatenate([np.empty(0, np.int64), *cuts]) + 1
+    counts = np.zeros((2, len(thresholds), len(ends)), np.int64)
+    for place, threshold in enumerate(thresholds if len(ends) else []):
+        for side, flags in enumerate(lane.table.verdicts(threshold)):
+            counts[side, place] = np.add.reduceat(flags[rows], np.append(0, ends[:-1]), dtype=np.int32)
+    return counts
+
+
+def _score_thresholds(score: Floats, cuts: Counts) -> list[float]:
+    """The score that cuts at each place, or NaN among equal scores."""
+    following = np.append(score, -np.inf)[cuts + 1]
+    can_cut = following < score[cuts]
+    thresholds: list[float] = np.where(can_cut, short_thresholds(score[cuts], following), np.nan).tolist()
+    return thresholds

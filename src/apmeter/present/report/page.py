@@ -1,0 +1,116 @@
+"""Gathers the analyses and fills in the report's template."""
+
+import math
+from importlib.resources import files
+from pathlib import PurePath
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from apmeter.analysis.error_kinds import SIX_KINDS, Kind
+from apmeter.analysis.explanation import find_class
+from apmeter.analysis.lane import Lane
+from apmeter.analysis.operating import Tally
+from apmeter.analysis.reasons import overlap_name
+from apmeter.arrays import Counts
+from apmeter.errors import import_extra
+from apmeter.options import PathLike
+from apmeter.output import refuse_overwriting, write_whole
+from apmeter.present.diagnosis import (
+    COST_MEANING,
+    ShownErrorKinds,
+    ShownMissingLabels,
+    ShownWorstImages,
+    kind_name,
+)
+from apmeter.present.operating import NO_TRUE_NEGATIVES, ShownConfusion, exactly
+from apmeter.present.report.curve_data import curve_data
+from apmeter.present.report.drawings import Draughtsman
+from apmeter.present.report.pictures import PictureFolder
+from apmeter.present.shown import overlap_of, sources
+from apmeter.present.summary import class_table, figure_table, headline
+from apmeter.present.text import Table, show
+
+WORST_IMAGES, MISSING_LABELS = 12, 15
+
+
+def write_report(
+    lane: Lane, path: PathLike, pictures: PathLike | None, title: str | None, score: float | None
+) -> None:
+    jinja, plotly = (import_extra(name, "report", "The report") for name in ("jinja2", "plotly"))
+    evaluation = lane.evaluation
+    refuse_overwriting(path, sources(evaluation))
+    folder = None if pictures is None else PictureFolder(pictures, lane.table.images)
+    names = [PurePath(source).name for source in sources(evaluation)]
+
+    labels = np.flatnonzero((lane.truth_counts > 0) | (evaluation.scores.detection_counts > 0))
+    data = curve_data(lane, labels)
+    data["first"] = int(np.searchsorted(labels, find_class(evaluation, None))) if len(labels) else 0
+    worst = ShownWorstImages.of(lane, WORST_IMAGES, score)
+    context: dict[str, Any] = {
+        "title": title or (names[-1] if names else "") or "Evaluation",
+        "truth": names[0] if names else "",
+        "evaluation": evaluation,
+        "headline": headline(evaluation),
+        "figures": [row for row in figure_table(evaluation).rows if show(row[1]) != "n/a"],
+        "classes": _class_table(lane, labels),
+        "measure": overlap_name(lane.protocol),
+        "overlap": overlap_of(lane),
+        "point": Tally.overall(lane).at(worst.score),
+        "worst": worst,
+    }
+    if evaluation.scene is not None:
+        errors = ShownErrorKinds.of(lane)
+        data["errors"] = _error_data(errors, labels)
+        context |= {
+            "errors": errors,
+            "confusion": ShownConfusion.of(lane, worst.score),
+            "missing": ShownMissingLabels.of(lane, MISSING_LABELS, worst.score),
+            "gallery": _gallery(worst, folder),
+        }
+
+    environment = jinja.Environment(
+        loader=jinja.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
+    )
+    environment.filters.update(show=show, exactly=exactly)
+    page = environment.get_template("report.html").render(
+        context,
+        # Escaping "<" is all that JSON needs inside a script element. NaN becomes null.
+        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
+        plotly=files(plotly).joinpath("package_data", "plotly.min.js").read_text("utf-8"),
+        cost_meaning=COST_MEANING,
+        no_true_negatives=NO_TRUE_NEGATIVES,
+    )
+    write_whole(path, page.encode(errors="backslashreplace"))
+
+
+def _class_table(lane: Lane, labels: Counts) -> Table:
+    """The summary's table, which has the same classes, and each one's best F1."""
+    table = class_table(lane.evaluation, None)
+    best = [
+        Tally.of_class(lane, label).best().f1 if lane.truth_counts[label] else math.nan for label in labels
+    ]
+    return Table([*table.header, "Best F1"], [[*row, f1] for row, f1 in zip(table.rows, best, strict=True)])
+
+
+def _error_data(errors: ShownErrorKinds, labels: Counts) -> dict[str, Any]:
+    gains = errors.mended_ap[labels, : len(SIX_KINDS)] - errors.mended_ap[labels, Kind.NONE, None]
+    return {
+        "kinds": list(map(kind_name, SIX_KINDS)),
+        "overall": [cost.cost for cost in errors.overall.values()][: len(SIX_KINDS)],
+        "classes": gains.clip(0).round(4).tolist(),
+    }
+
+
+def _gallery(worst: ShownWorstImages, folder: PictureFolder | None) -> list[dict[str, Any]]:
+    sizes, draughtsman = worst.lane.table.images.sizes, Draughtsman(worst)
+    gallery = []
+    for position, image in zip(worst.positions.tolist(), worst.images, strict=True):
+        size = tuple(sizes[position].tolist()) if sizes is not None and sizes[position].min() > 0 else None
+        picture = folder and folder.read(image.image, size)
+        drawing = draughtsman.draw(position, size or (picture.size if picture else None))
+        gallery.append(
+            {"image": image, "picture": picture, "drawing": drawing, "lacks_picture": folder and not picture}
+        )
+    return gallery

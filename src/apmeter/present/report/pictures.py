@@ -1,0 +1,71 @@
+"""Small copies of the user's pictures, to go inside the page."""
+
+import base64
+import io
+import os
+from typing import NamedTuple
+
+from apmeter.data.columns import Images
+from apmeter.data.image_names import MISSING, NameIndex, all_names
+from apmeter.data.wording import examples
+from apmeter.errors import InputError, import_extra
+from apmeter.formats.files import as_path, walk
+from apmeter.formats.folders import is_picture
+from apmeter.options import PathLike
+
+LONGEST_SIDE = 800
+MOST_BYTES = 80_000
+
+
+class Picture(NamedTuple):
+    size: tuple[int, int]
+    """Of the original."""
+    address: str
+    """The copy, as a data URL."""
+
+
+class PictureFolder:
+    """Names are looked up in the folder's listing, so a label file can't point at anything outside it."""
+
+    def __init__(self, folder: PathLike, images: Images) -> None:
+        self._folder = as_path(folder, "--pictures")
+        self._files = list(filter(is_picture, walk(self._folder)))
+        self._index = NameIndex(self._files, self._folder)
+        names = all_names(images)
+        if all(self._index.find(name) == MISSING for name in names):
+            raise InputError(
+                f"{self._folder} has no picture of any image. The images are {examples(names)}, and the "
+                f"folder's pictures {examples(self._files)}. Check --pictures.",
+                "no-pictures",
+            )
+
+    def read(self, name: str, stated_size: tuple[float, float] | None) -> Picture | None:
+        """None for a picture that is absent or unreadable."""
+        pillow, operations = (
+            import_extra(f"PIL.{part}", "report", "--pictures") for part in ("Image", "ImageOps")
+        )
+        if (place := self._index.find(name)) == MISSING:
+            return None
+        try:
+            with pillow.open(os.path.join(self._folder, self._files[place])) as stored:
+                picture = operations.exif_transpose(stored)
+                if picture.size != stated_size == stored.size:  # it was labelled without its EXIF turn
+                    picture = stored
+                size = picture.size
+                if picture.mode.startswith(("I", "F")):  # more than 8 bits: convert would clip it to white
+                    picture = picture.convert("F")
+                    low, high = picture.getextrema()
+                    picture = picture.point(lambda value: (value - low) * (255 / (high - low or 1)))
+                picture = picture.convert("RGB")
+        except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError):
+            return None
+        picture.info.clear()  # comments and places stay out of a file that will be passed around
+        side = LONGEST_SIDE
+        while True:
+            picture.thumbnail((side, side))
+            picture.save(content := io.BytesIO(), "JPEG", quality=72)
+            if content.tell() <= MOST_BYTES:
+                return Picture(
+                    size, "data:image/jpeg;base64," + base64.b64encode(content.getvalue()).decode()
+                )
+            side = side * 3 // 4
