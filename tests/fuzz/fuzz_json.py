@@ -94,15 +94,24 @@ class Record(list):
     """An object's pairs, with any repeated keys."""
 
 
+class Constant:
+    """NaN or Infinity."""
+
+    def __init__(self, name):
+        self.name = name
+
+
 def as_number(value):
     if isinstance(value, str) and value == value.strip() and value[:1] in tuple("-0123456789"):
         try:
-            value = json.loads(value)
+            value = json.loads(value, parse_constant=str)
         except ValueError:
             raise Unfit from None
-    if type(value) not in (int, float) or not abs(value) <= sys.float_info.max:
+    if isinstance(value, Constant):
+        return float(value.name)
+    if type(value) not in (int, float):
         raise Unfit
-    return float(value)
+    return float(str(value))
 
 
 def as_numbers(value):
@@ -143,12 +152,15 @@ def expected_value(kind, value):
     if kind == Kind.NUMBER_IF_ANY:
         return float(str(value)) if type(value) in (int, float) else None
     if kind in (Kind.NUMBER, Kind.FLAG):
-        return float(value) if kind == Kind.FLAG and type(value) is bool else as_number(value)
+        number = float(value) if kind == Kind.FLAG and type(value) is bool else as_number(value)
+        return None if math.isnan(number) else number
     if kind == Kind.MASK:
         return as_mask(value)
     numbers = as_numbers(value)
     if (kind == Kind.VECTOR and len(numbers) not in (0, 4)) or (kind == Kind.POINTS and len(numbers) % 3):
         raise Unfit
+    if kind == Kind.VECTOR and numbers and math.isnan(numbers[0]):
+        numbers[0] = math.inf
     if kind == Kind.POINTS:
         return [number for index, number in enumerate(numbers) if index % 3 < 2]
     return numbers if kind == Kind.LIST else numbers or None
@@ -157,7 +169,7 @@ def expected_value(kind, value):
 def expected_rows(text, kinds):
     """What the reader should return, or None if it should refuse."""
     try:
-        records = json.loads(text, object_pairs_hook=Record, parse_constant=lambda _: ...)
+        records = json.loads(text, object_pairs_hook=Record, parse_constant=Constant)
         if type(records) is not list or not all(type(record) is Record for record in records):
             return None
         rows = [{key: expected_value(kinds[key], value) for key, value in r if key in kinds} for r in records]
@@ -204,6 +216,19 @@ def column_values(columns, name, kind):
     return [None if math.isnan(row[0]) else row if kind == Kind.VECTOR else row[0] for row in cells]
 
 
+def agree(rows, expected, text):
+    # Nothing writes escapes in a quoted number or a mask's key, or RLE past ASCII: those may be refused.
+    is_exotic = "\\u00" in text.replace("fl\\u0061g", "") or "é" in text
+    return spelled(rows) == spelled(expected) or (is_exotic and expected is not None)
+
+
+def spelled(value):
+    """A form in which NaN equals NaN."""
+    if isinstance(value, dict):
+        return {key: spelled(item) for key, item in value.items()}
+    return list(map(spelled, value)) if isinstance(value, list) else "NaN" if value != value else value
+
+
 def fuzz(count, seed=0):
     """Returns how many inputs were read, and how many refused."""
     rng = random.Random(seed)
@@ -222,10 +247,7 @@ def fuzz(count, seed=0):
             text = damage(rng, clean) if index % 8 else clean
             json_records.SMALLEST_CHUNK = json_records.LARGEST_CHUNK = rng.choice([17, 150, 2000, 2000])
             rows, expected = read_rows(text, kinds, 2 if index % 50 == 0 else 1), expected_rows(text, kinds)
-            # Escapes in a quoted number or in a mask's key, and text past ASCII in RLE, are never written.
-            if (rows != expected and not ("\\u00" in text.replace("fl\\u0061g", "") or "é" in text)) or (
-                rows is not None and expected is None
-            ):
+            if not agree(rows, expected, text):
                 raise AssertionError(f"{text!r}\nread:     {rows}\nexpected: {expected}")
             accepted += rows is not None
     finally:

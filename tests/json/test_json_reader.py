@@ -154,8 +154,8 @@ def test_numpy_values_in_memory(case):
 GOOD = '{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}'
 BAD_RECORDS = [
     (GOOD.replace("0.5", "NaN"), "not-finite", "score"),
-    (GOOD.replace("3,", "-Infinity,"), "not-finite", "bbox"),
-    (GOOD.replace("3,", "1e999,"), "not-finite", "bbox"),
+    (GOOD.replace("3,", "-Infinity,"), "not-finite", "the box"),
+    (GOOD.replace("3,", "1e999,"), "not-finite", "the box"),
     (GOOD.replace(", 4]", "]"), "malformed-file", "list of 4 numbers"),
     (GOOD.replace("0.5", '"high"'), "malformed-file", "a number"),
     (GOOD.replace('"category_id": 1, ', ""), "missing-field", "category_id"),

@@ -181,7 +181,7 @@ def _images(sections: Sections) -> tuple[Images, Indices, int]:
         sizes = np.full((len(place_of), 2), np.nan)
         for axis, side in enumerate(map(sections.images.numbers, ("width", "height"))):
             if side is not None:
-                sizes[places, axis] = np.where(side > 0, side, np.nan)
+                sizes[places, axis] = np.where((side > 0) & (side < np.inf), side, np.nan)
     listed_count = len(place_of)
 
     file_names = None if listed_count else records.keys("file_name")

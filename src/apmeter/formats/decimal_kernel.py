@@ -60,7 +60,7 @@ def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
 
 
 def read_decimals(text: BytePointer, at: i64, values: F64Pointer, most: i64, count: I64Pointer) -> i64:
-    """Read up to `most` finite numbers that have a comma and at most a space between them.
+    """Read up to `most` numbers that have a comma and at most a space between them.
 
     Adds how many to `count`, and returns where the last ends; -1 if there is none.
     """
@@ -71,7 +71,7 @@ def read_decimals(text: BytePointer, at: i64, values: F64Pointer, most: i64, cou
         stop: i64 = read_short_decimal(text, at, values + index) if are_short else -1
         if stop < 0:
             stop = read_any_decimal(text, at, values + index)
-            if stop < 0 or values[index] - values[index] != 0:
+            if stop < 0:
                 break
             are_short = stop - at < 10
         end = stop

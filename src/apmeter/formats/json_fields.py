@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 class Kind:
     NUMBER = 0
-    """A finite number, bare or in quotes."""
+    """A number, bare or in quotes. NaN counts as absent."""
     FLAG = 1
     """The same, or true or false."""
     NUMBER_IF_ANY = 2
@@ -41,8 +41,7 @@ class Ending:
     TOO_DEEP = 4
     NOT_A_RECORD = 5
     WRONG_TYPE = 6
-    NOT_FINITE = 7
-    MISSING = 8
+    MISSING = 7
 
 
 DEEPEST_NESTING = 100

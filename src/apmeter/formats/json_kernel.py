@@ -22,7 +22,7 @@ from cython.cimports.apmeter.kernel_types import (
     u8,
     u64,
 )
-from cython.cimports.libc.math import NAN, fabs
+from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memchr, memcmp, memcpy
 
 from apmeter.arrays import Bytes, Counts, Floats
@@ -33,7 +33,6 @@ FAILED = cython.declare(cython.const[i64], -1)
 UNWANTED = cython.declare(cython.const[i64], -1)
 DEEPEST = cython.declare(i64, DEEPEST_NESTING)
 REMEMBERED_KEYS = cython.declare(cython.const[i64], 64)
-LARGEST_DOUBLE = cython.declare(f64, np.finfo(np.float64).max)
 
 NUMBER = cython.declare(i64, Kind.NUMBER)
 FLAG = cython.declare(i64, Kind.FLAG)
@@ -54,7 +53,6 @@ SYNTAX = cython.declare(i64, Ending.SYNTAX)
 TOO_DEEP = cython.declare(i64, Ending.TOO_DEEP)
 NOT_A_RECORD = cython.declare(i64, Ending.NOT_A_RECORD)
 WRONG_TYPE = cython.declare(i64, Ending.WRONG_TYPE)
-NOT_FINITE = cython.declare(i64, Ending.NOT_FINITE)
 MISSING = cython.declare(i64, Ending.MISSING)
 
 # Padded to a whole word, which is how they are compared.
@@ -607,8 +605,6 @@ class RecordParser(Scanner):
     @cython.exceptval(check=False)
     def reject(self, at: i64) -> i64:
         """Say what is wrong with a value that isn't what its field holds."""
-        if self.skip_not_finite(at) != FAILED:
-            return self.fail(NOT_FINITE, at)
         return FAILED if self.skip_value(at, 2) == FAILED else self.fail(WRONG_TYPE, at)
 
     @cython.cfunc
@@ -617,13 +613,14 @@ class RecordParser(Scanner):
     @cython.exceptval(check=False)
     def read_number(self, at: i64, value: F64Pointer) -> i64:
         end: i64 = read_decimal(self.text, at, value)
-        if end == FAILED:
-            if self.text[at] == ord('"'):
-                end = read_decimal(self.text, at + 1, value)
-            if end == FAILED or self.text[end] != ord('"'):
-                return self.reject(at)
-            end += 1
-        return end if fabs(value[0]) <= LARGEST_DOUBLE else self.fail(NOT_FINITE, at)
+        if end != FAILED:
+            return end
+        if self.text[at] == ord('"'):
+            end = read_decimal(self.text, at + 1, value)
+            return self.reject(at) if end == FAILED or self.text[end] != ord('"') else end + 1
+        end = self.skip_not_finite(at)
+        value[0] = NAN if self.text[at] == ord("N") else -INFINITY if self.text[at] == ord("-") else INFINITY
+        return self.reject(at) if end == FAILED else end
 
     @cython.cfunc
     @cython.nogil
@@ -676,6 +673,8 @@ class RecordParser(Scanner):
     def read_vector(self, start: i64, cell: F64Pointer, width: i64) -> i64:
         count: i64 = 0
         end: i64 = self.read_numbers(start, cell, width, cython.address(count))
+        if count and cell[0] != cell[0]:
+            cell[0] = INFINITY  # as bad as NaN, and not taken for an absent vector
         return end if end == FAILED or count == width or count == 0 else self.fail(WRONG_TYPE, start)
 
     @cython.cfunc

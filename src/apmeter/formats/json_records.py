@@ -138,10 +138,6 @@ class _Reading:
                 "malformed-file",
             ),
             Ending.MISSING: (missing(field), "missing-field"),
-            Ending.NOT_FINITE: (
-                f'has NaN or infinity in "{field.name}". Drop such records, and look for divergence',
-                "not-finite",
-            ),
             Ending.WRONG_TYPE: (wrong_type(field), "malformed-file"),
         }[ending]
         return InputError(
