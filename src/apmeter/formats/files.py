@@ -13,6 +13,7 @@ GZIP_ALLOWANCE = 64 << 20
 """A gzip file may unpack to this many bytes, or to GZIP_RATIO times its size if that is more."""
 
 READ_SIZE = 1 << 20
+OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 TOOL_FOLDERS = ("__MACOSX", "__pycache__")
 
 
@@ -43,8 +44,15 @@ def unreadable(path: str, error: Exception) -> InputError:
 def read_bytes(path: str) -> bytes:
     """A file or a pipe, unpacked if its name ends in .gz."""
     try:
-        with io.FileIO(path) as file:  # Half the cost of open(), which counts among many small files.
-            data = file.readall()
+        # Half the cost of open(), which counts in a folder of many small files.
+        descriptor = os.open(path, OPEN_FLAGS)
+        try:
+            size = os.fstat(descriptor).st_size
+            data = os.read(descriptor, size + 1)
+            if len(data) != size:  # A pipe, or more than one read can take.
+                data += io.FileIO(descriptor, closefd=False).readall()
+        finally:
+            os.close(descriptor)
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
     return _unpacked(data, path) if path[-3:].lower() == ".gz" else data

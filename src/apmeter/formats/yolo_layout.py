@@ -100,7 +100,8 @@ def _read_entry(settings: str, root: str, entry: str, request: Request) -> Listi
         )
     if os.path.isfile(found):
         return _listed(found, home)
-    return list_labels(_labels_folder(found), ".txt", request.is_truth)
+    folder, _ = _split_folder(_labels_folder(found), request)
+    return list_labels(folder, ".txt", request.is_truth)
 
 
 def _listed(path: str, home: str) -> Listing:
