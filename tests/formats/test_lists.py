@@ -90,6 +90,19 @@ def test_a_devkit_with_several_sets_needs_one_chosen(devkit, tmp_path, is_right)
     is_right(devkit, results, images=devkit / "ImageSets/Main/test.txt")
 
 
+def test_a_class_or_an_image_may_be_called_train(tmp_path):
+    box = (10, 10, 100, 100)
+    truth = cases.voc(tmp_path, [cases.Row("a", "train", *box)])
+    write(tmp_path / "results" / "classes.txt", "train\n")
+    assert (
+        apmeter.evaluate(truth, write(tmp_path / "results" / "train.txt", line("a", 0.9, *box)).parent).map
+        > 0.99
+    )
+    (truth / "a.xml").rename(truth / "test.xml")
+    predictions = write(tmp_path / "text" / "test.txt", line("train", 0.9, *box)).parent
+    assert apmeter.evaluate(truth, predictions, box_format="xyxy").map > 0.99
+
+
 def test_two_runs_in_one_results_folder(devkit, tmp_path):
     cases.voc_results(tmp_path, PREDICTIONS, prefix="comp3_det_test_")
     assert refusal(devkit, cases.voc_results(tmp_path, PREDICTIONS)).code == "ambiguous-class"

@@ -1,6 +1,7 @@
 """Folders with one label file an image, and the pictures that belong to them."""
 
 import os
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,7 +13,7 @@ from apmeter.data.image_names import PICTURE_EXTENSIONS
 from apmeter.data.rows import key_order
 from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
-from apmeter.formats.files import walk, without_suffix
+from apmeter.formats.files import read_bytes, walk, without_suffix
 
 SPLITS = {"val": ("val", "valid", "validation"), "test": ("test",), "train": ("train",)}
 
@@ -21,6 +22,7 @@ NOT_LABELS = frozenset(
     | {"readme", "readme.dataset", "readme.roboflow", "license", "train", "val", "valid", "test", "trainval"}
 )
 """The stems of files that tools leave among the labels."""
+LABEL_START = rb'<annotation|"shapes"|\A\s*\S[^\n]*?([ \t,;]+[-+.\d][-+.\deE]*){4}'
 
 
 @dataclass(frozen=True)
@@ -52,10 +54,17 @@ def list_labels(path: str, suffix: str, with_pictures: bool) -> Listing:
     pictures = list_pictures(path, files) if with_pictures else {}
     if with_pictures and not pictures and os.path.isdir(twin := swap_folder(path, "labels", "images")):
         pictures = list_pictures(twin) if twin != os.path.abspath(path) else {}
-    names = [name for name in labels if name in pictures or name.rpartition("/")[2].lower() not in NOT_LABELS]
+    names = [name for name, file in labels.items() if name in pictures or not _is_aside(name, file)]
     if not any(name in pictures for name in names):
         pictures = {}
     return Listing(path, {names[i]: labels[names[i]] for i in key_order(list(map(as_key, names)))}, pictures)
+
+
+def _is_aside(name: str, file: str) -> bool:
+    """An image or a class may be called "train" too, so such a file is told by what it holds."""
+    return name.rpartition("/")[2].lower() in NOT_LABELS and not re.search(
+        LABEL_START, read_bytes(file)[:4096]
+    )
 
 
 def annotations_folder(path: str) -> str:

@@ -22,6 +22,6 @@ def read_imagenet_results(source: object, request: Request) -> Objects:
         image=image,
         label=label,
         boxes=rows.columns(2, 4),
-        box_format=request.box_format or "xyxy",
+        box_format="xyxy",
         score=rows.columns(1, 1).ravel(),
     )
