@@ -1,0 +1,303 @@
+"""pycocotools' `COCO`: a data set or a set of results, and look-ups in it."""
+
+import os
+import time
+from collections import defaultdict
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from copy import deepcopy
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+
+from apmeter.arrays import Bytes
+from apmeter.errors import InputError
+from apmeter.pycocotools import mask as maskUtils
+from apmeter.pycocotools.annotations import LOOK_UPS, to_rle
+from apmeter.pycocotools.hooks import hook, is_overridden
+from apmeter.pycocotools.params import keys_of, plain
+from apmeter.pycocotools.results import Results, ResultsError
+from apmeter.pycocotools.sides import Catalogue, FileText, Record, TruthFile
+
+__all__ = ["COCO", "maskUtils"]
+
+_DICTS = ("dataset", "anns", "imgs", "imgToAnns", "catToImgs")
+
+
+def _isArrayLike(obj: object) -> bool:
+    return hasattr(obj, "__iter__") and hasattr(obj, "__len__") and getattr(obj, "ndim", 1) > 0
+
+
+def _listed(ids: Any) -> Any:
+    if ids is None:
+        return []
+    return ids if _isArrayLike(ids) and not isinstance(ids, str) else [ids]
+
+
+def _built_on_first_touch(name: str) -> Any:
+    def build(coco: "COCO") -> Any:
+        coco._build_dicts()
+        return vars(coco)[name]
+
+    return cached_property(build)
+
+
+class COCO:
+    """Annotations in COCO's format, from a file or a dict; with neither, an empty set to fill.
+
+    A file is read into columns. Its dicts are built when one is first touched, and from then on they are
+    what counts.
+    """
+
+    dataset: Record = _built_on_first_touch("dataset")
+    anns: dict[Any, Record] = _built_on_first_touch("anns")
+    imgs: dict[Any, Record] = _built_on_first_touch("imgs")
+    imgToAnns: dict[Any, list[Record]] = _built_on_first_touch("imgToAnns")
+    catToImgs: dict[Any, list[Any]] = _built_on_first_touch("catToImgs")
+    print_function: Callable[[str], object] = print
+    _source: TruthFile | Results | None = None
+
+    def __init__(
+        self,
+        annotation_file: Any = None,
+        use_deepcopy: bool = False,
+        print_function: Callable[[str], object] | None = None,
+    ) -> None:
+        if print_function is not None:
+            self.print_function = print_function
+        if annotation_file is None:
+            return
+        self.print_function("loading annotations into memory...")
+        start = time.time()
+        if isinstance(annotation_file, Mapping):
+            self.dataset = dict(deepcopy(annotation_file) if use_deepcopy else annotation_file)
+        else:
+            self._read(FileText.read(annotation_file))
+        self.print_function(f"Done (t={time.time() - start:0.2f}s)")
+        self.createIndex()
+
+    def _read(self, file: FileText) -> None:
+        with suppress(InputError):
+            self._source = TruthFile(file)
+            return
+        self.dataset = file.parsed()  # captions, say, or images without annotations
+        if not isinstance(self.dataset, dict):
+            raise ResultsError(f"{file.name} isn't a data set. Read results with loadRes.", "malformed-file")
+
+    @cached_property
+    def cats(self) -> dict[Any, Record]:
+        return {category["id"]: category for category in self._categories()}
+
+    def _categories(self) -> list[Record]:
+        if isinstance(self._source, TruthFile) and "dataset" not in vars(self):
+            return self._source.categories
+        categories: list[Record] = self.dataset.get("categories", [])
+        return categories
+
+    def _build_dicts(self) -> None:
+        source = self._source
+        dataset = (
+            source.dataset(to_rle) if isinstance(source, Results) else source.dataset() if source else {}
+        )
+        for name, value in {"dataset": dataset, **_indexes(dataset)}.items():
+            vars(self).setdefault(name, value)
+        self._source = None
+
+    def __copy__(self) -> Self:
+        self._build_dicts()  # two shallow copies share their dicts
+        copied = type(self).__new__(type(self))
+        vars(copied).update(vars(self))
+        return copied
+
+    def createIndex(self) -> None:
+        """Build `anns`, `imgs`, `cats`, `imgToAnns` and `catToImgs` afresh from `dataset`."""
+        self.print_function("creating index...")
+        if self._source is None or any(name in vars(self) for name in _DICTS):
+            for name, index in _indexes(self.dataset).items():
+                setattr(self, name, index)
+            self._source = None
+        else:
+            vars(self).pop("cats", None)
+        self.print_function("index created!")
+
+    def info(self) -> None:
+        for key, value in self.dataset.get("info", {}).items():
+            self.print_function(f"{key}: {value}")
+
+    @hook
+    def getAnnIds(
+        self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
+    ) -> list[Any]:
+        """The ids of the annotations that pass every given filter. `areaRng` excludes both its ends."""
+        images, categories = _listed(imgIds), set(plain(_listed(catIds)))
+        if len(images):
+            found = [record for image in images for record in self.imgToAnns.get(image, ())]
+        else:
+            found = self.dataset.get("annotations", [])
+        if categories:
+            found = [record for record in found if record["category_id"] in categories]
+        if len(_listed(areaRng)):
+            found = [record for record in found if areaRng[0] < record["area"] < areaRng[1]]
+        if iscrowd is not None:
+            found = [record for record in found if record.get("iscrowd", 0) == iscrowd]
+        return [record["id"] for record in found]
+
+    def getCatIds(self, catNms: Any = (), supNms: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of the categories that pass every given filter."""
+        found = self._categories()
+        for key, wanted in (("name", catNms), ("supercategory", supNms), ("id", catIds)):
+            if values := plain(_listed(wanted)):
+                found = [category for category in found if category.get(key) in values]
+        return [category["id"] for category in found]
+
+    @hook
+    def getImgIds(self, imgIds: Any = (), catIds: Any = ()) -> list[Any]:
+        """The ids of those of the images, or of all, that hold every one of the categories."""
+        images, categories = _listed(imgIds), _listed(catIds)
+        if not len(images) and not len(categories):
+            source = untouched_source(self)
+            return list(source.image_ids if isinstance(source, TruthFile) else self.imgs)
+        found = set(images if len(images) else self.catToImgs.get(next(iter(categories)), ()))
+        for category in list(categories)[0 if len(images) else 1 :]:
+            found &= set(self.catToImgs.get(category, ()))
+        return list(found)
+
+    @hook
+    def loadAnns(self, ids: Any = ()) -> list[Record]:
+        return [self.anns[key] for key in _listed(ids)]
+
+    def loadCats(self, ids: Any = ()) -> list[Record]:
+        return [self.cats[key] for key in _listed(ids)]
+
+    def loadImgs(self, ids: Any = ()) -> list[Record]:
+        return [self.imgs[key] for key in _listed(ids)]
+
+    def loadRes(self, resFile: Any, min_score: float = 0.0) -> "COCO":
+        """Results for these images: a file, a list of dicts, or an array as `loadNumpyAnnotations` takes."""
+        say = getattr(self, "print_function", print)  # callers pass other libraries' objects as `self`
+        say("Loading and preparing results...")
+        start = time.time()
+        given: FileText | list[Record]
+        if isinstance(resFile, str | os.PathLike):
+            given = FileText.read(resFile)
+        else:
+            given = list(self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile)
+        source = untouched_source(self)
+        results = Results(given, source if isinstance(source, TruthFile) else Catalogue.of(self.dataset))
+        if min_score:
+            kept = [record for record in results.records() if record.get("score", 1) >= min_score]
+            results = Results(kept, results.truth)
+
+        named = results.image_ids()
+        known = set(self.getImgIds()) if source or is_overridden(self, "getImgIds") else self.imgs.keys()
+        if not named <= known and not set(keys_of(named)) <= set(keys_of(known)):
+            results.pair_by_name(named)
+        say(f"DONE (t={time.time() - start:0.2f}s)")
+        loaded = COCO(print_function=vars(self).get("print_function"))
+        loaded._source = results
+        loaded.createIndex()
+        return loaded
+
+    def loadNumpyAnnotations(self, data: Any) -> list[Record]:
+        """Results from an array whose rows are image id, x, y, width, height, score and category id."""
+        self.print_function("Converting ndarray to lists...")
+        if np.shape(data)[1:] != (7,):
+            raise ResultsError(f"An array of results needs 7 columns, and its shape is {np.shape(data)}.")
+        return [
+            {"image_id": int(image), "bbox": box, "score": score, "category_id": int(category)}
+            for image, *box, score, category in data.tolist()
+        ]
+
+    @hook
+    def annToRLE(self, ann: Record) -> Record:
+        """An annotation's polygons or RLE, as a compressed RLE."""
+        return to_rle(ann, self.imgs)
+
+    def annToMask(self, ann: Record) -> Bytes:
+        """An annotation's polygons or RLE, as a (height, width) bitmap."""
+        return maskUtils.decode(self.annToRLE(ann))
+
+    def showAnns(self, anns: list[Record], draw_bbox: bool = False) -> int | None:
+        """Draw annotations on matplotlib's current axes, or print captions."""
+        if not len(anns):
+            return 0
+        if "caption" in anns[0]:
+            print(*(record["caption"] for record in anns), sep="\n")
+        else:
+            from apmeter.pycocotools.drawing import draw
+
+            draw(self, anns, draw_bbox)
+        return None
+
+    def download(self, tarDir: Any = None, imgIds: Any = ()) -> int | None:
+        """Fetch the images, or all, from their "coco_url" into a folder, unless they are there."""
+        if tarDir is None:
+            self.print_function("Please specify target directory")
+            return -1
+        from apmeter.pycocotools.downloading import download
+
+        download(self.loadImgs(imgIds) or list(self.imgs.values()), tarDir, self.print_function)
+        return None
+
+    # faster-coco-eval's names
+
+    def get_ann_ids(
+        self, img_ids: Any = (), cat_ids: Any = (), area_rng: Any = (), iscrowd: Any = None
+    ) -> list[Any]:
+        return self.getAnnIds(img_ids, cat_ids, area_rng, iscrowd)
+
+    def get_cat_ids(self, cat_names: Any = (), sup_names: Any = (), cat_ids: Any = ()) -> list[Any]:
+        return self.getCatIds(cat_names, sup_names, cat_ids)
+
+    def get_img_ids(self, img_ids: Any = (), cat_ids: Any = ()) -> list[Any]:
+        return self.getImgIds(img_ids, cat_ids)
+
+    def load_anns(self, ids: Any) -> list[Record]:
+        return self.loadAnns(ids)
+
+    def load_cats(self, ids: Any) -> list[Record]:
+        return self.loadCats(ids)
+
+    def load_imgs(self, ids: Any) -> list[Record]:
+        return self.loadImgs(ids)
+
+    @property
+    def img_ann_map(self) -> dict[Any, list[Record]]:
+        return self.imgToAnns
+
+    @img_ann_map.setter
+    def img_ann_map(self, index: dict[Any, list[Record]]) -> None:
+        self.imgToAnns = index
+
+    @property
+    def cat_img_map(self) -> dict[Any, list[Any]]:
+        return self.catToImgs
+
+    @cat_img_map.setter
+    def cat_img_map(self, index: dict[Any, list[Any]]) -> None:
+        self.catToImgs = index
+
+
+def untouched_source(coco: Any) -> TruthFile | Results | None:
+    """What a `COCO` was read from, as long as nobody can have changed what its dicts would say."""
+    if not isinstance(coco, COCO) or any(name in vars(coco) for name in _DICTS):
+        return None
+    redefined = any(getattr(type(coco), name) is not getattr(COCO, name) for name in _DICTS)
+    return None if redefined or is_overridden(coco, *LOOK_UPS) else coco._source
+
+
+def _indexes(dataset: Record) -> dict[str, Any]:
+    annotations = dataset.get("annotations", ())
+    of_image, of_category = defaultdict(list), defaultdict(list)
+    for record in annotations:
+        of_image[record["image_id"]].append(record)
+    for record in annotations if "categories" in dataset else ():
+        of_category[record["category_id"]].append(record["image_id"])
+    return {
+        "anns": {record["id"]: record for record in annotations if "id" in record},
+        "imgs": {image["id"]: image for image in dataset.get("images", ())},
+        "cats": {category["id"]: category for category in dataset.get("categories", ())},
+        "imgToAnns": of_image,
+        "catToImgs": of_category,
+    }

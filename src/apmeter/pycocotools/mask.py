@@ -1,0 +1,82 @@
+"""pycocotools' operations on run-length encoded masks. `apmeter.rle` does the work."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from apmeter import rle
+from apmeter.arrays import Bytes, Floats
+from apmeter.data.boxes import to_xyxy
+from apmeter.engine.pairs import box_overlaps
+from apmeter.engine.shapes import box_corners
+from apmeter.errors import InputError
+from apmeter.pycocotools.hooks import hook
+
+__all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
+
+
+def encode(bimask: Any) -> Any:
+    """The RLE of a (height, width) bitmap, or a list of RLEs for (height, width, n)."""
+    return rle.encode(bimask)
+
+
+def decode(rleObjs: Any) -> Bytes:
+    """The (height, width) bitmap of an RLE, or (height, width, n) for a list."""
+    return rle.decode(rleObjs)
+
+
+def area(rleObjs: Any) -> Any:
+    """The number of pixels in a mask, or in each of a list, as uint32."""
+    return np.uint32(rle.area(rleObjs))
+
+
+def toBbox(rleObjs: Any) -> Floats:
+    """A mask's [x, y, width, height], or (n, 4) for a list."""
+    return rle.box(rleObjs)
+
+
+def merge(rleObjs: Any, intersect: Any = 0) -> dict[str, Any]:
+    """The union of a list of RLEs, or their intersection."""
+    return rle.merge(rleObjs, intersect)
+
+
+@hook
+def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
+    """The (dt, gt) table of IoUs of two lists of RLEs, or of [x, y, width, height]; [] if either is empty.
+
+    Where `pyiscrowd` is set for a truth object, the intersection is divided by the detection's area.
+    """
+    if not len(dt) or not len(gt):
+        return []
+    if isinstance(dt[0], dict):
+        return rle.iou(dt, gt, pyiscrowd)
+    is_crowd = np.array(pyiscrowd, np.bool_)
+    if is_crowd.shape != (len(gt),):
+        raise InputError(f"iscrowd needs one flag for each of the {len(gt)} truth boxes.", "bad-input")
+    return box_overlaps(_boxes(dt), _boxes(gt), "xywh", 0.0, is_crowd)
+
+
+def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
+    """The RLE of a polygon, a box or an uncompressed RLE, or a list of RLEs for a list of them."""
+    if isinstance(pyobj, dict | Mapping):
+        return rle.compress(pyobj)
+    if not len(pyobj):
+        return []
+    if isinstance(pyobj[0], dict):
+        return [rle.compress(one) for one in pyobj]
+    if not hasattr(pyobj[0], "__len__"):
+        return frPyObjects([pyobj], h, w)[0]
+    if len(pyobj[0]) == 4 and all(len(part) == 4 for part in pyobj):
+        pyobj = box_corners(to_xyxy(_boxes(pyobj), "xywh")).tolist()
+    return [rle.from_polygon(part, h, w) for part in pyobj]
+
+
+def _boxes(given: Any) -> Floats:
+    try:
+        boxes = np.ascontiguousarray(given, np.float64)
+    except (TypeError, ValueError):
+        boxes = np.empty(0)
+    if boxes.shape[1:] != (4,):
+        raise InputError("Give either RLEs, or boxes as rows of [x, y, width, height].", "bad-input")
+    return boxes

@@ -1,0 +1,141 @@
+"""Joins two `COCO` objects' columns by the images and categories that an evaluation asks for."""
+
+from dataclasses import dataclass, replace
+from itertools import repeat
+from typing import Any
+
+import numpy as np
+
+from apmeter.arrays import Flags, Floats, Indices
+from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
+from apmeter.data.validate import check_geometry, check_numbers, check_scores
+from apmeter.engine.geometry import Geometry
+from apmeter.engine.pairs import box_overlaps
+from apmeter.protocols.rules import Protocol
+from apmeter.pycocotools import annotations
+from apmeter.pycocotools.coco import untouched_source
+from apmeter.pycocotools.params import ANY_CATEGORY, Params, keys_of
+from apmeter.pycocotools.results import Results
+from apmeter.pycocotools.sides import RESULTS, TRUTH, Record, Side, TruthFile, gather_listing, gather_side
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Both sides as they were read, each with its own lists of images and categories."""
+
+    truth: Side
+    results: Side
+    listing: Objects | None
+    """The truth's images and what it says of them, where the rules need that."""
+
+    def __post_init__(self) -> None:
+        check_scores(self.results.objects)
+
+    def join(
+        self, images: list[Key], categories: list[Key], pooled: bool = False
+    ) -> tuple[Scene, Side, Side]:
+        """The scene of these images and categories, in this order, and its two sides with their ids."""
+        image_place, class_place = _places(images), _places(categories)
+        sizes, marks = None, None
+        if self.listing is not None:
+            sizes, marks = _listed(self.listing, image_place, class_place)
+        lists = Images(images, sizes=sizes), Classes(categories)
+        truth, results = (
+            _moved(side, *lists, image_place, class_place, pooled) for side in (self.truth, self.results)
+        )
+        return Scene(replace(truth.objects, marks=marks), results.objects), truth, results
+
+
+def category_ids(params: Params, truth: Any) -> list[Any]:
+    """The categories whose annotations count."""
+    was_pooled = not params.useCats and list(params.catIds) == [ANY_CATEGORY]  # as `accumulate` leaves it
+    return sorted(truth.getCatIds()) if was_pooled else list(params.catIds)
+
+
+def read_inputs(truth: Any, results: Any, params: Params, protocol: Protocol) -> Inputs:
+    """Take each side from what it was read from or, once its dicts are out, from them."""
+    iou_type, categories = protocol.iou_type, category_ids(params, truth)
+    unwanted = set(keys_of(truth.getCatIds())) - set(keys_of(categories))
+
+    def records(coco: Any) -> list[Record]:
+        found = annotations.of_images(coco, params.imgIds, categories if params.useCats else [])
+        if not unwanted:
+            return found
+        return [
+            record
+            for record, key in zip(found, annotations.category_keys(found), strict=True)
+            if key not in unwanted
+        ]
+
+    listing = None
+    needs_listing = iou_type == "segm" or protocol.federated
+    if isinstance(source := untouched_source(truth), TruthFile):
+        truth_side, listing = source.side(iou_type), source.listing if needs_listing else None
+    else:
+        truth_side = gather_side(records(truth), replace(TRUTH, iou_type=iou_type))
+        if needs_listing:
+            images = (annotations.look_up(truth.imgs, key) for key in keys_of(params.imgIds))
+            listing = gather_listing([image for image in images if image], categories)
+    source = untouched_source(results)
+    side = source.side(iou_type) if isinstance(source, Results) else None
+    side = side or gather_side(records(results), replace(RESULTS, iou_type=iou_type))
+    return checked(Inputs(truth_side, side, listing), iou_type)
+
+
+def checked(inputs: Inputs, iou_type: str) -> Inputs:
+    for side in (inputs.truth, inputs.results):
+        check_geometry(side.objects, iou_type)
+        check_numbers(side.objects, iou_type)
+    return inputs
+
+
+def overlap_table(geometry: Geometry, rows: Indices, truth_rows: Indices, is_crowd: Flags) -> Floats:
+    """The overlap of each of these detections with each of these truth objects."""
+    if geometry.measure is None:
+        boxes, truth_boxes = geometry.predictions.boxes[rows], geometry.truth.boxes[truth_rows]
+        return box_overlaps(boxes, truth_boxes, "xywh", 0.0, is_crowd[truth_rows])
+    overlaps = geometry.measure(rows.repeat(len(truth_rows)), np.tile(truth_rows, len(rows)), is_crowd, 0.0)
+    return overlaps.reshape(len(rows), len(truth_rows))
+
+
+def _places(keys: list[Key]) -> dict[Key, int]:
+    return dict(zip(keys, range(len(keys)), strict=True))
+
+
+def _placed(own: Images | Classes, place_of: dict[Key, int]) -> Indices:
+    return np.fromiter(map(place_of.get, own.ids, repeat(LEFT_OUT)), np.int32, len(own))
+
+
+def _moved(
+    side: Side,
+    images: Images,
+    classes: Classes,
+    image_place: dict[Key, int],
+    class_place: dict[Key, int],
+    pooled: bool,
+) -> Side:
+    objects = side.objects
+    image_places, class_places = _placed(objects.images, image_place), _placed(objects.classes, class_place)
+    image, label = image_places.take(objects.image), class_places.take(objects.label)
+    objects = replace(objects, images=images, classes=classes, image=image, label=label)
+    if not pooled and LEFT_OUT not in image_places and LEFT_OUT not in class_places:
+        return Side(objects, side.ids)
+    rows = np.flatnonzero((image != LEFT_OUT) & (label != LEFT_OUT))
+    if pooled:  # an image's annotations are pooled category by category, and that order breaks ties
+        rows = rows[np.argsort(label[rows], kind="stable")]
+    return Side(objects.take(rows), side.ids[rows])
+
+
+def _listed(
+    listing: Objects, image_place: dict[Key, int], class_place: dict[Key, int]
+) -> tuple[Floats, Marks]:
+    places = _placed(listing.images, image_place)
+    sizes = np.full((len(image_place) + 1, 2), np.nan)  # the spare row takes the images that are left out
+    if listing.images.sizes is not None:
+        sizes[places] = listing.images.sizes
+    marks = listing.marks or Marks(places[:0], places[:0], np.empty(0, np.uint8))
+    image, label = places[marks.image], _placed(listing.classes, class_place)[marks.label]
+    kept = (image != LEFT_OUT) & (label != LEFT_OUT)
+    return sizes[:-1], Marks(image[kept], label[kept], marks.bits[kept])

@@ -1,0 +1,141 @@
+"""The truth or the results as columns, read from a file's bytes or from dicts."""
+
+import io
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apmeter.data.columns import Objects
+from apmeter.errors import InputError
+from apmeter.formats.coco import IMAGE_FIELDS, Sections, annotation_fields, stream_sections, to_objects
+from apmeter.formats.dict_records import DictColumns
+from apmeter.formats.json_fields import Field, Kind
+from apmeter.formats.json_stream import JsonStream
+from apmeter.formats.request import Request
+from apmeter.parallel import thread_count
+
+Record: TypeAlias = dict[str, Any]
+Ids: TypeAlias = NDArray[Any]
+
+TRUTH, RESULTS = Request("truth"), Request("predictions")
+LISTED_FIELDS = [field for field in IMAGE_FIELDS if field.name != "file_name"]
+"""Images pair by id here, so their names are left unread."""
+
+
+class Side(NamedTuple):
+    objects: Objects
+    ids: Ids
+    """Each row's annotation id. Only `evalImgs` shows them."""
+
+
+@dataclass(frozen=True, eq=False)
+class FileText:
+    """A file's bytes. Dicts are built from them later, when the file itself may be gone or rewritten."""
+
+    name: str
+    text: bytes
+
+    @classmethod
+    def read(cls, path: Any) -> Self:
+        with open(path, "rb") as file:
+            return cls(os.fsdecode(path), file.read())
+
+    def stream(self) -> JsonStream:
+        return JsonStream(io.BytesIO(self.text), self.name, len(self.text))
+
+    def sections(self, request: Request) -> Sections:
+        wanted = {"annotations": _fields(request), "images": LISTED_FIELDS}
+        return stream_sections(self.stream(), wanted, thread_count())
+
+    def parsed(self) -> Any:
+        try:
+            return json.loads(self.text)
+        except (ValueError, RecursionError) as error:
+            self.sections(TRUTH)  # it words the usual faults better
+            raise InputError(f"{self.name} isn't valid JSON: {error}.", "malformed-file") from None
+
+
+def _fields(request: Request) -> list[Field]:
+    return [field for field in annotation_fields(request) if field.name not in ("file_name", "ignore")]
+
+
+def objects_of(sections: Sections, request: Request) -> Objects:
+    """Every annotation, whether or not its image and category are listed."""
+    return to_objects(Sections(sections.source, sections.annotations), request)
+
+
+def listing_of(sections: Sections) -> Objects:
+    """The images' sizes and LVIS's lists of categories, without the annotations."""
+    return to_objects(sections._replace(annotations=DictColumns([], [], sections.source)), TRUTH)
+
+
+def gather_listing(images: Sequence[Record], category_ids: Sequence[Any]) -> Objects:
+    listed = DictColumns(images, LISTED_FIELDS, "cocoGt, images")
+    return listing_of(Sections("cocoGt", listed, listed, [{"id": key} for key in category_ids]))
+
+
+def gather_objects(records: list[Record], request: Request, *more: Field) -> Objects:
+    name = "cocoGt" if request.is_truth else "cocoDt"
+    return objects_of(Sections(name, DictColumns(records, [*_fields(request), *more], f"{name},")), request)
+
+
+def gather_side(records: list[Record], request: Request) -> Side:
+    """Annotations as a `COCO` holds them: a detection's own "area" decides its size."""
+    stated_area = [] if request.is_truth else [Field("area", Kind.NUMBER)]
+    ids = np.fromiter((record.get("id") for record in records), object, len(records))
+    return Side(gather_objects(records, request, *stated_area), ids)
+
+
+class Catalogue(NamedTuple):
+    """The parts of the truth that results repeat."""
+
+    info: Any
+    images: list[Record]
+    categories: list[Record]
+
+    @classmethod
+    def of(cls, dataset: Record) -> "Catalogue":
+        return cls(
+            dataset.get("info", {}), list(dataset.get("images", [])), list(dataset.get("categories", []))
+        )
+
+
+class TruthFile:
+    """An annotation file that was read straight into columns. Raises InputError if it doesn't fit them."""
+
+    def __init__(self, file: FileText) -> None:
+        sections = file.sections(TRUTH)
+        image_ids = sections.images.keys("id") if sections.images else None
+        ids = sections.annotations.numbers("id")
+        if image_ids is None or sections.categories is None or ids is None or not _are_exact(ids):
+            raise InputError(f"{file.name} lacks images, categories or plain annotation ids.")
+        self.file = file
+        self.image_ids = list(dict.fromkeys(image_ids.values))
+        self.categories: list[Record] = sections.categories
+        self.listing = listing_of(sections)
+        self._ids = ids.astype(np.int64)
+        self._objects = {"bbox": objects_of(sections, TRUTH)}
+
+    def side(self, iou_type: str) -> Side:
+        if iou_type not in self._objects:
+            request = replace(TRUTH, iou_type=iou_type)
+            self._objects[iou_type] = objects_of(self.file.sections(request), request)
+        return Side(self._objects[iou_type], self._ids)
+
+    def dataset(self) -> Record:
+        # The categories were handed out already, and may have been edited.
+        return {**self.file.parsed(), "categories": self.categories}
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue.of(self.dataset())
+
+
+def _are_exact(ids: NDArray[np.float64]) -> bool:
+    return bool(((np.abs(ids) < 2**53) & (ids == np.rint(ids))).all())

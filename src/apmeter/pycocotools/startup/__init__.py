@@ -1,0 +1,1 @@
+"""`apmeter run` puts this folder on PYTHONPATH, so that every Python below it runs `sitecustomize`."""

@@ -1,0 +1,86 @@
+"""The printed summary: which lines it has, and each one's figure and text."""
+
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from apmeter.errors import Notice
+from apmeter.pycocotools.params import Params, numbers
+
+SIZES = ("small", "medium", "large")
+FREQUENCIES = ("r", "c", "f")
+USUAL_CAPS = {"keypoints": 20, "bbox": 100, "segm": 100}
+RECALL_NAMES = ("AR_all", "AR_second", "AR_third")
+
+
+class Line(NamedTuple):
+    name: str
+    """The key in `stats_as_dict`."""
+    cap: int
+    threshold: float | None = None
+    area: str = "all"
+    frequency: str | None = None
+
+    @property
+    def is_recall(self) -> bool:
+        return self.name.startswith("AR")
+
+    def value(self, read: Callable[[str, int, int], Any], params: Params, categories: Any) -> float:
+        """The mean of the defined entries, or -1. `read(name, band, cap)` is `eval[name][..., band, cap]`."""
+        if self.area not in params.areaRngLbl or self.cap not in params.maxDets:
+            return -1.0
+        band, cap = list(params.areaRngLbl).index(self.area), list(params.maxDets).index(self.cap)
+        values = read("recall" if self.is_recall else "precision", band, cap)[..., categories]
+        if self.threshold is not None:
+            values = values[np.ravel(params.iouThrs) == self.threshold]
+        defined = values[values > -1]
+        return float(defined.mean()) if len(defined) else -1.0
+
+    def text(self, value: float, params: Params, lvis_style: bool) -> str:
+        note = f"catIds={self.frequency or 'all':>3}" if lvis_style else ""
+        title = "Average Recall     (AR)" if self.is_recall else "Average Precision  (AP)"
+        thresholds = numbers(params.iouThrs)
+        iou = (
+            f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}" if self.threshold is None else f"{self.threshold:.2f}"
+        )
+        return f" {title} @[ IoU={iou:<9} | area={self.area:>6} | maxDets={self.cap:>3} {note}] = {value:.3f}"
+
+
+def group(measure: str, cap: int, sizes: Any) -> list[Line]:
+    """A measure overall, at two thresholds, and by size."""
+    return [
+        Line(f"{measure}_all", cap),
+        Line(f"{measure}_50", cap, 0.5),
+        Line(f"{measure}_75", cap, 0.75),
+        *(Line(f"{measure}_{size}", cap, area=size) for size in sizes),
+    ]
+
+
+def pose_lines(cap: int) -> list[Line]:
+    return group("AP", cap, SIZES[1:]) + group("AR", cap, SIZES[1:])
+
+
+def coco_lines(params: Params) -> list[Line]:
+    """pycocotools' 12 lines, or 10 for keypoints. The headline is at the usual cap, or else the largest."""
+    caps, usual = list(params.maxDets), USUAL_CAPS[params.iouType]
+    headline_cap = usual if usual in caps else max(caps)
+    if params.iouType == "keypoints":
+        return pose_lines(headline_cap)
+    caps = (caps + caps[-1:] * 2)[:3]
+    recalls = map(Line, RECALL_NAMES, caps)
+    return [
+        Line("AP_all", headline_cap),
+        *group("AP", caps[2], SIZES)[1:],
+        *recalls,
+        *group("AR", caps[2], SIZES)[3:],
+    ]
+
+
+def cap_notices(params: Params) -> Iterator[Notice]:
+    if (usual := USUAL_CAPS[params.iouType]) not in params.maxDets:
+        yield Notice(
+            "cap-differs",
+            f"params.maxDets lacks {usual}, so pycocotools would give an AP of -1. "
+            f"This is the AP at the largest cap, {max(params.maxDets)}.",
+        )
