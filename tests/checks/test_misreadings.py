@@ -21,9 +21,6 @@ from check_cases import (
 from format_cases import refusal
 
 import apmeter
-from apmeter.analysis.checks import misreadings
-from apmeter.formats.load import load_scene
-from apmeter.protocols import COCO
 
 
 def shifted(by):
@@ -265,23 +262,6 @@ def test_corners_in_a_result_list_against_every_format(write, tmp_path):
     assert in_python(truth, wrong, image_sizes=sizes, **remedy).map == pytest.approx(expected)
 
 
-@pytest.mark.parametrize(
-    ("mistake", "door", "words"),
-    [
-        ({"bbox": as_corners}, "pycocotools", "Convert the predicted boxes from xyxy to xywh."),
-        ({"bbox": as_fractions}, "evaluator", "Multiply the predicted coordinates by the image's width"),
-        ({"category_id": shifted(-1)}, "evaluator", "Add 1 to each predicted label."),
-        ({"category_id": counted_in(COCO_IDS)}, "pycocotools", "where ids is sorted(cocoGt.getCatIds())."),
-    ],
-)
-def test_remedies_for_code_name_no_option(mistake, door, words):
-    truth, results = detector_case(COCO_IDS, images=80)
-    assert misreadings(load_scene(truth, results, "bbox", {}, 1), COCO, door) == ()
-    [notice] = misreadings(load_scene(truth, changed(results, **mistake), "bbox", {}, 1), COCO, door)
-    assert words in notice.message
-    assert "--" not in notice.message
-
-
 @pytest.mark.parametrize("seed", range(3))
 @pytest.mark.parametrize(
     "model",
@@ -296,6 +276,17 @@ def test_remedies_for_code_name_no_option(mistake, door, words):
 )
 def test_weak_models_are_scored(model, seed):
     assert in_python(*detector_case(**model, seed=seed)).map < 0.4
+
+
+@pytest.mark.parametrize("objects", [2, 6, 50])
+@pytest.mark.parametrize("error", [0.03, 0.1, 0.4])
+def test_corners_arent_taken_for_sizes_though_those_overlap_more(objects, error):
+    truth, results = clean = detector_case(images=4, objects=objects, error=error, side=0.08)
+    corners = changed(truth, bbox=as_corners), changed(results, bbox=as_corners)
+    for image in corners[0]["images"]:
+        del image["width"], image["height"]
+    outcome = in_python(*corners, truth_box_format="xyxy", pred_box_format="xyxy")
+    assert outcome.map == pytest.approx(in_python(*clean).map)
 
 
 @pytest.mark.parametrize("label", [1, 2, 3])

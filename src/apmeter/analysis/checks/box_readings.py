@@ -165,6 +165,8 @@ def better_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | 
     found = []
     for sides in list(product(*map(_plausible_layouts, present)))[1:]:
         readings = Readings(*sides)
+        if _change_alike_unprompted(readings, present):
+            continue
         its_pairs = readings.pairs(sample)
         if overlap := telling_overlap(sample, readings, its_pairs, pairs):
             found.append(Better(readings, its_pairs, overlap))
@@ -181,6 +183,15 @@ def _plausible_layouts(present: Reading) -> list[Reading]:
         return [present]  # so many sizes don't all pass for corners
     allowed = max(present.misfits, MANY_MISFITS)
     return [present, *(other for other in present.other_layouts() if other.misfits <= allowed)]
+
+
+def _change_alike_unprompted(readings: Readings, present: Readings) -> bool:
+    """Whether both sides would change in one way, with no misfits to call for it.
+
+    More matches then prove nothing: corners that are read as sizes make larger boxes, which overlap more.
+    """
+    alike = all(truth.layout == predictions.layout for truth, predictions in (readings, present))
+    return alike and present.truth.misfits - readings.truth.misfits < MANY_MISFITS
 
 
 def _oddness(better: Better, present: Readings) -> tuple[int, bool, int, bool, int]:

@@ -126,11 +126,8 @@ class _Located:
         if gained < max(FAR_MORE * lost, FEWEST_MATCHES, LEAST_SHARE * distinct(self.pairs.truth)):
             return False
         tries = distinct(self.pairs.truth[among])
-        if (
-            2 * gained > tries
-            and 4 * lost <= gained
-            and self.right(labels, among & strays[self.pairs.detection])
-        ):
+        is_clear = gained == tries or (2 * gained > tries and gained >= FAR_MORE * (lost + FEWEST_MATCHES))
+        if is_clear and self.right(labels, among & strays[self.pairs.detection]):
             return True
         shares = np.bincount(self.truth_label, minlength=self.class_count + 1) / len(self.truth_label)
         chance = float(shares[np.minimum(labels[self.pairs.detection][among], self.class_count)].mean())

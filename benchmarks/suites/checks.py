@@ -1,0 +1,51 @@
+"""What the diagnosis and the notices add to a run."""
+
+from benchmarks.cases import Case, Tool
+from benchmarks.job import Figures, Job
+from benchmarks.suites import standard
+from benchmarks.tools import APMETER
+
+
+def without_checks(job: Job) -> Figures:
+    from apmeter.formats.load import load_scene
+    from apmeter.protocols import COCO
+    from apmeter.result import Result
+
+    with job.timed():
+        scene = load_scene(job.truth, job.predictions, "bbox", {}, job.threads)
+        metrics = Result.of_scene(scene, COCO, job.threads).metrics
+    return list(metrics.values())
+
+
+def checks_alone(job: Job) -> Figures:
+    """Timed by itself, since the difference of two whole runs is mostly noise."""
+    from types import SimpleNamespace
+    from typing import Any
+
+    from apmeter.analysis.checks import join_checked, review
+    from apmeter.engine.matching import match
+    from apmeter.formats.load import load_join, load_sides
+    from apmeter.protocols import COCO
+
+    truth, predictions = load_sides(job.truth, job.predictions, "bbox", {}, job.threads)
+    join = load_join(truth, {})
+    scene = join.scene(predictions)
+    joined: Any = SimpleNamespace(truth=join.truth, hints=join.hints, scene=lambda _: scene)
+    with job.timed():
+        join_checked(joined, predictions, COCO)
+    table = match(scene, COCO, job.threads)
+    with job.timed():
+        review(table, scene, default_protocol=True)
+    return []
+
+
+TOOLS = (
+    APMETER,
+    Tool("without the checks", without_checks, "floor"),
+    Tool("the checks alone", checks_alone, "floor", figures=0),
+)
+CASES = [
+    Case(f"checks-{case.name}", f"the checks' share of the case {case.name}", case.workload, TOOLS)
+    for case in standard.CASES
+    if case.name in ("small", "coco", "dense", "vocabulary")
+]
