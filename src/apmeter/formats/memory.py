@@ -36,6 +36,11 @@ class ListedImages(Images):
     """The ids as the user listed them, repeats too. Predictions without ids follow this order."""
 
 
+def has_no_ids(images: Images) -> bool:
+    """Whether they were only numbered by their place in a list."""
+    return isinstance(images, ListedImages) and isinstance(images.listed, range) and len(images) > 0
+
+
 def read_arrays(source: Any, request: Request) -> Objects:
     if isinstance(source, Mapping) and not is_padded(source):
         return _from_columns(source, request)
@@ -55,7 +60,7 @@ def read_arrays(source: Any, request: Request) -> Objects:
     return replace(to_objects(stack, images, request), notices=notices)
 
 
-def to_objects(stack: Stack, images: Images, request: Request) -> Objects:
+def to_objects(stack: Stack, images: Images, request: Request, source: str = "") -> Objects:
     """The stack's rows, with `images` in the stack's order."""
     count = sum(stack.counts)
     labels = stack.columns.get("labels", np.zeros(count, np.int64))
@@ -74,7 +79,7 @@ def to_objects(stack: Stack, images: Images, request: Request) -> Objects:
     columns: dict[str, Any] = {} if count else {"boxes": np.empty((0, 4)), "score": np.empty(0)}
     columns |= {COLUMNS[key].field: column for key, column in stack.columns.items() if key != "labels"}
     return Objects(
-        f"the {request.side} in memory",
+        source or f"the {request.side} in memory",
         images,
         Classes(ids),
         np.repeat(np.arange(len(stack.counts), dtype=np.int32), stack.counts),
@@ -149,4 +154,5 @@ def _classes(labels: NDArray[Any]) -> tuple[list[Key], Indices]:
     ):
         return factorise(labels)
     is_used = np.bincount(labels) > 0  # several times as fast as sorting
-    return np.flatnonzero(is_used).tolist(), (is_used.cumsum(dtype=np.int32) - 1).take(labels)
+    ids: list[Key] = [*np.flatnonzero(is_used).tolist()]
+    return ids, (is_used.cumsum(dtype=np.int32) - 1).take(labels)

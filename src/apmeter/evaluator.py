@@ -1,0 +1,166 @@
+"""The front door for training loops."""
+
+from typing import Any, Self, Unpack
+
+from apmeter.api import refuse_unknown_options
+from apmeter.data.wording import counted, quoted
+from apmeter.errors import InputError
+from apmeter.options import Options
+from apmeter.protocols.choose import choose_protocol
+from apmeter.protocols.rules import Protocol
+from apmeter.result import Result
+from apmeter.streaming.known_truth import KnownTruth
+from apmeter.streaming.scorer import Scorer
+from apmeter.streaming.stream import Stream, check_same_numbering
+from apmeter.streaming.tally import Tally
+
+STATE_VERSION = 1
+"""Of a pickled evaluator. Every release must open those of all earlier ones."""
+
+
+class Evaluator:
+    """Scores a detector batch by batch, with the result that `evaluate` gives for all the batches at once.
+
+    It keeps a small record of each detection's outcome, and none of the caller's arrays. With an
+    `image_id` for each image, the result is the same in any order and a repeated image counts once.
+
+    Args:
+        protocol: A benchmark's name, or a `Protocol` of your own.
+        iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
+        truth: The whole truth, in any form that `evaluate` reads. `update` then needs no targets.
+        **options: As for `evaluate`. Boxes are "xyxy" unless `box_format` says otherwise.
+
+    Example:
+        >>> evaluator = Evaluator(protocol="voc12")
+        >>> found = {"boxes": [[0, 0, 10, 8]], "scores": [0.9], "labels": [3]}
+        >>> evaluator.update([found], [{"boxes": [[0, 0, 10, 10]], "labels": [3], "image_id": 7}])
+        >>> evaluator.compute().map
+        1.0
+    """
+
+    def __init__(
+        self,
+        protocol: str | Protocol = "coco",
+        iou_type: str | None = None,
+        *,
+        truth: Any = None,
+        **options: Unpack[Options],
+    ) -> None:
+        refuse_unknown_options(options)
+        self._stream = Stream(Scorer.of(choose_protocol(protocol, iou_type, options), truth, options))
+
+    @property
+    def protocol(self) -> Protocol:
+        return self._stream.scorer.protocol
+
+    @property
+    def image_count(self) -> int:
+        """The number of different images so far."""
+        return self._stream.image_count
+
+    @property
+    def nbytes(self) -> int:
+        """The size of the match records."""
+        return sum(part.records.nbytes for part in self._stream.tally().parts)
+
+    def update(self, predictions: Any, targets: Any = None) -> None:
+        """Add a batch: two lists with a dict for each image, or two dicts of padded arrays.
+
+        Args:
+            predictions: `scores`, `labels`, and `boxes`, `masks`, `keypoints` or `corners`.
+            targets: `labels` and the same shapes; optionally `image_id`, `iscrowd`, `area`, `difficult`.
+                With `truth=`, only `image_id` is read, and it may be in the predictions instead.
+
+        Raises:
+            InputError: The batch can't be scored. Nothing of it is kept.
+        """
+        self._stream.add(predictions, targets)
+        self._stream.warn(stacklevel=2)
+
+    def compute(self, *, seen_only: bool = False) -> Result:
+        """Score the batches so far. More may follow.
+
+        Args:
+            seen_only: With `truth=`, leave out the images that `update` hasn't had. Otherwise their
+                objects count as missed, as in `evaluate`.
+        """
+        result = self._stream.scorer.result(self._stream.tally(), seen_only)
+        self._stream.warn(stacklevel=2)
+        return result
+
+    def reset(self) -> None:
+        """Forget every batch. The rules and a loaded truth stay."""
+        self._stream = Stream(self._stream.scorer)
+
+    def merge(self, other: "Evaluator") -> Self:
+        """Add another evaluator's images, apart from those that this one has. The other is unchanged.
+
+        Raises:
+            InputError: The two have different rules, classes or loaded truth.
+        """
+        if not isinstance(other, Evaluator):
+            raise TypeError(f"Only an Evaluator can be merged, not {quoted(other)}.")
+        self._absorb(other._stream.scorer.rules(), other._stream.tally())
+        return self
+
+    def gather(self, group: Any = None) -> Self:
+        """A new evaluator with the images of every rank of `torch.distributed`. This one is unchanged.
+
+        Every rank must call it, even one that had no batch. Outside a process group it gives a copy.
+
+        Args:
+            group: A process group, if not the default one.
+        """
+        from apmeter.integrations.torch_distributed import from_every_rank
+
+        shares = from_every_rank((self._stream.scorer.rules(), self._stream.tally()), group)
+        gathered = self._empty()
+        for rules, tally in shares:
+            gathered._absorb(rules, tally)
+        return gathered
+
+    def __copy__(self) -> Self:
+        return self._empty().merge(self)
+
+    def __getstate__(self) -> dict[str, Any]:
+        scorer = self._stream.scorer
+        return {
+            "version": STATE_VERSION,
+            "protocol": scorer.protocol,
+            "options": scorer.options,
+            "hints": scorer.hints,
+            "truth": scorer.truth and scorer.truth.as_read,
+            "tally": self._stream.tally(),
+        }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state["version"] > STATE_VERSION:
+            raise InputError(
+                f"This Evaluator was saved by a later apmeter, in format {state['version']}; this one reads "
+                f"up to {STATE_VERSION}. Upgrade apmeter.",
+                "newer-format",
+            )
+        truth = None if state["truth"] is None else KnownTruth(state["truth"], state["hints"])
+        self._stream = Stream(
+            Scorer(state["protocol"], state["options"], state["hints"], truth), state["tally"]
+        )
+
+    def __repr__(self) -> str:
+        images = counted(self.image_count, "image")
+        return f"<Evaluator {self.protocol.name}, {self.protocol.iou_type}: {images}>"
+
+    def _empty(self) -> Self:
+        other = object.__new__(type(self))
+        vars(other).update(vars(self), _stream=Stream(self._stream.scorer))
+        return other
+
+    def _absorb(self, rules: dict[str, object], tally: Tally) -> None:
+        ours = self._stream.scorer.rules()
+        if differing := [name for name, value in ours.items() if rules.get(name) != value]:
+            raise InputError(
+                f"These evaluators can't be merged, because they differ in: {', '.join(differing)}. "
+                "Create them with the same arguments.",
+                "different-rules",
+            )
+        check_same_numbering(self._stream.tally().has_ids, tally.has_ids)
+        self._stream.tally().absorb(tally)

@@ -1,0 +1,71 @@
+"""Tells whether a side is one source, or several files that hold it between them."""
+
+import os
+import re
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from apmeter.errors import InputError
+from apmeter.formats.files import suffix_of, walk
+from apmeter.formats.registry import FORMATS, recognise
+from apmeter.formats.request import Request, Side
+from apmeter.formats.sample import take_sample
+from apmeter.options import Options
+
+SHARD_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
+SERIAL_NUMBER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+")
+
+
+class Shards(NamedTuple):
+    paths: list[str]
+    were_found: bool
+    """In a folder or by a pattern, and not named one by one."""
+
+
+def as_shards(source: object, side: Side, options: Options) -> object:
+    """`Shards` for a list of paths, a pattern or a folder of shards. Any other source stays as it is."""
+    request = Request(side, options=options)
+    if isinstance(source, str | os.PathLike):
+        paths = _expanded(source, request) or []
+    elif (
+        isinstance(source, list | tuple) and source and all(isinstance(p, str | os.PathLike) for p in source)
+    ):
+        paths = [path for each in source for path in _expanded(each, request) or [os.path.expanduser(each)]]
+    else:
+        return source
+    paths = list({os.path.realpath(path): path for path in paths}.values())  # Patterns may overlap.
+    if len(paths) < 2:
+        return paths[0] if paths else source
+    return Shards(paths, not isinstance(source, list | tuple))
+
+
+def _expanded(source: str | os.PathLike[str], request: Request) -> list[str] | None:
+    path = os.path.expanduser(source)
+    if os.path.isdir(path):
+        return _in_folder(path, request)
+    if os.path.lexists(path) or not any(sign in path for sign in "*?["):
+        return None
+    from glob import glob
+
+    if not (paths := _in_order(filter(os.path.isfile, glob(path, recursive=True)))):
+        raise InputError(f"No file matches {path}. Check the pattern.", "missing-file")
+    return paths
+
+
+def _in_folder(folder: str, request: Request) -> list[str] | None:
+    sample = take_sample(folder)
+    if sample.suffix not in SHARD_SUFFIXES or len(sample.files) < 2:
+        return None
+    if not FORMATS[recognise(sample.files[0], request).name].one_file:
+        return None
+    # Spark and Dask name their side files _metadata, _SUCCESS and _temporary.
+    files = [file for file in walk(folder) if suffix_of(file) == sample.suffix and "/_" not in f"/{file}"]
+    # train.json beside val.json is no pair of shards. The reader then asks for one file.
+    if len({SERIAL_NUMBER.sub("", os.path.basename(file)) for file in files}) != 1:
+        return None
+    return _in_order(os.path.join(folder, file) for file in files)
+
+
+def _in_order(paths: Iterable[str]) -> list[str]:
+    """With part-2 before part-10."""
+    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path))

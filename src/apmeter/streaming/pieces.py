@@ -1,0 +1,115 @@
+"""Rows on their way from the shard that held them to the task that matches their images."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from itertools import pairwise
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from apmeter.arrays import Counts, Indices
+from apmeter.data.columns import Objects
+from apmeter.data.masks import Masks, absent_masks, concatenate_masks
+from apmeter.engine.grouping import group_rows
+from apmeter.engine.records import narrowed
+from apmeter.errors import InputError
+from apmeter.streaming.catalogue import Places
+
+ROW_BITS = 40
+"""A row's origin is its shard's number, shifted by so many bits, plus its place in the shard."""
+
+
+@dataclass(frozen=True, eq=False)
+class TracedObjects(Objects):
+    """Rows of several files, each of which knows where it came from."""
+
+    origin: Counts | None = None
+    files: Sequence[str] = ()
+
+    def describe(self, row: int) -> str:
+        if self.origin is None:
+            return super().describe(row)
+        shard, record = divmod(int(self.origin[row]), 1 << ROW_BITS)
+        image, label = self.images.name(self.image[row]), self.classes.name(self.label[row])
+        return f"{self.files[shard]}, record {record + 1} (image {image}, class {label})"
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """The columns of `Objects`, as narrow as they can be without loss."""
+
+    columns: dict[str, NDArray[Any]]
+    masks: Masks | None
+
+    @classmethod
+    def of(cls, objects: Objects, shard: int | None) -> Self:
+        """With the shard's number, the rows keep their origin."""
+        columns = {
+            name: narrowed(column) if column.dtype.kind == "f" else column
+            for name, column in vars(objects).items()
+            if isinstance(column, np.ndarray)
+        }
+        if shard is not None:
+            columns["origin"] = np.arange(len(objects), dtype=np.int64) + (shard << ROW_BITS)
+        return cls(columns, objects.masks)
+
+    def __len__(self) -> int:
+        return len(self.columns["image"])
+
+    @property
+    def nbytes(self) -> int:
+        masks = () if self.masks is None else vars(self.masks).values()
+        return sum(column.nbytes for column in (*self.columns.values(), *masks))
+
+    def __sizeof__(self) -> int:
+        return self.nbytes  # Dask decides by it when to spill.
+
+    def relisted(self, places: Places) -> Self:
+        changes = {name: new.take(self.columns[name]) for name, new in places._asdict().items()}
+        return replace(self, columns=self.columns | changes)
+
+    def split(self, destination: Indices, count: int) -> list[Self]:
+        """By each row's destination, keeping the rows' order. Rows bound for `count` are dropped."""
+        if (destination[1:] >= destination[:-1]).all():  # as when a shard is written image by image
+            cuts = np.searchsorted(destination, np.arange(count + 1, dtype=np.int32)).tolist()
+            return [self._only(slice(*span)) for span in pairwise(cuts)]
+        groups = group_rows(destination, count + 1)
+        return [self._only(groups[index]) for index in range(count)]
+
+    def _only(self, rows: slice | Indices) -> Self:
+        columns = {
+            name: column[rows] if isinstance(rows, slice) else column.take(rows, axis=0)
+            for name, column in self.columns.items()
+        }
+        if self.masks is None:
+            return replace(self, columns=columns)
+        chosen = np.arange(*rows.indices(len(self))) if isinstance(rows, slice) else rows
+        return replace(self, columns=columns, masks=self.masks[chosen].compact())
+
+
+def assemble(empty: Objects, pieces: Sequence[Piece], files: Sequence[str]) -> TracedObjects:
+    """The pieces' rows, in the lists of `empty`. A column that only some shards have is blank in the rest."""
+    pieces = [piece for piece in pieces if len(piece)]
+    values: dict[str, Any] = {field.name: getattr(empty, field.name) for field in fields(Objects)}
+    if pieces:
+        values |= {name: None for name, column in values.items() if isinstance(column, np.ndarray | Masks)}
+    for name in dict.fromkeys(name for piece in pieces for name in piece.columns):
+        values[name] = _column(name, pieces, empty.source)
+    if any(piece.masks is not None for piece in pieces):
+        values["masks"] = concatenate_masks(
+            [absent_masks(len(piece)) if piece.masks is None else piece.masks for piece in pieces]
+        )
+    return TracedObjects(**values, files=files)
+
+
+def _column(name: str, pieces: Sequence[Piece], source: str) -> NDArray[Any]:
+    present = [piece.columns[name] for piece in pieces if name in piece.columns]
+    row_shape, is_float = present[0].shape[1:], present[0].dtype.kind == "f"
+    if any(column.shape[1:] != row_shape for column in present):
+        raise InputError(
+            f"The shards ({source}) have {name} of different shapes. Write them alike.", "shards-differ"
+        )
+    blank = np.full(row_shape, np.nan if is_float else 0, present[0].dtype)
+    parts = [piece.columns.get(name, np.broadcast_to(blank, (len(piece), *row_shape))) for piece in pieces]
+    return np.ascontiguousarray(np.concatenate(parts, dtype=np.float64 if is_float else None))

@@ -1,0 +1,119 @@
+"""What an `Evaluator` keeps of the images that it has matched. Pickles hold these classes."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import chain
+from typing import Self
+
+import numpy as np
+
+from apmeter.arrays import Indices
+from apmeter.data.columns import Classes, Images, Key
+from apmeter.data.rows import key_order
+from apmeter.engine.records import Records, to_table
+from apmeter.engine.table import MatchTable
+from apmeter.errors import Notice
+from apmeter.formats.batches import two_images_one_id
+from apmeter.protocols.rules import Protocol
+
+MOST_LOOSE_PARTS = 32
+"""So many parts are joined into one, since a small part's arrays cost more than their contents."""
+
+
+@dataclass(frozen=True, eq=False)
+class Part:
+    """Some images' records."""
+
+    images: Sequence[Key]
+    shared_classes: int
+    """The first labels mean the same in every part: the classes of a loaded truth, or of a list."""
+    own_classes: Sequence[Key]
+    """The ids that its later labels stand for."""
+    records: Records
+
+    @classmethod
+    def of(cls, table: MatchTable, shared_classes: int) -> Self:
+        return cls(table.images.ids, shared_classes, table.classes.ids[shared_classes:], Records.of(table))
+
+    def only(self, kept: list[bool]) -> Self:
+        """With the flagged images alone."""
+        flags, records = np.array(kept, np.bool_), self.records
+        records = records.take(
+            np.flatnonzero(flags[records.image]), np.flatnonzero(flags[records.truth_image])
+        )
+        places = (flags.cumsum() - 1).astype(records.image.dtype)
+        images = [key for key, is_kept in zip(self.images, kept, strict=True) if is_kept]
+        return replace(self, images=images, records=records.relisted(places, None))
+
+
+def join_parts(parts: Sequence[Part], protocol: Protocol, classes: Classes) -> MatchTable:
+    """One table, with the images in order of id. `classes` has the shared ones, then all the parts' own."""
+    listed = list(chain.from_iterable(part.images for part in parts))
+    order = key_order(listed)
+    image_places = np.empty(len(order), np.int32)
+    image_places[order] = np.arange(len(order), dtype=np.int32)
+    shared = parts[0].shared_classes if parts else 0
+    place_of = {key: place for place, key in enumerate(classes.ids[shared:], shared)}
+
+    def class_places(part: Part) -> Indices | None:
+        own = [place_of[key] for key in part.own_classes]
+        is_unchanged = own == list(range(shared, shared + len(own)))
+        return None if is_unchanged else np.array([*range(shared), *own], np.int32)
+
+    by_part = np.split(image_places, np.cumsum([len(part.images) for part in parts]))
+    relisted = [part.records.relisted(by_part[index], class_places(part)) for index, part in enumerate(parts)]
+    return to_table(relisted, protocol, Images([listed[place] for place in order]), classes)
+
+
+@dataclass(eq=False)
+class Tally:
+    has_ids: bool | None = None
+    """None before the first image. Images without ids are numbered as they come."""
+    object_counts: dict[Key, int] = field(default_factory=dict)
+    """For every image so far."""
+    repeats: int = 0
+    truth_labels: set[Key] = field(default_factory=set)
+    predicted_labels: set[Key] = field(default_factory=set)
+    notices: dict[str, Notice] = field(default_factory=dict)
+    """The first of each code."""
+    parts: list[Part] = field(default_factory=list)
+    loose_count: int = 0
+
+    def add(self, part: Part, protocol: Protocol) -> None:
+        self.parts.append(part)
+        self.loose_count += 1
+        if self.loose_count == MOST_LOOSE_PARTS:
+            loose = self.parts[-MOST_LOOSE_PARTS:]
+            own = dict.fromkeys(chain.from_iterable(each.own_classes for each in loose))
+            table = join_parts(loose, protocol, Classes([*range(part.shared_classes), *own]))
+            self.parts[-MOST_LOOSE_PARTS:], self.loose_count = [Part.of(table, part.shared_classes)], 0
+
+    def note(self, notices: Sequence[Notice]) -> None:
+        for notice in notices:
+            self.notices.setdefault(notice.code, notice)
+
+    def absorb(self, other: "Tally") -> None:
+        """Add the other's images, apart from those that are here. Nothing changes if it fails."""
+        counts, parts = other.object_counts, list(other.parts)
+        if other.has_ids is False:
+            first = len(self.object_counts)
+            counts = {first + int(key): count for key, count in counts.items()}
+            parts = [replace(part, images=[first + int(key) for key in part.images]) for part in parts]
+        if shared := counts.keys() & self.object_counts.keys():
+            for key in shared:
+                if counts[key] != self.object_counts[key]:
+                    raise two_images_one_id(key)
+            parts = [
+                part
+                if shared.isdisjoint(part.images)
+                else part.only([key not in shared for key in part.images])
+                for part in parts
+            ]
+        self.has_ids = other.has_ids if self.has_ids is None else self.has_ids
+        self.repeats += other.repeats + len(shared)
+        self.object_counts |= counts
+        self.truth_labels |= other.truth_labels
+        self.predicted_labels |= other.predicted_labels
+        self.note(list(other.notices.values()))
+        self.parts += parts
+        self.loose_count = 0

@@ -1,0 +1,166 @@
+"""The four steps of a sharded evaluation, as a worker runs them: read, split, match and integrate."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from apmeter.analysis.checks import join_checked
+from apmeter.analysis.checks.misreading import CLASS_ERRORS
+from apmeter.arrays import Counts, Indices
+from apmeter.data.columns import Classes, Images, Marks, Objects, Scene
+from apmeter.data.join import Hints, Join
+from apmeter.data.rows import moved
+from apmeter.data.units import in_one_unit
+from apmeter.engine.grouping import group_rows
+from apmeter.engine.integration import ClassScores, integrate, rank
+from apmeter.engine.matching import match
+from apmeter.engine.prepare import prepare
+from apmeter.engine.records import Records, to_table
+from apmeter.engine.table import MatchTable
+from apmeter.errors import InputError, Notice
+from apmeter.formats.image_labels import with_image_labels
+from apmeter.formats.load import load_side, load_sides
+from apmeter.formats.request import Side
+from apmeter.options import Options
+from apmeter.protocols.rules import Protocol
+from apmeter.streaming.catalogue import Catalogue, Places
+from apmeter.streaming.class_join import ONE_IMAGE, ClassPairing
+from apmeter.streaming.pieces import Piece, TracedObjects, assemble
+from apmeter.streaming.sampled import sampled_notices
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """What every task is told."""
+
+    protocol: Protocol
+    options: Options
+    threads: int
+
+    @property
+    def traces_rows(self) -> bool:
+        """Origins break ties by file order, and name the record of a shape that the engine refuses."""
+        return self.protocol.score_tie == "file" or self.protocol.iou_type != "bbox"
+
+
+@dataclass(frozen=True, eq=False)
+class Partition:
+    """A run of images, and what the join decided for them."""
+
+    first_image: int
+    images: Images
+    marks: Marks | None
+    sides: tuple[Objects, Objects]
+    """Without rows or images, and with their own classes."""
+    files: tuple[list[str], list[str]]
+    truth_pieces: int
+    """How many of the task's inputs are truth. The rest are predictions."""
+    pairing: ClassPairing
+    stays_normalised: bool
+    class_cuts: Counts
+    """The first class of each group that one task integrates, and then the number of classes."""
+    hints: Hints | None
+    """Given to the one partition that is checked for misread boxes and classes."""
+
+
+@dataclass(frozen=True, eq=False)
+class ClassRecords:
+    """One partition's records for one group of classes."""
+
+    records: Records
+    origin: Counts | None
+
+    def __sizeof__(self) -> int:
+        return self.records.nbytes + (0 if self.origin is None else self.origin.nbytes)
+
+
+def read_shard(job: Job, side: Side, source: object, number: int) -> tuple[Catalogue, Piece]:
+    return _shard(job, side, load_side(source, side, job.protocol.iou_type, job.options, job.threads), number)
+
+
+def read_both(job: Job, truth: object, predictions: object) -> tuple[Any, ...]:
+    """For two sides that are one source each. Some formats are read with the other side in view."""
+    first, second = load_sides(truth, predictions, job.protocol.iou_type, job.options, job.threads)
+    return *_shard(job, "truth", first, 0), *_shard(job, "predictions", second, 0)
+
+
+def _shard(job: Job, side: Side, objects: Objects, number: int) -> tuple[Catalogue, Piece]:
+    if side == "truth":
+        objects = with_image_labels(objects, job.options)
+    return Catalogue.of(objects), Piece.of(objects, number if job.traces_rows else None)
+
+
+def split_shard(places: Places, destinations: Indices, count: int, shard: Piece) -> list[Piece]:
+    """`destinations` has, for each of the shard's images, the output that takes its rows."""
+    return shard.relisted(places).split(destinations.take(shard.columns["image"]), count)
+
+
+def match_partition(job: Job, partition: Partition, *pieces: Piece) -> list[Any]:
+    """The notices, and then the records of each group of classes."""
+    by_side = pieces[: partition.truth_pieces], pieces[partition.truth_pieces :]
+    truth, predictions = (
+        replace(side, images=partition.images, image=side.image - np.int32(partition.first_image))
+        for side in map(assemble, partition.sides, by_side, partition.files)
+    )
+    notices = _misreadings(truth, predictions, partition.hints, job.protocol) if partition.hints else []
+    scene = prepare(_joined(truth, predictions, partition), job.protocol, job.threads)
+    table = match(scene, job.protocol, job.threads)
+    if partition.hints:
+        notices += [*scene.notices, *sampled_notices(scene, job.protocol, table)]
+    assert isinstance(scene.predictions, TracedObjects)
+    origin = scene.predictions.origin if job.protocol.score_tie == "file" else None
+    return [notices, *_by_class_group(table, origin, partition.class_cuts, job.threads)]
+
+
+def _misreadings(truth: Objects, predictions: Objects, hints: Hints, protocol: Protocol) -> list[Notice]:
+    """Raises as `evaluate` does. The driver has already judged whether the classes pair at all."""
+    try:
+        notices = join_checked(Join(truth, hints), predictions, protocol).notices
+    except InputError as error:
+        if error.code not in (*CLASS_ERRORS, "unknown-classes"):
+            raise
+        return []
+    return [notice for notice in notices if notice.code != "unknown-classes"]
+
+
+def _joined(truth: Objects, predictions: Objects, partition: Partition) -> Scene:
+    images, pairing = partition.images, partition.pairing
+    truth = moved(truth, images, pairing.classes, None, pairing.truth_places.tolist())
+    predictions = moved(predictions, images, pairing.classes, None, pairing.places.tolist())
+    truth = replace(truth, marks=partition.marks)
+    if partition.stays_normalised:  # though this partition's sizes may all be known
+        return Scene(replace(truth, normalised=True), replace(predictions, normalised=True))
+    return Scene(*in_one_unit(truth, predictions))
+
+
+def _by_class_group(
+    table: MatchTable, origin: Counts | None, cuts: Counts, threads: int
+) -> list[ClassRecords]:
+    """Rows leave in the order that breaks ties, so their images needn't go with them."""
+    group_count = len(cuts) - 1
+    group_of = np.repeat(np.arange(group_count, dtype=np.int32), np.diff(cuts))
+    is_in_order = (table.image[1:] >= table.image[:-1]).all()
+    rows = None if is_in_order else group_rows(table.image, len(table.images), threads=threads).rows
+    groups = group_rows(group_of.take(table.label), group_count, rows, threads)
+    truth_groups = group_rows(group_of.take(table.truth_label), group_count, threads=threads)
+    parts = Records.of(table).take(groups.rows, truth_groups.rows).split(groups.offsets, truth_groups.offsets)
+    return [
+        ClassRecords(part, None if origin is None else origin[groups[group]])
+        for group, part in enumerate(parts)
+    ]
+
+
+def integrate_classes(job: Job, first: int, stop: int, *parts: ClassRecords) -> list[ClassScores]:
+    table = to_table([part.records for part in parts], job.protocol, ONE_IMAGE, Classes(range(first, stop)))
+    origins = [part.origin for part in parts if part.origin is not None]
+
+    table = replace(
+        table,
+        image=np.zeros(len(table.image), np.int32),
+        label=table.label - np.int32(first),
+        truth_label=table.truth_label - np.int32(first),
+    )
+    if origins:
+        table = table.take(np.concatenate(origins).argsort(kind="stable"), np.arange(len(table.truth_label)))
+    return [integrate(table, rank(table, job.threads), job.threads)]
