@@ -18,21 +18,14 @@ from cython.cimports.apmeter.kernel_types import (
     i64,
     u16,
 )
+from cython.cimports.libc.math import fabs
 
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
 CORNERS = cython.declare(cython.const[i32], 0)
 CENTRED = cython.declare(cython.const[i32], 2)
+FEW_BOXES = cython.declare(cython.const[i32], 12)  # trying them all is quicker than searching
+ROUNDING_MARGIN = cython.declare(cython.const[f64], 0.999)
 NONE = cython.declare(cython.const[i32], -1)
-
-
-@cython.cfunc
-@cython.nogil
-@cython.inline
-@cython.exceptval(check=False)
-def single(value: f64) -> f64:
-    """The nearest float32. Rounding a sum, product or quotient of two gives just what float32 would."""
-    rounded: f64 = cython.cast("float", value)
-    return rounded
 
 
 @cython.final
@@ -82,26 +75,27 @@ def overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint) ->
 
 @cython.cfunc
 @cython.nogil
+@cython.inline
 @cython.exceptval(check=False)
-def single_box(box: Rect, pixel: f64) -> Rect:
-    box.left, box.top = single(box.left), single(box.top)
-    box.right, box.bottom = single(box.right), single(box.bottom)
-    box.area = single(single(box.right - box.left + pixel) * single(box.bottom - box.top + pixel))
-    return box
+def float32_side(low: cython.float, high: cython.float, pixel: cython.float) -> cython.float:
+    return high - low + pixel
 
 
 @cython.cfunc
 @cython.nogil
 @cython.exceptval(check=False)
-def single_overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint, epsilon: f64) -> f64:
-    """`overlap` with every step in float32, which decides an IoU that is just at a threshold."""
-    width: f64 = single(min(detection.right, truth.right) - max(detection.left, truth.left) + pixel)
-    height: f64 = single(min(detection.bottom, truth.bottom) - max(detection.top, truth.top) + pixel)
-    shared: f64 = single(width * height)
+def float32_overlap(one: Rect, truth: Rect, pixel: f64, is_region: cython.bint, epsilon: cython.float) -> f64:
+    """`overlap` with the corners and every step in float32, which decides an IoU just at a threshold."""
+    width: cython.float = float32_side(max(one.left, truth.left), min(one.right, truth.right), pixel)
+    height: cython.float = float32_side(max(one.top, truth.top), min(one.bottom, truth.bottom), pixel)
+    shared: cython.float = width * height
     if min(width, height, shared) <= 0:
         return 0.0
-    union: f64 = detection.area if is_region else single(single(detection.area + truth.area) - shared)
-    return single(shared / single(union + single(epsilon)))
+    union: cython.float = float32_side(one.left, one.right, pixel) * float32_side(one.top, one.bottom, pixel)
+    if not is_region:
+        union += float32_side(truth.left, truth.right, pixel) * float32_side(truth.top, truth.bottom, pixel)
+        union -= shared
+    return shared / (union + epsilon)
 
 
 def overlap_matrix(detections: Boxes, truth: Boxes, is_region: U8s, overlaps: MutF64Rows) -> None:
@@ -145,6 +139,7 @@ class PairSweep:
     is_region: U8s
     floor: f64
     float32: cython.bint
+    prunes: cython.bint
     epsilon: f64  # added to a float32 union
     class_start: MutI32s
     class_count: MutI32s
@@ -170,6 +165,7 @@ class PairSweep:
         epsilon: f64 = 0.0,
     ) -> None:
         self.float32, self.epsilon = float32, epsilon
+        self.prunes = floor > 1e-9 and not float32  # a tinier floor would make slow subnormal products
         self.detections, self.truth, self.is_region, self.floor = detections, truth, is_region, floor
         self.detection_class, self.truth_class = detection_class, truth_class
         self.class_start = np.full(class_total, NONE, np.int32)
@@ -224,8 +220,6 @@ class PairSweep:
             earlier: i32 = place - 1 if self.class_count[label] else NONE
             self.class_count[label] += 1
             box: Rect = self.truth.at(row)
-            if self.float32:
-                box = single_box(box, self.truth.pixel)
             while earlier != NONE and self.laid(earlier).right <= box.right:
                 earlier = self.leap[earlier]
             self.leap[place], self.laid_rows[place] = earlier, row
@@ -250,31 +244,41 @@ class PairSweep:
     def search(self, row: i32) -> cython.void:
         box: Rect = self.detections.at(row)
         pixel: f64 = self.truth.pixel
-        if self.float32:
-            box = single_box(box, pixel)
         first: i32 = self.class_start[self.detection_class[row]]
         count: i32 = self.class_count[self.detection_class[row]]
         must_touch: cython.bint = self.floor > 0
-        place: i32 = first if must_touch else first + count - 1
-        while must_touch and count > 1:
+        # Any union is at least the detection, so less shared area than this can't reach the floor.
+        least_shared: f64 = self.floor * box.area * ROUNDING_MARGIN if self.prunes else -1.0
+        is_crowded: cython.bint = must_touch and count > FEW_BOXES
+        place: i32 = first if is_crowded else first + count - 1
+        while is_crowded and count > 1:
             half: i32 = count >> 1
             place += half * (box.right - self.laid(place + half).left + pixel > 0)
             count -= half
         while place >= first:
             candidate: Rect = self.laid(place)
-            if must_touch and candidate.right - box.left + pixel <= 0:
+            if is_crowded and candidate.right - box.left + pixel <= 0:
                 place = self.leap[place]
                 continue
-            is_region: cython.bint = self.is_region[self.laid_rows[place]] != 0
-            value: f64 = (
-                single_overlap(box, candidate, pixel, is_region, self.epsilon)
-                if self.float32
-                else overlap(box, candidate, pixel, is_region)
-            )
-            if value >= self.floor:
-                if self.pair_count < self.pair_truth.shape[0]:
-                    self.pair_detection[self.pair_count] = row
-                    self.pair_truth[self.pair_count] = self.laid_rows[place]
-                    self.pair_overlap[self.pair_count] = value
-                self.pair_count += 1
+            width: f64 = min(box.right, candidate.right) - max(box.left, candidate.left) + pixel
+            height: f64 = min(box.bottom, candidate.bottom) - max(box.top, candidate.top) + pixel
+            if (width + fabs(width)) * (height + fabs(height)) > 4 * least_shared:  # no branch on each side
+                self.consider(row, box, place)
             place -= 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def consider(self, row: i32, box: Rect, place: i32) -> cython.void:
+        is_region: cython.bint = self.is_region[self.laid_rows[place]] != 0
+        value: f64 = (
+            float32_overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
+            if self.float32
+            else overlap(box, self.laid(place), self.truth.pixel, is_region)
+        )
+        if self.pair_count < self.pair_truth.shape[0]:
+            self.pair_detection[self.pair_count] = row
+            self.pair_truth[self.pair_count] = self.laid_rows[place]
+            self.pair_overlap[self.pair_count] = value
+        self.pair_count += value >= self.floor

@@ -13,6 +13,7 @@ from cython.cimports.apmeter.kernel_types import (
     MutI64s,
     MutU8s,
     MutU16s,
+    MutU64Rows,
     MutU64s,
     U8s,
     U16s,
@@ -55,10 +56,14 @@ class Integrator:
     unmatched_count: i64
     event_row: MutI32s
     event_place: MutI32s  # how many unmatched detections rank above it
+    event_tier: MutU8s
+    event_hit: MutU64Rows  # a row a word
+    event_excused: MutU64Rows
     event_count: i64
     top_score: f64
 
     # The band: events that count in one of its lanes
+    misses_before: MutI32s  # each place among the unmatched
     kept_hit: MutU64s
     kept_excused: MutU64s
     kept_row: MutI32s
@@ -93,6 +98,8 @@ class Integrator:
         self.event_row, self.event_place, self.kept_row = np.empty((3, room), np.int32)
         self.kept_misses, self.hit_event, self.hit_rank = np.empty((3, room), np.int32)
         self.kept_hit, self.kept_excused = np.empty((2, room), np.uint64)
+        self.event_hit, self.event_excused = np.empty((2, table.hit.shape[1], room), np.uint64)
+        self.event_tier, self.misses_before = np.empty(room, np.uint8), np.empty(room, np.int32)
         self.envelope, self.hits_needed = np.empty(room), np.empty(len(rule.levels), np.int64)
 
     def run(
@@ -135,6 +142,13 @@ class Integrator:
             events += admitted & is_event
             unmatched += admitted & (1 - is_event)
         self.unmatched_count, self.event_count = unmatched, events
+        word: i64
+        for position in range(events):  # a short loop lets these scattered reads overlap
+            slot: i32 = self.slot[self.event_row[position]]
+            self.event_tier[position] = self.tier[self.event_row[position]]
+            for word in range(self.hit.shape[1]):
+                self.event_hit[word, position] = self.hit[slot, word]
+                self.event_excused[word, position] = self.excused[slot, word]
         while start < stop and self.tier[rows[start]] > self.highest_tier:
             start += 1
         self.top_score = self.score[rows[start]] if start < stop else 0.0
@@ -180,25 +194,20 @@ class Integrator:
     @cython.nogil
     @cython.exceptval(check=False)
     def keep_events(self, band: i64, word: i64, lanes: u64) -> cython.void:
-        kept: i64 = 0
         misses: i32 = 0
-        place: i64 = 0
+        place: i64
+        for place in range(self.unmatched_count):
+            self.misses_before[place] = misses
+            misses += 1 - (self.unmatched_outside[place] >> band & 1)
+        self.misses_before[self.unmatched_count] = misses
+        kept: i64 = 0
         event: i64
-        for event in range(self.event_count + 1):
-            reached: i64 = self.event_place[event] if event < self.event_count else self.unmatched_count
-            while place < reached:
-                misses += 1 - (self.unmatched_outside[place] >> band & 1)
-                place += 1
-            if event < self.event_count:
-                row: i32 = self.event_row[event]
-                excused: u64 = self.excused[self.slot[row], word]
-                self.kept_hit[kept], self.kept_excused[kept] = self.hit[self.slot[row], word], excused
-                self.kept_row[kept], self.kept_tier[kept], self.kept_misses[kept] = (
-                    row,
-                    self.tier[row],
-                    misses,
-                )
-                kept += (~excused & lanes) != 0
+        for event in range(self.event_count):
+            excused: u64 = self.event_excused[word, event]
+            self.kept_hit[kept], self.kept_excused[kept] = self.event_hit[word, event], excused
+            self.kept_row[kept], self.kept_tier[kept] = self.event_row[event], self.event_tier[event]
+            self.kept_misses[kept] = self.misses_before[self.event_place[event]]
+            kept += (~excused & lanes) != 0
         self.kept_count, self.miss_count = kept, misses
 
     @cython.cfunc

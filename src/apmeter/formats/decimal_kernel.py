@@ -55,7 +55,7 @@ TENS_AS_DOUBLES = cython.declare(F64Pointer, cython.cast(F64Pointer, cython.cast
 
 def read_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
     """Store the number at `text[at]` and return where it ends, or -1. Reads up to 8 bytes past that."""
-    end: i64 = read_short_decimal(text, at, value)
+    end: i64 = read_plain_decimal(text, at, value)
     return end if end >= 0 else read_any_decimal(text, at, value)
 
 
@@ -66,14 +66,12 @@ def read_decimals(text: BytePointer, at: i64, values: F64Pointer, most: i64, cou
     """
     end: i64 = -1
     index: i64 = 0
-    are_short: cython.bint = True
     while index < most:
-        stop: i64 = read_short_decimal(text, at, values + index) if are_short else -1
+        stop: i64 = read_plain_decimal(text, at, values + index)
         if stop < 0:
             stop = read_any_decimal(text, at, values + index)
             if stop < 0:
                 break
-            are_short = stop - at < 10
         end = stop
         index += 1
         if text[end] != ord(","):
@@ -89,29 +87,44 @@ def read_decimals(text: BytePointer, at: i64, values: F64Pointer, most: i64, cou
 @cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
-def read_short_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
-    """Read a number such as 143.02, which fits one word, without a branch on its length; or give -1."""
+def read_plain_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
+    """Read a number as detectors print it, such as 143.02 or 421.26202392578125; or give -1.
+
+    Whole words are converted at once, so there is no loop whose length a processor must guess.
+    """
     word: u64 = digit_values(text + at)
-    first: u64 = not_digits(word)
-    second: u64 = first & (first - 1)
-    if second == 0:
-        return -1
-    whole_bytes: u64 = bytes_before(first)
+    marks: u64 = not_digits(word)
+    whole_bytes: u64 = bytes_before(marks)
     point: i64 = byte_count(whole_bytes)
-    end: i64 = byte_count(bytes_before(second))
-    is_plain: cython.bint = (
-        (text[at + point] == ord("."))
-        & (point > 0)
-        & (end > point + 1)
-        & ((point == 1) | (text[at] != ord("0")))
-        & (text[at + end] | LOWER_CASE != ord("e"))
-    )
-    if not is_plain:
+    has_whole_part: cython.bint = (point == 1) | ((point > 1) & (point < 7) & (text[at] != ord("0")))
+    if not (has_whole_part & (text[at + point] == ord("."))):
         return -1
-    without_point: u64 = (word & whole_bytes) << 8 | word & (~whole_bytes << 8)
-    digits: i64 = eight_digits(without_point << 8 * (8 - end))
-    value[0] = digits / TENS_AS_DOUBLES[end - point - 1]
-    return at + end
+    word = (word & whole_bytes) << 8 | word & (~whole_bytes << 8)  # the point becomes a leading 0
+    marks &= marks - 1
+
+    length: i64
+    if marks:
+        length = byte_count(bytes_before(marks))
+        value[0] = cython.cast(i64, first_digits(word, length)) / TENS_AS_DOUBLES[length - point - 1]
+    else:
+        second: u64 = digit_values(text + at + 8)
+        if not_digits(second):
+            length = 8 + byte_count(bytes_before(not_digits(second)))
+            digits: u64 = eight_digits(word) * POWERS_OF_TEN[length - 8] + first_digits(second, length - 8)
+            value[0] = cython.cast(i64, digits) / TENS_AS_DOUBLES[length - point - 1]
+        else:
+            third: u64 = digit_values(text + at + 16)
+            more: i64 = byte_count(bytes_before(not_digits(third)))
+            leading: u64 = eight_digits(word) * POWERS_OF_TEN[more]
+            length = 16 + more
+            if more == 8 or leading >> 36:  # the digits wouldn't fit 63 bits
+                return -1
+            digits = leading * 100_000_000 + eight_digits(second) * POWERS_OF_TEN[more]
+            digits += first_digits(third, more)
+            value[0] = cython.cast(i64, digits) / TENS_AS_DOUBLES[length - point - 1]
+            if not correct_quotient(digits, length - point - 1, value):
+                return -1
+    return at + length if (length > point + 1) & (text[at + length] | LOWER_CASE != ord("e")) else -1
 
 
 @cython.cfunc
@@ -218,8 +231,17 @@ def append_digits(text: BytePointer, at: i64, digits: U64Pointer) -> i64:
         at += 8
         word = digit_values(text + at)
     count: i64 = byte_count(bytes_before(not_digits(word)))
-    digits[0] = digits[0] * POWERS_OF_TEN[count] + eight_digits(word << 8 << (56 - 8 * count))
+    digits[0] = digits[0] * POWERS_OF_TEN[count] + first_digits(word, count)
     return at + count
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def first_digits(word: u64, count: i64) -> u64:
+    """The number in the word's first `count` bytes, which is 0 to 7."""
+    return eight_digits(word << 8 << (56 - 8 * count))
 
 
 @cython.cfunc

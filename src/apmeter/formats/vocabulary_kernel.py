@@ -35,7 +35,8 @@ def fingerprint(token: BytePointer, length: i64) -> u64:
         token += 8
         length -= 8
     memcpy(cython.address(word), token, 8)
-    return (mixed ^ (word << 8 << 8 * (7 - length) >> 8 >> 8 * (7 - length))) * odd_constant
+    mixed = (mixed ^ (word << 8 << 8 * (7 - length) >> 8 >> 8 * (7 - length))) * odd_constant
+    return (mixed ^ mixed >> 32) * odd_constant
 
 
 @cython.final
@@ -53,6 +54,7 @@ class Vocabulary:
     def __init__(self) -> None:
         self.fingerprints, self.starts = np.zeros(0, np.uint64), np.zeros(1, np.int64)
         self.pool = np.empty(0, np.uint8)
+        self.make_room(0)
 
     def tokens(self) -> bytes:
         """The distinct tokens, joined by commas."""
@@ -72,26 +74,34 @@ class Vocabulary:
     @cython.exceptval(check=False)
     def encode_while_room(self, text: U8s, spans: F64Rows, codes: MutI32s, first: i64) -> i64:
         row: i64
+        code: i32
         for row in range(first, spans.shape[0]):
             if spans[row, 0] != spans[row, 0]:
                 codes[row] = EMPTY
                 continue
-            token: BytePointer = cython.address(text[cython.cast(i64, spans[row, 0])])
-            length: i64 = cython.cast(i64, spans[row, 1] - spans[row, 0])
-            used: i64 = self.starts[self.count]
-            if self.count == self.fingerprints.shape[0] or used + length >= self.pool.shape[0]:
-                return row
+            start: i64 = cython.cast(i64, spans[row, 0])
+            token: BytePointer = cython.address(text[start])
+            length: i64 = cython.cast(i64, spans[row, 1]) - start
             mixed: u64 = fingerprint(token, length)
             slot: i64 = mixed >> self.slot_shift
-            while self.slots[slot] != EMPTY and not self.holds(self.slots[slot], mixed, token, length):
+            code = self.slots[slot]
+            while code != EMPTY and not self.holds(code, mixed, token, length):
                 slot = (slot + 1) & (self.slots.shape[0] - 1)
-            if self.slots[slot] == EMPTY:
+                code = self.slots[slot]
+            if code == EMPTY:
+                code = self.count
+                used: i64 = self.starts[code]
+                if code == self.fingerprints.shape[0] or used + length >= self.pool.shape[0]:
+                    return row
                 memcpy(cython.address(self.pool[used]), token, length)
                 self.pool[used + length] = ord(",")
-                self.slots[slot], self.fingerprints[self.count] = self.count, mixed
+                self.slots[slot], self.fingerprints[code], self.starts[code + 1] = (
+                    code,
+                    mixed,
+                    used + length + 1,
+                )
                 self.count += 1
-                self.starts[self.count] = used + length + 1
-            codes[row] = self.slots[slot]
+            codes[row] = code
         return spans.shape[0]
 
     @cython.cfunc
@@ -109,7 +119,7 @@ class Vocabulary:
             self.pool = np.concatenate([self.pool, np.empty(needed + 4096, np.uint8)])
         if self.count < self.fingerprints.shape[0]:
             return
-        more: i64 = max(self.count, 512)
+        more: i64 = max(self.count, 1024)
         self.fingerprints = np.concatenate([self.fingerprints, np.empty(more, np.uint64)])
         self.starts = np.concatenate([self.starts, np.empty(more, np.int64)])
         self.slots = np.full(4 * self.fingerprints.shape[0], EMPTY, np.int32)
