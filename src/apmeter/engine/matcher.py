@@ -24,7 +24,9 @@ class Outcomes(NamedTuple):
 
 def effective_thresholds(protocol: Protocol) -> Floats:
     """The least overlap that passes each threshold."""
-    thresholds = np.array(protocol.thresholds, np.float32 if protocol.float32 else np.float64).astype(float)
+    thresholds = np.array(protocol.thresholds, np.float64)
+    if protocol.float32:
+        thresholds = thresholds.astype(np.float32).astype(np.float64)
     return np.minimum(
         np.nextafter(thresholds, 2) if protocol.strict_threshold else thresholds, HIGHEST_THRESHOLD
     )

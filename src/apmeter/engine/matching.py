@@ -11,6 +11,7 @@ from apmeter.engine.geometry import Extents, Geometry
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows
 from apmeter.engine.matcher import Matcher, Outcomes, effective_thresholds
 from apmeter.engine.pairs import ANY_OVERLAP, PairSearch, geometry_of, mark_outside
+from apmeter.engine.prepare import require_files
 from apmeter.engine.table import EVERY_BAND, UNMATCHED, Links, MatchTable, TruthRole
 from apmeter.errors import InputError
 from apmeter.parallel import group_spans, pipeline
@@ -43,6 +44,7 @@ class Matching:
     def __init__(self, scene: Scene, protocol: Protocol, threads: int) -> None:
         self.scene, self.protocol, self.threads = scene, protocol, threads
         truth, predictions = scene.truth, scene.predictions
+        require_files(truth, protocol)
         self.geometry = geometry_of(scene, protocol, threads)
         self.classes, self.label, self.truth_label = scene.classes, predictions.label, truth.label
         if protocol.class_agnostic:
@@ -175,8 +177,8 @@ class Matching:
         if self.scene.truth.normalised:
             if (self.protocol.pixel and self.geometry.measure is None) or self.protocol.small_object_margin:
                 raise InputError(
-                    f"The {self.protocol.name} rules count pixels, but the coordinates are normalised and the "
-                    "images' sizes are unknown. Pass --image-sizes.",
+                    f"The {self.protocol.name} rules count pixels, but the coordinates are normalised and "
+                    "the images' sizes are unknown. Pass --image-sizes.",
                     "need-image-sizes",
                 )
             ignored |= EVERY_BAND - 1  # no object has a known size, so only the first band is defined
@@ -184,14 +186,7 @@ class Matching:
 
     def _marks_on_detections(self, present: Flags) -> "_MarkIndex | None":
         truth, marks = self.scene.truth, self.scene.truth.marks
-        if self.protocol.federated:
-            if marks is None:
-                raise InputError(
-                    f"The {self.protocol.name} rules need to know which classes were looked for in each image, "
-                    f"and {truth.source} doesn't say. Use LVIS's own annotations, or pass --image-labels "
-                    "with Open Images' image-level labels, or --image-labels all if every class was.",
-                    "need-image-labels",
-                )
+        if self.protocol.federated and marks is not None:
             marks = Marks(
                 np.concatenate([marks.image, truth.image[present]]),
                 np.concatenate([marks.label, truth.label[present]]),

@@ -2,14 +2,21 @@
 
 from dataclasses import replace
 
-from apmeter.data.columns import Objects, Scene
+import numpy as np
+
+from apmeter.data.columns import Mark, Marks, Objects, Scene
+from apmeter.data.rows import inverse, key_order
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.pairs import geometry_of
+from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 
 
 def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
-    """The scene whose rows the match table will have."""
+    """The scene whose rows the match table will have. Preparing it again changes nothing."""
+    # Pooled into one class, an object and its copies would each have to be found.
+    if protocol.class_agnostic or not protocol.hierarchy:
+        scene = _without_inherited(scene, protocol)
     if protocol.class_agnostic and protocol.score_tie == "image":
         # COCO pools an image's objects class by class, and that order then breaks ties.
         geometry_of(scene, protocol, threads)  # so that an error names a record by its place in the file
@@ -17,5 +24,40 @@ def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
     return scene
 
 
+def require_files(truth: Objects, protocol: Protocol) -> None:
+    """Raise if the rules need to know something that the truth doesn't say."""
+    tree = "--hierarchy with the class tree's JSON file, or --hierarchy none if the classes are flat"
+    lacks_hierarchy = protocol.hierarchy and truth.inherited is None
+    if protocol.federated and truth.marks is None:
+        own = "" if protocol.hierarchy else "Use LVIS's own annotations if there are any. "
+        raise InputError(
+            f"The {protocol.name} rules need to know which classes were looked for in each image, and "
+            f"{truth.source} doesn't say. {own}Pass --image-labels with the verified image-level labels' CSV "
+            f"file, or --image-labels all if every class was.{f' Also pass {tree}.' * lacks_hierarchy}",
+            "need-image-labels",
+        )
+    if lacks_hierarchy:
+        raise InputError(
+            f"The {protocol.name} rules score each object under its class's ancestors too. Pass {tree}.",
+            "need-hierarchy",
+        )
+
+
+def _without_inherited(scene: Scene, protocol: Protocol) -> Scene:
+    truth, marks, notices = scene.truth, scene.truth.marks, scene.notices
+    if truth.inherited is None:
+        return scene
+    if truth.inherited.any():
+        truth = truth.take(~truth.inherited)
+        notices = (*notices, Notice("hierarchy-unused", "These rules take no account of --hierarchy."))
+    if marks is not None and not protocol.hierarchy:
+        stated = (marks.bits & Mark.INHERITED) == 0
+        truth = replace(truth, marks=Marks(marks.image[stated], marks.label[stated], marks.bits[stated]))
+    return replace(scene, truth=truth, notices=notices)
+
+
 def _by_class(objects: Objects) -> Objects:
-    return objects.take(group_rows(objects.label, len(objects.classes)).rows)
+    """In order of id, since a class that only the predictions have comes last in the list."""
+    ids = objects.classes.ids
+    rank = np.array(inverse(key_order(ids), len(ids)), np.int32)
+    return objects.take(group_rows(rank[objects.label], len(ids)).rows)

@@ -14,7 +14,7 @@ from apmeter.formats.sample import Sample, take_sample
 Reader: TypeAlias = Callable[[Any, Request], Objects]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
-DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+[ \t,]+){8}[^-+.\d\s]"
+DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+(,\d+)?[ \t,;]+){8}[^-+.,;\d\s]"
 COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
 
 

@@ -6,9 +6,9 @@ from typing import Any, Literal, get_args, get_origin
 import numpy as np
 
 from apmeter.errors import InputError
-from apmeter.options import RuleOptions
+from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
 from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
-from apmeter.protocols.rules import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Band, Protocol
+from apmeter.protocols.rules import Band, Protocol
 
 MOST_BANDS = 16
 MOST_CAPS = 100

@@ -19,10 +19,6 @@ group:     a region that must be found: its first detection is right, and later 
 dropped:   as if it weren't labelled: a detection of it is wrong.
 """
 
-EVERY_CLASS_VERIFIED = "all"
-NO_HIERARCHY = "none"
-"""What --image-labels and --hierarchy take in place of a file, to turn the rule that needs it off."""
-
 
 @dataclass(frozen=True)
 class Band:

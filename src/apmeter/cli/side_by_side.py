@@ -1,0 +1,26 @@
+"""`apmeter eval` with several protocols."""
+
+import argparse
+
+from apmeter.cli.arguments import emit
+from apmeter.cli.progress_bar import progress_bar
+from apmeter.errors import InputError
+from apmeter.options import Options
+from apmeter.present.side_by_side import side_by_side_blocks
+from apmeter.present.text import blocks_text
+from apmeter.reconciling import side_by_side
+from apmeter.result import Result
+
+FOR_ONE_PROTOCOL = ("ci", "plot", "csv")
+
+
+def score_and_show(arguments: argparse.Namespace, options: Options, most_classes: int | None) -> list[Result]:
+    for name in FOR_ONE_PROTOCOL:
+        if getattr(arguments, name, None):
+            raise InputError(f"--{name} is for one protocol. Name only one with --protocol.", "bad-option")
+    with progress_bar():
+        results = side_by_side(
+            arguments.truth, arguments.predictions, arguments.protocol, arguments.iou_type, **options
+        )
+    emit(arguments, lambda: blocks_text(side_by_side_blocks(results, most_classes)), results.to_dict)
+    return list(results.values())

@@ -1,0 +1,194 @@
+"""Every rule of a protocol in words, in the order in which `reconcile` changes them."""
+
+from collections.abc import Callable
+from math import inf
+from typing import NamedTuple
+
+from apmeter.protocols.rules import Protocol, Treatment
+from apmeter.protocols.signature import spell
+
+SHAPES = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
+FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
+TREATMENTS: dict[Treatment, tuple[str, str]] = {
+    "ordinary": ("ordinary", "must be found like any other"),
+    "ignored": ("ignored once", "need not be found, and the one detection that takes it doesn't count"),
+    "difficult": ("ignored", "need not be found, and no detection that matches it counts"),
+    "region": ("ignored region", "need not be found, and no detection that lies inside it counts"),
+    "group": ("group", "must be found once, by any detection that lies inside it"),
+    "dropped": ("removed", "is taken out of the truth, so a detection of it is wrong"),
+}
+
+
+class Wording(NamedTuple):
+    value: str
+    """For a table's cell."""
+    sentence: str
+
+
+class Rule(NamedTuple):
+    title: str
+    fields: tuple[str, ...]
+    """Those of `Protocol`. They change together, since one means nothing without the other."""
+    word: Callable[[Protocol], Wording]
+
+
+def _switch(title: str, field: str, off: tuple[str, str], on: tuple[str, str]) -> Rule:
+    return Rule(title, (field,), lambda protocol: Wording(*(on if getattr(protocol, field) else off)))
+
+
+def _flag(title: str, field: str, subject: str) -> Rule:
+    def word(protocol: Protocol) -> Wording:
+        value, predicate = TREATMENTS[getattr(protocol, field)]
+        return Wording(value, f"{subject} {predicate}.")
+
+    return Rule(title, (field,), word)
+
+
+def _shapes(protocol: Protocol) -> Wording:
+    shapes = SHAPES[protocol.iou_type]
+    sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
+    return Wording(shapes, f"Overlap is measured between {shapes}{sigmas}.")
+
+
+def _thresholds(protocol: Protocol) -> Wording:
+    thresholds = protocol.thresholds
+    value = spell("thresholds", thresholds)
+    if len(thresholds) == 1:
+        return Wording(value, f"The figure is taken at the one overlap threshold {value}.")
+    extent = f"{len(thresholds)} overlap thresholds, from {min(thresholds):g} to {max(thresholds):g}"
+    return Wording(value, f"The figure is averaged over {extent}.")
+
+
+def _small_objects(protocol: Protocol) -> Wording:
+    if not (margin := protocol.small_object_margin):
+        return Wording("same threshold", "Small objects need the same overlap as large ones.")
+    return Wording(
+        f"{margin:g} px slack", f"A small object needs less overlap, as if {margin:g} pixels were slack."
+    )
+
+
+def _pixel(protocol: Protocol) -> Wording:
+    if not protocol.pixel:
+        return Wording("xmax - xmin", "A box's width and height are the distances between its corners.")
+    return Wording(
+        f"xmax - xmin + {protocol.pixel:g}", f"Every box is {protocol.pixel:g} pixel wider and taller."
+    )
+
+
+def _iou_tie(protocol: Protocol) -> Wording:
+    which = protocol.iou_tie
+    return Wording(
+        f"{which} object", f"Of two objects that it overlaps equally, a detection takes the {which}."
+    )
+
+
+def _areas(protocol: Protocol) -> Wording:
+    band = protocol.bands[0]
+    if (band.low, band.high) == (-inf, inf):
+        return Wording("any", "Objects and detections of any area count.")
+    limits = f"{band.low:g} to {band.high:g}"
+    return Wording(limits, f"Only objects and unmatched detections with an area of {limits} count.")
+
+
+def _cap(protocol: Protocol) -> Wording:
+    if not protocol.max_dets:
+        return Wording("none", "Every detection counts, however many an image has.")
+    cap, scope = protocol.max_dets[-1], "image and class" if protocol.cap_per == "class" else "image"
+    return Wording(f"{cap:,} per {scope}", f"Only the best {cap:,} detections of each {scope} count.")
+
+
+def _score_tie(protocol: Protocol) -> Wording:
+    if protocol.score_tie == "file":
+        return Wording("file order", "Detections with equal scores keep the order of the file.")
+    return Wording("by image", "Detections with equal scores are ranked by image, and then as in the file.")
+
+
+def _integration(protocol: Protocol) -> Wording:
+    rule = protocol.integration
+    if not rule.levels:
+        return Wording(rule.name, "AP is the exact area under the precision envelope.")
+    levels = f"{len(rule.levels)} recall levels"
+    method = f"the mean of the precision envelope at {levels}"
+    if rule.average == "trapezoid":
+        method = f"a sum of trapezoids between {levels}"
+    tail = ", with a straight line from the last recall reached on to full recall" * (rule.tail == "line")
+    return Wording(rule.name, f"AP is {method}{tail}.")
+
+
+def _figure(protocol: Protocol) -> Wording:
+    figure = protocol.figures[0]
+    value = f"{figure.over_classes} {'AP' if figure.measure == 'ap' else 'recall'}"
+    kind = f"{FREQUENCIES.get(figure.frequency, figure.frequency)} " if figure.frequency else ""
+    sentence = f"The figure is the {value} of the {kind}classes that have an object to find."
+    return Wording(f"{value} of {kind}classes" if kind else value, sentence)
+
+
+RULES = (
+    Rule("Shapes", ("iou_type", "sigmas"), _shapes),
+    Rule("Thresholds", ("thresholds",), _thresholds),
+    _switch(
+        "Overlap at the threshold",
+        "strict_threshold",
+        ("passes", "An overlap that equals the threshold is enough."),
+        ("fails", "An overlap must be above the threshold: equalling it isn't enough."),
+    ),
+    Rule("Small objects", ("small_object_margin",), _small_objects),
+    Rule("Box width", ("pixel",), _pixel),
+    _switch(
+        "IoU arithmetic",
+        "float32",
+        ("float64", "IoU is computed in double precision."),
+        ("float32", "IoU is computed in single precision, which can tip one that is just at a threshold."),
+    ),
+    _switch(
+        "Best object is taken",
+        "second_choice",
+        ("false positive", "A detection whose best object is taken is wrong, even if another would fit."),
+        ("next best", "A detection whose best object is taken tries the next best."),
+    ),
+    _switch(
+        "Ignored objects",
+        "ignored_last",
+        ("compete", "A detection goes to the object that it overlaps most, even if that one is ignored."),
+        ("come last", "A detection goes to an ignored object only if no other fits."),
+    ),
+    Rule("IoU tie", ("iou_tie",), _iou_tie),
+    _flag("Crowd or group-of", "crowd", "A crowd"),
+    _flag("Difficult object", "difficult", "A difficult object"),
+    _flag("Object flagged ignore", "ignore_flag", "An object flagged ignore"),
+    _switch(
+        "Shapes without area",
+        "drop_empty",
+        ("count", "Objects and detections without area count, and match nothing."),
+        ("left out", "Objects and detections without area are left out."),
+    ),
+    _switch(
+        "Flat or inverted detections",
+        "drop_flat_detections",
+        ("count", "A detection without width or height is a false positive."),
+        ("left out", "A detection without width or height is left out."),
+    ),
+    Rule("Areas", ("bands",), _areas),
+    _switch(
+        "A class is scored in",
+        "federated",
+        ("every image", "Each class is scored in every image."),
+        ("verified images", "A class is scored only in the images where someone looked for it."),
+    ),
+    Rule("Cap", ("max_dets", "cap_per"), _cap),
+    Rule("Score tie", ("score_tie",), _score_tie),
+    Rule("Integration", ("integration",), _integration),
+    _switch(
+        "Class hierarchy",
+        "hierarchy",
+        ("no", "An object belongs to its own class alone."),
+        ("yes", "An object must also be detected as each ancestor of its class."),
+    ),
+    _switch(
+        "Classes",
+        "class_agnostic",
+        ("apart", "Each class is scored on its own."),
+        ("pooled", "All objects and detections are scored as one class."),
+    ),
+    Rule("Over classes", ("figures",), _figure),
+)
