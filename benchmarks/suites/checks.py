@@ -6,17 +6,6 @@ from benchmarks.suites import standard
 from benchmarks.tools import APMETER
 
 
-def without_checks(job: Job) -> Figures:
-    from apmeter.formats.load import load_scene
-    from apmeter.protocols import COCO
-    from apmeter.result import Result
-
-    with job.timed():
-        scene = load_scene(job.truth, job.predictions, "bbox", {}, job.threads)
-        metrics = Result.of_scene(scene, COCO, job.threads).metrics
-    return list(metrics.values())
-
-
 def checks_alone(job: Job) -> Figures:
     """Timed by itself, since the difference of two whole runs is mostly noise."""
     from types import SimpleNamespace
@@ -39,11 +28,7 @@ def checks_alone(job: Job) -> Figures:
     return []
 
 
-TOOLS = (
-    APMETER,
-    Tool("without the checks", without_checks, "floor"),
-    Tool("the checks alone", checks_alone, "floor", figures=0),
-)
+TOOLS = (APMETER, Tool("the checks alone", checks_alone, "floor", figures=0))
 CASES = [
     Case(f"checks-{case.name}", f"the checks' share of the case {case.name}", case.workload, TOOLS)
     for case in standard.CASES

@@ -1,6 +1,5 @@
 """The front door for checking files without scoring them."""
 
-import textwrap
 from dataclasses import dataclass, replace
 from typing import Any, Unpack
 
@@ -18,7 +17,7 @@ from apmeter.formats.load import load_join, load_side, load_sides
 from apmeter.options import Options
 from apmeter.parallel import thread_count
 from apmeter.present.summary import FORMAT_VERSION, notice_lines
-from apmeter.present.text import printable
+from apmeter.present.text import blocks_text
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 
@@ -56,19 +55,13 @@ class Findings:
 
     def __repr__(self) -> str:
         amounts = ", ".join(counted(count, _SINGULAR[name]) for name, count in (self.counts or {}).items())
-        errors = (printable(f"Error [{error.code}]: {error.message}") for error in self.errors)
         blocks = [
             amounts and f"Read {amounts}" + (f"\nJoined {self.joined}" if self.joined else ""),
-            *(
-                textwrap.fill(
-                    error, 100, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False
-                )
-                for error in errors
-            ),
+            *(notice_lines([error]).replace("Notice", "Error", 1) for error in self.errors),
             notice_lines(self.notices),
             f"{counted(len(self.errors), 'error')}, {counted(len(self.notices), 'notice')}",
         ]
-        return "\n\n".join(filter(None, blocks))
+        return blocks_text(blocks)
 
 
 _SINGULAR = {"images": "image", "classes": "class", "objects": "object", "predictions": "prediction"}
@@ -86,7 +79,7 @@ def check(
     Without predictions it checks the truth alone. A fault in the input is returned, not raised.
 
     Example:
-        >>> truth = {"annotations": [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, -10]}]}
+        >>> truth = {"annotations": [{"image_id": 1, "category_id": "cat", "bbox": [5, 5, 10, 0]}]}
         >>> [notice.code for notice in check(truth).notices]
         ['empty-boxes']
     """

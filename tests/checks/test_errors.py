@@ -32,9 +32,7 @@ def test_numbers_that_arent_finite(refused, side, field, value):
     truth, results = base_case()
     for record in (truth["annotations"], results)[side][2:]:
         record[field] = value if field == "score" else [1, 1, value, 5]
-    says(refused(truth, results), "not-finite", "record 3")
-    with pytest.raises(apmeter.InputError, match="2 records"):
-        in_python(truth, results)
+    says(refused(truth, results), "not-finite", "record 3", "2 records")
 
 
 def test_a_missing_score(refused):

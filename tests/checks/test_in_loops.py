@@ -10,6 +10,8 @@ from apmeter.evaluator import Evaluator
 from apmeter.pycocotools.coco import COCO
 from apmeter.pycocotools.cocoeval import COCOeval
 
+pytestmark = pytest.mark.filterwarnings("ignore:.*unknown-classes")
+
 CLEAN = detector_case(COCO_IDS, images=80)
 
 

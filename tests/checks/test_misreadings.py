@@ -166,6 +166,16 @@ def test_an_order_of_the_models_own():
     assert in_python(truth, mistaken, pred_classes=names).map == in_python(truth, results).map
 
 
+def test_an_order_of_the_models_own_where_the_truth_has_no_names(tmp_path):
+    truth, results = detector_case(range(6))
+    del truth["categories"]
+    order = [4, 2, 0, 1, 5, 3]
+    mistaken = changed(results, category_id=counted_in(order))
+    listed = format_cases.write(tmp_path / "order.txt", "\n".join(map(str, order)))
+    remedy = named_options(str(refusal(truth, mistaken)))
+    assert in_python(truth, mistaken, pred_classes=listed, **remedy).map == in_python(truth, results).map
+
+
 def test_one_class_under_an_empty_parent_class(mended):
     truth, results = detector_case(ids=[1])
     truth["categories"].append({"id": 0, "name": "parent"})

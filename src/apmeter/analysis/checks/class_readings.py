@@ -10,7 +10,7 @@ import numpy as np
 from apmeter.analysis.checks.evidence import FEWEST_MATCHES, beyond_luck, distinct
 from apmeter.analysis.checks.sample import Sample
 from apmeter.arrays import Flags, Indices
-from apmeter.data.columns import Classes, Images, Objects, Scene
+from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.image_names import MISSING
 from apmeter.data.join import Hints, Join
 from apmeter.data.pair_classes import chosen_classes, is_numbered
@@ -57,9 +57,8 @@ class Numbering(NamedTuple):
         label_of = {key: label for label, key in reversed(list(enumerate(scene_classes.ids)))}
         known = [label_of.get(key, MISSING) for key in join.truth.classes.ids]
         unknown = range(len(known), len(known) + len(places))  # they follow the truth's, in any join
-        return np.array([*known, *unknown] if self.joined else known + [MISSING] * len(places), np.int32)[
-            places
-        ]
+        label_at = np.array([*known, *(unknown if self.joined else [MISSING] * len(places))], np.int32)
+        return label_at[places]
 
     def own_places(self, predictions: Objects) -> Indices:
         """Each row's position in `predicted`."""
@@ -90,8 +89,9 @@ class Relabelling(NamedTuple):
     """None for an order that no option describes."""
     labels: Indices
     """Of the sample's detections."""
-    examples: list[tuple[object, str]]
+    examples: list[tuple[Key, str]]
     """Predicted numbers, and the classes that they stand for."""
+    truth_is_numbered: bool = False
 
 
 class _Located:
@@ -107,10 +107,8 @@ class _Located:
 
     def likeliest(self, keys: Indices, key_count: int, among: Flags | slice = slice(None)) -> Indices:
         """For each key that detections have, the class on which they most often lie."""
-        cells = (
-            keys[self.pairs.detection][among].astype(np.int64) * self.class_count + self.truth_label[among]
-        )
-        cells, counts = np.unique(cells, return_counts=True)
+        cells = keys[self.pairs.detection].astype(np.int64) * self.class_count + self.truth_label
+        cells, counts = np.unique(cells[among], return_counts=True)
         key, label = np.divmod(cells[counts.argsort(kind="stable")], self.class_count)
         likeliest = np.full(key_count, MISSING, np.int32)
         likeliest[key] = label  # the commonest is written last
@@ -147,7 +145,10 @@ def better_classes(
     needed = max(FEWEST_MATCHES, LEAST_SHARE * distinct(pairs.truth))
     if not numbering.is_open or not _could_gain(located, predictions.label, present, needed):
         return None
-    classes, places = predictions.classes, numbering.own_places(predictions)
+    try:
+        classes, places = predictions.classes, numbering.own_places(predictions)
+    except InputError:
+        return None  # The predictions list a class that they don't use, and that couldn't be paired.
 
     listed = set(numbering.truth.ids)
     is_stray = np.array([key not in listed for key in classes.ids] + [True])
@@ -186,4 +187,5 @@ def _any_order(
     right = located.pairs.detection[labels[located.pairs.detection] == located.truth_label]
     commonest = np.bincount(places[right]).argsort(kind="stable")[::-1][: min(3, distinct(places[right]))]
     name = sample.truth.classes.name
-    return Relabelling(None, labels, [(numbering.predicted.ids[at], name(table[at])) for at in commonest])
+    examples = [(numbering.predicted.ids[at], name(table[at])) for at in commonest]
+    return Relabelling(None, labels, examples, is_numbered(numbering.truth))

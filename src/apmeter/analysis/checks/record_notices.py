@@ -30,7 +30,7 @@ def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iter
     yield from _units(truth, protocol)
     if protocol.iou_type == "bbox":
         effect = (
-            "They are left out" if protocol.drop_empty else "Nothing can match them, so they count as missed"
+            "They are left out" if protocol.drop_empty else "Nothing can match them, which can lower recall"
         )
         yield from _Rows(truth).notice(
             "empty-boxes", _empty(truth, protocol), "empty or inverted box", effect

@@ -95,7 +95,9 @@ def option_remedy(diagnosis: Diagnosis, given: Hints) -> str:
             elif before:
                 dropped.append(flag)
     elif diagnosis.classes:
-        notes.append("--pred-classes with a file of the truth's class names in the model's order")
+        keys = "ids" if diagnosis.classes.truth_is_numbered else "names"
+        flags += ["--join-classes-by name"] * diagnosis.classes.truth_is_numbered
+        notes.append(f"--pred-classes with a file of the truth's class {keys} in the model's order")
         dropped += ["--class-order"] * bool(given.class_order)
     passed = " and ".join([" ".join(flags), *notes] if flags else notes)
     steps = [f"pass {passed}"] * bool(passed) + [f"leave out {' and '.join(dropped)}"] * bool(dropped)
