@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from apmeter.engine.evaluation import ClassResult as ClassResult
     from apmeter.errors import InputError as InputError
     from apmeter.errors import Notice as Notice
+    from apmeter.evaluator import Evaluator as Evaluator
     from apmeter.functions import average_precision as average_precision
     from apmeter.functions import box_iou as box_iou
     from apmeter.functions import precision_recall as precision_recall
@@ -24,6 +25,10 @@ if TYPE_CHECKING:
     from apmeter.protocols.rules import Figure as Figure
     from apmeter.protocols.rules import Integration as Integration
     from apmeter.protocols.rules import Protocol as Protocol
+    from apmeter.reconciling import Reconciliation as Reconciliation
+    from apmeter.reconciling import SideBySide as SideBySide
+    from apmeter.reconciling import reconcile as reconcile
+    from apmeter.reconciling import side_by_side as side_by_side
     from apmeter.result import Result as Result
 
 # Names load on first use, so that the command line can set NumPy up before it is imported.
@@ -33,9 +38,11 @@ _NAMES = {
     "comparing": ("compare",),
     "engine.evaluation": ("ClassResult",),
     "errors": ("InputError", "Notice"),
+    "evaluator": ("Evaluator",),
     "functions": ("average_precision", "box_iou", "precision_recall"),
     "patching": ("patch_pycocotools", "unpatch_pycocotools"),
     "protocols.rules": ("Band", "Figure", "Integration", "Protocol"),
+    "reconciling": ("Reconciliation", "SideBySide", "reconcile", "side_by_side"),
     "result": ("Result",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}

@@ -8,6 +8,7 @@ from apmeter.analysis.checks import join_checked, review
 from apmeter.data.columns import Scene
 from apmeter.formats import coco  # noqa: F401  The usual format is ready before the first call.
 from apmeter.formats.load import load_join, load_sides
+from apmeter.formats.shards import Shards, as_shards
 from apmeter.options import Options
 from apmeter.parallel import thread_count
 from apmeter.protocols.choose import choose_protocol
@@ -20,15 +21,19 @@ def evaluate(
     predictions: Any,
     protocol: str | Protocol | None = None,
     iou_type: str | None = None,
+    *,
+    client: Any = None,
     **options: Unpack[Options],
 ) -> Result:
     """Score a detector's predictions against the truth.
 
     Args:
         truth: A file or folder in any supported format, or data in memory.
-        predictions: Likewise, with a score for each object.
+        predictions: Likewise, with a score for each object. A list of paths, a pattern or a folder of
+            shards is read as one set.
         protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
         iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
+        client: A Dask `Client`, or its scheduler's address, whose workers then do the work.
         **options: The command line's options, with underscores: `iou=0.5`, `class_offset=-1`.
 
     Raises:
@@ -42,6 +47,11 @@ def evaluate(
     """
     refuse_unknown_options(options)
     rules = choose_protocol(protocol or "coco", iou_type, options)
+    truth, predictions = as_shards(truth, "truth", options), as_shards(predictions, "predictions", options)
+    if client is not None or isinstance(truth, Shards) or isinstance(predictions, Shards):
+        from apmeter.streaming.sharded import evaluate_shards
+
+        return evaluate_shards(truth, predictions, rules, options, client)
     return score(read_scene(truth, predictions, rules, options), rules, options, is_default=protocol is None)
 
 

@@ -8,17 +8,23 @@ from apmeter.errors import InputError
 
 
 def refuse_overwriting(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
-    """Raise if `path` is one of the input files, or a file of its kind in an input folder."""
+    """Raise if `path` is an input file, matches an input pattern, or is a file in an input folder."""
     target = Path(path).resolve()
     if not target.is_file():
         return
+    from glob import glob
+
     for source in inputs:
-        if not isinstance(source, str | os.PathLike) or not os.path.exists(source):
+        if not isinstance(source, str | os.PathLike):
             continue
-        if target.samefile(source) or target.is_relative_to(Path(source).resolve()):
-            raise InputError(
-                f"The output {path} would overwrite the input {source}. Choose another path.", "bad-output"
-            )
+        for found in [source] if os.path.exists(source) else glob(os.path.expanduser(source), recursive=True):
+            if os.path.exists(found) and (
+                target.samefile(found) or target.is_relative_to(Path(found).resolve())
+            ):
+                raise InputError(
+                    f"The output {path} would overwrite the input {source}. Choose another path.",
+                    "bad-output",
+                )
 
 
 def write_whole(path: str | os.PathLike[str], content: bytes) -> None:

@@ -67,7 +67,8 @@ def _positionals(parser: argparse.ArgumentParser) -> list[str]:
 def options_of(arguments: argparse.Namespace) -> Options:
     """The options that were given. Also refuses, before any work, an output that would replace an input."""
     given = {name: value for name, value in vars(arguments).items() if value is not None}
-    inputs = [value for name, value in given.items() if name not in OUTPUTS]
+    values = [value for name, value in given.items() if name not in OUTPUTS]
+    inputs = [each for value in values for each in (value if isinstance(value, list) else [value])]
     for name in OUTPUTS:
         if given.get(name, "-") != "-":
             refuse_overwriting(given[name], inputs)

@@ -4,15 +4,19 @@ import argparse
 import sys
 
 from apmeter.api import evaluate
+from apmeter.cli.analysing import add_plot, add_resampling
 from apmeter.cli.arguments import add_options, add_sides, emit, options_of
 from apmeter.cli.progress_bar import progress_bar
+from apmeter.options import Options
 from apmeter.present.summary import MOST_CLASSES_SHOWN, summary_text
 from apmeter.present.text import show
+from apmeter.result import Result
 
 EXAMPLES = """examples:
   apmeter eval instances_val2017.json results.json
   apmeter eval instances_val2017.json results.json --iou-type segm --json scores.json
   apmeter eval VOCdevkit/VOC2007 results/ --protocol voc07
+  apmeter eval VOCdevkit/VOC2007 results/ --protocol voc07,voc12,coco   # side by side
   apmeter eval data.yaml predictions.json --image-sizes images/val --fail-under 0.4"""
 
 
@@ -25,25 +29,49 @@ def fraction(text: str) -> float:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
     add_sides(parser)
-    parser.add_argument(
-        "--fail-under", metavar="X", type=fraction, help="exit with 1 if the headline figure is under X"
-    )
-    parser.add_argument(
-        "--all-classes", action="store_true", help=f"list every class, even past {MOST_CLASSES_SHOWN}"
-    )
+    add = parser.add_argument
+    add("more", metavar="SHARD", nargs="*", default=[], help="more files of the same predictions")
+    add("--fail-under", metavar="X", type=fraction, help="exit with 1 if the headline figure is under X")
+    add("--all-classes", action="store_true", help=f"list every class, even past {MOST_CLASSES_SHOWN}")
+    add("--ci", action="store_true", help="add bootstrap intervals for every figure and class")
+    add_resampling(parser)
+    add_plot(parser, "AP by class")
+    add("--scheduler", metavar="ADDRESS", help="score shards on the Dask cluster at this address")
     add_options(parser)
 
 
 def run(arguments: argparse.Namespace) -> int:
     options = options_of(arguments)
-    with progress_bar():
-        result = evaluate(
-            arguments.truth, arguments.predictions, arguments.protocol, arguments.iou_type, **options
-        )
     most_classes = None if arguments.all_classes else MOST_CLASSES_SHOWN
-    emit(arguments, lambda: summary_text(result, most_classes), result.to_dict)
+    if "," in (arguments.protocol or ""):
+        from apmeter.cli.side_by_side import score_and_show
+
+        results = score_and_show(arguments, options, most_classes)
+    else:
+        results = [_score_and_show(arguments, options, most_classes)]
+    gate = arguments.fail_under
     # COCO's rules can leave a perfect score one rounding error under 1.
-    if arguments.fail_under is not None and not result.map + 1e-12 >= arguments.fail_under:
-        print(f"apmeter: {show(result.map, 6)} is under --fail-under {arguments.fail_under}", file=sys.stderr)
-        return 1
-    return 0
+    failed = [result for result in results if gate is not None and not result.map + 1e-12 >= gate]
+    for result in failed:
+        print(f"apmeter: {result.protocol.name} gives {show(result.map, 6)}, under {gate}", file=sys.stderr)
+    return 1 if failed else 0
+
+
+def _score_and_show(arguments: argparse.Namespace, options: Options, most_classes: int | None) -> Result:
+    predictions = [arguments.predictions, *arguments.more] if arguments.more else arguments.predictions
+    rules = arguments.protocol, arguments.iou_type
+    intervals = None
+    with progress_bar():
+        result = evaluate(arguments.truth, predictions, *rules, client=arguments.scheduler, **options)
+        if arguments.ci:
+            intervals = result.bootstrap(
+                arguments.resamples, seed=arguments.seed, confidence=arguments.confidence
+            )
+    if arguments.plot is not None:
+        (intervals or result).plot(arguments.plot)
+    emit(
+        arguments,
+        lambda: summary_text(result, most_classes) + (f"\n\n{intervals}" if intervals else ""),
+        lambda: result.to_dict() | ({"ci": intervals.to_dict()} if intervals else {}),
+    )
+    return result

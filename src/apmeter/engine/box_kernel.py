@@ -45,19 +45,17 @@ class Boxes:
     @cython.inline
     @cython.exceptval(check=False)
     def at(self, row: i64) -> Rect:
-        box: Rect
-        box.left, box.top = self.numbers[row, 0], self.numbers[row, 1]
+        left: f64 = self.numbers[row, 0]
+        top: f64 = self.numbers[row, 1]
+        if self.layout == CORNERS:
+            right: f64 = self.numbers[row, 2]
+            bottom: f64 = self.numbers[row, 3]
+            return Rect(left, top, right, bottom, (right - left + self.pixel) * (bottom - top + self.pixel))
         width: f64 = self.numbers[row, 2]
         height: f64 = self.numbers[row, 3]
-        if self.layout == CORNERS:
-            box.right, box.bottom = width, height
-            width, height = box.right - box.left, box.bottom - box.top
-        else:
-            if self.layout == CENTRED:
-                box.left, box.top = box.left - width / 2, box.top - height / 2
-            box.right, box.bottom = box.left + width, box.top + height
-        box.area = (width + self.pixel) * (height + self.pixel)
-        return box
+        if self.layout == CENTRED:
+            left, top = left - width / 2, top - height / 2
+        return Rect(left, top, left + width, top + height, (width + self.pixel) * (height + self.pixel))
 
 
 @cython.cfunc
@@ -232,11 +230,13 @@ class PairSweep:
     @cython.inline
     @cython.exceptval(check=False)
     def laid(self, place: i32) -> Rect:
-        box: Rect
-        box.left, box.top = self.laid_boxes[place, 0], self.laid_boxes[place, 1]
-        box.right, box.bottom = self.laid_boxes[place, 2], self.laid_boxes[place, 3]
-        box.area = self.laid_boxes[place, 4]
-        return box
+        return Rect(
+            self.laid_boxes[place, 0],
+            self.laid_boxes[place, 1],
+            self.laid_boxes[place, 2],
+            self.laid_boxes[place, 3],
+            self.laid_boxes[place, 4],
+        )
 
     @cython.cfunc
     @cython.nogil

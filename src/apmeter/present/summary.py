@@ -12,10 +12,10 @@ from apmeter.errors import Notice
 from apmeter.present.text import Cell, Table, blocks_html, blocks_text, json_ready, printable
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
+from apmeter.protocols.wording import FREQUENCIES, SHAPES
 
 FORMAT_VERSION = 1
 MOST_CLASSES_SHOWN = 200
-SHAPES = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
 
 
 def headline(evaluation: Evaluation) -> str:
@@ -49,9 +49,7 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
     if named.band:
         parts.append(f"{protocol.bands[named.band].name} objects")
     if figure.frequency:
-        parts.append(
-            {"r": "rare", "c": "common", "f": "frequent"}.get(figure.frequency, figure.frequency) + " classes"
-        )
+        parts.append(FREQUENCIES.get(figure.frequency, figure.frequency) + " classes")
     if figure.each_cap and protocol.max_dets:
         parts.append(
             f"top {protocol.max_dets[named.cap]} per image{' and class' * (protocol.cap_per == 'class')}"

@@ -1,5 +1,5 @@
 # Mirrors src/apmeter/kernel_types.pxd.
-from typing import Any, Protocol, Self, TypeVar, overload
+from typing import Any, NamedTuple, Protocol, Self, TypeVar, overload
 
 _Item = TypeVar("_Item", covariant=True)
 
@@ -60,7 +60,7 @@ I64Pointer = _Pointer[int]
 U64Pointer = _Pointer[int]
 F64Pointer = _Pointer[float]
 
-class Rect:
+class Rect(NamedTuple):
     left: float
     top: float
     right: float
