@@ -1,7 +1,8 @@
 """Scoring in pieces: in a training loop, and from shards."""
 
-from benchmarks import loops
-from benchmarks.cases import Case, Tool
+from benchmarks import loops, recipes, scripts
+from benchmarks.cases import Case, Tool, Workload
+from benchmarks.shard_files import PREDICTIONS, TRUTH, ParquetShards
 from benchmarks.suites.standard import COCO
 
 LOOP = Case(
@@ -18,4 +19,17 @@ LOOP = Case(
     ),
 )
 
-CASES = [LOOP]
+
+def shard_case(millions: int, grown_from: Case | None = None) -> Case:
+    name, files = f"shards-{millions}m", ParquetShards(recipes.VOCABULARY.scaled(0.25), millions)
+    return Case(
+        name,
+        f"{millions}M boxes of 365 classes in {millions} Parquet shards a side, read in turn",
+        Workload(name, files, TRUTH, PREDICTIONS),
+        (Tool("apmeter", scripts.apmeter, "ours"),),
+        grown_from=grown_from,
+    )
+
+
+FEW_SHARDS = shard_case(4)
+CASES = [LOOP, FEW_SHARDS, shard_case(40, FEW_SHARDS)]

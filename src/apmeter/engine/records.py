@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from apmeter.arrays import Bits, Bytes, Counts, Flags, Indices
 from apmeter.data.columns import Classes, Images
+from apmeter.data.pieces import narrowed
 from apmeter.engine.table import UNMATCHED, MatchTable
 from apmeter.protocols.rules import Protocol
 
@@ -137,16 +138,6 @@ def to_table(parts: Sequence[Records], protocol: Protocol, images: Images, class
         truth_label=column("truth_label", np.int32),
         truth_ignored=column("truth_ignored", np.uint16),
     )
-
-
-def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
-    """As float32 if that loses nothing, as with a network's output."""
-    with np.errstate(over="ignore"):
-        glance = numbers[:16]
-        if not (glance.astype(np.float32) == glance).all():
-            return numbers
-        single = numbers.astype(np.float32)
-    return single if (single == numbers).all() else numbers
 
 
 def _first_bytes(bits: Bits, count: int) -> Bytes:

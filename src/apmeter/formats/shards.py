@@ -3,9 +3,12 @@
 import os
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
-from apmeter.errors import InputError
+from apmeter.data.columns import Objects
+from apmeter.data.wording import counted, examples
+from apmeter.errors import InputError, Notice
 from apmeter.formats.files import suffix_of, walk
 from apmeter.formats.registry import FORMATS, recognise
 from apmeter.formats.request import Request, Side
@@ -21,9 +24,30 @@ class Shards(NamedTuple):
     were_found: bool
     """In a folder or by a pattern, and not named one by one."""
 
+    def notices(self, side: Side) -> tuple[Notice, ...]:
+        names = examples(map(os.path.basename, self.paths))
+        message = f"Read {counted(len(self.paths), 'file')} ({names}) as one set of {side}."
+        return (Notice("shards", message),) if self.were_found else ()
+
+    def read(self, request: Request) -> Objects:
+        """All the rows at once, as one file with them would give."""
+        from apmeter.data.pieces import Piece, assemble
+        from apmeter.formats.catalogue import Catalogue, merge
+
+        catalogues, pieces = [], []
+        for number, path in enumerate(self.paths):
+            objects = recognise(path, request).read(request)
+            catalogues.append(Catalogue.of(objects))
+            pieces.append(Piece.of(objects, number))
+        whole, places = merge(catalogues, request)
+        empty = replace(whole.empty, notices=self.notices(request.side) + whole.empty.notices)
+        return assemble(empty, list(map(Piece.relisted, pieces, places)), self.paths)
+
 
 def as_shards(source: object, side: Side, options: Options) -> object:
     """`Shards` for a list of paths, a pattern or a folder of shards. Any other source stays as it is."""
+    if isinstance(source, Shards):
+        return source
     request = Request(side, options=options)
     if isinstance(source, str | os.PathLike):
         paths = _expanded(source, request) or []

@@ -9,9 +9,9 @@ import numpy as np
 
 from apmeter.arrays import Counts, Indices
 from apmeter.data.columns import Images, Key, Marks, Objects
-from apmeter.data.image_names import MISSING, all_names
+from apmeter.data.image_names import MISSING, NameIndex, all_names
 from apmeter.data.join import Hints, Join
-from apmeter.data.pair_images import ImageIndex, chosen, extended
+from apmeter.data.pair_images import chosen, extended
 from apmeter.data.wording import counted, examples, quoted
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.errors import InputError, Notice
@@ -39,7 +39,7 @@ class KnownTruth:
         if hints.image_key != "name" and key in self._place_of:
             return key
         if hints.image_key == "name" or (hints.image_key is None and self._may_be_a_name(key)):
-            (place,), _ = self._index.pair(Images([key]), "name")
+            place = self._names.find(str(key))
             if place != MISSING:
                 return truth.images.ids[place]
         if (
@@ -88,8 +88,8 @@ class KnownTruth:
         return digest.hexdigest()
 
     @cached_property
-    def _index(self) -> ImageIndex:
-        return ImageIndex(self.objects.images, self.objects.source)
+    def _names(self) -> NameIndex:
+        return NameIndex(all_names(self.objects.images), self.objects.source)
 
     def _may_be_a_name(self, key: Key) -> bool:
         return isinstance(key, str) or not self._ids_fit_other_names
@@ -99,7 +99,7 @@ class KnownTruth:
         """If so, numbers could pair by id in one batch and by name in the next, with different meanings."""
         numbers = [key for key in self.objects.images.ids if isinstance(key, int)]
         try:
-            places, _ = self._index.pair(Images(numbers), "name")
+            places = [self._names.find(str(key)) for key in numbers]
         except InputError:
             return True
         return any(

@@ -4,7 +4,6 @@ Workers read the shards and report their images and classes, from which the driv
 go to their image's partition to be matched, and their records to their class's group to be integrated.
 """
 
-import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
@@ -18,10 +17,11 @@ from apmeter.analysis.checks import join_checked
 from apmeter.api import score
 from apmeter.data.columns import Images, Objects
 from apmeter.data.join import Join
-from apmeter.data.wording import counted, examples
+from apmeter.data.pieces import Places, assemble
 from apmeter.engine.integration import ClassScores
 from apmeter.engine.matching import ANY_CLASS
 from apmeter.errors import InputError, Notice
+from apmeter.formats.catalogue import Catalogue, merge
 from apmeter.formats.load import load_hints
 from apmeter.formats.memory import has_no_ids
 from apmeter.formats.request import Request, Side
@@ -31,9 +31,7 @@ from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.streaming import tasks
-from apmeter.streaming.catalogue import Catalogue, Places, merge
 from apmeter.streaming.class_join import without_image_hints
-from apmeter.streaming.pieces import assemble
 from apmeter.streaming.plan import Plan
 from apmeter.streaming.runner import Handle, Runner, local_runner
 
@@ -68,7 +66,13 @@ def evaluate_shards(
             result = score(join_checked(Join(first, hints), second, protocol), protocol, options)
         else:
             result = _score(runner, job, sides, Join(sides[0].catalogue.stand_in(), hints))
-    return replace(result, notices=(*_shard_notices(truth, predictions), *result.notices))
+    found = [
+        notice
+        for side, source in zip(SIDES, (truth, predictions), strict=True)
+        if isinstance(source, Shards)
+        for notice in source.notices(side)
+    ]
+    return replace(result, notices=(*found, *result.notices))
 
 
 @dataclass(frozen=True, eq=False)
@@ -209,15 +213,6 @@ def _with_its_record(error: InputError, runner: Runner, side: ShardedSide, join:
 
 def _shards(source: object) -> Sequence[object]:
     return source.paths if isinstance(source, Shards) else [source]
-
-
-def _shard_notices(*sources: object) -> Iterator[Notice]:
-    for side, source in zip(SIDES, sources, strict=True):
-        if isinstance(source, Shards) and source.were_found:
-            names = examples(map(os.path.basename, source.paths))
-            yield Notice(
-                "shards", f"Read {counted(len(source.paths), 'file')} ({names}) as one set of {side}."
-            )
 
 
 def _tracked(stage: str, items: Sequence[Item]) -> Iterator[Item]:

@@ -1,6 +1,7 @@
 """The four steps of a sharded evaluation, as a worker runs them: read, split, match and integrate."""
 
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from apmeter.analysis.checks.misreading import CLASS_ERRORS
 from apmeter.arrays import Counts, Indices
 from apmeter.data.columns import Classes, Images, Marks, Objects, Scene
 from apmeter.data.join import Hints, Join
+from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
 from apmeter.data.rows import moved
 from apmeter.data.units import in_one_unit
 from apmeter.engine.grouping import group_rows
@@ -19,14 +21,13 @@ from apmeter.engine.prepare import prepare
 from apmeter.engine.records import Records, to_table
 from apmeter.engine.table import MatchTable
 from apmeter.errors import InputError, Notice
+from apmeter.formats.catalogue import Catalogue
 from apmeter.formats.image_labels import with_image_labels
 from apmeter.formats.load import load_side, load_sides
 from apmeter.formats.request import Side
 from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
-from apmeter.streaming.catalogue import Catalogue, Places
 from apmeter.streaming.class_join import ONE_IMAGE, ClassPairing
-from apmeter.streaming.pieces import Piece, TracedObjects, assemble
 from apmeter.streaming.sampled import sampled_notices
 
 
@@ -92,8 +93,13 @@ def _shard(job: Job, side: Side, objects: Objects, number: int) -> tuple[Catalog
 
 
 def split_shard(places: Places, destinations: Indices, count: int, shard: Piece) -> list[Piece]:
-    """`destinations` has, for each of the shard's images, the output that takes its rows."""
-    return shard.relisted(places).split(destinations.take(shard.columns["image"]), count)
+    """`destinations` has the output for each of the shard's images; `count` drops its rows."""
+    destination, shard = destinations.take(shard.columns["image"]), shard.relisted(places)
+    if (destination[1:] >= destination[:-1]).all():  # as when a shard is written image by image
+        cuts = np.searchsorted(destination, np.arange(count + 1, dtype=np.int32)).tolist()
+        return [shard.only(slice(*span)) for span in pairwise(cuts)]
+    groups = group_rows(destination, count + 1)
+    return [shard.only(groups[output]) for output in range(count)]
 
 
 def match_partition(job: Job, partition: Partition, *pieces: Piece) -> list[Any]:

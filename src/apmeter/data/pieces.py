@@ -1,9 +1,8 @@
-"""Rows on their way from the shard that held them to the task that matches their images."""
+"""Rows taken out of several files, and put together as one side."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
-from itertools import pairwise
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,13 +10,17 @@ from numpy.typing import NDArray
 from apmeter.arrays import Counts, Indices
 from apmeter.data.columns import Objects
 from apmeter.data.masks import Masks, absent_masks, concatenate_masks
-from apmeter.engine.grouping import group_rows
-from apmeter.engine.records import narrowed
 from apmeter.errors import InputError
-from apmeter.streaming.catalogue import Places
 
 ROW_BITS = 40
 """A row's origin is its shard's number, shifted by so many bits, plus its place in the shard."""
+
+
+class Places(NamedTuple):
+    """Where a shard's images and classes are in longer lists."""
+
+    image: Indices
+    label: Indices
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,27 +60,14 @@ class Piece:
     def __len__(self) -> int:
         return len(self.columns["image"])
 
-    @property
-    def nbytes(self) -> int:
-        masks = () if self.masks is None else vars(self.masks).values()
-        return sum(column.nbytes for column in (*self.columns.values(), *masks))
-
     def __sizeof__(self) -> int:
-        return self.nbytes  # Dask decides by it when to spill.
+        return size_of([*self.columns.values(), self.masks])  # Dask decides by it when to spill.
 
     def relisted(self, places: Places) -> Self:
         changes = {name: new.take(self.columns[name]) for name, new in places._asdict().items()}
         return replace(self, columns=self.columns | changes)
 
-    def split(self, destination: Indices, count: int) -> list[Self]:
-        """By each row's destination, keeping the rows' order. Rows bound for `count` are dropped."""
-        if (destination[1:] >= destination[:-1]).all():  # as when a shard is written image by image
-            cuts = np.searchsorted(destination, np.arange(count + 1, dtype=np.int32)).tolist()
-            return [self._only(slice(*span)) for span in pairwise(cuts)]
-        groups = group_rows(destination, count + 1)
-        return [self._only(groups[index]) for index in range(count)]
-
-    def _only(self, rows: slice | Indices) -> Self:
+    def only(self, rows: slice | Indices) -> Self:
         columns = {
             name: column[rows] if isinstance(rows, slice) else column.take(rows, axis=0)
             for name, column in self.columns.items()
@@ -101,6 +91,22 @@ def assemble(empty: Objects, pieces: Sequence[Piece], files: Sequence[str]) -> T
             [absent_masks(len(piece)) if piece.masks is None else piece.masks for piece in pieces]
         )
     return TracedObjects(**values, files=files)
+
+
+def size_of(columns: Collection[object]) -> int:
+    """The bytes in the arrays and masks among them."""
+    arrays = sum(column.nbytes for column in columns if isinstance(column, np.ndarray))
+    return arrays + sum(size_of(vars(column).values()) for column in columns if isinstance(column, Masks))
+
+
+def narrowed(numbers: NDArray[Any]) -> NDArray[Any]:
+    """As float32 if that loses nothing, as with a network's output."""
+    with np.errstate(over="ignore"):
+        glance = numbers[:16]
+        if not (glance.astype(np.float32) == glance).all():
+            return numbers
+        single = numbers.astype(np.float32)
+    return single if (single == numbers).all() else numbers
 
 
 def _column(name: str, pieces: Sequence[Piece], source: str) -> NDArray[Any]:

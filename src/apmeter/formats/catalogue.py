@@ -1,13 +1,14 @@
-"""What the driver learns of a side: its images and classes, and how many rows each has. Never the rows."""
+"""A shard without its rows: its images and classes, and how many rows each has. Shards join by these."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
 from apmeter.arrays import Counts, Floats, Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects
+from apmeter.data.pieces import Places, size_of
 from apmeter.data.wording import quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
@@ -28,7 +29,7 @@ class Catalogue:
             empty if empty.masks is None else replace(empty, masks=empty.masks.compact()),
             np.bincount(objects.image, minlength=len(objects.images)),
             np.bincount(objects.label, minlength=len(objects.classes)),
-            size_of(objects),
+            size_of(vars(objects).values()),
         )
 
     @property
@@ -53,18 +54,6 @@ class Catalogue:
             marks=side.marks,
             notices=side.notices,
         )
-
-
-class Places(NamedTuple):
-    """Where a shard's images and classes are in longer lists."""
-
-    image: Indices
-    label: Indices
-
-
-def size_of(objects: Objects) -> int:
-    columns = [*vars(objects).values(), *(() if objects.masks is None else vars(objects.masks).values())]
-    return sum(column.nbytes for column in columns if isinstance(column, np.ndarray))
 
 
 def merge(shards: Sequence[Catalogue], request: Request) -> tuple[Catalogue, list[Places]]:
