@@ -89,10 +89,8 @@ def test_the_shapes_choose_the_task_and_only_upright_boxes_get_a_pixel(write):
 
 
 def test_reconcile_changes_the_shapes_first(write):
-    from apmeter.reconciling import reconcile
-
     files = write({"a.txt": "0 1 1 0 10 9 9 10 ship 0"}, {"Task1_ship.txt": "a 0.9 9 0 10 1 1 10 0 9"})
-    walk = reconcile(*files, "dota", "voc07", as_is=True)
+    walk = apmeter.reconcile(*files, "dota", "voc07", as_is=True)
     assert (walk.start, walk.steps[0].rule, walk.steps[0].change) == (0, "Shapes", pytest.approx(1))
 
 
@@ -103,6 +101,8 @@ CLEAN = f"{SQUARE} small vehicle 0\n{DIAMOND} ship 2\n{DIAMOND} plane\n"
     "text",
     [
         CLEAN,
+        CLEAN.replace("plane", "plane 0").replace("small ", "small-"),
+        "gsd:1\n" + CLEAN.replace("plane", "plane 0.0").replace("small ", "small-") + "\n\n",
         f"\ufeffimagesource:GoogleEarth\r\ngsd:null\r\n\r\n{CLEAN}".replace("0\n", "0 \r\n"),
         CLEAN.replace(" ", "\t"),
         CLEAN.replace(" ", ",").replace("small,", "small "),
@@ -112,11 +112,16 @@ CLEAN = f"{SQUARE} small vehicle 0\n{DIAMOND} ship 2\n{DIAMOND} plane\n"
     ],
 )
 def test_labels_as_people_save_them(write, text):
-    truth = load_side(write({"a.txt": text, "b.txt": ""}, {})[0], "truth", "obb", {}, 1)
-    assert [truth.classes.name(label) for label in truth.label] == ["small vehicle", "ship", "plane"]
+    truth = load_side(write({"a.txt": "", "b.txt": text, "c.txt": "gsd:1"}, {})[0], "truth", "obb", {}, 1)
+    assert [truth.classes.name(label).replace("-", " ") for label in truth.label] == [
+        "small vehicle",
+        "ship",
+        "plane",
+    ]
     assert truth.difficult.tolist() == [False, True, False]
     assert truth.corners.tolist() == [list(map(float, shape.split())) for shape in (SQUARE, DIAMOND, DIAMOND)]
-    assert (truth.boxes[1].tolist(), list(truth.images.ids)) == ([40, 40, 60, 60], ["a", "b"])
+    assert (truth.boxes[1].tolist(), list(truth.images.ids)) == ([40, 40, 60, 60], ["a", "b", "c"])
+    assert truth.image.tolist() == [1, 1, 1]
 
 
 @pytest.mark.parametrize(

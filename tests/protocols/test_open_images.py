@@ -256,9 +256,7 @@ def test_rules_without_a_hierarchy_score_each_object_once_and_say_so(one_pug, ch
 
 
 def test_reconcile_shows_the_classes_that_the_hierarchy_adds(one_pug):
-    from apmeter.reconciling import reconcile
-
-    walk = reconcile(from_protocol="coco", to_protocol=one_pug.pop("protocol"), **one_pug)
+    walk = apmeter.reconcile(from_protocol="coco", to_protocol=one_pug.pop("protocol"), **one_pug)
     (step,) = [step for step in walk.steps if step.rule == "Class hierarchy"]
     assert (step.change, set(step.classes_added)) == (pytest.approx(-0.75), {"dog", "pet", "animal"})
     assert "Brings into the mean: animal, dog, pet." in repr(walk)

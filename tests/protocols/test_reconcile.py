@@ -156,6 +156,17 @@ def test_eval_with_several_protocols_gates_on_each(capsys):
     assert ("coco" in printed.err, "voc07" in printed.err) == (True, False)
 
 
+def test_eval_with_several_protocols_reads_every_shard(tmp_path, capsys):
+    found = json.loads(Path(EXAMPLE[1]).read_text())
+    shards = [tmp_path / f"{half}.json" for half in (0, 1)]
+    for half, shard in enumerate(shards):
+        shard.write_text(json.dumps([record for record in found if record["image_id"] % 2 == half]))
+    command = ["eval", EXAMPLE[0], *map(str, shards), "--protocol", "voc07,coco"]
+    assert main([*command, "--json", "-"]) == 0
+    assert json.loads(capsys.readouterr().out)["protocols"]["coco"]["map"] == apmeter.evaluate(*EXAMPLE).map
+    assert main([*command, "--ci"]) == 2
+
+
 def rule_table():
     rows = [[rule.title, *(rule.word(protocol).value for protocol in PROTOCOLS.values())] for rule in RULES]
     rows = [["Rule", *(f"`{name}`" for name in PROTOCOLS)], ["---"] * len(rows[0]), *rows]

@@ -11,16 +11,17 @@ from apmeter.present.text import blocks_text
 from apmeter.reconciling import side_by_side
 from apmeter.result import Result
 
-FOR_ONE_PROTOCOL = ("ci", "plot", "csv")
+FOR_ONE_PROTOCOL = ("ci", "plot", "scheduler")
 
 
 def score_and_show(arguments: argparse.Namespace, options: Options, most_classes: int | None) -> list[Result]:
     for name in FOR_ONE_PROTOCOL:
-        if getattr(arguments, name, None):
+        if getattr(arguments, name):
             raise InputError(f"--{name} is for one protocol. Name only one with --protocol.", "bad-option")
+    predictions = [arguments.predictions, *arguments.more] if arguments.more else arguments.predictions
     with progress_bar():
         results = side_by_side(
-            arguments.truth, arguments.predictions, arguments.protocol, arguments.iou_type, **options
+            arguments.truth, predictions, arguments.protocol, arguments.iou_type, **options
         )
     emit(arguments, lambda: blocks_text(side_by_side_blocks(results, most_classes)), results.to_dict)
     return list(results.values())

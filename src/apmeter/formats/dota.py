@@ -2,48 +2,63 @@
 
 import os
 import re
-from array import array
+from collections.abc import Iterable, Iterator
+from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.arrays import Flags, Floats
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
-from apmeter.formats.files import as_path, read_text
+from apmeter.formats.files import as_path, read_bytes
 from apmeter.formats.folders import list_labels
+from apmeter.formats.json_columns import Keys
 from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
-from apmeter.formats.text_rows import read_rows
+from apmeter.formats.table_regular import Dialect, read_regular
+from apmeter.formats.text_rows import plain_lines, read_rows
 from apmeter.progress import stage
 
 CORNER_NUMBERS = 8
 CORNERS = "x1 y1 x2 y2 x3 y3 x4 y4"
 NOT_OBJECTS = ("imagesource", "gsd", "acquisition", "#")
+HEADER = re.compile(rb"\A((imagesource|gsd).*\n?)*")
+NUMBER = re.compile(r"[-+.\d][-+.\de]*")
+DIFFICULTIES = (0, 1, 2)
+"""The devkit's tiler gives 2 to an object that it has cut, which is difficult too."""
 RESULT_NAME = re.compile(r"task(?P<task>[12])_(?P<name>.+)", re.IGNORECASE)
 ORIENTED_TASK, UPRIGHT_TASK = "1", "2"
+
+
+class _Labels(NamedTuple):
+    counts: list[int]
+    """Each file's number of objects."""
+    corners: Floats
+    names: Keys
+    difficult: Flags
 
 
 def read_dota_labels(source: object, request: Request) -> Objects:
     """Lines of four corners, a class and, optionally, whether the object is difficult."""
     listing = list_labels(as_path(source, "DOTA labels"), ".txt", request.is_truth)
     advance = stage("Reading text files", len(listing.labels))
-    lines, counts = _LabelLines(), []
+    files = {}
     for path in listing.labels.values():
-        counts.append(lines.read(path))
+        files[path] = plain_lines(read_bytes(path), path)
         advance(1)
-    class_ids, label = factorise(name for name, _ in lines.meanings)
-    corners, ending = np.array(lines.corners).reshape(-1, CORNER_NUMBERS), np.array(lines.ending, np.intp)
+    labels = _as_the_devkit_writes(files.values(), request.threads) or _line_by_line(files)
+    class_ids, label = factorise(labels.names)
     return Objects(
         source=listing.source,
         images=listing.images(),
         classes=Classes(class_ids),
-        image=np.repeat(np.arange(len(counts), dtype=np.int32), counts),
-        label=label[ending],
-        boxes=_boxes_around(corners),
+        image=np.repeat(np.arange(len(files), dtype=np.int32), labels.counts),
+        label=label,
+        boxes=_boxes_around(labels.corners),
         box_format="xyxy",
-        difficult=np.array([difficult for _, difficult in lines.meanings], np.bool_)[ending],
-        corners=corners,
+        difficult=labels.difficult,
+        corners=labels.corners,
     )
 
 
@@ -73,58 +88,60 @@ def read_dota_results(source: object, request: Request) -> Objects:
     )
 
 
-class _LabelLines:
-    """Collects the objects of label files. There are few ways to end a line, so each is taken apart once."""
-
-    def __init__(self) -> None:
-        self.corners = array("d")
-        self.ending: list[int] = []
-        """Each object's place in `meanings`."""
-        self.meanings: list[tuple[str, bool]] = []
-        self._place_of: dict[str, int] = {}
-
-    def read(self, path: str) -> int:
-        """Add a file's objects, and count them."""
-        text, before = read_text(path), len(self.ending)
-        if "," in text or ";" in text:
-            text = _with_spaces(text)
-        for number, line in enumerate(text.splitlines(), 1):
-            try:
-                self._add(line.split(None, CORNER_NUMBERS))
-            except ValueError:
-                if line.strip() and not line.lstrip().lower().startswith(NOT_OBJECTS):
-                    raise InputError(
-                        f"{path}, line {number}: {quoted(line)}: a line must be `{CORNERS} class difficult`, "
-                        "where difficult is 0, 1 or 2. Predictions go in Task1_CLASS.txt files.",
-                        "bad-row",
-                    ) from None
-        return len(self.ending) - before
-
-    def _add(self, fields: list[str]) -> None:
-        if len(fields) <= CORNER_NUMBERS:
-            raise ValueError("too few fields")
-        ending = fields.pop()
-        self.corners.fromlist(list(map(float, fields)))
-        if ending not in self._place_of:
-            self.meanings.append(_class_and_difficulty(ending))
-            self._place_of[ending] = len(self._place_of)
-        self.ending.append(self._place_of[ending])
+def _as_the_devkit_writes(texts: Iterable[bytes], threads: int) -> _Labels | None:
+    """Ten fields and single spaces make a table, which is read several times as fast."""
+    bodies = [HEADER.sub(b"", text, count=1).strip() for text in texts]
+    roles = [*CORNERS.split(), "class", "difficult"]
+    dialect = Dialect(" ", ".", len(roles), {role: place for place, role in enumerate(roles)})
+    if not (found := read_regular(b"\n".join(filter(None, bodies)), 0, dialect, threads)):
+        return None
+    *corners, names, difficulty = (found[0][role] for role in roles)
+    if not np.isin(difficulty, DIFFICULTIES).all():
+        return None
+    counts = [body.count(b"\n") + bool(body) for body in bodies]
+    return _Labels(counts, np.column_stack(corners), names, difficulty > 0)
 
 
-def _with_spaces(text: str) -> str:
+def _line_by_line(files: dict[str, bytes]) -> _Labels:
+    objects = [list(_objects_in(text.decode(), path)) for path, text in files.items()]
+    rows = [row for in_file in objects for row in in_file]
+    return _Labels(
+        [len(in_file) for in_file in objects],
+        np.array([corners for corners, _, _ in rows]).reshape(-1, CORNER_NUMBERS),
+        Keys(*factorise(name for _, name, _ in rows)),
+        np.array([difficult for _, _, difficult in rows], np.bool_),
+    )
+
+
+def _objects_in(text: str, path: str) -> Iterator[tuple[list[float], str, bool]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        fields = _fields(line)
+        if not fields or fields[0].lower().startswith(NOT_OBJECTS):
+            continue
+        try:
+            yield list(map(float, fields[:CORNER_NUMBERS])), *_class_and_difficulty(fields[CORNER_NUMBERS:])
+        except ValueError:
+            raise InputError(
+                f"{path}, line {number}: {quoted(line)}: a line must be `{CORNERS} class difficult`, "
+                "where difficult is 0, 1 or 2. Predictions go in Task1_CLASS.txt files.",
+                "bad-row",
+            ) from None
+
+
+def _fields(line: str) -> list[str]:
     """A comma between digits is a decimal mark if the line has enough fields without it."""
-    lines = text.replace(";", " ").replace(", ", " ").splitlines()
-    return "\n".join(line.replace(",", "." if len(line.split()) > CORNER_NUMBERS else " ") for line in lines)
+    line = line.replace(";", " ").replace(", ", " ")
+    return line.replace(",", "." if len(line.split()) > CORNER_NUMBERS else " ").split()
 
 
-def _class_and_difficulty(ending: str) -> tuple[str, bool]:
-    """The devkit's tiler marks an object that it has cut with 2, which is difficult too."""
-    *name, last = ending.split()
-    if name and last in ("0", "1", "2"):
-        return " ".join(name), last != "0"
-    if name and re.fullmatch(r"[-+.\de]*\d", last):
-        raise ValueError("a score, or another number that is no difficulty")
-    return " ".join([*name, last]), False
+def _class_and_difficulty(words: list[str]) -> tuple[str, bool]:
+    """Raises ValueError if there is no class, or a score after it."""
+    *name, last = words
+    if not (name and NUMBER.fullmatch(last)):
+        return " ".join(words), False
+    if float(last) not in DIFFICULTIES:
+        raise ValueError(last)
+    return " ".join(name), float(last) > 0
 
 
 def _boxes_around(corners: Floats) -> Floats:
