@@ -4,7 +4,3 @@ An evaluation takes one of two routes, with the same result. `batch` scores colu
 if they are asked for. `steps` goes through the dicts image by image, for code that overrides or calls
 the steps itself.
 """
-
-from apmeter.pycocotools import coco, cocoeval, mask
-
-__all__ = ["coco", "cocoeval", "mask"]

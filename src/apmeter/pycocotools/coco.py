@@ -15,14 +15,16 @@ from apmeter.arrays import Bytes
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask as maskUtils
 from apmeter.pycocotools.annotations import LOOK_UPS, to_rle
+from apmeter.pycocotools.files import KeptFile
 from apmeter.pycocotools.hooks import hook, is_overridden
 from apmeter.pycocotools.params import keys_of, plain
 from apmeter.pycocotools.results import Results, ResultsError
-from apmeter.pycocotools.sides import Catalogue, FileText, Record, TruthFile
+from apmeter.pycocotools.sides import Catalogue, Record, TruthFile, parsed
 
 __all__ = ["COCO", "maskUtils"]
 
 _DICTS = ("dataset", "anns", "imgs", "imgToAnns", "catToImgs")
+_SCALARS = {int, float, str, bytes, bool, type(None)}
 
 
 def _isArrayLike(obj: object) -> bool:
@@ -73,15 +75,16 @@ class COCO:
         if isinstance(annotation_file, Mapping):
             self.dataset = dict(deepcopy(annotation_file) if use_deepcopy else annotation_file)
         else:
-            self._read(FileText.read(annotation_file))
+            with KeptFile.reading(annotation_file) as file:
+                self._read(file)
         self.print_function(f"Done (t={time.time() - start:0.2f}s)")
         self.createIndex()
 
-    def _read(self, file: FileText) -> None:
+    def _read(self, file: KeptFile) -> None:
         with suppress(InputError):
             self._source = TruthFile(file)
             return
-        self.dataset = file.parsed()  # captions, say, or images without annotations
+        self.dataset = parsed(file)  # captions, say, or images without annotations
         if not isinstance(self.dataset, dict):
             raise ResultsError(f"{file.name} isn't a data set. Read results with loadRes.", "malformed-file")
 
@@ -108,6 +111,11 @@ class COCO:
         self._build_dicts()  # two shallow copies share their dicts
         copied = type(self).__new__(type(self))
         vars(copied).update(vars(self))
+        return copied
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        copied = memo[id(self)] = type(self).__new__(type(self))
+        vars(copied).update(_deep_copy(vars(self), memo))
         return copied
 
     def createIndex(self) -> None:
@@ -178,21 +186,12 @@ class COCO:
         say = getattr(self, "print_function", print)  # callers pass other libraries' objects as `self`
         say("Loading and preparing results...")
         start = time.time()
-        given: FileText | list[Record]
         if isinstance(resFile, str | os.PathLike):
-            given = FileText.read(resFile)
+            with KeptFile.reading(resFile) as file:
+                results = _results_for(self, file, min_score)
         else:
-            given = list(self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile)
-        source = untouched_source(self)
-        results = Results(given, source if isinstance(source, TruthFile) else Catalogue.of(self.dataset))
-        if min_score:
-            kept = [record for record in results.records() if record.get("score", 1) >= min_score]
-            results = Results(kept, results.truth)
-
-        named = results.image_ids()
-        known = set(self.getImgIds()) if source or is_overridden(self, "getImgIds") else self.imgs.keys()
-        if not named <= known and not set(keys_of(named)) <= set(keys_of(known)):
-            results.pair_by_name(named)
+            records = self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile
+            results = _results_for(self, list(records), min_score)
         say(f"DONE (t={time.time() - start:0.2f}s)")
         loaded = COCO(print_function=vars(self).get("print_function"))
         loaded._source = results
@@ -281,10 +280,38 @@ class COCO:
 
 def untouched_source(coco: Any) -> TruthFile | Results | None:
     """What a `COCO` was read from, as long as nobody can have changed what its dicts would say."""
-    if not isinstance(coco, COCO) or any(name in vars(coco) for name in _DICTS):
+    if not isinstance(coco, COCO) or not vars(coco).keys().isdisjoint(_DICTS):
         return None
-    redefined = any(getattr(type(coco), name) is not getattr(COCO, name) for name in _DICTS)
+    kind = type(coco)
+    redefined = kind is not COCO and any(getattr(kind, name) is not getattr(COCO, name) for name in _DICTS)
     return None if redefined or is_overridden(coco, *LOOK_UPS) else coco._source
+
+
+def _results_for(coco: COCO, given: KeptFile | list[Record], min_score: float) -> Results:
+    source = untouched_source(coco)
+    results = Results(given, source if isinstance(source, TruthFile) else Catalogue.of(coco.dataset))
+    if min_score:
+        results = Results(
+            [one for one in results.records() if one.get("score", 1) >= min_score], results.truth
+        )
+    named = results.image_ids()
+    known = set(coco.getImgIds()) if source or is_overridden(coco, "getImgIds") else coco.imgs.keys()
+    if not named <= known and not set(keys_of(named)) <= set(keys_of(known)):
+        results.pair_by_name(named)
+    return results
+
+
+def _deep_copy(value: Any, memo: dict[int, Any]) -> Any:
+    """`deepcopy`, without its call for each number of each polygon."""
+    copied: Any
+    if id(value) in memo or type(value) not in (list, dict):
+        return deepcopy(value, memo)
+    copied = memo[id(value)] = value.copy()
+    if type(value) is dict or not _SCALARS.issuperset(map(type, value)):
+        for key, item in value.items() if type(value) is dict else enumerate(value):
+            if type(item) not in _SCALARS:
+                copied[key] = _deep_copy(item, memo)
+    return copied
 
 
 def _indexes(dataset: Record) -> dict[str, Any]:

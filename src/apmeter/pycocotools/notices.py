@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from apmeter.analysis.checks import misreadings
 from apmeter.data.wording import examples
 from apmeter.errors import Notice
 from apmeter.formats.coco import annotation_id_notices
@@ -33,8 +34,6 @@ def id_notices(truth: Iterable[Record]) -> list[Notice]:
 
 
 def input_notices(inputs: Inputs, batch: Batch) -> Iterator[Notice]:
-    from apmeter.analysis.checks import misreadings
-
     scene, listed = batch.scene, set(keys_of(batch.cocoGt.getCatIds()))
     if not listed <= set(scene.classes.ids):
         return  # with categories left out, a wrong numbering can't be told from a weak model

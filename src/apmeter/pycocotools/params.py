@@ -19,6 +19,8 @@ IOU_TYPES = ("bbox", "segm", "keypoints")
 ANY_CATEGORY = -1
 """Stands for the category where `useCats` is off."""
 
+_WHOLE = {int, np.int64}
+
 
 class Params:
     """What to evaluate, and how. Set these before `COCOeval.evaluate`."""
@@ -74,10 +76,10 @@ def snapshot(params: Params) -> Params:
 
 def plain(ids: Iterable[Any]) -> list[Any]:
     """Ids as Python values, where they were NumPy numbers or tensors."""
-    return [
-        int(one) if isinstance(one, np.integer) else one.item() if hasattr(one, "item") else one
-        for one in ids
-    ]
+    listed = list(ids)
+    if _WHOLE.issuperset(map(type, listed)):
+        return list(map(int, listed))
+    return [one.item() if hasattr(one, "item") else one for one in listed]
 
 
 def keys_of(ids: Iterable[Any]) -> list[Key]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
+from operator import itemgetter
 from typing import Any
 
 import numpy as np
@@ -13,16 +14,18 @@ from apmeter.data.pair_images import ImageIndex
 from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask
+from apmeter.pycocotools.files import KeptFile
 from apmeter.pycocotools.params import keys_of
 from apmeter.pycocotools.sides import (
     RESULTS,
     Catalogue,
-    FileText,
     Record,
     Side,
     TruthFile,
     gather_objects,
     objects_of,
+    parsed,
+    read_sections,
 )
 
 SHAPES = {"bbox": "bbox", "segmentation": "segm", "keypoints": "keypoints"}
@@ -37,7 +40,7 @@ class ResultsError(InputError, AssertionError):
 class Results:
     """A file's bytes or the caller's dicts, which are never changed."""
 
-    given: FileText | list[Record]
+    given: KeptFile | list[Record]
     truth: TruthFile | Catalogue
     first: Record = field(init=False)
     """As in pycocotools, the first record says what kind of results they all are."""
@@ -47,20 +50,20 @@ class Results:
         self.first = _first_record(self.given)
 
     def image_ids(self) -> set[Any]:
-        if isinstance(self.given, FileText):
+        if isinstance(self.given, KeptFile):
             richest = [iou_type for key, iou_type in SHAPES.items() if _has(self.first, key)] or ["bbox"]
             try:
                 self._read = dict.fromkeys(richest[:1] + richest[-1:], self._objects(richest[-1]))
                 return set(self._read[richest[-1]].images.ids)
             except InputError:  # captions, say, or rotated boxes
-                self.given = self.given.parsed()
+                self.given = parsed(self.given)
         try:
-            return {record["image_id"] for record in self.records()}
+            return set(map(itemgetter("image_id"), self.records()))
         except (KeyError, TypeError):
             raise InputError('Each result must be a dict with an "image_id".', "missing-field") from None
 
     def records(self) -> list[Record]:
-        records: list[Record] = self.given.parsed() if isinstance(self.given, FileText) else self.given
+        records: list[Record] = parsed(self.given) if isinstance(self.given, KeptFile) else self.given
         return records
 
     def side(self, iou_type: str) -> Side | None:
@@ -76,10 +79,10 @@ class Results:
 
     def _objects(self, iou_type: str) -> Objects:
         request = replace(RESULTS, iou_type=iou_type)
-        if not isinstance(self.given, FileText):
+        if not isinstance(self.given, KeptFile):
             return gather_objects(self.given, request)  # each time, since the caller may edit the dicts
         if iou_type not in self._read:
-            self._read[iou_type] = objects_of(self.given.sections(request), request)
+            self._read[iou_type] = objects_of(read_sections(self.given, request), request)
         return self._read[iou_type]
 
     def catalogue(self) -> Catalogue:
@@ -130,7 +133,7 @@ class Results:
         self.given = [{**record, "image_id": id_of[key]} for record, key in zip(records, keys, strict=True)]
 
 
-def _first_record(given: FileText | list[Record]) -> Record:
+def _first_record(given: KeptFile | list[Record]) -> Record:
     first: object = None
     if isinstance(given, list):
         first = given[0] if given else {}

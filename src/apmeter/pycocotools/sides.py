@@ -1,12 +1,10 @@
 """The truth or the results as columns, read from a file's bytes or from dicts."""
 
-import io
 import json
-import os
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +14,9 @@ from apmeter.errors import InputError
 from apmeter.formats.coco import IMAGE_FIELDS, Sections, annotation_fields, stream_sections, to_objects
 from apmeter.formats.dict_records import DictColumns
 from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_stream import JsonStream
 from apmeter.formats.request import Request
 from apmeter.parallel import thread_count
+from apmeter.pycocotools.files import KeptFile
 
 Record: TypeAlias = dict[str, Any]
 Ids: TypeAlias = NDArray[Any]
@@ -34,31 +32,17 @@ class Side(NamedTuple):
     """Each row's annotation id. Only `evalImgs` shows them."""
 
 
-@dataclass(frozen=True, eq=False)
-class FileText:
-    """A file's bytes. Dicts are built from them later, when the file itself may be gone or rewritten."""
+def read_sections(file: KeptFile, request: Request) -> Sections:
+    wanted = {"annotations": _fields(request), "images": LISTED_FIELDS}
+    return stream_sections(file.stream(), wanted, thread_count())
 
-    name: str
-    text: bytes
 
-    @classmethod
-    def read(cls, path: Any) -> Self:
-        with open(path, "rb") as file:
-            return cls(os.fsdecode(path), file.read())
-
-    def stream(self) -> JsonStream:
-        return JsonStream(io.BytesIO(self.text), self.name, len(self.text))
-
-    def sections(self, request: Request) -> Sections:
-        wanted = {"annotations": _fields(request), "images": LISTED_FIELDS}
-        return stream_sections(self.stream(), wanted, thread_count())
-
-    def parsed(self) -> Any:
-        try:
-            return json.loads(self.text)
-        except (ValueError, RecursionError) as error:
-            self.sections(TRUTH)  # it words the usual faults better
-            raise InputError(f"{self.name} isn't valid JSON: {error}.", "malformed-file") from None
+def parsed(file: KeptFile) -> Any:
+    try:
+        return json.loads(file.text())
+    except (ValueError, RecursionError) as error:
+        read_sections(file, TRUTH)  # it words the usual faults better
+        raise InputError(f"{file.name} isn't valid JSON: {error}.", "malformed-file") from None
 
 
 def _fields(request: Request) -> list[Field]:
@@ -80,16 +64,30 @@ def gather_listing(images: Sequence[Record], category_ids: Sequence[Any]) -> Obj
     return listing_of(Sections("cocoGt", listed, listed, [{"id": key} for key in category_ids]))
 
 
-def gather_objects(records: list[Record], request: Request, *more: Field) -> Objects:
+def _gather_sections(records: list[Record], request: Request, *more: Field) -> Sections:
     name = "cocoGt" if request.is_truth else "cocoDt"
-    return objects_of(Sections(name, DictColumns(records, [*_fields(request), *more], f"{name},")), request)
+    return Sections(name, DictColumns(records, [*_fields(request), *more], f"{name},"))
+
+
+def gather_objects(records: list[Record], request: Request) -> Objects:
+    return to_objects(_gather_sections(records, request), request)
 
 
 def gather_side(records: list[Record], request: Request) -> Side:
-    """Annotations as a `COCO` holds them: a detection's own "area" decides its size."""
-    stated_area = [] if request.is_truth else [Field("area", Kind.NUMBER)]
-    ids = np.fromiter((record.get("id") for record in records), object, len(records))
-    return Side(gather_objects(records, request, *stated_area), ids)
+    """Annotations as a `COCO` holds them: a detection has an id, and its own "area" decides its size."""
+    more = [] if request.is_truth else [Field("id", Kind.NUMBER_IF_ANY), Field("area", Kind.NUMBER)]
+    sections = _gather_sections(records, request, *more)
+    if (ids := _whole_ids(sections)) is None:
+        ids = np.fromiter((record.get("id") for record in records), object, len(records))
+    return Side(to_objects(sections, request), ids)
+
+
+def _whole_ids(sections: Sections) -> Ids | None:
+    """The annotation ids, if each is a whole number that a float holds exactly."""
+    ids = sections.annotations.numbers("id")
+    if ids is None or not ((np.abs(ids) < 2**53) & (ids == np.rint(ids))).all():
+        return None
+    return ids.astype(np.int64)
 
 
 class Catalogue(NamedTuple):
@@ -109,33 +107,29 @@ class Catalogue(NamedTuple):
 class TruthFile:
     """An annotation file that was read straight into columns. Raises InputError if it doesn't fit them."""
 
-    def __init__(self, file: FileText) -> None:
-        sections = file.sections(TRUTH)
+    def __init__(self, file: KeptFile) -> None:
+        sections = read_sections(file, TRUTH)
         image_ids = sections.images.keys("id") if sections.images else None
-        ids = sections.annotations.numbers("id")
-        if image_ids is None or sections.categories is None or ids is None or not _are_exact(ids):
+        ids = _whole_ids(sections)
+        if image_ids is None or sections.categories is None or ids is None:
             raise InputError(f"{file.name} lacks images, categories or plain annotation ids.")
         self.file = file
         self.image_ids = list(dict.fromkeys(image_ids.values))
         self.categories: list[Record] = sections.categories
         self.listing = listing_of(sections)
-        self._ids = ids.astype(np.int64)
+        self._ids = ids
         self._objects = {"bbox": objects_of(sections, TRUTH)}
 
     def side(self, iou_type: str) -> Side:
         if iou_type not in self._objects:
             request = replace(TRUTH, iou_type=iou_type)
-            self._objects[iou_type] = objects_of(self.file.sections(request), request)
+            self._objects[iou_type] = objects_of(read_sections(self.file, request), request)
         return Side(self._objects[iou_type], self._ids)
 
     def dataset(self) -> Record:
         # The categories were handed out already, and may have been edited.
-        return {**self.file.parsed(), "categories": self.categories}
+        return {**parsed(self.file), "categories": self.categories}
 
     @cached_property
     def catalogue(self) -> Catalogue:
         return Catalogue.of(self.dataset())
-
-
-def _are_exact(ids: NDArray[np.float64]) -> bool:
-    return bool(((np.abs(ids) < 2**53) & (ids == np.rint(ids))).all())
