@@ -67,13 +67,19 @@ def test_labelme_shapes(tmp_path):
     parts = [[[0, 0], [9, 0], [9, 9]], [[20, 20], [29, 20], [29, 29]]]
     shapes = [
         *({"label": "a", "points": part, "group_id": 0} for part in parts),
-        {"label": "a", "points": [[20, 20], [23, 24]], "shape_type": "circle"},
+        {"label": "a", "points": [[20, 20], [23, 24]], "shape_type": "Circle"},
         {"label": "a", "points": [[1, 1]], "shape_type": "point"},
     ]
     path = write(tmp_path / "a.json", json.dumps({"shapes": shapes, "imageWidth": 40, "imageHeight": 40}))
     truth = truth_of(path, "segm")
     assert truth.boxes == pytest.approx(np.array([[0, 0, 29, 29], [15, 15, 25, 25]]))
     assert truth.masks.segmentation(0) == [np.ravel(part).tolist() for part in parts]
+
+
+def test_an_unknown_labelme_shape_is_not_dropped(tmp_path):
+    shape = {"label": "a", "points": [[1, 1], [5, 5]], "shape_type": "rect"}
+    with pytest.raises(apmeter.InputError, match="shape 1: its shape_type, 'rect'"):
+        truth_of(write(tmp_path / "a.json", json.dumps({"shapes": [shape]})))
 
 
 def test_label_studio_turns_a_rectangle_about_its_corner_in_pixels(tmp_path):

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from apmeter.data.columns import Objects
+from apmeter.data.wording import quoted
 from apmeter.formats.files import as_path, read_json
 from apmeter.formats.folders import list_labels
 from apmeter.formats.request import Request
@@ -33,7 +34,7 @@ def read_labelme(source: object, request: Request) -> Objects:
 
 def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Request) -> None:
     kind, label = (
-        shape.get("shape_type") or "polygon",
+        (shape.get("shape_type") or "polygon").strip().lower(),
         str(shape["label"] if shape["label"] is not None else ""),
     )
     points = [float(value) for x, y in shape["points"] for value in (x, y)]
@@ -50,9 +51,11 @@ def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Reque
     elif kind == "circle":
         radius = math.dist(points[:2], points[2:])
         shapes.add_polygon(image, label, ellipse(points[0], points[1], radius, radius))
-    else:
+    elif kind in ("point", "points", "line", "linestrip"):
         shapes.skipped[kind] += 1
         return
+    else:
+        raise ValueError(f"its shape_type, {quoted(kind)}, is not one of LabelMe's")
     if (score := shape.get("score", shape.get("confidence"))) is not None:
         shapes.state("score", float(score))
     flags = {**(shape.get("flags") or {}), **shape}

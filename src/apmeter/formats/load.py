@@ -12,6 +12,7 @@ from apmeter.data.validate import check_geometry, check_numbers, check_scores, h
 from apmeter.errors import InputError
 from apmeter.formats.registry import Found, recognise
 from apmeter.formats.request import Request, Side, one_of
+from apmeter.formats.shards import Shards, as_shards
 from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
 
 LISTS = {
@@ -87,6 +88,9 @@ def load_hints(options: Options) -> Hints:
 
 
 def _find(source: object, request: Request) -> Objects | Found:
+    source = as_shards(source, request.side, request.options)
+    if isinstance(source, Shards):
+        return source.read(request)
     return source if isinstance(source, Objects) else recognise(source, request)
 
 
