@@ -12,7 +12,9 @@ from pathlib import Path
 
 import pytest
 
-from apmeter.cli.main import main
+import apmeter
+from apmeter.cli.main import COMMANDS, main
+from apmeter.options import Options
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -73,3 +75,10 @@ def test_docstring_examples():
     outcomes = [doctest.testmod(import_module(f"apmeter.{path.stem}")) for path in files]
     assert sum(outcome.attempted for outcome in outcomes) > 5
     assert sum(outcome.failed for outcome in outcomes) == 0
+
+
+def test_the_reference_pages_name_everything():
+    cli, api = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("cli.md", "api.md"))
+    flags = ["--" + name.replace("_", "-") for name in Options.__annotations__]
+    assert [name for name in [*flags, *COMMANDS, *apmeter.protocols.PROTOCOLS] if f"`{name}" not in cli] == []
+    assert [name for name in apmeter.__all__ if f"`{name}`" not in api or not hasattr(apmeter, name)] == []
