@@ -139,6 +139,10 @@ def test_a_column_of_lists(library, is_right):
     is_right(cases.coco_value(TRUTH), table)
 
 
+def test_a_slice_of_an_arrow_table(tmp_path, is_right):
+    is_right(cases.coco_value(TRUTH), cases.arrow(tmp_path, PREDICTIONS[-3:] + PREDICTIONS).slice(3))
+
+
 def test_a_pandas_index_and_categories(tmp_path, is_right):
     frame = cases.pandas(tmp_path, PREDICTIONS).astype({"label": "category"}).set_index("filename")
     is_right(cases.coco_value(TRUTH), frame)

@@ -37,7 +37,7 @@ class ImageIndex:
                 return _better(places, "name", self._by_ids(others), "id")
             return places, "name"
         places = self._by_ids(others)
-        if key is None and MISSING in places:
+        if key is None and MISSING in places and not (_is_numbered(others) and _is_numbered(self.images)):
             return _better(places, "id", self._by_names(others), "name")
         return places, "id"
 
@@ -105,6 +105,10 @@ def extended(images: Images, names: Sequence[str]) -> Images:
 
 def _has_names(images: Images) -> bool:
     return images.names is not None and any(images.names)
+
+
+def _is_numbered(images: Images) -> bool:
+    return not _has_names(images) and str not in set(map(type, images.ids))
 
 
 def _ids_are_stems(images: Images) -> bool:

@@ -13,6 +13,7 @@ from apmeter.formats.json_columns import Keys
 
 # "3.0", "3,0" and NumPy's "3.000000000000000000e+00". Not "007" or "12e4", which may be names.
 WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|\d\.\d{1,30}e\+0\d", re.ASCII)
+WIDEST_TALLY = 1 << 16
 
 
 def text_key(text: str) -> Key:
@@ -39,6 +40,12 @@ def factorise(values: Iterable[Any]) -> tuple[list[Key], Indices]:
         absent = [None] if values.codes.min(initial=0) < 0 else []  # The code -1 then finds it.
         ids, by_code = factorise(values.values + absent)
         return ids, by_code[values.codes]
+    if isinstance(values, np.ndarray) and values.dtype.kind == "i" and len(values):
+        low = int(values.min())
+        if int(values.max()) - low < len(values) + WIDEST_TALLY:  # Counting is far faster than sorting.
+            steps = np.subtract(values, low, dtype=np.int64)
+            is_used = np.bincount(steps) > 0
+            return (np.flatnonzero(is_used) + low).tolist(), (is_used.cumsum(dtype=np.int32) - 1).take(steps)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         distinct, positions = np.unique(values, return_inverse=True)
         return [key_or_blank(value) for value in distinct.tolist()], positions.astype(np.int32)

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.files import as_path, read_bytes, suffix_of, unreadable
@@ -18,6 +19,9 @@ from apmeter.formats.json_records import read_records
 from apmeter.formats.json_stream import JsonStream
 from apmeter.formats.table_columns import FLAG_ROLES, KEY_ROLES, find_roles
 
+ARROW_NUMBERS = {"double": "float64", "float": "float32"} | {
+    f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
+}
 JSON_HEAD_SIZE = 1 << 18
 JSON_KEY = re.compile(rb'"([^"\\]{1,100})"\s*:')
 OPTIONAL_KEYS = ("area", "iscrowd", "difficult", "ignore")
@@ -93,17 +97,30 @@ def _values(column: Any, role: str) -> Any:
         return Keys(list(distinct), codes)
     if role in KEY_ROLES and hasattr(column, "chunks") and str(column.type) in ("string", "large_string"):
         encoded = column.combine_chunks().dictionary_encode()
-        return Keys(encoded.dictionary.to_pylist(), np.asarray(encoded.indices.fill_null(-1)))
+        return Keys(
+            encoded.dictionary.to_pylist(),
+            _from_arrow(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices),
+        )
     if hasattr(column, "value_lengths") or (
         hasattr(column, "chunks") and hasattr(column.type, "value_field")
     ):
         # Arrow's lists of equal length are one block of numbers.
         lists = column.combine_chunks() if hasattr(column, "chunks") else column
-        lengths = np.asarray(lists.value_lengths())
+        lengths = _from_arrow(lists.value_lengths())
         if len(lists) and (lengths == lengths[0]).all() and not hasattr(lists.type.value_type, "value_field"):
-            return np.asarray(lists.flatten()).reshape(len(lists), -1)
+            return _from_arrow(lists.flatten()).reshape(len(lists), -1)
         return lists.to_pylist()
+    if hasattr(column, "chunks"):
+        return _from_arrow(column.combine_chunks())
     return column if isinstance(column, Sequence) else np.asarray(column)
+
+
+def _from_arrow(array: Any) -> NDArray[Any]:
+    """Arrow's own conversion imports pandas, which takes longer than reading most tables."""
+    dtype = ARROW_NUMBERS.get(str(array.type))
+    if dtype is None or array.null_count or not len(array):
+        return np.asarray(array)
+    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
 
 
 def _from_records(records: Sequence[Any], source: str) -> Table:
