@@ -45,7 +45,8 @@ def factorise(values: Iterable[Any]) -> tuple[list[Key], Indices]:
         if int(values.max()) - low < len(values) + WIDEST_TALLY:  # Counting is far faster than sorting.
             steps = np.subtract(values, low, dtype=np.int64)
             is_used = np.bincount(steps) > 0
-            return (np.flatnonzero(is_used) + low).tolist(), (is_used.cumsum(dtype=np.int32) - 1).take(steps)
+            used_ids: list[Key] = [low + step for step in np.flatnonzero(is_used).tolist()]
+            return used_ids, (is_used.cumsum(dtype=np.int32) - 1).take(steps)
     if isinstance(values, np.ndarray) and values.dtype.kind in "iuf":
         distinct, positions = np.unique(values, return_inverse=True)
         return [key_or_blank(value) for value in distinct.tolist()], positions.astype(np.int32)
