@@ -30,17 +30,17 @@ class Batch(NamedTuple):
 
 
 def read_batch(source: Any, name: str) -> Batch:
-    if isinstance(source, Mapping) and is_padded(source):
-        items, boxes = _without_padding(source, name), source.get("boxes", source.get("corners"))
-    elif isinstance(source, Sequence) and all(type(i) is dict or isinstance(i, Mapping) for i in source):
-        items, boxes = source, source[0].get("boxes", source[0].get("corners")) if source else None
+    if isinstance(source, Sequence) and all(issubclass(kind, Mapping) for kind in set(map(type, source))):
+        items, first = source, source[0] if source else {}
+    elif isinstance(source, Mapping) and is_padded(source):
+        items, first = _without_padding(source, name), source
     else:
         raise InputError(
             f"The {name} must be a list with a dict for each image, or one dict of padded arrays with "
             f"labels of the shape (images, objects). They are {quoted(source)}.",
             "bad-batch",
         )
-    return Batch(name, items, _image_ids(items, name), rounding_notices(boxes, name))
+    return Batch(name, items, _image_ids(items, name), rounding_notices(first, name))
 
 
 def is_padded(source: Item) -> bool:
@@ -51,8 +51,8 @@ def is_padded(source: Item) -> bool:
     return False
 
 
-def rounding_notices(boxes: object, name: str) -> tuple[Notice, ...]:
-    if not is_bfloat16(boxes):
+def rounding_notices(arrays: Item, name: str) -> tuple[Notice, ...]:
+    if not is_bfloat16(arrays.get("boxes", arrays.get("corners"))):
         return ()
     message = (
         f"The {name} have bfloat16 boxes, which are rounded to steps of 2 pixels from 256 on and 4 from 512. "
@@ -84,10 +84,11 @@ def _depth(value: Any) -> int:
 
 
 def _image_ids(items: Sequence[Item], name: str) -> list[Key] | None:
-    given = [item.get("image_id") for item in items]
-    if all(type(key) is int for key in given):
-        return [key for key in given if key is not None]
-    if all(key is None for key in given):
+    given: list[Any] = [item.get("image_id") for item in items]
+    kinds = set(map(type, given))
+    if kinds <= {int}:
+        return given
+    if kinds == {type(None)}:
         return None
     return [image_key(key, f"{name}[{index}]") for index, key in enumerate(given)]
 

@@ -5,9 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from apmeter.arrays import Indices
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.rows import key_order
 from apmeter.data.wording import counted
@@ -27,7 +25,6 @@ from apmeter.formats.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count
 from apmeter.formats.tensors import as_array
 
 MARKS = dict(zip(CLASS_LIST_KEYS, (Mark.VERIFIED, Mark.INCOMPLETE), strict=True))
-LARGEST_TALLIED_LABEL = 1 << 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +62,7 @@ def to_objects(stack: Stack, images: Images, request: Request, source: str = "")
     count = sum(stack.counts)
     labels = stack.columns.get("labels", np.zeros(count, np.int64))
     listed = stack.class_lists or []
-    ids, label = _classes(
+    ids, label = factorise(
         np.concatenate([labels, *(classes for *_, classes in listed)]) if listed else labels
     )
     marks = None
@@ -94,7 +91,7 @@ def to_objects(stack: Stack, images: Images, request: Request, source: str = "")
 def _from_columns(source: Item, request: Request) -> Objects:
     stack = stack_items([source], request, lambda _: f"The dict of {request.side}")
     count = stack.counts[0]
-    notices = rounding_notices(source.get("boxes", source.get("corners")), request.side)
+    notices = rounding_notices(source, request.side)
     if source.get("image_id") is None:
         objects = to_objects(stack, ListedImages([]), request)
         only = _ids_by_position(1, request)
@@ -144,15 +141,3 @@ def _first_of_each(batch: Batch, ids: Sequence[Key], request: Request) -> list[i
         if is_repeat and object_count(batch.items[earlier]) != object_count(batch.items[position]):
             raise two_images_one_id(key)
     return list(first.values())
-
-
-def _classes(labels: NDArray[Any]) -> tuple[list[Key], Indices]:
-    """The distinct labels, and each one's position among them."""
-    if (
-        labels.dtype.kind != "i"
-        or not 0 <= labels.min(initial=0) <= labels.max(initial=0) <= LARGEST_TALLIED_LABEL
-    ):
-        return factorise(labels)
-    is_used = np.bincount(labels) > 0  # several times as fast as sorting
-    ids: list[Key] = [*np.flatnonzero(is_used).tolist()]
-    return ids, (is_used.cumsum(dtype=np.int32) - 1).take(labels)

@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from itertools import chain
+from itertools import chain, compress
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,12 +64,13 @@ def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
     required, optional = _keys(
         request.is_truth, request.iou_type, bool(request.options.get("class_agnostic"))
     )
-    keys = [*required, *filter(present.__contains__, optional)]
-    counts = _lengths([item.get(keys[0]) for item in items]) or [object_count(item) for item in items]
+    keys = [*required, *filter(present.__contains__, optional)] or ["labels"]
+    by_key = _transposed(items, keys)
+    lengths = list(map(_lengths, by_key))
+    counts = lengths[0] or list(map(object_count, items))
     columns = {}
-    for key in keys:
-        values = [item.get(key) for item in items]
-        if _lengths(values) != counts:
+    for key, values, own_lengths in zip(keys, by_key, lengths, strict=True):
+        if own_lengths != counts:
             _check_lengths(items, key, key in required, counts, where)
         if key != "masks" and any(counts):
             column = _at_once(values, key, counts)
@@ -116,7 +118,17 @@ def _keys(is_truth: bool, iou_type: str, class_agnostic: bool) -> tuple[tuple[st
     return tuple(required), tuple(optional)
 
 
-def _lengths(values: list[Any]) -> list[int] | None:
+def _transposed(items: Sequence[Item], keys: list[str]) -> list[Sequence[Any]]:
+    """Each key's value in every item, or None."""
+    if len(keys) > 1 and set(map(type, items)) == {dict}:
+        try:
+            return list(zip(*map(itemgetter(*keys), items), strict=True))
+        except KeyError:
+            pass
+    return [[item.get(key) for item in items] for key in keys]
+
+
+def _lengths(values: Sequence[Any]) -> list[int] | None:
     try:
         # A tensor's len() costs four times as much as its shape.
         return [value.shape[0] for value in values] if is_tensor(values[0]) else list(map(len, values))
@@ -154,10 +166,10 @@ def _check_lengths(
             )
 
 
-def _at_once(values: list[Any], key: str, counts: list[int]) -> NDArray[Any] | None:
+def _at_once(values: Sequence[Any], key: str, counts: list[int]) -> NDArray[Any] | None:
     """The column, if the images' arrays are alike and sound."""
     if 0 in counts:
-        values = [value for value, count in zip(values, counts, strict=True) if count]
+        values = list(compress(values, counts))
     joined = end_to_end(values)
     try:
         return None if joined is None else _converted(joined, key)
@@ -165,7 +177,7 @@ def _at_once(values: list[Any], key: str, counts: list[int]) -> NDArray[Any] | N
         return None
 
 
-def _one_by_one(values: list[Any], key: str, counts: list[int], where: Where) -> NDArray[Any]:
+def _one_by_one(values: Sequence[Any], key: str, counts: list[int], where: Where) -> NDArray[Any]:
     parts = [
         _checked(value, key, where(index)) if count and value is not None else None
         for index, (value, count) in enumerate(zip(values, counts, strict=True))

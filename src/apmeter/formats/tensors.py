@@ -23,7 +23,7 @@ def is_bfloat16(value: object) -> bool:
 def as_array(value: Any) -> NDArray[Any]:
     """The same numbers on the host. The array may share memory with `value`."""
     if is_tensor(value):
-        if value.is_floating_point() and value.element_size() < 4:
+        if value.element_size() < 4 and value.is_floating_point():
             value = value.detach().float()  # NumPy has no bfloat16 or float8.
         array: NDArray[Any] = value.numpy(force=True)
         return array
