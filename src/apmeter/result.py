@@ -1,6 +1,7 @@
 """What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
 from collections.abc import Iterable
+from math import isnan
 from typing import TYPE_CHECKING, Any, Self
 
 from apmeter.data.columns import Key
@@ -36,6 +37,11 @@ class Result(Evaluation):
     def to_dict(self) -> dict[str, Any]:
         """What `apmeter eval --json` writes."""
         return summary_dict(self)
+
+    def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
+        """The defined figures as one dict, for a logger. `per_class` adds each class's AP as "AP/name"."""
+        classes = {f"AP/{name}": result.ap for name, result in self.per_class.items()} if per_class else {}
+        return {prefix + name: value for name, value in (self.metrics | classes).items() if not isnan(value)}
 
     def explain(
         self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
@@ -155,9 +161,16 @@ class Result(Evaluation):
         Args:
             pictures: A folder of the images. Small copies of the worst go into the file.
         """
+        from apmeter.formats.files import as_path, walk
+        from apmeter.formats.folders import is_picture
         from apmeter.present.report.page import write_report
+        from apmeter.present.report.pictures import PictureFolder
 
-        write_report(self._lane(iou), path, pictures, title, score)
+        folder = None
+        if pictures is not None:
+            root = as_path(pictures, "--pictures")
+            folder = PictureFolder(root, list(filter(is_picture, walk(root))), self.matches.images)
+        write_report(self._lane(iou), path, folder, title, score)
 
     def _lane(self, iou: float | None) -> "Lane":
         from apmeter.analysis.lane import Lane

@@ -45,12 +45,12 @@ class Confusion:
     def of(cls, lane: Lane, score: float | None = None) -> Self:
         table, class_count = lane.table, len(lane.table.classes)
         score, kept = kept_at(lane, score)
-        found, wrong = lane.found(kept), lane.wrong & kept
-        pairs = _match_across_classes(lane, wrong, lane.to_find & ~found)
+        unfound, wrong = lane.missed(kept), lane.wrong & kept
+        pairs = _match_across_classes(lane, wrong, unfound)
         true, predicted = table.truth_label[pairs.truth], table.label[pairs.detection]
         right, located, mislabelled, false = (
             np.bincount(labels, minlength=class_count)
-            for labels in (table.truth_label[found], true, predicted, table.label[wrong])
+            for labels in (table.truth_label[lane.to_find & ~unfound], true, predicted, table.label[wrong])
         )
         cells, counts = np.unique(true.astype(np.int64) * class_count + predicted, return_counts=True)
         mixed_up = np.column_stack([*np.divmod(cells, class_count), counts])[
@@ -108,7 +108,7 @@ def _match_across_classes(lane: Lane, wrong: Flags, missed: Flags) -> Pairs:
     def near_misses(pairs: Pairs) -> Pairs:
         return only(pairs, lane.passes(pairs) & ~lane.same_class(pairs))
 
-    pairs = joined(lane.search(lane.across_classes(), wrong, missed, near_misses))
+    pairs = joined(lane.search(wrong, near_misses, truth=missed))
     pairs = only(pairs, np.argsort(-table.score[pairs.detection], kind="stable"))
     # Every pair passes already, and every object counts and can be taken once.
     rules = replace(lane.protocol, thresholds=(0.0,), strict_threshold=False, bands=lane.protocol.bands[:1])

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.lane import NOBODY, Lane, closest, joined, only, rows_of
+from apmeter.analysis.lane import Lane, closest, joined, only, rows_of
 from apmeter.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.engine.figures import over_classes
 from apmeter.engine.integration import integrate, rank
@@ -61,7 +61,7 @@ class ErrorKinds:
                 f"--background takes an overlap between 0 and 1, not {background}.", "bad-option"
             )
         table, threads = lane.table, lane.evaluation.threads
-        unfound = lane.to_find & (lane.taker == NOBODY)
+        unfound = lane.missed()
         kind, claims = _classify(lane, unfound, background)
         missed = unfound.copy()
         missed[claims.truth] = False
@@ -116,8 +116,8 @@ def _classify(lane: Lane, unfound: Flags, background: float) -> tuple[Bytes, Pai
     on_own_class = np.zeros(len(kind), np.bool_)
 
     def classify(pairs: Pairs) -> Pairs:
-        detection, overlap = pairs.detection, pairs.overlap
-        counts, same, passes = lane.to_find[pairs.truth], lane.same_class(pairs), lane.passes(pairs)
+        detection, overlap = pairs.detection.astype(np.intp), pairs.overlap
+        counts, same, passes = lane.to_find.take(pairs.truth), lane.same_class(pairs), lane.passes(pairs)
         on_own_class[detection[counts & same & passes]] = True
         mislabelled = counts & ~same & passes
         misplaced = counts & same & (overlap >= background) & ~on_own_class[detection]
@@ -126,12 +126,11 @@ def _classify(lane: Lane, unfound: Flags, background: float) -> tuple[Bytes, Pai
         kind[detection[same & passes]] = Kind.DUPLICATE
         kind[detection[mislabelled]] = Kind.CLASSIFICATION
         kind[detection[misplaced]] = Kind.LOCALISATION
-        aims = closest(only(pairs, np.where(kind[detection] == Kind.LOCALISATION, misplaced, mislabelled)))
+        is_aim = misplaced | (mislabelled & (kind[detection] == Kind.CLASSIFICATION))
+        aims = closest(only(pairs, np.flatnonzero(is_aim)))
         return only(aims, unfound[aims.truth])
 
-    aims = joined(
-        lane.search(lane.across_classes(background), table.counted & ~lane.right, lane.present, classify)
-    )
+    aims = joined(lane.search(table.counted & ~lane.right, classify, background))
     aims = only(aims, np.argsort(-table.score[aims.detection], kind="stable"))
     return kind, only(aims, np.unique(aims.truth, return_index=True)[1])
 
@@ -144,7 +143,7 @@ def _mended_table(lane: Lane, kind: Bytes, claims: Pairs, missed: Flags, unfound
     """
     table, protocol = lane.table, lane.protocol
     band_of: BandBits = np.array([1 << each for each in Kind], np.uint16)
-    outside = band_of[kind] | band_of[Kind.FALSE_POSITIVES]
+    outside = np.left_shift(1, kind, dtype=np.uint16, casting="unsafe") | band_of[Kind.FALSE_POSITIVES]
     # Slot k is a hit only with kind k mended, and slot NONE is a hit whatever is mended.
     hit = np.append(band_of[:-1], EVERY_BAND).astype(np.uint64)[:, None]
     slot: Indices = np.full(len(kind), UNMATCHED, np.int32)

@@ -14,11 +14,11 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import threshold_index
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.matcher import Matcher, effective_thresholds
-from apmeter.engine.matching import Matching
-from apmeter.engine.pairs import Pairs, PairSearch
+from apmeter.engine.matching import SHAPES_PER_TASK, Matching
+from apmeter.engine.pairs import Pairs
 from apmeter.engine.table import UNMATCHED, TruthRole, lane_flags
 from apmeter.errors import InputError
-from apmeter.parallel import parallel_map
+from apmeter.parallel import group_spans, parallel_map
 from apmeter.protocols.signature import spell
 
 NOBODY = -1
@@ -68,25 +68,30 @@ class Lane:
         return Matching(self.scene, self.protocol, self.evaluation.threads)
 
     @cached_property
-    def present(self) -> Flags:
-        """The truth objects that the protocol doesn't drop."""
-        return np.logical_not(self.matching.truth_role & TruthRole.DROPPED)
-
-    @cached_property
     def partners(self) -> Partners:
-        """The matcher runs again, on only the detections that took something: the rest changed nothing."""
-        matching = self.matching
+        return self._rematch(
+            rows_of(self.table.slot != UNMATCHED), np.arange(len(self.to_find), dtype=np.int32)
+        )
+
+    def _rematch(self, detections: Indices, truth: Indices) -> Partners:
+        """Run the matcher again on some images' classes. Detections that took nothing may be left out."""
+        table, matching, image_count = self.table, self.matching, len(self.table.images)
+        by_image = group_rows(table.image, image_count, detections)
+        present = truth[(matching.truth_role[truth] & TruthRole.DROPPED) == 0]
+        truth_by_image = group_rows(table.truth_image, image_count, present)
         matcher = Matcher(
             self.protocol, matching.truth_ignored, matching.truth_role, matching.truth_threshold
         )
 
-        def assign(pairs: Pairs) -> Partners:
-            links = matcher.assign(pairs, self.table.outside)[1]
-            won = lane_flags(links.won, self.table.lane(self.index))
+        def match_block(block: tuple[int, int]) -> Partners:
+            part = by_image.part(*block)
+            grouping_kernel.sort_small_groups(part.rows, part.offsets, table.score)
+            links = matcher.assign(matching.search.find(part, truth_by_image.part(*block)), table.outside)[1]
+            won = lane_flags(links.won, table.lane(self.index))
             return Partners(links.detection[won], links.truth[won])
 
-        matched = self.table.slot != UNMATCHED
-        blocks = self.search(matching.search, matched, self.present, assign, best_first=True)
+        spans = group_spans(by_image.offsets, SHAPES_PER_TASK) or [(0, 0)]
+        blocks = parallel_map(match_block, spans, self.evaluation.threads)
         return Partners(*map(np.concatenate, zip(*blocks, strict=True)))
 
     @cached_property
@@ -97,12 +102,27 @@ class Lane:
         taker[truth] = self.partners.detection[first]
         return taker
 
-    def found(self, kept: Flags) -> Flags:
-        """The truth objects that these detections found."""
-        found = np.zeros(len(self.to_find), np.bool_)
-        detection, truth = self.partners
-        found[truth[self.right[detection] & kept[detection]]] = True
-        return found
+    def missed(self, kept: Flags | None = None) -> Flags:
+        """The objects to find that these detections, or all, leave unfound."""
+        table = self.table
+        matched = rows_of(table.slot != UNMATCHED if kept is None else (table.slot != UNMATCHED) & kept)
+        # An image's class with as many hits as objects has none missed, and needn't be matched again.
+        # Such cells share counters, so that the counters' number follows the objects'.
+        counters = 2 << len(self.to_find).bit_length()
+        truth_cells, cells = (
+            (image.astype(np.int64) * (len(table.classes) | 1) + label) & (counters - 1)
+            for image, label in (
+                (table.truth_image, table.truth_label),
+                (table.image[matched], table.label[matched]),
+            )
+        )
+        objects = np.bincount(truth_cells[self.to_find], minlength=counters)
+        is_short = objects > np.bincount(cells[self.right[matched]], minlength=counters)
+        missed: Flags = is_short[truth_cells]
+        detection, truth = self._rematch(matched[is_short[cells]], rows_of(missed))
+        missed[truth[self.right[detection]]] = False
+        missed &= self.to_find
+        return missed
 
     def passes(self, pairs: Pairs) -> Flags:
         """Which pairs overlap enough to match."""
@@ -113,41 +133,39 @@ class Lane:
         return pairs.overlap >= enough
 
     def same_class(self, pairs: Pairs) -> Flags:
-        same: Flags = self.table.label[pairs.detection] == self.table.truth_label[pairs.truth]
+        same: Flags = self.table.label.take(pairs.detection) == self.table.truth_label.take(pairs.truth)
         return same
-
-    def across_classes(self, floor: float = 1.0) -> PairSearch:
-        """A search that disregards classes, for pairs that could match or that reach `floor`."""
-        search, lowered = self.matching.search, self.matching.truth_threshold
-        return replace(
-            search,
-            detection_label=np.zeros(len(self.right), np.int32),
-            truth_label=np.zeros(len(self.to_find), np.int32),
-            class_count=1,
-            floor=min(floor, self.least_overlap if lowered is None else search.floor),
-        )
 
     def search(
         self,
-        search: PairSearch,
         detections: Flags,
-        truth: Flags,
         digest: Callable[[Pairs], Digest],
-        *,
-        best_first: bool = False,
+        floor: float = 1.0,
+        truth: Flags | None = None,
     ) -> list[Digest]:
-        """Digest the chosen rows' pairs a block of images at a time, so that they are never all held."""
-        table, threads, image_count = self.table, self.evaluation.threads, len(self.table.images)
-        by_image = group_rows(table.image, image_count, rows_of(detections), threads)
-        truth_by_image = group_rows(table.truth_image, image_count, rows_of(truth))
+        """Pair these detections with objects of any class that they could match, or overlap by `floor`.
+
+        Pairs are digested a block of images at a time, so that they are never all held.
+        """
+        matching = self.matching
+        truth_by_image = matching.truth_by_image
+        if truth is not None:
+            truth_by_image = group_rows(self.table.truth_image, len(self.table.images), rows_of(truth))
+        # Every object is in class 1, and so is each detection that takes part.
+        search = replace(
+            matching.search,
+            detection_label=detections.astype(np.int32),
+            truth_label=np.ones(len(self.to_find), np.int32),
+            class_count=2,
+            floor=min(
+                floor, self.least_overlap if matching.truth_threshold is None else matching.search.floor
+            ),
+        )
 
         def search_block(block: tuple[int, int]) -> Digest:
-            part = by_image.part(*block)
-            if best_first:
-                grouping_kernel.sort_small_groups(part.rows, part.offsets, table.score)
-            return digest(search.find(part, truth_by_image.part(*block)))
+            return digest(search.find(matching.by_image.part(*block), truth_by_image.part(*block)))
 
-        return parallel_map(search_block, self.matching.blocks() or [(0, 0)], threads)
+        return parallel_map(search_block, matching.blocks() or [(0, 0)], self.evaluation.threads)
 
 
 def rows_of(flags: Flags) -> Indices:

@@ -34,7 +34,7 @@ class Reasons:
             same, passes = lane.same_class(pairs), lane.passes(pairs)
             return [closest(only(pairs, kind)) for kind in (same, same & passes, ~same & passes)]
 
-        blocks = lane.search(lane.across_classes(ANY_OVERLAP), chosen, lane.present, digest)
+        blocks = lane.search(chosen, digest, ANY_OVERLAP)
         self._nearest, self._passing, self._other_class = (
             _by_detection(joined(list(kind))) for kind in zip(*blocks, strict=True)
         )

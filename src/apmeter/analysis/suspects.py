@@ -77,8 +77,7 @@ class MissingLabels:
         table = lane.table
         score, kept = kept_at(lane, score)
         alone = lane.wrong & kept
-        search = lane.across_classes(BACKGROUND_OVERLAP)
-        alone[np.concatenate(lane.search(search, alone, lane.present, lambda pairs: pairs.detection))] = False
+        alone[np.concatenate(lane.search(alone, lambda pairs: pairs.detection, BACKGROUND_OVERLAP))] = False
         rows = np.flatnonzero(alone)
         best = rows[np.argsort(-table.score[rows], kind="stable")[: min(count, len(rows))]]
         extents = lane.matching.geometry.predictions

@@ -9,7 +9,7 @@ from typing import Any
 from apmeter.errors import InputError, import_extra
 from apmeter.options import PathLike
 from apmeter.output import write_whole
-from apmeter.present.text import printable
+from apmeter.present.shown import shortened
 
 matplotlib = import_extra("matplotlib", "plot", "Plotting")
 
@@ -17,7 +17,7 @@ from matplotlib.figure import Figure  # noqa: E402
 from matplotlib.font_manager import fontManager  # noqa: E402
 
 BLUE, GREEN, RED, ORANGE, GREY, INK = "#2b6cb0", "#0f8b6d", "#d1432f", "#e09112", "#8a94a3", "#1f2733"
-FAINT = "#e6e9ee"
+FAINT, LIGHT_BLUE = "#e6e9ee", "#8fb4dc"
 LONGEST_LABEL = 32
 FILE_KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp")
 CHINESE_FONTS = (
@@ -37,6 +37,8 @@ STYLE: dict[str, Any] = {
     "text.parse_math": True,  # `label` escapes for it
     "text.color": INK,
     "font.size": 10,
+    "figure.constrained_layout.h_pad": 0.1,
+    "figure.constrained_layout.w_pad": 0.1,
     "figure.facecolor": "white",
     "axes.facecolor": "white",
     "axes.axisbelow": True,
@@ -74,8 +76,7 @@ def canvas(width: float, height: float) -> Iterator[Figure]:
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:
     """A user's text, cut short, and kept from being read as a formula."""
-    text = printable(text)
-    return (text if len(text) <= longest else text[: longest - 1] + "…").replace("$", r"\$")
+    return shortened(text, longest).replace("$", r"\$")
 
 
 def saved(figure: Figure, path: PathLike | None) -> Figure:

@@ -115,8 +115,9 @@ class ShownMissingLabels(MissingLabels, Shown):
         return f"False positives {where}: {self.total:,}. The surest may be objects that lack a label."
 
     def table(self) -> Table:
+        digits = 4 if self.lane.scene.truth.normalised else 1
         rows = [
-            (each.image, each.label, each.score, ", ".join(f"{side:.5g}" for side in each.box))
+            (each.image, each.label, each.score, ", ".join(f"{side:.{digits}f}" for side in each.box))
             for each in self.detections
         ]
         return Table(("Image", "Class", "Score", "Left, top, right, bottom"), rows)

@@ -14,7 +14,19 @@ from apmeter.analysis.uncertainty import Comparison, Interval
 from apmeter.arrays import Counts
 from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
-from apmeter.present.canvas import BLUE, FAINT, GREEN, GREY, INK, ORANGE, RED, canvas, label, saved
+from apmeter.present.canvas import (
+    BLUE,
+    FAINT,
+    GREEN,
+    GREY,
+    INK,
+    LIGHT_BLUE,
+    ORANGE,
+    RED,
+    canvas,
+    label,
+    saved,
+)
 from apmeter.present.shown import overlap_of
 from apmeter.present.text import show
 
@@ -24,7 +36,7 @@ if TYPE_CHECKING:
 
 WIDTH = 7.0
 MOST_BARS, MOST_MATRIX_ROWS, MOST_MARKERS, MOST_CUTS = 50, 30, 60, 2000
-LONGEST_TITLE = 90
+MOST_NUMBERED, LONGEST_TITLE = 12, 90
 
 Row = TypeVar("Row")
 
@@ -44,6 +56,11 @@ def plot_curve(explanation: Explanation, reading: Reading, path: PathLike | None
             is_hit = np.diff(recall, prepend=0) > 0
             axes.plot(recall[is_hit], precision[is_hit], "o", color=GREEN, markersize=5, label="TP", zorder=5)
             axes.plot(recall[~is_hit], precision[~is_hit], "x", color=RED, markersize=5, label="FP", zorder=5)
+        if len(recall) <= MOST_NUMBERED and explanation.truth_count:
+            for rank, point in enumerate(zip(recall, precision, strict=True), 1):
+                axes.annotate(
+                    str(rank), point, (-6, -5), textcoords="offset points", ha="right", va="top", fontsize=8
+                )
         if rule.levels:
             axes.plot(
                 rule.levels,
@@ -97,7 +114,12 @@ def plot_classes(
     results, note = _ends(sorted(scored, key=lambda result: -result.ap))
     with canvas(WIDTH, _height(len(results))) as figure:
         axes = _rows(figure, [result.name for result in results])
-        axes.barh(range(len(results)), [result.ap for result in results], color=BLUE, height=0.68)
+        axes.barh(
+            range(len(results)),
+            [result.ap for result in results],
+            color=LIGHT_BLUE if intervals else BLUE,
+            height=0.68,
+        )
         for place, result in enumerate(results):
             if intervals:
                 axes.hlines(
@@ -151,11 +173,12 @@ def plot_confusion(
 ) -> "Figure":
     """Each cell shows its count, and is shaded by its share of its row's total."""
     shares = matrix / np.maximum(totals, 1)[:, None]
-    side = max(0.36 * len(names) + 2, 5.6)
+    side = max(0.36 * len(names) + 2.4, 4.6)
     with canvas(side + 1, side) as figure:
         axes = figure.add_subplot()
-        # The root keeps the small shares, which are the mistakes, in sight.
-        axes.imshow(np.sqrt(shares), cmap="Blues", vmin=0, vmax=1.1)
+        # Right is blue and wrong is red. The root keeps the small shares, which are the mistakes, in sight.
+        signs = np.where(np.eye(len(names)), 1, -1)
+        axes.imshow(signs * np.sqrt(shares), cmap="RdBu", vmin=-1.25, vmax=1.25)
         size = 10 if len(names) < 10 else 7
         for row, column in np.argwhere(matrix).tolist():
             colour = "white" if shares[row, column] > 0.45 else INK
@@ -169,12 +192,14 @@ def plot_confusion(
                 fontsize=size,
             )
         ticks = [label(name, 20) for name in names]
-        axes.set_xticks(range(len(names)), ticks, rotation=45, ha="right", rotation_mode="anchor")
+        is_level = len(names) < 4 and max(map(len, ticks)) <= 12
+        slant = {} if is_level else {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(len(names)), ticks, minor=False, **slant)
         axes.set_yticks(range(len(names)), ticks)
         for draw_line in (axes.axhline, axes.axvline):
             draw_line(len(names) - 1.5, color=GREY, linewidth=0.8)
         axes.set(xlabel="Predicted", ylabel="Truth")
-        figure.suptitle(title)
+        figure.suptitle(title.replace(">=", "≥"))
     return saved(figure, path)
 
 
@@ -191,7 +216,7 @@ def _ends(ordered: list[Row]) -> tuple[list[Row], str]:
 
 
 def _height(rows: int) -> float:
-    return 1.3 + 0.24 * max(rows, 2)
+    return 1.4 + 0.24 * max(rows, 2)
 
 
 def _rows(figure: "Figure", names: Sequence[str]) -> "Axes":

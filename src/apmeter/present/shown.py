@@ -36,6 +36,11 @@ def paragraph(text: str) -> str:
     return textwrap.fill(printable(text), LINE_WIDTH, break_long_words=False, break_on_hyphens=False)
 
 
+def shortened(text: str, longest: int) -> str:
+    text = printable(text)
+    return text if len(text) <= longest else text[: longest - 1] + "…"
+
+
 def overlap_of(lane: Lane) -> str:
     """Such as "IoU 0.5"."""
     return f"{overlap_name(lane.protocol)} {lane.iou:g}"

@@ -72,7 +72,7 @@ class ShownComparison(Comparison, Shown):
             return f"{name} is undefined, so there is nothing to compare."
         if gap.better:
             return f"{gap.better} is better: {figures}."
-        return f"These images can't tell the two apart: {figures}, which takes in 0."
+        return f"These images can't tell the two apart: {figures}."
 
     def blocks(self) -> list[str | Table]:
         def rows(differences: Mapping[str, Difference]) -> list[list[Cell]]:

@@ -18,6 +18,8 @@ MOST_POINTS = 330_000
 """Cuts times thresholds, over all classes. Each takes about 5 bytes."""
 MOST_CUTS, FEWEST_CUTS = 1200, 6
 MOST_THRESHOLDS = 10
+FIRST_RANKS = 30
+"""Cut at each of these, and after them only around detections that matched something."""
 
 
 def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
@@ -25,8 +27,10 @@ def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
     shown = _thresholds_shown(lane)
     score, is_event = table.score[ranking.rows], table.slot[ranking.rows] != UNMATCHED
     spans = [slice(*ranking.offsets[label : label + 2]) for label in labels]
-    wanted = [min(2 * np.count_nonzero(is_event[span]) + 2, MOST_CUTS) for span in spans]
-    most = _fair_share(np.array(wanted, np.int64), MOST_POINTS // len(shown))
+    for span in spans:
+        is_event[span][:FIRST_RANKS] = True
+    wanted = np.array([2 * np.count_nonzero(is_event[span]) + 2 for span in spans], np.int64)
+    most = _fair_share(wanted, MOST_POINTS // len(shown))
     cuts = [
         span.start + _cuts(score[span], is_event[span], most, Tally.of_class(lane, label).best().threshold)
         for span, label in zip(spans, labels, strict=True)
@@ -36,7 +40,7 @@ def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
     ap = np.stack([ap_by_rule(evaluation, rule)[:, shown] for rule in rules], axis=1).round(4)
 
     classes, first = [], 0
-    for label, span, cut in zip(labels, spans, cuts, strict=True):
+    for label, span, cut, need in zip(labels, spans, cuts, wanted, strict=True):
         own = slice(first, first := first + len(cut))
         classes.append(
             {
@@ -45,7 +49,7 @@ def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
                 "tp": tp[:, own].tolist(),
                 "fp": fp[:, own].tolist(),
                 "ap": ap[label].tolist(),
-                "thinned": bool(2 * np.count_nonzero(is_event[span]) + 2 > most),
+                "thinned": bool(need > most),
             }
         )
     return {

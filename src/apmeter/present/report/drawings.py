@@ -11,15 +11,19 @@ from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.data.masks import Masks
 from apmeter.engine.geometry import Extents
+from apmeter.present.shown import shortened
+from apmeter.present.text import width
 
 VIEW = 1000
 """Paths are in whole thousandths of the image's longer side."""
 MOST_SHAPES, MOST_DETAILED = 300, 40
 """In one image. Past the second, a mask or a pose is drawn as its box."""
 MOST_CORNERS, MOST_PARTS, MASK_COLUMNS = 60, 4, 40
+MOST_CAPTIONS, LONGEST_CAPTION, LETTER_WIDTH, LINE_HEIGHT = 16, 24, 19, 34
 LARGEST_MASK = 50_000_000
 """Pixels."""
-VERDICTS = ("false", "missed", "true", "found", "ignored")
+MISTAKES = ("false", "missed")
+VERDICTS = (*MISTAKES, "true", "found", "ignored")
 """In the order in which they deserve the room."""
 
 
@@ -27,8 +31,8 @@ VERDICTS = ("false", "missed", "true", "found", "ignored")
 class Shape:
     verdict: str
     caption: str
-    left: int
-    top: int
+    corner: tuple[int, int]
+    area: int
     outline: str
     filling: str
     """A mask's pixels or a pose's points."""
@@ -41,6 +45,21 @@ class Drawing:
     shapes: list[Shape]
     left_out: int
 
+    def captions(self) -> list[tuple[Shape, int, int]]:
+        """The mistakes whose captions fit without covering another, each with where its text starts."""
+        placed: list[tuple[Shape, int, int, int]] = []
+        for shape in self.shapes:
+            length = width(shape.caption) * LETTER_WIDTH
+            x = max(min(shape.corner[0], self.width - length), 0)
+            y = min(max(shape.corner[1] - LINE_HEIGHT // 4, LINE_HEIGHT), self.height)
+            is_free = all(
+                abs(y - other_y) >= LINE_HEIGHT or x >= other_end or x + length <= other_x
+                for _, other_x, other_y, other_end in placed
+            )
+            if is_free and shape.verdict in MISTAKES and len(placed) < MOST_CAPTIONS:
+                placed.append((shape, x, y, x + length))
+        return [(shape, x, y) for shape, x, y, _ in placed]
+
 
 class Draughtsman:
     """Draws images at the score by which they were found to be the worst."""
@@ -48,13 +67,14 @@ class Draughtsman:
     def __init__(self, worst: WorstImages) -> None:
         self._lane: Lane = worst.lane
         self._kept = self._lane.table.score >= worst.score
-        self._found = self._lane.found(self._kept)
+        self._missed = self._lane.missed(self._kept)
 
     def draw(self, image: int, size: tuple[float, float] | None) -> Drawing:
         """`size` is the image's width and height in pixels, if they are known."""
         lane, table, geometry = self._lane, self._lane.table, self._lane.matching.geometry
-        truth = np.flatnonzero((table.truth_image == image) & lane.present)
-        detections = np.flatnonzero((table.image == image) & self._kept)
+        truth = lane.matching.truth_by_image[image]
+        detections = lane.matching.by_image[image]
+        detections = detections[self._kept[detections]]
         detections = detections[np.argsort(-table.score[detections], kind="stable")]
         sides = (lane.scene.truth, geometry.truth), (lane.scene.predictions, geometry.predictions)
         listed = [
@@ -75,7 +95,7 @@ class Draughtsman:
         return Drawing(round(view[0]), round(view[1]), shapes, len(listed) - len(shapes))
 
     def _truth_verdict(self, row: int) -> str:
-        return "found" if self._found[row] else "missed" if self._lane.to_find[row] else "ignored"
+        return "missed" if self._missed[row] else "found" if self._lane.to_find[row] else "ignored"
 
     def _verdict(self, row: int) -> str:
         return "true" if self._lane.right[row] else "false" if self._lane.wrong[row] else "ignored"
@@ -92,10 +112,10 @@ class Draughtsman:
             filling = _dots(objects.keypoints[row], objects is self._lane.scene.truth, scale)
         elif detailed and iou_type == "segm" and objects.masks is not None:
             filling = _mask(objects.masks, row, box, scale)
-        caption = objects.classes.name(objects.label[row])
+        caption = shortened(objects.classes.name(objects.label[row]), LONGEST_CAPTION)
         if objects is self._lane.scene.predictions:
             caption += f" {self._lane.table.score[row]:.2f}"
-        return Shape(verdict, caption, left, top, outline, filling)
+        return Shape(verdict, caption, (left, top), (right - left) * (bottom - top), outline, filling)
 
 
 def _box(extents: Extents, row: int) -> Floats:

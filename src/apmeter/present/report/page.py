@@ -1,8 +1,8 @@
 """Gathers the analyses and fills in the report's template."""
 
 import math
+import os
 from importlib.resources import files
-from pathlib import PurePath
 from typing import Any
 
 import msgspec
@@ -36,21 +36,20 @@ WORST_IMAGES, MISSING_LABELS = 12, 15
 
 
 def write_report(
-    lane: Lane, path: PathLike, pictures: PathLike | None, title: str | None, score: float | None
+    lane: Lane, path: PathLike, folder: PictureFolder | None, title: str | None, score: float | None
 ) -> None:
     jinja, plotly = (import_extra(name, "report", "The report") for name in ("jinja2", "plotly"))
     evaluation = lane.evaluation
     refuse_overwriting(path, sources(evaluation))
-    folder = None if pictures is None else PictureFolder(pictures, lane.table.images)
-    names = [PurePath(source).name for source in sources(evaluation)]
+    truth, predictions = map(_file_name, sources(evaluation) or ["", ""])
 
     labels = np.flatnonzero((lane.truth_counts > 0) | (evaluation.scores.detection_counts > 0))
     data = curve_data(lane, labels)
     data["first"] = int(np.searchsorted(labels, find_class(evaluation, None))) if len(labels) else 0
     worst = ShownWorstImages.of(lane, WORST_IMAGES, score)
     context: dict[str, Any] = {
-        "title": title or (names[-1] if names else "") or "Evaluation",
-        "truth": names[0] if names else "",
+        "title": title or predictions or "Evaluation",
+        "truth": truth,
         "evaluation": evaluation,
         "headline": headline(evaluation),
         "figures": [row for row in figure_table(evaluation).rows if show(row[1]) != "n/a"],
@@ -83,6 +82,11 @@ def write_report(
         no_true_negatives=NO_TRUE_NEGATIVES,
     )
     write_whole(path, page.encode(errors="backslashreplace"))
+
+
+def _file_name(source: str) -> str:
+    """Without the folders, which are nobody else's business. Data in memory has none."""
+    return os.path.basename(os.path.abspath(source)) if source and os.path.exists(source) else ""
 
 
 def _class_table(lane: Lane, labels: Counts) -> Table:

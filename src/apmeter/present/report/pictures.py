@@ -9,9 +9,6 @@ from apmeter.data.columns import Images
 from apmeter.data.image_names import MISSING, NameIndex, all_names
 from apmeter.data.wording import examples
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.files import as_path, walk
-from apmeter.formats.folders import is_picture
-from apmeter.options import PathLike
 
 LONGEST_SIDE = 800
 MOST_BYTES = 80_000
@@ -27,9 +24,8 @@ class Picture(NamedTuple):
 class PictureFolder:
     """Names are looked up in the folder's listing, so a label file can't point at anything outside it."""
 
-    def __init__(self, folder: PathLike, images: Images) -> None:
-        self._folder = as_path(folder, "--pictures")
-        self._files = list(filter(is_picture, walk(self._folder)))
+    def __init__(self, folder: str, files: list[str], images: Images) -> None:
+        self._folder, self._files = folder, files
         self._index = NameIndex(self._files, self._folder)
         names = all_names(images)
         if all(self._index.find(name) == MISSING for name in names):

@@ -179,6 +179,14 @@ function makeSortable(table, rows) {
   });
 }
 
+// scrollIntoView would move the whole page too.
+function bringIntoView(row, list) {
+  const place = row.offsetTop - list.scrollTop;
+  if (place < row.offsetHeight || place > list.clientHeight - row.offsetHeight) {
+    list.scrollTop = row.offsetTop - list.clientHeight / 2;
+  }
+}
+
 function setUpClasses(table) {
   const rows = [...table.tBodies[0].rows];
   const names = rows.map((row) => row.cells[0].textContent);
@@ -186,6 +194,7 @@ function setUpClasses(table) {
   const panel = new CurvePanel(names, (index) => {
     table.querySelector(".chosen")?.classList.remove("chosen");
     rows[index].classList.add("chosen");
+    bringIntoView(rows[index], table.parentElement);
     if (data.errors) drawErrors(index, names[index]);
   });
   rows.forEach((row, index) => {
@@ -206,7 +215,7 @@ function setUpClasses(table) {
 function setUpGallery(gallery) {
   for (const box of document.querySelectorAll("#worst input")) {
     box.onchange = () => {
-      for (const shape of gallery.querySelectorAll("g." + box.value)) shape.toggleAttribute("hidden", !box.checked);
+      for (const shape of gallery.querySelectorAll("." + box.value)) shape.toggleAttribute("hidden", !box.checked);
     };
   }
   for (const image of gallery.children) {
