@@ -12,7 +12,7 @@ from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks import from_polygons
 from apmeter.data.pair_classes import with_names
 from apmeter.formats.files import as_path
-from apmeter.formats.layout import LARGEST_FRACTION
+from apmeter.formats.layout import FAILS, LARGEST_FRACTION, SAMPLE
 from apmeter.formats.pictures import picture_sizes
 from apmeter.formats.request import Request
 from apmeter.formats.text_rows import TextRows, read_rows
@@ -85,9 +85,30 @@ def _keypoint_shape(rows: TextRows, data_set: DataSet, request: Request) -> tupl
         no_polygon = extra % 2 or request.iou_type == "keypoints" or visibility.max() == 2
         if no_polygon and np.isin(visibility, (0, 1, 2)).all():
             return extra // 3, 3
+    for width in (3, 2):
+        if (
+            request.iou_type != "obb"
+            and extra % width == 0
+            and _are_inside_a_box(rows, extra // width, width)
+        ):
+            return extra // width, width
     if request.iou_type != "keypoints":
         return None
     return (extra // 3, 3) if extra % 3 == 0 and not request.is_truth else (extra // 2, 2)
+
+
+def _are_inside_a_box(rows: TextRows, count: int, width: int) -> bool:
+    """Whether the first four numbers are a box around the points that follow, and not two more vertices."""
+    numbers = rows.columns(0, 4 + count * width)[:: len(rows) // SAMPLE + 1]
+    centre, size = numbers[:, None, :2], numbers[:, None, 2:4]
+    points = numbers[:, 4:].reshape(len(numbers), count, width)[:, :, :2]
+    points = np.where((points > 0).any(axis=2, keepdims=True), points, centre)  # 0, 0 is an unlabelled one
+    if np.mean((np.abs(points - centre) <= 0.6 * size).all(axis=2)) < 1 - FAILS:
+        return False
+    # A small polygon fits that box too. But then its second vertex does as well, and it fills little of it.
+    second_is_outside = (np.abs(size - centre) > size).any(axis=2)
+    fills_it = (np.ptp(points, axis=1, keepdims=True) > 0.6 * size).any(axis=2)
+    return bool(np.mean(second_is_outside | fills_it) >= 0.5)
 
 
 def _poses(rows: TextRows, count: int, width: int) -> dict[str, Any]:
