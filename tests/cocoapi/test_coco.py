@@ -3,6 +3,7 @@
 import copy
 import os
 import pickle
+import tempfile
 import threading
 from functools import partial
 from http.server import HTTPServer, SimpleHTTPRequestHandler
@@ -23,6 +24,7 @@ from cocoapi_cases import (
 )
 
 from apmeter import InputError
+from apmeter.pycocotools import files
 
 DICTS = ["dataset", "anns", "imgs", "cats", "imgToAnns", "catToImgs"]
 
@@ -93,8 +95,13 @@ def test_the_usual_sequence_builds_no_dicts(paths):
     assert not {"evalImgs", "ious", "_gts"} & vars(evaluation).keys()
 
 
+@pytest.mark.parametrize("kept", ["in memory", "as a copy", "in memory for lack of room"])
 @pytest.mark.parametrize("spoil", [os.remove, lambda path: os.truncate(path, 2)])
-def test_files_may_change_or_go_after_loading(spoil, paths):
+def test_files_may_change_or_go_after_loading(spoil, kept, paths, monkeypatch):
+    if kept != "in memory":
+        monkeypatch.setattr(files, "LARGE", 0)
+    if kept == "in memory for lack of room":
+        monkeypatch.setattr(tempfile, "tempdir", paths[0] + ".absent")
     ours, reference = evaluator(OURS, *paths, "segm"), evaluator(REFERENCE, *paths, "segm")
     for path in paths:
         spoil(path)
@@ -169,13 +176,35 @@ def test_deleting_from_anns_counts_and_renumbering_does_not(paths):
     assert_same(finish(evaluation), finish(evaluator(REFERENCE, truth, results)))
 
 
+def test_the_index_is_of_the_list_as_it_was_when_asked_for():
+    def calls(library):
+        evaluation = evaluator(library, *case())
+        del evaluation.cocoGt.dataset["annotations"][::2]
+        return finish(evaluation)
+
+    assert len(compare(calls)[0].cocoGt.anns) == len(case()[0]["annotations"])
+
+
+@pytest.mark.parametrize("iou_type", IOU_TYPES)
+def test_categories_that_are_left_out_need_no_shapes(iou_type, tmp_path):
+    truth, results = case(iou_type)
+    for record in truth["annotations"]:
+        if record["category_id"] == 2:
+            del record["bbox"], record["segmentation"], record["keypoints"][6:]
+    paths = saved(tmp_path, truth=truth, results=results)
+    compare(lambda library: finish(evaluator(library, *paths, iou_type, catIds=[1, 3])))
+
+
 def test_copies_share_or_own_their_dicts(paths):
     coco = OURS.COCO(paths[0])
-    deep, shallow = copy.deepcopy(coco), copy.copy(coco)
+    deep, shallow, touched = copy.deepcopy(coco), copy.copy(coco), copy.deepcopy(coco)
+    assert touched.anns[1] is touched.dataset["annotations"][0]
+    coco.anns[2]["segmentation"][0][0] = -1
     coco.cats[1]["name"] = "edited"
     coco.anns[1]["area"] = -5
     assert (shallow.cats[1]["name"], shallow.anns[1]["area"]) == ("edited", -5)
-    assert_same_dicts(deep, REFERENCE.COCO(paths[0]))
+    for own in (deep, touched):
+        assert_same_dicts(own, REFERENCE.COCO(paths[0]))
 
 
 def test_results_as_an_array(paths):

@@ -133,6 +133,24 @@ def test_real_coco_results(iou_type, published, reference_data):
     assert ours.stats[0] == pytest.approx(published, abs=1e-6)
 
 
+def test_a_replaced_print_silences_everything(monkeypatch, capsys):
+    monkeypatch.setattr("builtins.print", lambda *words: None)
+    finish(evaluator(OURS, *case()))
+    assert capsys.readouterr().out == ""
+
+
+def test_a_subclass_may_bring_its_own_kind_of_overlap():
+    class Boundary(OURS.COCOeval):
+        def computeIoU(self, imgId, catId):
+            assert self.params.iouType == "boundary"
+            return super().computeIoU(imgId, catId)
+
+    assert_same(
+        finish(evaluator(OURS, *case(), kind=Boundary, iouType="boundary")),
+        finish(evaluator(REFERENCE, *case())),
+    )
+
+
 def test_use_segm_and_sigmas_count():
     compare(lambda library: finish(evaluator(library, *case("segm"), "bbox", useSegm=1)))
     sigmas = np.full(17, 0.2)

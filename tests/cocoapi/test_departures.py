@@ -156,12 +156,13 @@ def test_a_mask_of_the_wrong_size_is_an_error(score):
         ),
     ],
 )
-def test_a_misreading_warns_and_is_scored_as_it_is(misread):
+@pytest.mark.parametrize("kind", [None, by_steps(OURS)])
+def test_a_misreading_warns_and_is_scored_as_it_is(misread, kind):
     truth, results = case(images=40)
     for record in results:
         misread(record)
     with pytest.warns(UserWarning, match="apmeter") as caught:
-        ours = finish(evaluator(OURS, truth, results))
+        ours = finish(evaluator(OURS, truth, results, kind=kind))
     assert any("unknown-classes" not in str(warning.message) for warning in caught)
     assert_same(ours, finish(evaluator(REFERENCE, truth, results)))
 

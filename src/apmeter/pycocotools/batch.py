@@ -16,7 +16,7 @@ from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.cells import Cells
 from apmeter.pycocotools.params import Params, category_axis, keys_of, snapshot
-from apmeter.pycocotools.scenes import Inputs, category_ids, overlap_table
+from apmeter.pycocotools.scenes import Inputs, category_ids, check, overlap_table
 from apmeter.pycocotools.sides import Ids
 
 
@@ -36,6 +36,7 @@ class Batch:
     def of(cls, inputs: Inputs, truth: Any, results: Any, params: Params, protocol: Protocol) -> Self:
         categories = list(dict.fromkeys(keys_of(category_ids(params, truth))))
         scene, truth_side, side = inputs.join(keys_of(params.imgIds), categories, protocol.class_agnostic)
+        check(scene, protocol.iou_type)
         matching = Matching(scene, protocol, thread_count())
         if (stated := scene.predictions.area) is not None:
             extents = matching.geometry.predictions

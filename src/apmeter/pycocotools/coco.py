@@ -2,29 +2,25 @@
 
 import os
 import time
-from collections import defaultdict
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from copy import deepcopy
-from functools import cached_property
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 
 from apmeter.arrays import Bytes
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask as maskUtils
-from apmeter.pycocotools.annotations import LOOK_UPS, to_rle
+from apmeter.pycocotools.annotations import to_rle
+from apmeter.pycocotools.dicts import Dicts, untouched_source
 from apmeter.pycocotools.files import KeptFile
-from apmeter.pycocotools.hooks import hook, is_overridden
+from apmeter.pycocotools.hooks import hook, is_overridden, say
 from apmeter.pycocotools.params import keys_of, plain
 from apmeter.pycocotools.results import Results, ResultsError
 from apmeter.pycocotools.sides import Catalogue, Record, TruthFile, parsed
 
 __all__ = ["COCO", "maskUtils"]
-
-_DICTS = ("dataset", "anns", "imgs", "imgToAnns", "catToImgs")
-_SCALARS = {int, float, str, bytes, bool, type(None)}
 
 
 def _isArrayLike(obj: object) -> bool:
@@ -37,28 +33,14 @@ def _listed(ids: Any) -> Any:
     return ids if _isArrayLike(ids) and not isinstance(ids, str) else [ids]
 
 
-def _built_on_first_touch(name: str) -> Any:
-    def build(coco: "COCO") -> Any:
-        coco._build_dicts()
-        return vars(coco)[name]
-
-    return cached_property(build)
-
-
-class COCO:
+class COCO(Dicts):
     """Annotations in COCO's format, from a file or a dict; with neither, an empty set to fill.
 
     A file is read into columns. Its dicts are built when one is first touched, and from then on they are
     what counts.
     """
 
-    dataset: Record = _built_on_first_touch("dataset")
-    anns: dict[Any, Record] = _built_on_first_touch("anns")
-    imgs: dict[Any, Record] = _built_on_first_touch("imgs")
-    imgToAnns: dict[Any, list[Record]] = _built_on_first_touch("imgToAnns")
-    catToImgs: dict[Any, list[Any]] = _built_on_first_touch("catToImgs")
-    print_function: Callable[[str], object] = print
-    _source: TruthFile | Results | None = None
+    print_function: Callable[[str], object] = staticmethod(say)
 
     def __init__(
         self,
@@ -88,45 +70,10 @@ class COCO:
         if not isinstance(self.dataset, dict):
             raise ResultsError(f"{file.name} isn't a data set. Read results with loadRes.", "malformed-file")
 
-    @cached_property
-    def cats(self) -> dict[Any, Record]:
-        return {category["id"]: category for category in self._categories()}
-
-    def _categories(self) -> list[Record]:
-        if isinstance(self._source, TruthFile) and "dataset" not in vars(self):
-            return self._source.categories
-        categories: list[Record] = self.dataset.get("categories", [])
-        return categories
-
-    def _build_dicts(self) -> None:
-        source = self._source
-        dataset = (
-            source.dataset(to_rle) if isinstance(source, Results) else source.dataset() if source else {}
-        )
-        for name, value in {"dataset": dataset, **_indexes(dataset)}.items():
-            vars(self).setdefault(name, value)
-        self._source = None
-
-    def __copy__(self) -> Self:
-        self._build_dicts()  # two shallow copies share their dicts
-        copied = type(self).__new__(type(self))
-        vars(copied).update(vars(self))
-        return copied
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        copied = memo[id(self)] = type(self).__new__(type(self))
-        vars(copied).update(_deep_copy(vars(self), memo))
-        return copied
-
     def createIndex(self) -> None:
         """Build `anns`, `imgs`, `cats`, `imgToAnns` and `catToImgs` afresh from `dataset`."""
         self.print_function("creating index...")
-        if self._source is None or any(name in vars(self) for name in _DICTS):
-            for name, index in _indexes(self.dataset).items():
-                setattr(self, name, index)
-            self._source = None
-        else:
-            vars(self).pop("cats", None)
+        self._reindex()
         self.print_function("index created!")
 
     def info(self) -> None:
@@ -183,8 +130,8 @@ class COCO:
 
     def loadRes(self, resFile: Any, min_score: float = 0.0) -> "COCO":
         """Results for these images: a file, a list of dicts, or an array as `loadNumpyAnnotations` takes."""
-        say = getattr(self, "print_function", print)  # callers pass other libraries' objects as `self`
-        say("Loading and preparing results...")
+        tell = getattr(self, "print_function", say)  # callers pass other libraries' objects as `self`
+        tell("Loading and preparing results...")
         start = time.time()
         if isinstance(resFile, str | os.PathLike):
             with KeptFile.reading(resFile) as file:
@@ -192,7 +139,7 @@ class COCO:
         else:
             records = self.loadNumpyAnnotations(resFile) if isinstance(resFile, np.ndarray) else resFile
             results = _results_for(self, list(records), min_score)
-        say(f"DONE (t={time.time() - start:0.2f}s)")
+        tell(f"DONE (t={time.time() - start:0.2f}s)")
         loaded = COCO(print_function=vars(self).get("print_function"))
         loaded._source = results
         loaded.createIndex()
@@ -278,15 +225,6 @@ class COCO:
         self.catToImgs = index
 
 
-def untouched_source(coco: Any) -> TruthFile | Results | None:
-    """What a `COCO` was read from, as long as nobody can have changed what its dicts would say."""
-    if not isinstance(coco, COCO) or not vars(coco).keys().isdisjoint(_DICTS):
-        return None
-    kind = type(coco)
-    redefined = kind is not COCO and any(getattr(kind, name) is not getattr(COCO, name) for name in _DICTS)
-    return None if redefined or is_overridden(coco, *LOOK_UPS) else coco._source
-
-
 def _results_for(coco: COCO, given: KeptFile | list[Record], min_score: float) -> Results:
     source = untouched_source(coco)
     results = Results(given, source if isinstance(source, TruthFile) else Catalogue.of(coco.dataset))
@@ -299,32 +237,3 @@ def _results_for(coco: COCO, given: KeptFile | list[Record], min_score: float) -
     if not named <= known and not set(keys_of(named)) <= set(keys_of(known)):
         results.pair_by_name(named)
     return results
-
-
-def _deep_copy(value: Any, memo: dict[int, Any]) -> Any:
-    """`deepcopy`, without its call for each number of each polygon."""
-    copied: Any
-    if id(value) in memo or type(value) not in (list, dict):
-        return deepcopy(value, memo)
-    copied = memo[id(value)] = value.copy()
-    if type(value) is dict or not _SCALARS.issuperset(map(type, value)):
-        for key, item in value.items() if type(value) is dict else enumerate(value):
-            if type(item) not in _SCALARS:
-                copied[key] = _deep_copy(item, memo)
-    return copied
-
-
-def _indexes(dataset: Record) -> dict[str, Any]:
-    annotations = dataset.get("annotations", ())
-    of_image, of_category = defaultdict(list), defaultdict(list)
-    for record in annotations:
-        of_image[record["image_id"]].append(record)
-    for record in annotations if "categories" in dataset else ():
-        of_category[record["category_id"]].append(record["image_id"])
-    return {
-        "anns": {record["id"]: record for record in annotations if "id" in record},
-        "imgs": {image["id"]: image for image in dataset.get("images", ())},
-        "cats": {category["id"]: category for category in dataset.get("categories", ())},
-        "imgToAnns": of_image,
-        "catToImgs": of_category,
-    }

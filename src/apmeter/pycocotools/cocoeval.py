@@ -16,7 +16,7 @@ from apmeter.pycocotools import mask as maskUtils
 from apmeter.pycocotools import steps
 from apmeter.pycocotools.batch import Batch
 from apmeter.pycocotools.curves import Curves, add_entries, is_same_run
-from apmeter.pycocotools.hooks import hook, is_overridden
+from apmeter.pycocotools.hooks import hook, is_overridden, say
 from apmeter.pycocotools.notices import emptiness_notices, id_notices, input_notices
 from apmeter.pycocotools.params import Params, category_axis, distinct, protocol_of, rising, snapshot
 from apmeter.pycocotools.scenes import category_ids, read_inputs
@@ -36,7 +36,7 @@ class COCOeval:
     is always so.
     """
 
-    print_function: Callable[[str], object] = print
+    print_function: Callable[[str], object] = staticmethod(say)
     lvis_style = False
     _batch: Batch | None = None
     _curves: Curves | None = None
@@ -131,7 +131,7 @@ class COCOeval:
         self.eval = {}
         self._warn(inputs.truth.objects.notices)
         if not self._paramsEval:  # the first batch of many tells as much as the rest
-            self._warn(input_notices(inputs, self._batch))
+            self._warn(input_notices(self.cocoGt, self.cocoDt, self.params, inputs, self._batch.scene))
 
     def _evaluate_by_steps(self) -> None:
         self._prepare()
@@ -154,6 +154,8 @@ class COCOeval:
         self._dts = self._grouped_results(self.cocoGt, self.cocoDt, self.params)
         self.evalImgs, self.eval = defaultdict(list), {}
         self._warn(id_notices(record for records in self._gts.values() for record in records))
+        if not self._paramsEval and not is_overridden(self, "computeIoU", "computeOks"):
+            self._warn(input_notices(self.cocoGt, self.cocoDt, self.params))
 
     def _grouped_results(self, truth: Any, results: Any, params: Params) -> steps.Grouped:
         groups = steps.grouped(results, params, category_ids(params, truth))

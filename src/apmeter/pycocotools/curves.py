@@ -17,7 +17,7 @@ from apmeter.errors import InputError, Notice
 from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.entries import Block, Entry, Source, block_of_dicts, joined
-from apmeter.pycocotools.params import Params, category_axis, keys_of, numbers, protocol_of
+from apmeter.pycocotools.params import Params, category_axis, keys_of, numbers, one_band_protocol
 from apmeter.pycocotools.sides import Record
 
 UNDEFINED = -1.0
@@ -121,7 +121,7 @@ def add_entries(curves: Curves, entries: Sequence[Any], asked: Params, evaluated
     thresholds = places("iouThrs", numbers(asked.iouThrs), numbers(evaluated.iouThrs))
     highest_cap = max(evaluated.maxDets)
     places("maxDets", [cap for cap in asked.maxDets if cap > highest_cap], [])
-    protocol = protocol_of(asked, asked.areaRng[:1])
+    protocol = one_band_protocol(asked)
     protocol = replace(protocol, max_dets=tuple(cap for cap in protocol.max_dets if cap <= highest_cap))
     if NOT_EVALUATED in thresholds:
         raise InputError("params.iouThrs changed after evaluate(). Run it again.", "not-evaluated")

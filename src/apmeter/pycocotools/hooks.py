@@ -18,3 +18,8 @@ def is_overridden(owner: object, *names: str) -> bool:
     """Whether any of these is replaced: by a subclass, on the class or module itself, or on the object."""
     found = (getattr(owner, name, None) for name in names)
     return any(getattr(method, "__func__", method) not in _OWN for method in found)
+
+
+def say(line: str) -> None:
+    """Use whatever `print` is by now: distributed training replaces it, to silence all but one rank."""
+    print(line)

@@ -1,19 +1,20 @@
 """What the layer warns of: where pycocotools would give another figure, and input that looks misread."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from apmeter.analysis.checks import misreadings
+from apmeter.data.columns import Scene
 from apmeter.data.wording import examples
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 from apmeter.formats.coco import annotation_id_notices
-from apmeter.pycocotools.batch import Batch
-from apmeter.pycocotools.coco import untouched_source
-from apmeter.pycocotools.params import keys_of
+from apmeter.pycocotools.dicts import untouched_source
+from apmeter.pycocotools.params import Params, keys_of, protocol_of
 from apmeter.pycocotools.results import Results
-from apmeter.pycocotools.scenes import Inputs
+from apmeter.pycocotools.scenes import Inputs, category_ids, check, read_inputs
 from apmeter.pycocotools.sides import Record
 
 
@@ -33,13 +34,21 @@ def id_notices(truth: Iterable[Record]) -> list[Notice]:
     )
 
 
-def input_notices(inputs: Inputs, batch: Batch) -> Iterator[Notice]:
-    scene, listed = batch.scene, set(keys_of(batch.cocoGt.getCatIds()))
-    if not listed <= set(scene.classes.ids):
+def input_notices(
+    truth: Any, results: Any, params: Params, inputs: Inputs | None = None, scene: Scene | None = None
+) -> Iterator[Notice]:
+    """Pass the inputs and their scene if they are read already."""
+    categories = list(dict.fromkeys(keys_of(category_ids(params, truth))))
+    if not params.useCats or not set(keys_of(truth.getCatIds())) <= set(categories):
         return  # with categories left out, a wrong numbering can't be told from a weak model
-    listed.update(scene.classes.ids)
-    if unknown := [key for key in inputs.results.objects.classes.ids if key not in listed]:
-        message = f"cocoDt has categories that cocoGt lacks ({examples(unknown, 10)}). They are left out."
-        yield Notice("unknown-classes", message)
-        scene, _, _ = inputs.join(list(scene.images.ids), [*scene.classes.ids, *unknown])
-    yield from misreadings(scene, batch.table.protocol, "pycocotools")
+    with suppress(InputError):  # a subclass may score what the engine can't read
+        protocol = protocol_of(params)
+        inputs = inputs or read_inputs(truth, results, params, protocol)
+        listed = set(categories)
+        if unknown := [key for key in inputs.results.objects.classes.ids if key not in listed]:
+            message = f"cocoDt has categories that cocoGt lacks ({examples(unknown, 10)}). They are left out."
+            yield Notice("unknown-classes", message)
+        if unknown or scene is None:
+            scene, _, _ = inputs.join(keys_of(params.imgIds), categories + unknown)
+            check(scene, protocol.iou_type)
+        yield from misreadings(scene, protocol, "pycocotools")

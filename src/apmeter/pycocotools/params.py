@@ -107,18 +107,26 @@ def numbers(values: Any) -> tuple[float, ...]:
     return tuple(np.asarray(values, np.float64).ravel().tolist())
 
 
-def protocol_of(params: Params, area_ranges: Any = None, federated: bool = False) -> Protocol:
-    """The settings as checked rules, for all their area ranges or for the given ones."""
+def protocol_of(params: Params, federated: bool = False) -> Protocol:
+    """The settings as checked rules."""
     _check_iou_type(params.iouType)
+    return _protocol_with(params, params.iouType, params.areaRng, federated)
+
+
+def one_band_protocol(params: Params, iou_type: IouType = "bbox") -> Protocol:
+    """For one area range at a time, whose overlaps are known already: a subclass may have its own iouType."""
+    return _protocol_with(params, iou_type, params.areaRng[:1], False)
+
+
+def _protocol_with(params: Params, iou_type: IouType, area_ranges: Any, federated: bool) -> Protocol:
+    sigmas = getattr(params, "kpt_oks_sigmas", COCO_KEYPOINTS.sigmas) if iou_type == "keypoints" else ()
     return _protocol(
-        params.iouType,
+        iou_type,
         numbers(params.iouThrs),
         numbers(params.recThrs),
         tuple(sorted({int(cap) for cap in params.maxDets})),
-        numbers(params.areaRng if area_ranges is None else area_ranges),
-        numbers(
-            getattr(params, "kpt_oks_sigmas", COCO_KEYPOINTS.sigmas if params.iouType == "keypoints" else ())
-        ),
+        numbers(area_ranges),
+        numbers(sigmas),
         not params.useCats,
         federated,
     )

@@ -1,6 +1,6 @@
 """What `loadRes` was given, kept as it came until its dicts are asked for."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
 from operator import itemgetter
@@ -14,6 +14,7 @@ from apmeter.data.pair_images import ImageIndex
 from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask
+from apmeter.pycocotools.annotations import to_rle
 from apmeter.pycocotools.files import KeptFile
 from apmeter.pycocotools.params import keys_of
 from apmeter.pycocotools.sides import (
@@ -88,7 +89,7 @@ class Results:
     def catalogue(self) -> Catalogue:
         return self.truth if isinstance(self.truth, Catalogue) else self.truth.catalogue
 
-    def dataset(self, to_rle: Callable[[Record, dict[Any, Record]], Record]) -> Record:
+    def dataset(self) -> Record:
         """The results with ids, areas and the other keys that pycocotools adds."""
         info, images, categories = self.catalogue()
         records = [{**record, "id": number} for number, record in enumerate(self.records(), 1)]

@@ -1,7 +1,7 @@
 """Joins two `COCO` objects' columns by the images and categories that an evaluation asks for."""
 
 from dataclasses import dataclass, replace
-from itertools import repeat
+from itertools import compress, repeat
 from typing import Any
 
 import numpy as np
@@ -11,12 +11,13 @@ from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
 from apmeter.data.validate import check_geometry, check_numbers, check_scores
 from apmeter.engine.geometry import Geometry
 from apmeter.engine.pairs import box_overlaps
+from apmeter.errors import InputError
+from apmeter.formats.request import Request
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools import annotations
-from apmeter.pycocotools.coco import untouched_source
+from apmeter.pycocotools.dicts import unindexed_annotations, untouched_source
 from apmeter.pycocotools.params import ANY_CATEGORY, Params, keys_of
-from apmeter.pycocotools.results import Results
-from apmeter.pycocotools.sides import RESULTS, TRUTH, Record, Side, TruthFile, gather_listing, gather_side
+from apmeter.pycocotools.sides import RESULTS, TRUTH, Side, TruthFile, gather_listing, gather_side
 
 LEFT_OUT = -1
 
@@ -29,9 +30,6 @@ class Inputs:
     results: Side
     listing: Objects | None
     """The truth's images and what it says of them, where the rules need that."""
-
-    def __post_init__(self) -> None:
-        check_scores(self.results.objects)
 
     def join(
         self, images: list[Key], categories: list[Key], pooled: bool = False
@@ -55,40 +53,48 @@ def category_ids(params: Params, truth: Any) -> list[Any]:
 
 
 def read_inputs(truth: Any, results: Any, params: Params, protocol: Protocol) -> Inputs:
-    """Take each side from what it was read from or, once its dicts are out, from them."""
-    iou_type, categories = protocol.iou_type, category_ids(params, truth)
+    categories = category_ids(params, truth)
     unwanted = set(keys_of(truth.getCatIds())) - set(keys_of(categories))
 
-    def records(coco: Any) -> list[Record]:
-        found = annotations.of_images(coco, params.imgIds, categories if params.useCats else [])
-        if not unwanted:
-            return found
-        return [
-            record
-            for record, key in zip(found, annotations.category_keys(found), strict=True)
-            if key not in unwanted
-        ]
+    def read(coco: Any, request: Request) -> Side:
+        """From the source or, once the dicts are out, from them."""
+        source = untouched_source(coco)
+        try:
+            if (
+                source
+                and isinstance(source, TruthFile) == request.is_truth
+                and (side := source.side(protocol.iou_type))
+            ):
+                return side
+        except InputError:
+            if not unwanted:  # or it may lie in a category that is left out
+                raise
+        # A batch finds its few images sooner in the index.
+        if (whole := unindexed_annotations(coco)) and len(params.imgIds) >= len(coco.imgs) / 2:
+            records = list(whole)
+        else:
+            records = annotations.of_images(coco, params.imgIds, categories if params.useCats else [])
+        if unwanted:
+            records = list(
+                compress(records, [key not in unwanted for key in annotations.category_keys(records)])
+            )
+        return gather_side(records, replace(request, iou_type=protocol.iou_type))
 
-    listing = None
-    needs_listing = iou_type == "segm" or protocol.federated
-    if isinstance(source := untouched_source(truth), TruthFile):
-        truth_side, listing = source.side(iou_type), source.listing if needs_listing else None
-    else:
-        truth_side = gather_side(records(truth), replace(TRUTH, iou_type=iou_type))
-        if needs_listing:
+    truth_side, side, listing = read(truth, TRUTH), read(results, RESULTS), None
+    if protocol.iou_type == "segm" or protocol.federated:
+        if isinstance(source := untouched_source(truth), TruthFile):
+            listing = source.listing
+        else:
             images = (annotations.look_up(truth.imgs, key) for key in keys_of(params.imgIds))
             listing = gather_listing([image for image in images if image], categories)
-    source = untouched_source(results)
-    side = source.side(iou_type) if isinstance(source, Results) else None
-    side = side or gather_side(records(results), replace(RESULTS, iou_type=iou_type))
-    return checked(Inputs(truth_side, side, listing), iou_type)
+    return Inputs(truth_side, side, listing)
 
 
-def checked(inputs: Inputs, iou_type: str) -> Inputs:
-    for side in (inputs.truth, inputs.results):
-        check_geometry(side.objects, iou_type)
-        check_numbers(side.objects, iou_type)
-    return inputs
+def check(scene: Scene, iou_type: str) -> None:
+    check_scores(scene.predictions)
+    for side in (scene.truth, scene.predictions):
+        check_geometry(side, iou_type)
+        check_numbers(side, iou_type)
 
 
 def overlap_table(geometry: Geometry, rows: Indices, truth_rows: Indices, is_crowd: Flags) -> Floats:

@@ -16,7 +16,7 @@ from apmeter.engine.pairs import Pairs, geometry_of
 from apmeter.errors import InputError
 from apmeter.pycocotools import annotations, mask
 from apmeter.pycocotools.entries import Won, entry_dict, unpack_lanes
-from apmeter.pycocotools.params import Params, keys_of, protocol_of
+from apmeter.pycocotools.params import Params, keys_of, one_band_protocol
 from apmeter.pycocotools.scenes import overlap_table
 from apmeter.pycocotools.sides import RESULTS, TRUTH, Record, gather_objects
 
@@ -81,7 +81,7 @@ def best_first(detections: list[Record], cap: int) -> list[Record]:
 
 
 def keypoint_similarities(detections: list[Record], truth: list[Record], params: Params) -> Floats:
-    protocol = replace(protocol_of(params, params.areaRng[:1]), iou_type="keypoints")
+    protocol = one_band_protocol(params, "keypoints")
     scene = Scene(
         gather_objects(truth, replace(TRUTH, iou_type="keypoints")),
         gather_objects(detections, replace(RESULTS, iou_type="keypoints")),
@@ -123,7 +123,7 @@ def _area(record: Record, params: Params) -> Any:
 
 
 def _match(ious: Any, truth: list[Record], ignored: list[bool], params: Params) -> Won | None:
-    protocol = protocol_of(params, params.areaRng[:1])
+    protocol = one_band_protocol(params)
     table = np.asarray(ious)
     if table.shape[1:] != (len(truth),):
         raise InputError(

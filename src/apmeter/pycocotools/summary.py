@@ -6,11 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apmeter.errors import Notice
+from apmeter.protocols import COCO, COCO_KEYPOINTS
 from apmeter.pycocotools.params import Params, numbers
 
 SIZES = ("small", "medium", "large")
 FREQUENCIES = ("r", "c", "f")
-USUAL_CAPS = {"keypoints": 20, "bbox": 100, "segm": 100}
 RECALL_NAMES = ("AR_all", "AR_second", "AR_third")
 
 
@@ -61,9 +61,13 @@ def pose_lines(cap: int) -> list[Line]:
     return group("AP", cap, SIZES[1:]) + group("AR", cap, SIZES[1:])
 
 
+def _usual_cap(params: Params) -> int:
+    return (COCO_KEYPOINTS if params.iouType == "keypoints" else COCO).max_dets[-1]
+
+
 def coco_lines(params: Params) -> list[Line]:
     """pycocotools' 12 lines, or 10 for keypoints. The headline is at the usual cap, or else the largest."""
-    caps, usual = list(params.maxDets), USUAL_CAPS[params.iouType]
+    caps, usual = list(params.maxDets), _usual_cap(params)
     headline_cap = usual if usual in caps else max(caps)
     if params.iouType == "keypoints":
         return pose_lines(headline_cap)
@@ -78,7 +82,7 @@ def coco_lines(params: Params) -> list[Line]:
 
 
 def cap_notices(params: Params) -> Iterator[Notice]:
-    if (usual := USUAL_CAPS[params.iouType]) not in params.maxDets:
+    if (usual := _usual_cap(params)) not in params.maxDets:
         yield Notice(
             "cap-differs",
             f"params.maxDets lacks {usual}, so pycocotools would give an AP of -1. "

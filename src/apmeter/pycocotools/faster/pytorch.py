@@ -13,6 +13,7 @@ import torch.distributed
 from apmeter.pycocotools import mask
 from apmeter.pycocotools.coco import COCO
 from apmeter.pycocotools.faster.cocoeval import COCOeval_faster
+from apmeter.pycocotools.hooks import say
 from apmeter.pycocotools.params import distinct, plain, snapshot
 from apmeter.pycocotools.sides import Record
 
@@ -38,7 +39,7 @@ class FasterCocoEvaluator:
         """Forget the batches so far."""
         self.coco_eval = {
             iou_type: COCOeval_faster(
-                self.coco_gt, None, iou_type, self.ranges, print, lvis_style=self.lvis_style
+                self.coco_gt, None, iou_type, self.ranges, say, lvis_style=self.lvis_style
             )
             for iou_type in self.iou_types
         }
