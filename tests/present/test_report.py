@@ -34,6 +34,7 @@ def opened(browser, path):
     page.on("pageerror", faults.append)
     page.on("request", lambda request: request.url == path.as_uri() or faults.append(request.url))
     page.goto(path.as_uri())
+    page.wait_for_selector(".chosen")
     yield page
     page.close()
     assert faults == []
@@ -104,7 +105,7 @@ def test_a_reader_drives_the_report(browser, tmp_path):
 
 def test_1200_classes_fit_and_stay_exact(browser, tmp_path):
     rng = np.random.default_rng(0)
-    count, copies = 60_000, 4
+    count, copies = 90_000, 3
     corners = rng.uniform(0, 500, (count, 2))
     truth = {
         "boxes": np.hstack([corners, corners + 60]),

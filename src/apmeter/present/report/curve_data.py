@@ -14,28 +14,29 @@ from apmeter.analysis.operating import Tally, short_thresholds
 from apmeter.arrays import Counts, Flags, Floats
 from apmeter.engine.table import UNMATCHED
 
-MOST_POINTS = 330_000
-"""Cuts times thresholds, over all classes. Each takes about 5 bytes."""
 MOST_CUTS, FEWEST_CUTS = 1200, 6
 MOST_THRESHOLDS = 10
 FIRST_RANKS = 30
 """Cut at each of these, and after them only around detections that matched something."""
 
 
-def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
+def curve_data(lane: Lane, labels: Counts, points: int) -> dict[str, Any]:
+    """With about so many `points`: cuts times thresholds, over all classes."""
     evaluation, table, ranking = lane.evaluation, lane.table, lane.evaluation.ranking
     shown = _thresholds_shown(lane)
     score, is_event = table.score[ranking.rows], table.slot[ranking.rows] != UNMATCHED
     spans = [slice(*ranking.offsets[label : label + 2]) for label in labels]
     for span in spans:
         is_event[span][:FIRST_RANKS] = True
-    wanted = np.array([2 * np.count_nonzero(is_event[span]) + 2 for span in spans], np.int64)
-    most = _fair_share(wanted, MOST_POINTS // len(shown))
+    wanted = np.array([2 * np.count_nonzero(is_event[span]) for span in spans], np.int64)
+    most = _fair_share(wanted, points // len(shown))
     cuts = [
         span.start + _cuts(score[span], is_event[span], most, Tally.of_class(lane, label).best().threshold)
         for span, label in zip(spans, labels, strict=True)
     ]
     tp, fp = _counts_between_cuts(lane, shown, cuts)
+    # Changes from one threshold to the next are nearly all 0, and pack well.
+    tp, judged = (np.diff(counts, axis=0, prepend=0) for counts in (tp, tp + fp))
     rules = rules_to_show(lane.protocol)
     ap = np.stack([ap_by_rule(evaluation, rule)[:, shown] for rule in rules], axis=1).round(4)
 
@@ -47,7 +48,7 @@ def curve_data(lane: Lane, labels: Counts) -> dict[str, Any]:
                 "objects": int(lane.truth_counts[label]),
                 "thresholds": _score_thresholds(score[span], cut - span.start),
                 "tp": tp[:, own].tolist(),
-                "fp": fp[:, own].tolist(),
+                "judged": judged[:, own].tolist(),
                 "ap": ap[label].tolist(),
                 "thinned": bool(need > most),
             }
@@ -85,11 +86,14 @@ def _cuts(score: Floats, is_event: Flags, most: int, best_threshold: float) -> C
     if not len(score):
         return np.empty(0, np.int64)
     events = np.flatnonzero(is_event)
-    kept = _spread(events, most // 2 - 1)
     # A score threshold can only cut after the last of equal scores.
-    stops = np.searchsorted(-score, -np.append(score[kept], best_threshold), "right") - 1
-    dips = kept[kept > 0] - 1 if len(kept) == len(events) else kept[:0]
-    return np.unique(np.concatenate([kept, stops, dips, [len(score) - 1]]))
+    stops = np.searchsorted(-score, -np.append(score[events], best_threshold), "right") - 1
+    always = np.array([stops[-1], len(score) - 1])
+    if 2 * len(events) <= most:
+        return np.unique(np.concatenate([events, events[events > 0] - 1, stops, always]))
+    among_equals = _spread(events[events != stops[:-1]], most // 2)
+    stops = _spread(np.unique(stops), most - len(among_equals))
+    return np.unique(np.concatenate([among_equals, stops, always]))
 
 
 def _counts_between_cuts(lane: Lane, thresholds: list[int], cuts: list[Counts]) -> Counts:

@@ -1,7 +1,9 @@
 """Gathers the analyses and fills in the report's template."""
 
+import base64
 import math
 import os
+import zlib
 from importlib.resources import files
 from typing import Any
 
@@ -33,6 +35,9 @@ from apmeter.present.summary import class_table, figure_table, headline
 from apmeter.present.text import Table, show
 
 WORST_IMAGES, MISSING_LABELS = 12, 15
+MOST_BYTES = 10_000_000
+CURVE_POINTS = (1_200_000, 600_000, 300_000)
+"""Tried in turn until the page fits."""
 
 
 def write_report(
@@ -44,7 +49,7 @@ def write_report(
     truth, predictions = map(_file_name, sources(evaluation) or ["", ""])
 
     labels = np.flatnonzero((lane.truth_counts > 0) | (evaluation.scores.detection_counts > 0))
-    data = curve_data(lane, labels)
+    data: dict[str, Any] = {}
     data["first"] = int(np.searchsorted(labels, find_class(evaluation, None))) if len(labels) else 0
     worst = ShownWorstImages.of(lane, WORST_IMAGES, score)
     context: dict[str, Any] = {
@@ -73,15 +78,19 @@ def write_report(
         loader=jinja.PackageLoader(__package__), autoescape=True, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters.update(show=show, exactly=exactly)
-    page = environment.get_template("report.html").render(
-        context,
-        # Escaping "<" is all that JSON needs inside a script element. NaN becomes null.
-        data=msgspec.json.encode(data).decode().replace("<", "\\u003c"),
-        plotly=files(plotly).joinpath("package_data", "plotly.min.js").read_text("utf-8"),
-        cost_meaning=COST_MEANING,
-        no_true_negatives=NO_TRUE_NEGATIVES,
-    )
-    write_whole(path, page.encode(errors="backslashreplace"))
+    library = files(plotly).joinpath("package_data", "plotly.min.js").read_text("utf-8")
+    context |= {"plotly": library, "cost_meaning": COST_MEANING, "no_true_negatives": NO_TRUE_NEGATIVES}
+    for points in CURVE_POINTS:
+        packed = _packed(data | curve_data(lane, labels, points))
+        page = environment.get_template("report.html").render(context, data=packed).encode(errors="replace")
+        if len(page) < MOST_BYTES:
+            break
+    write_whole(path, page)
+
+
+def _packed(data: dict[str, Any]) -> str:
+    """As JSON, in which NaN is null, deflated and in Base64."""
+    return base64.b64encode(zlib.compress(msgspec.json.encode(data), 2)).decode()
 
 
 def _file_name(source: str) -> str:

@@ -2,11 +2,17 @@
 // Class names reach the page only as text nodes, and never the charts, whose labels are markup.
 
 const element = (id) => document.getElementById(id);
-const data = JSON.parse(element("data").textContent);
 const colour = (name) => getComputedStyle(document.documentElement).getPropertyValue("--" + name).trim();
 const figure = (value) => (Number.isFinite(value) ? value.toFixed(4) : "n/a");
 const CHART_SETTINGS = { responsive: true, displayModeBar: false };
 const MOST_MARKERS = 60;
+let data;
+
+function unpacked(base64) {
+  const text = atob(base64);
+  const bytes = new Uint8Array(text.length).map((_, place) => text.charCodeAt(place));
+  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream("deflate"))).json();
+}
 
 function chartLayout(xaxis, yaxis) {
   const axis = { gridcolor: colour("line"), zeroline: false, automargin: true };
@@ -19,13 +25,16 @@ function chartLayout(xaxis, yaxis) {
   };
 }
 
-// The running counts at each cut of a class's ranking.
+// The running counts at each cut of a class's ranking. The data holds changes by cut and by threshold.
 function curvePoints(entry, iou) {
   let tp = 0;
-  let fp = 0;
+  let judged = 0;
   return entry.thresholds.map((threshold, cut) => {
-    tp += entry.tp[iou][cut];
-    fp += entry.fp[iou][cut];
+    for (let lower = 0; lower <= iou; lower++) {
+      tp += entry.tp[lower][cut];
+      judged += entry.judged[lower][cut];
+    }
+    const fp = judged - tp;
     const f1 = (2 * tp) / (tp + fp + entry.objects);
     return { threshold, tp, fp, f1, precision: tp / (tp + fp), recall: tp / entry.objects };
   });
@@ -47,7 +56,7 @@ function sampleHeight(rule, level, corners, last) {
   return rule.tail === "line" && last?.recall < 1 ? (last.precision * (1 - level)) / (1 - last.recall) : 0;
 }
 
-function curveTraces(points, rule) {
+function curveTraces(points, rule, thinned) {
   const corners = envelopeCorners(points);
   const envelope = {
     name: "Envelope",
@@ -65,7 +74,7 @@ function curveTraces(points, rule) {
     y: points.map(({ precision }) => precision),
     customdata: points.map(({ tp, fp }) => tp + fp),
     mode: points.length > MOST_MARKERS ? "lines" : "lines+markers",
-    line: { color: colour("ink"), width: 1 },
+    line: { color: colour("ink"), width: 1, shape: thinned ? "vh" : "linear" },
     marker: { size: 4 },
     hovertemplate: "K = %{customdata:,}<br>precision %{y:.4f}<br>recall %{x:.4f}<extra></extra>",
   };
@@ -106,7 +115,8 @@ class CurvePanel {
     const [iou, rule] = [element("iou").value, element("rule").value];
     const points = curvePoints(this.entry, iou);
     this.stops = points.filter(({ threshold }) => threshold !== null).reverse();
-    this.traces = curveTraces(points.filter(({ precision, recall }) => precision + recall >= 0), data.rules[rule]);
+    const defined = points.filter(({ precision, recall }) => !Number.isNaN(precision + recall));
+    this.traces = curveTraces(defined, data.rules[rule], this.entry.thinned);
     element("ap").textContent = figure(this.entry.ap[rule][iou]);
     element("thinned").hidden = !this.entry.thinned;
     element("cut").max = Math.max(this.stops.length - 1, 0);
@@ -227,5 +237,8 @@ function setUpGallery(gallery) {
   }
 }
 
-if (element("classes")) setUpClasses(element("classes"));
-if (element("gallery")) setUpGallery(element("gallery"));
+unpacked(element("data").textContent).then((content) => {
+  data = content;
+  if (element("classes")) setUpClasses(element("classes"));
+  if (element("gallery")) setUpGallery(element("gallery"));
+});
