@@ -51,6 +51,25 @@ def test_zero_and_repeated_ids_warn(score, clean, renumber):
         assert_same(score(truth, results), clean)
 
 
+@pytest.mark.parametrize("kind", [OURS.COCOeval, by_steps(OURS)])
+def test_detections_with_repeated_ids_warn(clean, kind):
+    truth, results = case()
+    found = {**truth, "annotations": [{**record, "id": 0} for record in results]}
+    with pytest.warns(UserWarning, match="cocoDt repeats"):
+        assert_same(finish(kind(dataset(OURS, truth), dataset(OURS, found), "bbox")), clean)
+
+
+def test_ids_that_restart_in_each_image_warn_in_a_batch_of_one():
+    truth, results = case()
+    for image in truth["images"]:
+        own = [record for record in truth["annotations"] if record["image_id"] == image["id"]]
+        for number, record in enumerate(own, 1):
+            record["id"] = number
+    with pytest.warns(UserWarning, match="cocoGt repeats"):
+        ours = finish(evaluator(OURS, truth, results, imgIds=[2]))
+    assert_same(ours, finish(evaluator(REFERENCE, *case(), imgIds=[2])))
+
+
 def each(records, key, change):
     for record in records:
         record[key] = change(record[key])

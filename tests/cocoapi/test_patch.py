@@ -2,6 +2,7 @@
 
 import importlib.metadata
 import importlib.util
+import multiprocessing
 import os
 import subprocess
 import sys
@@ -100,8 +101,6 @@ if __name__ == "__main__":
 
 
 def test_workers_are_patched_however_they_start(tmp_path):
-    import multiprocessing
-
     (tmp_path / "train.py").write_text(WORKERS)
     (tmp_path / "report.py").write_text("import train; train.report()")
     done = apmeter_run(tmp_path, "train.py")

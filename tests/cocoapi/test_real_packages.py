@@ -24,15 +24,17 @@ def plain_and_patched(package, calls):
     if not importlib.util.find_spec(package):
         pytest.skip(f"{package} is not installed")
 
+    def forget():
+        for name in [name for name in sys.modules if name.partition(".")[0] == package]:
+            del sys.modules[name]
+
     def fresh():
+        forget()
         try:
             return calls(import_module(package))
         finally:
-            for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-                del sys.modules[name]
+            forget()
 
-    for name in [name for name in sys.modules if name.partition(".")[0] == package]:
-        del sys.modules[name]
     expected = fresh()
     with apmeter.patch_pycocotools():
         return expected, fresh()

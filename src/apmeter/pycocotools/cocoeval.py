@@ -129,8 +129,9 @@ class COCOeval:
         for name in ("evalImgs", "ious", "_gts", "_dts"):
             vars(self).pop(name, None)
         self.eval = {}
-        self._warn(inputs.truth.objects.notices)
+        self._warn(inputs.truth.objects.notices + inputs.results.objects.notices)
         if not self._paramsEval:  # the first batch of many tells as much as the rest
+            self._warn(id_notices("cocoGt", vars(self.cocoGt).get("imgToAnns", {})))
             self._warn(input_notices(self.cocoGt, self.cocoDt, self.params, inputs, self._batch.scene))
 
     def _evaluate_by_steps(self) -> None:
@@ -153,9 +154,11 @@ class COCOeval:
         self._gts = _grouped_truth(self.cocoGt, self.params)
         self._dts = self._grouped_results(self.cocoGt, self.cocoDt, self.params)
         self.evalImgs, self.eval = defaultdict(list), {}
-        self._warn(id_notices(record for records in self._gts.values() for record in records))
-        if not self._paramsEval and not is_overridden(self, "computeIoU", "computeOks"):
-            self._warn(input_notices(self.cocoGt, self.cocoDt, self.params))
+        if not self._paramsEval:
+            self._warn(id_notices("cocoGt", vars(self.cocoGt).get("imgToAnns", {})))
+            self._warn(id_notices("cocoDt", self._dts))
+            if not is_overridden(self, "computeIoU", "computeOks"):
+                self._warn(input_notices(self.cocoGt, self.cocoDt, self.params))
 
     def _grouped_results(self, truth: Any, results: Any, params: Params) -> steps.Grouped:
         groups = steps.grouped(results, params, category_ids(params, truth))

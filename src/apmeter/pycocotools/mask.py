@@ -1,15 +1,12 @@
 """pycocotools' operations on run-length encoded masks. `apmeter.rle` does the work."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
 from apmeter import rle
 from apmeter.arrays import Bytes, Floats
-from apmeter.data.boxes import to_xyxy
 from apmeter.engine.pairs import box_overlaps
-from apmeter.engine.shapes import box_corners
 from apmeter.errors import InputError
 from apmeter.pycocotools.hooks import hook
 
@@ -59,17 +56,25 @@ def iou(dt: Any, gt: Any, pyiscrowd: Any) -> Any:
 
 def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
     """The RLE of a polygon, a box or an uncompressed RLE, or a list of RLEs for a list of them."""
-    if isinstance(pyobj, dict | Mapping):
+    if isinstance(pyobj, dict):
         return rle.compress(pyobj)
-    if not len(pyobj):
+    parts = pyobj.tolist() if isinstance(pyobj, np.ndarray) else pyobj
+    if not parts:
         return []
-    if isinstance(pyobj[0], dict):
-        return [rle.compress(one) for one in pyobj]
-    if not hasattr(pyobj[0], "__len__"):
-        return frPyObjects([pyobj], h, w)[0]
-    if len(pyobj[0]) == 4 and all(len(part) == 4 for part in pyobj):
-        pyobj = box_corners(to_xyxy(_boxes(pyobj), "xywh")).tolist()
-    return [rle.from_polygon(part, h, w) for part in pyobj]
+    if isinstance(parts[0], dict):
+        return [rle.compress(one) for one in parts]
+    if not hasattr(parts[0], "__len__"):
+        return frPyObjects([parts], h, w)[0]
+    if len(parts[0]) == 4 and set(map(len, parts)) == {4}:
+        parts = map(outline, parts)
+    return [rle.from_polygon(part, h, w) for part in parts]
+
+
+def outline(box: Any) -> list[Any]:
+    """An [x, y, width, height] box as a polygon."""
+    left, top, width, height = box
+    right, bottom = left + width, top + height
+    return [left, top, left, bottom, right, bottom, right, top]
 
 
 def _boxes(given: Any) -> Floats:

@@ -1,6 +1,6 @@
 """What the layer warns of: where pycocotools would give another figure, and input that looks misread."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -27,11 +27,9 @@ def emptiness_notices(results: Any) -> Iterator[Notice]:
         )
 
 
-def id_notices(truth: Iterable[Record]) -> list[Notice]:
-    ids = (record.get("id") for record in truth)
-    return annotation_id_notices(
-        "cocoGt", np.array([key for key in ids if isinstance(key, int | float)], float)
-    )
+def id_notices(name: str, groups: Mapping[Any, list[Record]]) -> list[Notice]:
+    ids = (record.get("id") for records in groups.values() for record in records)
+    return annotation_id_notices(name, np.array([key for key in ids if isinstance(key, int | float)], float))
 
 
 def input_notices(

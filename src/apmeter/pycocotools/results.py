@@ -163,8 +163,7 @@ def _complete_box(record: Record) -> None:
     left, top, width, height = (box.tolist() if hasattr(box, "tolist") else box)[:4]
     if type(width) not in (float, int):  # half precision would overflow
         left, top, width, height = float(left), float(top), float(width), float(height)
-    right, bottom = left + width, top + height
-    record.setdefault("segmentation", [[left, top, left, bottom, right, bottom, right, top]])
+    record.setdefault("segmentation", [mask.outline((left, top, width, height))])
     record["area"], record["iscrowd"] = width * height, 0
 
 

@@ -11,7 +11,14 @@ from numpy.typing import NDArray
 
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
-from apmeter.formats.coco import IMAGE_FIELDS, Sections, annotation_fields, stream_sections, to_objects
+from apmeter.formats.coco import (
+    IMAGE_FIELDS,
+    Sections,
+    annotation_fields,
+    annotation_id_notices,
+    stream_sections,
+    to_objects,
+)
 from apmeter.formats.dict_records import DictColumns
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.request import Request
@@ -79,7 +86,11 @@ def gather_side(records: list[Record], request: Request) -> Side:
     sections = _gather_sections(records, request, *more)
     if (ids := _whole_ids(sections)) is None:
         ids = np.fromiter((record.get("id") for record in records), object, len(records))
-    return Side(to_objects(sections, request), ids)
+    objects = to_objects(sections, request)
+    if not request.is_truth:
+        notices = annotation_id_notices(sections.source, sections.annotations.numbers("id"))
+        objects = replace(objects, notices=tuple(notices))
+    return Side(objects, ids)
 
 
 def _whole_ids(sections: Sections) -> Ids | None:
