@@ -1,6 +1,6 @@
 import sys
 
-from apmeter.cli.main import main
+from apmeter.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    sys.exit(program())

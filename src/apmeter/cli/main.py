@@ -1,6 +1,7 @@
 """Chooses the subcommand, and turns its errors into messages and exit statuses."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -29,11 +30,21 @@ COMMANDS = {
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 
 
-def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if argv is None and words[:1] != ["run"]:
-        # apmeter does no linear algebra, and OpenBLAS's idle threads would spin on its cores for 0.1 s.
-        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+def program() -> int:
+    """`main` in a process of its own, which it may set up for a short life."""
+    if sys.argv[1:2] == ["run"]:
+        return main(sys.argv[1:])
+    # apmeter does no linear algebra, and OpenBLAS's idle threads would spin on its cores for 0.1 s.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the imported modules for garbage, again and again and at exit, would take 40 ms.
+    gc.set_threshold(200_000)
+    status = main(sys.argv[1:])
+    gc.freeze()
+    return status
+
+
+def main(argv: Sequence[str]) -> int:
+    words = list(argv)
     parser = argparse.ArgumentParser(
         prog="apmeter",
         description="Precision, recall, AP and mAP for object detectors, as the benchmarks define them.",

@@ -16,7 +16,7 @@ from apmeter.formats.json_stream import LARGEST_VALUE, LONGEST_TOKEN, JsonStream
 from apmeter.parallel import pipeline
 
 SMALLEST_CHUNK = 1 << 17
-LARGEST_CHUNK = 1 << 20
+LARGEST_CHUNK = 5 << 17
 
 
 def read_records(
