@@ -101,20 +101,34 @@ def as_list(values: Any) -> list[Any]:
 
 def gather(records: list[Any], gatherers: list[Gatherer]) -> tuple[int, str | None] | None:
     """Fill the gatherers. At a bad value, return its row and field; the field is None if it's no dict."""
+    by_name: dict[object, Gatherer] = {cython.cast(Gatherer, each).name: each for each in gatherers}
+    # Records mostly share their key objects and their order, which spares looking each key up.
+    last_keys: list[Any] = []
+    last_gatherers: list[Any] = []
     gatherer: Gatherer
-    row: i64
-    for row in range(len(records)):
-        item = records[row]
-        if type(item) is not dict and not isinstance(item, Mapping):
-            return row, None
-        record: dict[str, Any] = item if type(item) is dict else dict(item)
-        for gatherer in gatherers:
-            value = record.get(gatherer.name)
-            try:
-                if value is not None and not gatherer.store(row, value):
-                    return row, gatherer.name
-            except (TypeError, ValueError, OverflowError, RuntimeError):
-                return row, gatherer.name
+    known: i64 = 0
+    row: i64 = 0
+    key: Any = None
+    try:
+        for row in range(len(records)):
+            item = records[row]
+            if type(item) is not dict and not isinstance(item, Mapping):
+                return row, None
+            record: dict[Any, Any] = item if type(item) is dict else dict(item)
+            place: i64 = 0
+            for key, value in record.items():
+                if place == known:
+                    last_keys.append(None)
+                    last_gatherers.append(None)
+                    known += 1
+                if key is not last_keys[place]:
+                    last_keys[place], last_gatherers[place] = key, by_name.get(key)
+                gatherer = cython.cast(Gatherer, last_gatherers[place])
+                if gatherer is not None and value is not None and not gatherer.store(row, value):
+                    return row, key
+                place += 1
+    except (TypeError, ValueError, OverflowError, RuntimeError):
+        return row, key
     return None
 
 
