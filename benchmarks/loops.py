@@ -76,7 +76,7 @@ def per_image_dicts(job: Job, as_tensors: bool = False) -> list[list[list[dict[s
 
 
 def apmeter(job: Job, as_tensors: bool = False) -> Figures:
-    from apmeter.evaluator import Evaluator
+    from apmeter import Evaluator
 
     batches = per_image_dicts(job, as_tensors)
     evaluator = Evaluator(box_format="xywh", threads=job.threads)

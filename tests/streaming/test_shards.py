@@ -126,11 +126,17 @@ def test_shards_that_each_number_their_own_images_pair_by_name(tmp_path):
         apmeter.evaluate(paths, IN_ORDER)
 
 
-def test_files_with_unrelated_names_are_no_shards(tmp_path):
-    for name in ("train2017.json", "val2017.json"):
-        write_json(tmp_path / name, TRUTH)
+@pytest.mark.parametrize(
+    "names",
+    [("cats", "dogs"), ("found2014", "found2017"), ("epoch_0", "epoch_1"), ("v1/part-0", "v2/part-0")],
+    ids=str,
+)
+def test_the_files_of_different_runs_are_no_shards(names, tmp_path):
+    for name in names:
+        (tmp_path / name).parent.mkdir(exist_ok=True)
+        write_json(tmp_path / f"{name}.json", IN_ORDER)
     with pytest.raises(InputError, match="Give one file"):
-        apmeter.evaluate(tmp_path, IN_ORDER)
+        apmeter.evaluate(TRUTH, tmp_path)
 
 
 @pytest.mark.parametrize(

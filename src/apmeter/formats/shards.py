@@ -13,10 +13,14 @@ from apmeter.formats.files import suffix_of, walk
 from apmeter.formats.registry import FORMATS, recognise
 from apmeter.formats.request import Request, Side
 from apmeter.formats.sample import take_sample
+from apmeter.formats.splits import split_folders
 from apmeter.options import Options
 
 SHARD_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 SERIAL_NUMBER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+")
+RUN_NUMBER = re.compile(
+    r"(?i)(?:epoch|step|iter|ckpt|checkpoint|run|seed|fold|model|exp|version|(?<![a-z])v)[-_=]?\d+"
+)
 
 
 class Shards(NamedTuple):
@@ -84,10 +88,20 @@ def _in_folder(folder: str, request: Request) -> list[str] | None:
         return None
     # Spark and Dask name their side files _metadata, _SUCCESS and _temporary.
     files = [file for file in walk(folder) if suffix_of(file) == sample.suffix and "/_" not in f"/{file}"]
-    # train.json beside val.json is no pair of shards. The reader then asks for one file.
-    if len({SERIAL_NUMBER.sub("", os.path.basename(file)) for file in files}) != 1:
-        return None
+    if len(split_folders(folder)) > 1 or not _are_parts(files):
+        return None  # The reader then picks a split, or asks for one file.
     return _in_order(os.path.join(folder, file) for file in files)
+
+
+def _are_parts(files: list[str]) -> bool:
+    """Unlike train.json and val.json, val2014.json and val2017.json, or the results of several epochs."""
+    names = [os.path.basename(file) for file in files]
+    if len({SERIAL_NUMBER.sub("", name) for name in names}) != 1:
+        return False
+    if len({tuple(RUN_NUMBER.findall(file)) for file in files}) != 1:
+        return False
+    is_counted = any(number.lstrip("0") in ("", "1") for name in names for number in re.findall(r"\d+", name))
+    return is_counted or suffix_of(names[0]) == ".parquet"
 
 
 def _in_order(paths: Iterable[str]) -> list[str]:

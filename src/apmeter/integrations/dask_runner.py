@@ -4,6 +4,7 @@ Every value is the output of a task, so the scheduler can make it again when a w
 """
 
 import os
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from operator import getitem
@@ -32,7 +33,10 @@ class DaskRunner:
     def __init__(self, client: Any) -> None:
         self._client = client
         self._futures: WeakSet[Any] = WeakSet()  # Weak, so that a value is freed once its task has run.
-        self.slots: int = max(sum(client.nthreads().values()), 1)
+        threads: int = sum(client.nthreads().values())
+        self.slots = max(threads, 1)
+        if not threads:  # No fault, since an adaptive cluster starts its workers when it has tasks.
+            warnings.warn("The Dask cluster has no workers yet. apmeter waits until one joins.", stacklevel=2)
 
     def run(self, task: Callable[..., Sequence[Any]], inputs: Sequence[Handle], outputs: int) -> list[Handle]:
         # Not pure: the same paths may hold other detections the next time.

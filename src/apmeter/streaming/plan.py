@@ -18,6 +18,8 @@ PARTITION_BYTES = 64 << 20
 """Of the rows that one task matches. An image is never split."""
 GROUP_ROWS = 2_000_000
 """Of the detections that one task integrates. A class is never split."""
+MOST_GROUPS = 64
+"""Past this, groups grow instead: each partition sends a piece to each group."""
 TASKS_PER_SLOT = 2
 """A small job is still cut finely enough to keep a cluster's threads busy."""
 
@@ -50,7 +52,8 @@ class Plan:
         weights = sum(own * (side.nbytes // max(side.rows, 1)) for side, own in zip(sides, rows, strict=True))
         image_cuts = _cuts(np.asarray(weights), PARTITION_BYTES, slots)
         class_rows = _summed(predictions.class_rows, pairing.places, len(pairing.classes))
-        class_cuts = np.array([0, 1]) if class_agnostic else _cuts(class_rows, GROUP_ROWS, slots)
+        group_size = max(GROUP_ROWS, predictions.rows // MOST_GROUPS)
+        class_cuts = np.array([0, 1]) if class_agnostic else _cuts(class_rows, group_size, slots)
         comparable = np.diff(_offsets(np.minimum(*rows))[image_cuts])
         marks = scene.truth.marks
         by_image = None if marks is None else group_rows(marks.image, len(scene.images))

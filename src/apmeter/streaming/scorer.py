@@ -31,10 +31,8 @@ from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_clas
 from apmeter.streaming.known_truth import KnownTruth
 from apmeter.streaming.tally import Part, Tally, join_parts
 
-BATCH_OPTIONS = (
-    *("box_format", "truth_box_format", "pred_box_format", "truth_coordinates", "pred_coordinates"),
-    *("class_agnostic", "threads"),
-)
+UNIT_OPTIONS = ("truth_coordinates", "pred_coordinates", "pred_scale")
+BATCH_OPTIONS = ("box_format", "truth_box_format", "pred_box_format", *UNIT_OPTIONS, "threads")
 """The options that still matter once the protocol is chosen and the lists are read."""
 TRUTH_OPTIONS = (
     *("truth_format", "split", "images", "exclude", "image_sizes", "image_labels", "hierarchy"),
@@ -80,13 +78,13 @@ class Scorer:
         given = {name: value for name, value in options.items() if value is not None}
         kept = cast(Options, {name: given[name] for name in BATCH_OPTIONS if name in given})
         threads = thread_count(options.get("threads"))
+        hints = load_hints(options)
         if truth is None:
             _refuse_truth_options(given)
-            return cls(protocol, kept, load_hints(options), None)
+            return cls(protocol, kept, hints, None)
         from apmeter.formats.image_labels import with_image_labels
 
         objects = with_image_labels(load_side(truth, "truth", protocol.iou_type, options, threads), options)
-        hints = load_hints(options)
         return cls(protocol, kept, hints, KnownTruth(objects, hints))
 
     @cached_property
@@ -101,10 +99,7 @@ class Scorer:
     @cached_property
     def boxes_can_wait(self) -> bool:
         """Whether a batch of finite boxes and known labels can always be matched."""
-        if self.protocol.iou_type != "bbox" or self.options.keys() & {
-            "truth_coordinates",
-            "pred_coordinates",
-        }:
+        if self.protocol.iou_type != "bbox" or self.options.keys() & UNIT_OPTIONS:
             return False
         if self.truth is None:
             return not self.protocol.federated
