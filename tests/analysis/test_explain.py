@@ -71,6 +71,19 @@ def test_reasons_follow_the_protocol():
     ]
 
 
+def test_reasons_of_the_other_benchmarks(tmp_path):
+    parts = [(1, 0.9, [0, 0, 20, 20]), (1, 0.8, [50, 50, 20, 20])]
+    group = scene([(1, BOX, {"iscrowd": 1})], parts, **SETTINGS["openimages"])
+    assert reasons(group) == [(1, "TP", "matched"), (None, "ignored", "in the group that rank 1 found")]
+    (tmp_path / "blacklist.txt").write_text("1 1\n")
+    excluded = scene([(1, BOX)], parts, protocol="imagenet", exclude=tmp_path / "blacklist.txt")
+    assert reasons(excluded) == [(None, "ignored", "on the blacklist")] * 2
+    assert {reason for rank, _, reason in reasons(result_under("lvis"), 1) if rank is None} == {
+        "nobody looked for this class in this image",
+        "not every object of this class is labelled in this image",
+    }
+
+
 def test_a_difficult_object():
     truth = {"boxes": [BOX, [300, 300, 400, 400]], "labels": ["cat", "cat"], "difficult": [1, 0]}
     found = {"boxes": [BOX, BOX], "labels": ["cat", "cat"], "scores": [0.9, 0.8]}

@@ -1,3 +1,4 @@
+import json
 import math
 
 import numpy as np
@@ -74,6 +75,20 @@ def test_top_k_among_equal_scores_has_no_threshold():
 def test_bad_goals(goal):
     with pytest.raises(apmeter.InputError):
         result_under("coco").thresholds(**goal)
+
+
+def test_numpy_numbers_are_numbers():
+    result, two, half = result_under("coco"), np.int64(2), np.float32(0.5)
+    for analysis in (
+        result.thresholds(top=two),
+        result.thresholds(precision=half),
+        result.confusion(score=half),
+        result.explain(top=two),
+        result.errors(background=half / 2),
+        result.bootstrap(two, seed=two, confidence=half),
+    ):
+        assert json.loads(json.dumps(analysis.to_dict())) == analysis.to_dict()
+        assert "np." not in str(analysis)
 
 
 def test_confusion_by_hand():

@@ -66,6 +66,12 @@ def test_the_report_command(files, capsys):
     assert json.loads(printed(capsys, "report", *files, "--json", "-")) == apmeter.evaluate(*files).to_dict()
 
 
+def test_a_plot_that_cant_be_written_is_refused_before_any_work(capsys):
+    with pytest.raises(SystemExit, match="2"):
+        main(["compare", "absent", "absent", "absent", "--plot", "plot.txt"])
+    assert ".png, .svg or .pdf" in capsys.readouterr().err
+
+
 def test_no_output_replaces_an_input(files):
     before = Path(files[1]).read_bytes()
     assert main(["report", *files, "-o", files[1]]) == main(["explain", *files, "--csv", files[1]]) == 2

@@ -75,7 +75,7 @@ class ErrorKinds:
         counts[:, Kind.FALSE_POSITIVES] = counts[:, : Kind.MISSED].sum(axis=1)
         for column, objects in ((Kind.MISSED, missed), (Kind.FALSE_NEGATIVES, unfound)):
             counts[:, column] = np.bincount(table.truth_label[objects], minlength=class_count)
-        return cls(lane, background, kind, counts, mended_ap)
+        return cls(lane, float(background), kind, counts, mended_ap)
 
     @property
     def ap(self) -> float:

@@ -91,7 +91,7 @@ class Tally:
 
 
 def _best_subject_to(wanted: Floats, held: Floats, least: float) -> tuple[bool, Floats]:
-    most = float(held.max())
+    most, least = float(held.max()), float(least)
     return most >= least, np.where(held >= min(least, most), wanted, -1.0)
 
 
@@ -186,12 +186,12 @@ def _one_goal(goals: dict[str, float | None]) -> tuple[str, float | None]:
         raise InputError(
             f"--{goal} takes a figure above 0 and up to 1, such as 0.9, not {target}.", "bad-option"
         )
-    return goal, target
+    return goal, int(target) if goal == "top" else float(target)  # JSON can't hold NumPy's numbers
 
 
 def _top(lane: Lane, ranked: Indices, count: int, truth_count: int) -> OperatingPoint:
     rows = ranked[lane.right[ranked] | lane.wrong[ranked]]
-    count = min(count, len(rows))
+    count = int(min(count, len(rows)))
     scores = np.append(lane.table.score[rows[: count + 1]], -np.inf)
     threshold = math.nan
     if count and scores[count] < scores[count - 1]:

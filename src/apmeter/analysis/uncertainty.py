@@ -39,6 +39,13 @@ class Plan:
                 "bad-option",
             )
 
+    def settings(self) -> dict[str, float]:
+        return {
+            "resamples": int(self.resamples),
+            "seed": int(self.seed),
+            "confidence": float(self.confidence),
+        }
+
     def run(self, measure: Callable[[Indices], Floats], image_count: int, width: int, threads: int) -> Floats:
         """(resamples, width): what `measure` makes of each resample."""
         if self.resamples * width > MOST_VALUES:

@@ -7,7 +7,9 @@ from typing import Any
 from apmeter.api import evaluate
 from apmeter.cli.arguments import emit, options_of
 from apmeter.cli.progress_bar import progress_bar
+from apmeter.errors import InputError
 from apmeter.present.summary import notice_lines
+from apmeter.present.text import printable
 from apmeter.result import Result
 
 
@@ -29,7 +31,20 @@ def add_score(
 
 
 def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
-    parser.add_argument("--plot", metavar="FILE", help=f"draw {subject}, as .png, .svg or .pdf")
+    parser.add_argument(
+        "--plot", metavar="FILE", type=_plot_path, help=f"draw {subject}, as .png, .svg or .pdf"
+    )
+
+
+def _plot_path(path: str) -> str:
+    """Finds out before the work, and not after it, whether the plot can be written."""
+    try:
+        from apmeter.present.canvas import file_kind
+
+        file_kind(path)
+    except InputError as error:
+        raise argparse.ArgumentTypeError(printable(str(error))) from None
+    return path
 
 
 def add_resampling(parser: argparse.ArgumentParser) -> None:

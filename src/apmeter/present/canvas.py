@@ -79,15 +79,17 @@ def label(text: str, longest: int = LONGEST_LABEL) -> str:
     return shortened(text, longest).replace("$", r"\$")
 
 
+def file_kind(path: PathLike) -> str:
+    kind = os.path.splitext(path)[1][1:].lower()
+    if kind not in FILE_KINDS:
+        raise InputError(f"Can't tell how to write {path}. End its name in .png, .svg or .pdf.", "bad-output")
+    return kind
+
+
 def saved(figure: Figure, path: PathLike | None) -> Figure:
     """The figure, after writing it to `path` if there is one."""
     if path is not None:
-        kind = os.path.splitext(path)[1][1:].lower()
-        if kind not in FILE_KINDS:
-            raise InputError(
-                f"Can't tell how to write {path}. End its name in .png, .svg or .pdf.", "bad-output"
-            )
-        write_whole(path, _encoded(figure, kind, 150))
+        write_whole(path, _encoded(figure, file_kind(path), 150))
     return figure
 
 

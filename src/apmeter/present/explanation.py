@@ -35,7 +35,7 @@ class ShownExplanation(Explanation, Shown):
     def showing(self, top: int | None) -> "ShownExplanation":
         if top is not None:
             check_count(top, "--top")
-        self.top = top
+        self.top = top and int(top)
         return self
 
     def plot(self, path: PathLike | None = None, points: int | str | None = None) -> "Figure":
@@ -100,8 +100,8 @@ class ShownExplanation(Explanation, Shown):
         hidden = len(self.rows) - len(self._places_shown())
         return [
             paragraph(
-                "1. Rank the detections by score. Among the top K, Precision@K = TP / K and "
-                f"Recall@K = TP / {self.truth_count}."
+                "1. Rank the detections by score. Among the top K, Precision@K = TP / K"
+                + (f" and Recall@K = TP / {self.truth_count}." if self.truth_count else ".")
             ),
             self.ranking_table(),
             f"Not shown: {counted(hidden, 'detection')}. See --top K, or --csv FILE for all."

@@ -111,7 +111,7 @@ def _figures(analysis: Intervals | Comparison) -> dict[str, Any]:
         return vars(figure) | ({"better": figure.better} if isinstance(figure, Difference) else {})
 
     return {
-        **vars(analysis.plan),
+        **analysis.plan.settings(),
         "map": plain(analysis.map),
         "metrics": {name: plain(figure) for name, figure in analysis.metrics.items()},
         "per_class": {name: plain(figure) for name, figure in analysis.per_class.items()},
