@@ -77,6 +77,13 @@ def test_an_output_that_names_an_input_is_refused(capsys):
     assert "would overwrite" in capsys.readouterr().err
 
 
+def test_a_folder_named_like_the_protocol_is_no_input():
+    Path("coco").mkdir()
+    Path("coco/scores.json").write_text("old")
+    assert main([*EVAL, "--protocol", "coco", "--json", "coco/scores.json"]) == 0
+    assert "map" in json.loads(Path("coco/scores.json").read_text())
+
+
 @pytest.mark.skipif(sys.platform == "win32", reason="needs resource limits")
 def test_a_write_that_runs_out_of_room_leaves_the_old_file():
     import resource

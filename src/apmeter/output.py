@@ -8,18 +8,19 @@ from apmeter.errors import InputError
 
 
 def refuse_overwriting(path: str | os.PathLike[str], inputs: Iterable[object]) -> None:
-    """Raise if `path` is an input file, matches an input pattern, or is a file in an input folder."""
+    """Raise if `path` is an input file, matches an input pattern, or could be read from an input folder."""
     target = Path(path).resolve()
     if not target.is_file():
         return
     from glob import glob
 
+    may_be_input = target.suffix.lower() not in (".html", ".svg", ".pdf")
     for source in inputs:
         if not isinstance(source, str | os.PathLike):
             continue
         for found in [source] if os.path.exists(source) else glob(os.path.expanduser(source), recursive=True):
             if os.path.exists(found) and (
-                target.samefile(found) or target.is_relative_to(Path(found).resolve())
+                target.samefile(found) or (may_be_input and target.is_relative_to(Path(found).resolve()))
             ):
                 raise InputError(
                     f"The output {path} would overwrite the input {source}. Choose another path.",

@@ -12,7 +12,9 @@ from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.rules import IouType
 
 OUTPUTS = ("json", "csv", "output", "plot")
-"""The arguments that name a file to write. Any other that names a file is an input."""
+"""The arguments that name a file to write."""
+WORDS = ("protocol", "split", "title", "name", "truth_format", "pred_format")
+"""These may happen to spell a folder's name. Any other argument that names a file is an input."""
 
 
 def add_sides(parser: argparse.ArgumentParser, *predictions: str) -> None:
@@ -67,7 +69,7 @@ def _positionals(parser: argparse.ArgumentParser) -> list[str]:
 def options_of(arguments: argparse.Namespace) -> Options:
     """The options that were given. Also refuses, before any work, an output that would replace an input."""
     given = {name: value for name, value in vars(arguments).items() if value is not None}
-    values = [value for name, value in given.items() if name not in OUTPUTS]
+    values = [value for name, value in given.items() if name not in OUTPUTS + WORDS]
     inputs = [each for value in values for each in (value if isinstance(value, list) else [value])]
     for name in OUTPUTS:
         if given.get(name, "-") != "-":
