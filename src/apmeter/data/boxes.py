@@ -19,3 +19,9 @@ def box_sides(boxes: Floats, box_format: BoxFormat) -> tuple[Floats, Floats]:
     if box_format == "xyxy":
         return boxes[:, 2] - boxes[:, 0], boxes[:, 3] - boxes[:, 1]
     return boxes[:, 2], boxes[:, 3]
+
+
+def boxes_around(corners: Floats) -> Floats:
+    """Left, top, right and bottom of (n, 8) oriented boxes."""
+    points = np.split(corners, 4, axis=1)
+    return np.hstack([np.minimum.reduce(points), np.maximum.reduce(points)])

@@ -36,8 +36,9 @@ def split_name(name: str) -> FileName:
 
 
 def without_zeros(stem: str) -> str:
-    """Tools turn the stem "000139" into the number 139."""
-    return (stem.lstrip("0") or "0") if stem.isdigit() else stem
+    """Tools turn the stem "000139", or the time "139.000", into the number 139."""
+    whole, _, fraction = stem.partition(".")
+    return (whole.lstrip("0") or "0") if whole.isdigit() and not fraction.strip("0") else stem
 
 
 def all_names(images: Images) -> list[str]:

@@ -1,9 +1,11 @@
 """Gives classes their names, and pairs the predicted ones with the truth's."""
 
 import unicodedata
+from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 
 from apmeter.data.columns import Classes, Key, Objects, as_key
 from apmeter.data.image_names import MISSING
@@ -115,14 +117,20 @@ def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tup
         return id_places, "id"
 
     exact, loose = _grouped(classes, str), _grouped(classes, _plain)
+    has_objects = cache(lambda: used(truth.label, len(classes)))
+    place_of: dict[str, int] = {}
     places = []
     for same_id, other, name in zip(id_places, others.ids, class_names(others), strict=True):
         found = exact.get(name) or loose.get(_plain(name))
         if not found:
             # A text id, such as a WordNet id, means the same on both sides. A number need not.
             places.append(same_id if isinstance(other, str) else MISSING)
+        elif _holds(found, same_id):
+            places.append(same_id)
         else:
-            places.append(same_id if same_id in found else _the_one(truth, found, name))
+            if name not in place_of:
+                place_of[name] = found[0] if len(found) == 1 else _the_one(truth, found, has_objects(), name)
+            places.append(place_of[name])
     return places, "name"
 
 
@@ -181,11 +189,13 @@ def _grouped(classes: Classes, spell: Callable[[str], str]) -> dict[str, list[in
     return groups
 
 
-def _the_one(truth: Objects, found: list[int], name: str) -> int:
-    if len(found) > 1:
-        # Roboflow repeats a class's name for an empty parent class.
-        has_objects = used(truth.label, len(truth.classes))
-        found = [place for place in found if has_objects[place]] or found[:1]
+def _holds(ascending: list[int], place: int) -> bool:
+    return ascending[bisect(ascending, place) - 1] == place
+
+
+def _the_one(truth: Objects, found: list[int], has_objects: list[bool], name: str) -> int:
+    # Roboflow repeats a class's name for an empty parent class.
+    found = [place for place in found if has_objects[place]] or found[:1]
     if len(found) > 1:
         raise InputError(
             f"The class {quoted(name)} could be any of {len(found)} in {truth.source}, with the ids "

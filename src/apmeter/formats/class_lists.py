@@ -15,7 +15,7 @@ from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate
 IMAGENET_DET_CLASSES = 200
 """meta_det.mat goes on to list their subclasses, which aren't scored."""
 
-GAP = r"\s*[\s,;:]\s*"
+GAP = r"(?:\s*+[,;:]|\s)\s*+"
 NUMBER = r"(?P<number>\d{1,18})"
 CODE = r"(?P<code>n\d{8}|/[mg]/\w+)"  # A WordNet id, or an Open Images label name.
 NAME = r"(?P<name>\S.*)"

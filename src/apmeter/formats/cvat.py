@@ -7,7 +7,7 @@ import numpy as np
 
 from apmeter.data.columns import Images, Objects, as_key
 from apmeter.data.wording import quoted
-from apmeter.errors import InputError
+from apmeter.errors import InputError, Notice
 from apmeter.formats.files import as_path
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import (
@@ -20,6 +20,7 @@ from apmeter.formats.shapes import (
     rotated,
     size_or_nan,
 )
+from apmeter.formats.splits import choose_split, split_called
 from apmeter.formats.xml_files import is_true, number, read_xml
 
 FLAGS = {"difficult": "difficult", "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd"}
@@ -35,10 +36,22 @@ def read_cvat(source: object, request: Request) -> Objects:
             f"{path} is not CVAT XML: it holds {quoted(root.tag)}, not 'annotations'.", "bad-xml"
         )
     shapes = Shapes(request)
+    notices = _keep_one_subset(root, path, request)
     reader = _read_tracks if root.find("track") is not None else _read_images
     images = reader(root, shapes, path, request)
     declared = [name for label in root.iterfind("meta/*/labels/label") if (name := label.findtext("name"))]
-    return shapes.objects(path, images, declared)
+    return shapes.objects(path, images, declared, notices=notices)
+
+
+def _keep_one_subset(root: Element, path: str, request: Request) -> tuple[Notice, ...]:
+    """A project's export has its Train, Validation and Test subsets in one file."""
+    subsets = sorted({subset for element in root if (subset := element.get("subset"))})
+    by_default = request.options.get("images") is None and any(map(split_called, subsets))
+    if len(subsets) < 2 or not (by_default or request.options.get("split")):
+        return ()
+    split, notices = choose_split(subsets, path, request)
+    root[:] = [element for element in root if element.get("subset", split) == split]
+    return notices
 
 
 def _read_images(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
@@ -59,17 +72,25 @@ def _read_images(root: Element, shapes: Shapes, path: str, request: Request) -> 
 
 def _read_tracks(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
     """A video's frames, named as CVAT names them. Only those that show something are listed."""
-    meta = root.find("meta//original_size")
-    size = size_or_nan(*(None if meta is None else meta.findtext(side) for side in ("width", "height")))
+    # A project has a task for each video, and numbers their frames through.
+    size_of_task = {task.findtext("id"): _original_size(task) for task in root.iterfind("meta//task")}
+    usual_size = _original_size(root)
     frames: dict[int, int] = {}
+    sizes: dict[int, tuple[float, float]] = {}
     for position, track in enumerate(root.findall("track")):
+        size = size_of_task.get(track.get("task_id", ""), usual_size)
         with record(f"{path}, track {position + 1}"):
             for shape in track:
                 if shape.tag != "attribute" and not is_true(shape.get("outside")):
                     image = frames.setdefault(int(shape.attrib["frame"]), len(frames))
+                    sizes[image] = size
                     _add_shape(shape, track.get("label", ""), image, size, shapes, request)
     names = [f"frame_{frame:06}" for frame in frames]
-    return Images(list(frames), names, np.tile(size, (len(frames), 1)), complete=False)
+    return Images(list(frames), names, np.array(list(sizes.values())).reshape(-1, 2), complete=False)
+
+
+def _original_size(element: Element) -> tuple[float, float]:
+    return size_or_nan(*(element.findtext(f".//original_size/{side}") for side in ("width", "height")))
 
 
 def _add_shape(
@@ -124,6 +145,6 @@ def _mask(
     if not inside or min(runs) < 0 or sum(runs) != width * height:
         raise ValueError("the mask's runs must fill its box, and the box must be inside the image")
     bitmap = np.repeat(np.arange(len(runs)) % 2 == 1, runs).reshape(height, width)
-    columns, rows = np.nonzero(np.diff(bitmap.T, axis=1, prepend=False, append=False))
-    changes = (columns + left) * image_height + rows + top
+    rows, columns = np.divmod(np.flatnonzero(np.diff(bitmap, axis=0, prepend=False, append=False)), width)
+    changes = np.sort((columns + left) * image_height + rows + top).tolist()
     return {"size": [image_height, image_width], "counts": np.diff([0, *changes, image_width * image_height])}

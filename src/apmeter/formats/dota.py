@@ -8,11 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from apmeter.arrays import Flags, Floats
+from apmeter.data.boxes import boxes_around
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path, read_bytes
-from apmeter.formats.folders import list_labels
+from apmeter.formats.folders import add_class_file, list_labels
 from apmeter.formats.json_columns import Keys
 from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
@@ -55,7 +56,7 @@ def read_dota_labels(source: object, request: Request) -> Objects:
         classes=Classes(class_ids),
         image=np.repeat(np.arange(len(files), dtype=np.int32), labels.counts),
         label=label,
-        boxes=_boxes_around(labels.corners),
+        boxes=boxes_around(labels.corners),
         box_format="xyxy",
         difficult=labels.difficult,
         corners=labels.corners,
@@ -74,7 +75,7 @@ def read_dota_results(source: object, request: Request) -> Objects:
     else:
         rows.expect(1 + CORNER_NUMBERS, f"image score {CORNERS}")
         corners = rows.columns(1, CORNER_NUMBERS)
-        boxes = None if request.iou_type == "obb" else _boxes_around(corners)
+        boxes = None if request.iou_type == "obb" else boxes_around(corners)
     return Objects(
         source=path,
         images=Images(rows.labels, complete=False),
@@ -144,11 +145,6 @@ def _class_and_difficulty(words: list[str]) -> tuple[str, bool]:
     return " ".join(name), float(last) > 0
 
 
-def _boxes_around(corners: Floats) -> Floats:
-    points = [corners[:, first : first + 2] for first in range(0, CORNER_NUMBERS, 2)]
-    return np.hstack([np.minimum.reduce(points), np.maximum.reduce(points)])
-
-
 def _result_files(path: str, preferred_task: str) -> tuple[str, dict[str, str]]:
     """The task, and its file for each class. A folder may hold both tasks' files."""
     by_task: dict[str, dict[str, str]] = {}
@@ -156,12 +152,7 @@ def _result_files(path: str, preferred_task: str) -> tuple[str, dict[str, str]]:
     for stem, file in files.items():
         if not (found := RESULT_NAME.fullmatch(os.path.basename(stem))):
             continue
-        if (first := by_task.setdefault(found["task"], {}).setdefault(found["name"], file)) != file:
-            raise InputError(
-                f"{first} and {file} both hold results for {quoted(found['name'])}. "
-                "Keep each run in a folder of its own.",
-                "ambiguous-class",
-            )
+        add_class_file(by_task.setdefault(found["task"], {}), found["name"], file)
     if not by_task:
         raise InputError(
             f"{path} has no Task1_CLASS.txt or Task2_CLASS.txt files, only {examples(files)}.", "missing-file"

@@ -1,5 +1,6 @@
 """Reads whole files and lists folders, with errors that name them."""
 
+import codecs
 import io
 import os
 from collections.abc import Iterator
@@ -8,11 +9,7 @@ from typing import Any
 from apmeter.errors import InputError
 from apmeter.options import PathLike
 
-GZIP_RATIO = 200
-GZIP_ALLOWANCE = 64 << 20
-"""A gzip file may unpack to this many bytes, or to GZIP_RATIO times its size if that is more."""
-
-READ_SIZE = 1 << 20
+UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 TOOL_FOLDERS = ("__MACOSX", "__pycache__")
 
@@ -64,7 +61,7 @@ def read_text(path: str) -> str:
 
 def decoded(data: bytes, path: str) -> str:
     try:
-        return data.decode("utf-8-sig")
+        return data.decode("utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig")
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise InputError(
@@ -106,21 +103,11 @@ def walk(folder: PathLike) -> Iterator[str]:
 
 
 def _unpacked(data: bytes, path: str) -> bytes:
-    import gzip
     import zlib
 
-    limit = max(GZIP_ALLOWANCE, GZIP_RATIO * len(data))
-    pieces, size = [], 0
+    from apmeter.formats.gzip_file import Unpacked
+
     try:
-        with gzip.GzipFile(fileobj=io.BytesIO(data)) as packed:
-            while size <= limit and (piece := packed.read(READ_SIZE)):
-                pieces.append(piece)
-                size += len(piece)
+        return Unpacked(io.BytesIO(data), path).read()
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(path, error) from None
-    if size > limit:
-        raise InputError(
-            f"{path} unpacks to more than {GZIP_RATIO} times its size. If that is right, unpack it first.",
-            "too-large",
-        )
-    return b"".join(pieces)

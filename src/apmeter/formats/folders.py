@@ -15,8 +15,6 @@ from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import read_bytes, walk, without_suffix
 
-SPLITS = {"val": ("val", "valid", "validation"), "test": ("test",), "train": ("train",)}
-
 NOT_LABELS = frozenset(
     {"classes", "labels", "labelmap", "label_map", "names", "class_names", "predefined_classes", "notes"}
     | {"readme", "readme.dataset", "readme.roboflow", "license", "train", "val", "valid", "test", "trainval"}
@@ -110,12 +108,16 @@ def add_once(paths: dict[str, str], name: str, path: str) -> None:
         )
 
 
+def add_class_file(paths: dict[str, str], name: str, path: str) -> None:
+    if paths.setdefault(name, path) != path:
+        raise InputError(
+            f"{paths[name]} and {path} both hold results for {quoted(name)}. "
+            "Keep each run in a folder of its own.",
+            "ambiguous-class",
+        )
+
+
 def swap_folder(path: str, old: str, new: str) -> str:
     """The absolute path with its last `old` folder changed to `new`, as YOLO pairs images and labels."""
     before, found, after = (os.path.abspath(path) + os.sep).rpartition(f"{os.sep}{old}{os.sep}")
     return os.path.normpath(os.path.join(before or os.sep, new, after) if found else after)
-
-
-def split_names(split: str) -> tuple[str, ...]:
-    """The spellings of a split, the given one first."""
-    return (split, *next((names for names in SPLITS.values() if split in names), ()))

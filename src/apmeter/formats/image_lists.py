@@ -61,7 +61,7 @@ def read_image_sizes(source: object) -> Images:
 
         names = list(filter(is_picture, walk(path)))
         return Images(names, sizes=picture_sizes([os.path.join(path, name) for name in names]))
-    from apmeter.formats.table import read_size_table
+    from apmeter.formats.size_table import read_size_table
 
     return _sized(path, read_size_table(path))
 

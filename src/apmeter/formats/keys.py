@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Indices
+from apmeter.arrays import Flags, Indices
 from apmeter.data.columns import Key, as_key
 from apmeter.formats.json_columns import Keys
 
@@ -54,3 +54,9 @@ def factorise(values: Iterable[Any]) -> tuple[list[Key], Indices]:
     place_of: dict[Key, int] = {}
     places = {cell: place_of.setdefault(key_or_blank(cell), len(place_of)) for cell in dict.fromkeys(cells)}
     return list(place_of), np.fromiter(map(places.__getitem__, cells), np.int32, len(cells))
+
+
+def is_blank(ids: list[Key], position: Indices) -> Flags:
+    """Which rows have an empty cell for their id."""
+    blank: Flags = position == (ids.index("") if "" in ids else -1)
+    return blank

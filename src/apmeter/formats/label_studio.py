@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Iterator
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
@@ -30,26 +31,55 @@ def read_label_studio(source: object, request: Request) -> Objects:
     key = next(
         (key for key in keys if any(isinstance(task, dict) and task.get(key) for task in tasks)), keys[0]
     )
-    shapes, sizes, locations, with_choice = Shapes(request), [], [], 0
+    with record(path):
+        tasks = _with_versions_together(tasks, key)
+    shapes, sizes, locations, version_counts = Shapes(request), [], [], []
     for image, task in enumerate(tasks):
         with record(f"{path}, task {image + 1}"):
             locations.append(_location(task))
             versions = _versions(task, key)
-            with_choice += len(versions) > 1
+            version_counts.append(len(versions))
             sizes.append(_add_regions(versions[-1] if versions else {}, image, shapes))
 
     # Label Studio's other exports keep the prefix, and the user's own pictures have none: either may pair.
     names = [UPLOAD_PREFIX.sub("", location) for location in locations]
     stems: list[Key] = [as_key(split_name(location).stem) for location in locations]
     ids = stems if len(set(stems)) == len(stems) else range(len(stems))
-    message = f"{path} has several {key} for {counted(with_choice, 'task')}. The latest of each was used."
-    notices = (Notice("latest-annotation", message),) if with_choice else ()
+    notices = tuple(_notices(version_counts, path, key, request))
     images = Images(ids, names, np.array(sizes).reshape(-1, 2))
     return shapes.objects(path, images, normalised=True, notices=notices)
 
 
+def _with_versions_together(tasks: list[Any], key: str) -> list[Any]:
+    """JSON-MIN has a record for each annotation, with the regions in it. This gives it the full form."""
+    merged: dict[object, Any] = {}
+    for position, task in enumerate(tasks):
+        if not isinstance(task, dict) or "data" in task:
+            merged[position] = task
+            continue
+        lists = (value for value in task.values() if isinstance(value, list))
+        regions = [region for value in lists for region in value if isinstance(region, dict)]
+        whole = merged.setdefault(
+            ("task", task["id"]) if "id" in task else position, task | {"data": task, key: []}
+        )
+        whole[key].append(task | {"result": regions})
+    return list(merged.values())
+
+
+def _notices(version_counts: list[int], path: str, key: str, request: Request) -> Iterator[Notice]:
+    if several := sum(count > 1 for count in version_counts):
+        message = f"{path} has several {key} for {counted(several, 'task')}. The latest of each was used."
+        yield Notice("latest-annotation", message)
+    if request.is_truth and (unlabelled := version_counts.count(0)):
+        yield Notice(
+            "images-without-labels",
+            f"{path} has {counted(unlabelled, 'task')} that nobody labelled, so every detection there is a "
+            "false positive. To leave them out, list the other images with --images.",
+        )
+
+
 def _location(task: dict[str, Any]) -> str:
-    data = task.get("data", task)
+    data = task["data"]
     texts = [value for value in data.values() if isinstance(value, str)]
     address = data.get("image") or next((text for text in texts if is_picture(text.partition("?")[0])), None)
     parts = urlsplit(address or task.get("file_upload") or str(task["id"]))
@@ -58,10 +88,6 @@ def _location(task: dict[str, Any]) -> str:
 
 def _versions(task: dict[str, Any], key: str) -> list[dict[str, Any]]:
     """The annotations or predictions to choose from, the latest last. Those marked ground truth win."""
-    if "data" not in task:  # JSON-MIN has the regions themselves.
-        lists = (value for value in task.values() if isinstance(value, list))
-        regions = [region for value in lists for region in value if isinstance(region, dict)]
-        return [{"result": regions}]
     if not all(isinstance(one, dict) for one in task.get(key) or ()):
         raise ValueError(f"its {key} are only ids, without their shapes")
     versions = [one for one in task.get(key) or () if not one.get("was_cancelled")]

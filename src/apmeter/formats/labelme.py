@@ -33,17 +33,18 @@ def read_labelme(source: object, request: Request) -> Objects:
 
 
 def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Request) -> None:
-    kind, label = (
-        (shape.get("shape_type") or "polygon").strip().lower(),
-        str(shape["label"] if shape["label"] is not None else ""),
-    )
+    kind = (shape.get("shape_type") or "polygon").strip().lower()
+    label = "" if shape["label"] is None else str(shape["label"])
     points = [float(value) for x, y in shape["points"] for value in (x, y)]
+    if not math.isfinite(sum(points)):
+        raise ValueError("a coordinate is NaN or infinite")
     if kind == "mask" and request.iou_type == "segm":
         raise ValueError("a mask shape can be scored only by its box: convert it to a polygon, or to COCO")
     if kind in ("rectangle", "mask"):
         # A rectangle may be drawn from any corner.
-        xs, ys = np.sort(points[::2]).tolist(), np.sort(points[1::2]).tolist()
-        shapes.add_box(image, label, (xs[0], ys[0], xs[-1], ys[-1]))
+        xs, ys = sorted(points[::2]), sorted(points[1::2])
+        last_pixel = kind == "mask"  # A mask's second point is its last pixel, and not the edge after it.
+        shapes.add_box(image, label, (xs[0], ys[0], xs[-1] + last_pixel, ys[-1] + last_pixel))
     elif kind == "polygon":
         shapes.add_polygon(image, label, points, shape.get("group_id"))
     elif kind in ("oriented_rectangle", "rotation", "quadrilateral"):

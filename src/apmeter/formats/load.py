@@ -9,12 +9,14 @@ from apmeter.data.columns import Objects, Scene
 from apmeter.data.join import Hints, Join
 from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
-from apmeter.errors import InputError
+from apmeter.errors import InputError, Notice
 from apmeter.formats.registry import Found, recognise
 from apmeter.formats.request import Request, Side, one_of
+from apmeter.formats.sample import take_sample
 from apmeter.formats.shards import Shards, as_shards
 from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
 
+YOLO_LIKE = ("yolo", "text")
 LISTS = {
     "images": ("images", "image_lists", "read_image_list"),
     "image_sizes": ("sizes", "image_lists", "read_image_sizes"),
@@ -88,10 +90,31 @@ def load_hints(options: Options) -> Hints:
 
 
 def _find(source: object, request: Request) -> Objects | Found:
+    source, notices = _in_split(source, request)
     source = as_shards(source, request.side, request.options)
     if isinstance(source, Shards):
-        return source.read(request)
-    return source if isinstance(source, Objects) else recognise(source, request)
+        source = source.read(request)
+    if isinstance(source, Objects):
+        return replace(source, notices=notices + source.notices) if notices else source
+    return recognise(source, request)._replace(notices=notices)
+
+
+def _in_split(source: object, request: Request) -> tuple[object, tuple[Notice, ...]]:
+    """The one to read, where all of a folder's label files are in train/, valid/ and the like."""
+    if not isinstance(source, str | os.PathLike) or not os.path.isdir(folder := os.path.expanduser(source)):
+        return source, ()
+    from apmeter.formats.splits import choose_split, split_folders
+
+    present = split_folders(folder)
+    if not present or (request.options.get("images") is not None and not request.options.get("split")):
+        return source, ()
+    sample = take_sample(folder)
+    tops = {os.path.relpath(file, folder).partition(os.sep)[0] for file in sample.files}
+    # YOLO's reader goes by the data set's settings.
+    if not tops <= set(present) or (sample.suffix == ".txt" and recognise(folder, request).name in YOLO_LIKE):
+        return source, ()
+    split, notices = choose_split(present, folder, request)
+    return os.path.join(folder, split), notices
 
 
 def _read(source: Objects | Found, request: Request) -> Objects:

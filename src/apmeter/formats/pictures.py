@@ -1,7 +1,10 @@
 """Image sizes, from the pictures' headers."""
 
+import os
 import warnings
 from collections.abc import Sequence
+from types import ModuleType
+from typing import Any
 
 import numpy as np
 
@@ -24,11 +27,20 @@ def picture_sizes(paths: Sequence[str | None]) -> Floats:
             if path is None:
                 continue
             try:
-                with pillow.open(path) as picture:
+                with _opened(path, pillow) as picture:
                     turned = (
                         "exif" in picture.info and picture.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
                     )
                     sizes[index] = picture.size[::-1] if turned else picture.size
-            except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError):
+            except (OSError, ValueError, SyntaxError, KeyError):
                 continue  # If this size is needed, the join names the image.
     return sizes
+
+
+def _opened(path: str, pillow: ModuleType) -> Any:
+    try:
+        return pillow.open(path)
+    except pillow.DecompressionBombError:
+        # Aerial pictures can be past Pillow's limit, which is for decoding. Its plugins read only the header.
+        plugin, _ = pillow.OPEN[pillow.registered_extensions()[os.path.splitext(path)[1].lower()]]
+        return plugin(path)

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
 from apmeter.data.image_names import split_name
-from apmeter.errors import InputError
+from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request, one_of
 from apmeter.formats.sample import Sample, take_sample
 
@@ -91,11 +92,13 @@ OTHER_NAMES = {
 class Found(NamedTuple):
     name: str
     source: object
+    notices: tuple[Notice, ...] = ()
 
     def read(self, request: Request) -> Objects:
         module, function = FORMATS[self.name].reader.split(".")
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
-        return reader(self.source, request)
+        objects = reader(self.source, request)
+        return replace(objects, notices=self.notices + objects.notices) if self.notices else objects
 
 
 def recognise(source: object, request: Request) -> Found:

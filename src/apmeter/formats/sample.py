@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from apmeter.data.wording import examples
 from apmeter.errors import InputError
-from apmeter.formats.files import suffix_of, unreadable, walk
+from apmeter.formats.files import UTF16_MARKS, suffix_of, unreadable, walk
 
 HEAD_SIZE = 8192
 LABEL_SUFFIXES = (".xml", ".txt", ".json", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
@@ -119,4 +119,4 @@ def _head(path: str) -> bytes:
                 head = file.read(HEAD_SIZE)
     except OSError as error:
         raise unreadable(path, error) from None
-    return head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    return head.decode("utf-16" if head.startswith(UTF16_MARKS) else "utf-8-sig", "replace").encode().lstrip()

@@ -43,7 +43,7 @@ class Shapes:
         if not label:
             raise ValueError("it has no class name")
         self._image.append(image)
-        self._label.append(label)
+        self._label.append(label.replace("\N{NO-BREAK SPACE}", " "))
         self._boxes += box
         if self._iou_type != "bbox":
             self._outlines.append([rectangle(left, top, right, bottom)] if outline is None else outline)

@@ -1,28 +1,36 @@
 """A plain table with named columns and one object a row, from a file or in memory."""
 
 import json
-from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats, Indices
-from apmeter.data.boxes import box_sides
+from apmeter.arrays import Floats, Indices
+from apmeter.data.boxes import box_sides, boxes_around
 from apmeter.data.columns import BoxFormat, Classes, Images, Key, Objects
 from apmeter.data.masks import Masks, from_segmentations
 from apmeter.data.pair_classes import chosen_classes
 from apmeter.data.pair_images import chosen
 from apmeter.data.rows import inverse, moved
 from apmeter.data.validate import not_finite
-from apmeter.data.wording import counted, examples
+from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError, Notice
-from apmeter.formats.keys import factorise
+from apmeter.formats.keys import factorise, is_blank
 from apmeter.formats.layout import looks_normalised, settle_layout
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import record
 from apmeter.formats.table_cells import Cells
-from apmeter.formats.table_columns import COCO_KEYS, FLAG_ROLES, BoxColumns, find_box, find_roles, is_table
+from apmeter.formats.table_columns import (
+    COCO_KEYS,
+    CORNERS,
+    FLAG_ROLES,
+    BoxColumns,
+    find_box,
+    is_angle,
+    is_table,
+    size_roles,
+)
 from apmeter.formats.table_sources import Table, load_table
 
 ONLY_CLASS = "object"
@@ -49,24 +57,31 @@ def table_objects(table: Table, request: Request) -> Objects:
     boxes = (
         cells.lists("box", 4) if box.roles == ("box",) else np.column_stack([*map(cells.numbers, box.roles)])
     )
-    image_ids, image_names, image = _keys(table, "image_id", "image")
-    class_ids, class_names, label = _classes(table, len(boxes))
-    no_class, no_image = _is_blank(class_ids, label), _is_blank(image_ids, image)
+    image_ids, image_names, image = _images(table, cells)
+    class_ids, class_names, label = _classes(table, cells, len(boxes))
+    no_class, no_image = is_blank(class_ids, label), is_blank(image_ids, image)
     kept = np.ones(len(boxes), bool)
     if (bad_box := not_finite(boxes)) is not None:
         kept &= ~(np.isnan(boxes).all(axis=1) & (no_class | (class_ids == [ONLY_CLASS])))
-        _refuse(table, kept & bad_box, "the box is missing, NaN or infinite", "not-finite")
-    _refuse(table, kept & no_image, "the image is missing")
-    _refuse(table, kept & no_class, "the class is missing")
+        table.refuse(kept & bad_box, "the box is missing, NaN or infinite", "not-finite")
+    table.refuse(kept & no_image, "the image is missing")
+    table.refuse(kept & no_class, "the class is missing")
 
     columns: dict[str, Any] = {role: cells.flags(role) for role in FLAG_ROLES}
     columns |= {role: cells.numbers(role) for role in ("score", "area") if role in table.columns}
     if "score" in columns and not request.is_truth:
-        _refuse(
-            table,
+        table.refuse(
             kept & ~np.isfinite(columns["score"]),
             "the score is missing, NaN or infinite",
             "not-finite",
+        )
+    if box is CORNERS:
+        columns["corners"], boxes = boxes, boxes_around(boxes)
+    elif request.iou_type == "obb" and (angle := next(filter(is_angle, table.header), None)):
+        raise InputError(
+            f"{table.source} turns its boxes by {quoted(angle)}, whose unit and direction differ from "
+            "tool to tool. Give the corners, as x1, y1 ... x4, y4.",
+            "missing-column",
         )
     if request.iou_type == "segm" and "segmentation" in table.columns:
         columns["masks"] = _masks(table)
@@ -85,59 +100,21 @@ def table_objects(table: Table, request: Request) -> Objects:
     return replace(objects, box_format=box_format, normalised=normalised, notices=notices)
 
 
-def read_size_table(path: str) -> Images:
-    """name, width and height, with those headings or with none."""
-    table = load_table(path, "--image-sizes", _is_size_table, unheaded=("name", "width", "height"))
-    if not _is_size_table(table.header):
-        found = examples(table.header, 12)
-        raise InputError(
-            f"{path} needs the columns name, width and height. It has {found}.", "missing-column"
-        )
-    cells = Cells(table)
-    ids, names, image = _keys(table, "image_id", "image")
-    sizes = np.full((len(ids), 2), np.nan)
-    given = np.column_stack([cells.numbers(role) for role in _size_roles(table.columns) or ()])
-    sizes[image] = given
-    named = ~_is_blank(ids, image)
-    _refuse(table, named & np.isnan(given).any(axis=1), "the size is missing")
-    _refuse(table, named & (sizes[image] != given).any(axis=1), "a later row gives this image another size")
-    return Images(ids, names, sizes)
+def _images(table: Table, cells: Cells) -> tuple[list[Key], list[str] | None, Indices]:
+    frames, names, frame = cells.keys("image_id", "image")
+    if "video" not in table.columns:
+        return frames, names, frame
+    with record(f"{table.source}, the video column"):
+        videos, video = factorise(table.columns["video"])
+    pairs, position = factorise(video.astype(np.int64) * len(frames) + frame)
+    places = (divmod(int(pair), len(frames)) for pair in pairs)
+    return [f"{videos[v]}/{frames[f]}" if frames[f] != "" else "" for v, f in places], None, position
 
 
-def _size_roles(roles: Iterable[str]) -> tuple[str, str] | None:
-    pairs = (("image_width", "image_height"), ("width", "height"))
-    return next((pair for pair in pairs if set(pair) <= set(roles)), None)
-
-
-def _is_size_table(header: Iterable[Any]) -> bool:
-    roles = find_roles(header)
-    return ("image" in roles or "image_id" in roles) and _size_roles(roles) is not None
-
-
-def _keys(table: Table, id_role: str, name_role: str) -> tuple[list[Key], list[str] | None, Indices]:
-    """The distinct ids, their names if another column has them, and each row's position."""
-    with record(f"{table.source}, the {name_role} column"):
-        found = [factorise(table.columns[role]) for role in (id_role, name_role) if role in table.columns]
-    ids, position = found[0]
-    if len(found) == 1:
-        return ids, None, position
-    names, name_position = found[1]
-    name_of = np.zeros(len(ids), np.int32)
-    name_of[position[::-1]] = name_position[::-1]
-    fault = f"an earlier row gives this {table.name(id_role)} another {table.name(name_role)}"
-    _refuse(table, name_of[position] != name_position, fault)
-    return ids, [str(names[place]) for place in name_of.tolist()], position
-
-
-def _classes(table: Table, rows: int) -> tuple[list[Key], list[str] | None, Indices]:
+def _classes(table: Table, cells: Cells, rows: int) -> tuple[list[Key], list[str] | None, Indices]:
     if "class" in table.columns or "class_id" in table.columns:
-        return _keys(table, "class_id", "class")
+        return cells.keys("class_id", "class")
     return [ONLY_CLASS], None, np.zeros(rows, np.int32)
-
-
-def _is_blank(ids: list[Key], position: Indices) -> Flags:
-    blank: Flags = position == (ids.index("") if "" in ids else -1)
-    return blank
 
 
 def _without_blanks(objects: Objects) -> Objects:
@@ -159,7 +136,7 @@ def _without_blanks(objects: Objects) -> Objects:
 def _sizes(
     table: Table, cells: Cells, box: BoxColumns, boxes: Floats, image: Indices, count: int
 ) -> Floats | None:
-    roles = _size_roles(table.columns.keys() - set(box.roles))
+    roles = size_roles(table.columns.keys() - set(box.roles))
     if roles is None:
         return None
     given = np.column_stack([cells.numbers(role) for role in roles])
@@ -192,12 +169,3 @@ def _masks(table: Table) -> Masks:
         with record(table.where(row)):
             cells.append(json.loads(cell or "null") if isinstance(cell, str) else cell)
     return from_segmentations(cells, table.where)
-
-
-def _refuse(table: Table, bad: Flags, fault: str, code: str = "bad-row") -> None:
-    if bad.any():
-        raise InputError(
-            f"{table.where(int(bad.argmax()))}: {fault}. This affects {counted(int(bad.sum()), 'row')} of "
-            f"{len(bad):,}. Correct or remove them.",
-            code,
-        )

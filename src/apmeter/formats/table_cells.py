@@ -1,4 +1,4 @@
-"""Turns a table's cells into numbers, however a spreadsheet spelled them."""
+"""Turns a table's cells into numbers and ids, however a spreadsheet spelled them."""
 
 import re
 import unicodedata
@@ -7,9 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats
+from apmeter.arrays import Flags, Floats, Indices
+from apmeter.data.columns import Key
 from apmeter.data.wording import counted, quoted
 from apmeter.errors import InputError
+from apmeter.formats.keys import factorise
+from apmeter.formats.shapes import record
 from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
 from apmeter.formats.table_sources import Table
 
@@ -24,7 +27,7 @@ TIDY = str.maketrans("\N{MINUS SIGN}", "-", " '\N{RIGHT SINGLE QUOTATION MARK}")
 
 
 class Cells:
-    """The numeric columns of one table. They share one decimal mark."""
+    """The columns of one table. Its numbers share one decimal mark."""
 
     def __init__(self, table: Table) -> None:
         self._table = table
@@ -47,6 +50,21 @@ class Cells:
             except ValueError as error:
                 raise self._bad_cell(role, row, str(error)) from None
         return values
+
+    def keys(self, id_role: str, name_role: str) -> tuple[list[Key], list[str] | None, Indices]:
+        """The distinct ids, their names if another column has them, and each row's position."""
+        table = self._table
+        with record(f"{table.source}, the {name_role} column"):
+            found = [factorise(table.columns[role]) for role in (id_role, name_role) if role in table.columns]
+        ids, position = found[0]
+        if len(found) == 1:
+            return ids, None, position
+        names, name_position = found[1]
+        name_of = np.zeros(len(ids), np.int32)
+        name_of[position[::-1]] = name_position[::-1]
+        fault = f"an earlier row gives this {table.name(id_role)} another {table.name(name_role)}"
+        table.refuse(name_of[position] != name_position, fault)
+        return ids, [str(names[place]) for place in name_of.tolist()], position
 
     def flags(self, role: str) -> Flags | None:
         return self.numbers(role) > 0 if role in self._table.columns else None

@@ -10,8 +10,9 @@ COCO_KEYS = frozenset({"image_id", "category_id"})
 
 ROLES = {
     "image_id": "imageid imgid",
+    "video": "video videoid videoname sequence sequenceid seq clip",
     "image": "filename imagename imagepath filepath imagefile imgname imgpath "
-    "image img file path stem frame frameid",
+    "image img file path stem frame frameid frameidx frameindex framenumber",
     "class_id": "categoryid classid labelid catid classindex classidx clsid",
     "class": "classname categoryname labelname class label category cls",
     "name": "name",
@@ -29,6 +30,7 @@ ROLES = {
     "top": "ymin y1 top ytl miny bboxtop bbtop bboxymin bboxy1 y0",
     "right": "xmax x2 right xbr maxx bboxright bboxxmax bboxx2",
     "bottom": "ymax y2 bottom ybr maxy bboxbottom bboxymax bboxy2",
+    **{role: role for role in ("x3", "y3", "x4", "y4")},
     "centre_x": "cx xc xcenter xcentre centerx centrex",
     "centre_y": "cy yc ycenter ycentre centery centrey",
     "x": "x bboxx boxx",
@@ -38,7 +40,7 @@ ROLES = {
 }
 """Each role's spellings, the surest first, in lower case and without punctuation."""
 
-KEY_ROLES = ("image_id", "image", "class_id", "class")
+KEY_ROLES = ("video", "image_id", "image", "class_id", "class")
 FLAG_ROLES = ("crowd", "difficult", "ignore")
 LIST_ROLES = ("box", "segmentation", "keypoints")
 
@@ -49,7 +51,10 @@ class BoxColumns(NamedTuple):
     """None where the names leave it open."""
 
 
+CORNERS = BoxColumns(("left", "top", "right", "bottom", "x3", "y3", "x4", "y4"), "xyxy")
+"""x1, y1 ... x4, y4: an oriented box."""
 BOXES = (
+    CORNERS,
     BoxColumns(("left", "top", "right", "bottom"), "xyxy"),
     BoxColumns(("centre_x", "centre_y", "width", "height"), "cxcywh"),
     BoxColumns(("left", "top", "width", "height"), "xywh"),
@@ -71,7 +76,7 @@ def find_roles(names: Iterable[Any]) -> dict[str, Any]:
             roles[role] = found[0]
     if {"x0", "y0", "x1", "y1"} <= by_spelling.keys() and "right" not in roles:
         corners = (by_spelling[spelling] for spelling in ("x0", "y0", "x1", "y1"))
-        roles.update(zip(BOXES[0].roles, corners, strict=True))
+        roles.update(zip(CORNERS.roles[:4], corners, strict=True))
     # Beside a box's own w and h, width and height are the image's.
     for side in ("width", "height"):
         if side in by_spelling and roles[side] != by_spelling[side]:
@@ -84,11 +89,23 @@ def find_roles(names: Iterable[Any]) -> dict[str, Any]:
             roles["class"] = name
         elif "class_id" not in roles and plain(roles["class"]) in ("class", "cls"):
             roles["class_id"], roles["class"] = roles["class"], name  # As Ultralytics' data frames have them.
+    # Frames are numbered within their video. Any other image has a name of its own.
+    if "image_id" in roles or not plain(roles.get("image")).startswith("frame"):
+        roles.pop("video", None)
     return roles
 
 
 def find_box(roles: dict[str, Any]) -> BoxColumns | None:
     return next((box for box in BOXES if all(role in roles for role in box.roles)), None)
+
+
+def size_roles(roles: Iterable[str]) -> tuple[str, str] | None:
+    pairs = (("image_width", "image_height"), ("width", "height"))
+    return next((pair for pair in pairs if set(pair) <= set(roles)), None)
+
+
+def is_angle(name: object) -> bool:
+    return plain(name) in ("angle", "theta", "rotation")
 
 
 def is_table(names: Iterable[Any]) -> bool:

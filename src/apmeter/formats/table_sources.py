@@ -10,6 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from apmeter.arrays import Flags
+from apmeter.data.wording import counted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.files import as_path, read_bytes, suffix_of, unreadable
 from apmeter.formats.json_columns import Keys
@@ -42,6 +44,14 @@ class Table:
 
     def where(self, row: int) -> str:
         return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+
+    def refuse(self, bad: Flags, fault: str, code: str = "bad-row") -> None:
+        if bad.any():
+            raise InputError(
+                f"{self.where(int(bad.argmax()))}: {fault}. This affects {counted(int(bad.sum()), 'row')} of "
+                f"{len(bad):,}. Correct or remove them.",
+                code,
+            )
 
     def name(self, role: str) -> str:
         return str(find_roles(self.header).get(role, role))

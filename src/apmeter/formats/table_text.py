@@ -48,9 +48,10 @@ def _find_header(
     headless = None
     for number, line in enumerate(lines):
         for delimiter in DELIMITERS:
-            cells = next(
-                csv.reader([line[: csv.field_size_limit()]], delimiter=delimiter, skipinitialspace=True), []
-            )
+            try:
+                cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])
+            except csv.Error:  # With the wrong delimiter, a long line is one field past the module's limit.
+                continue
             header = [cell.strip() for cell in cells]
             if accepts(header):
                 return number, delimiter, header

@@ -26,6 +26,8 @@ from apmeter.formats.yolo import with_data_set, yolo_objects
 from apmeter.formats.yolo_layout import DataSet, find_data_set
 
 LINE = "a line must be `class [score] four numbers [difficult]`"
+HIGHEST_SCORES = (1, 100)
+"""As a probability, and in percent."""
 NUMBERED_NAME = "and a class name can't end in a number: write type_2 for `type 2`"
 
 
@@ -136,6 +138,5 @@ def _score_is_last(rows: TextRows, request: Request) -> bool:
         fits_only_so = _least_misfit(rows, 1, request) >= FAILS and _least_misfit(rows, 0, request) <= FITS
         return fits_only_so and not request.forced_format
     first, last = rows.columns(0, 1), rows.columns(4, 1)
-    return bool(
-        first.max() > 1 >= last.max() and last.min() >= 0 and not looks_normalised(rows.columns(1, 4))
-    )
+    only_last = last.min() >= 0 and any(first.max() > top >= last.max() for top in HIGHEST_SCORES)
+    return bool(only_last and not looks_normalised(rows.columns(1, 4)))

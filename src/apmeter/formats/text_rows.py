@@ -1,6 +1,5 @@
 """Text files whose lines are a label and then numbers, read together into columns."""
 
-from codecs import BOM_UTF8
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -150,8 +149,9 @@ def parse_rows(paths: Sequence[str], contents: list[bytes]) -> TextRows:
 def plain_lines(data: bytes, path: str) -> bytes:
     """Valid UTF-8 with Unix line ends, and without byte-order marks or no-break spaces."""
     if not data.isascii():
-        decoded(data, path)
-        data = data.replace(BOM_UTF8, b"").replace("\N{NO-BREAK SPACE}".encode(), b" ")
+        data = (
+            decoded(data, path).replace("\N{BYTE ORDER MARK}", "").replace("\N{NO-BREAK SPACE}", " ").encode()
+        )
     return data.replace(b"\r", b"" if b"\n" in data else b"\n")
 
 

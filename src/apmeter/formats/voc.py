@@ -13,6 +13,7 @@ from apmeter.formats.files import as_path, read_text
 from apmeter.formats.folders import Listing, annotations_folder, list_labels
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import FAULTS, Shapes, bad_record, size_or_nan
+from apmeter.formats.splits import split_called
 from apmeter.formats.xml_files import is_true, number, read_xml
 from apmeter.progress import stage
 
@@ -72,6 +73,8 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
     sets = sorted(file.removesuffix(".txt") for file in files if file.endswith(".txt") and file[0] != ".")
     main_sets = [name for name in sets if "_" not in name]  # The others are each class's: cat_test.txt.
     split = request.options.get("split")
+    if not sets and split_called(os.path.basename(listing.source)):
+        return listing, ()  # The folder is the split.
     if split is None and request.likely_split in sets:
         split = request.likely_split
     if split is None and not (is_devkit and main_sets):

@@ -5,10 +5,10 @@ import re
 
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.data.pair_classes import class_names
-from apmeter.data.wording import examples, quoted
+from apmeter.data.wording import examples
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path
-from apmeter.formats.folders import list_labels
+from apmeter.formats.folders import add_class_file, list_labels
 from apmeter.formats.request import Request
 from apmeter.formats.text_rows import read_rows
 
@@ -61,10 +61,6 @@ def _class_files(path: str, request: Request) -> dict[str, str]:
         raise InputError(f"{path} has results for {examples(splits)}. Choose one with --split.", "need-split")
     by_class: dict[str, str] = {}
     for file, found in named:
-        if found["split"] == split and by_class.setdefault(found["name"], file) != file:
-            raise InputError(
-                f"{by_class[found['name']]} and {file} both hold results for {quoted(found['name'])}. "
-                "Keep each run in a folder of its own.",
-                "ambiguous-class",
-            )
+        if found["split"] == split:
+            add_class_file(by_class, found["name"], file)
     return by_class

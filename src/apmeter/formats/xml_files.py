@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, ParseError, XMLParser
 
 from apmeter.errors import InputError
-from apmeter.formats.files import read_bytes
+from apmeter.formats.files import UTF16_MARKS, read_bytes
 
 
 def read_xml(path: str) -> Element:
@@ -13,7 +13,8 @@ def read_xml(path: str) -> Element:
         raise InputError(
             f"{path} declares XML entities, which apmeter doesn't expand. Remove them.", "too-large"
         )
-    parser = XMLParser()
+    # An editor that saves as UTF-16 leaves the declaration as it was.
+    parser = XMLParser(encoding="utf-16" if data.startswith(UTF16_MARKS) else None)
     try:
         parser.feed(data.lstrip())
         return parser.close()

@@ -1,29 +1,25 @@
 """Finds a YOLO data set's label files, pictures and class names, from data.yaml, obj.data or a folder."""
 
 import os
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from glob import glob
 from typing import Any
 
 from apmeter.data.pair_classes import ClassList
-from apmeter.data.wording import examples, quoted
+from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 from apmeter.formats.class_lists import classes_of_settings, read_class_list
-from apmeter.formats.files import read_text, suffix_of, without_suffix
-from apmeter.formats.folders import (
-    SPLITS,
-    Listing,
-    add_once,
-    is_picture,
-    list_labels,
-    split_names,
-    swap_folder,
-)
+from apmeter.formats.files import read_bytes, read_text, suffix_of, without_suffix
+from apmeter.formats.folders import Listing, add_once, is_picture, list_labels, swap_folder
 from apmeter.formats.request import Request
 from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate
+from apmeter.formats.splits import choose_split, split_called, split_folders
 
 SETTINGS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml", "obj.data")
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+LABEL_FOLDERS = ("labels", "obj_train_data", "obj")
 PICTURE_FOLDERS = ("images", "JPEGImages")
 
 
@@ -43,7 +39,7 @@ def find_data_set(path: str, request: Request) -> DataSet:
         if os.path.isfile(path) and is_picture(read_text(path).strip().partition("\n")[0].strip()):
             return _described(_listed(path, home), home, request)
         return DataSet(list_labels(path, ".txt", False))
-    if (settings := _first_file(path, SETTINGS_FILES)) and _splits(read_settings(settings)):
+    if (settings := _settings_in(path)) and _splits(read_settings(settings)):
         try:
             return _from_settings(settings, request)
         except InputError as error:
@@ -56,45 +52,62 @@ def find_data_set(path: str, request: Request) -> DataSet:
 
 def _from_settings(path: str, request: Request) -> DataSet:
     settings = read_settings(path)
-    split, notices = _choose_split(_splits(settings), path, request)
+    split, notices = choose_split(_splits(settings), path, request)
     entries = settings[split] if isinstance(settings[split], list) else [settings[split]]
     if not all(isinstance(entry, str) for entry in entries):
         raise InputError(f"{path}: `{split}` must be a path or a list of paths.", "bad-record")
     root = settings["path"] if isinstance(settings.get("path"), str) else ""
-    parts = [_read_entry(path, root, entry, request) for entry in dict.fromkeys(entries)]
+    others = [
+        os.path.join(root, settings[key]) for key in _splits(settings) if isinstance(settings[key], str)
+    ]
+    parts = []
+    for entry in dict.fromkeys(entries):
+        part, left_out = _with_pictures_only(_read_entry(path, os.path.join(root, entry), others, request))
+        parts.append(part)
+        notices += left_out
     listing = replace(parts[0], source=path) if len(parts) == 1 else _combined(path, parts)
+    if request.is_truth and not listing.labels:
+        raise InputError(
+            f"{path} has no label files for its {split} split. They belong beside the pictures, or in a "
+            "`labels` folder that mirrors `images`.",
+            "missing-file",
+        )
     return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings), notices)
 
 
 def _splits(settings: dict[str, Any]) -> list[str]:
     return [
-        name for names in SPLITS.values() for name in names if settings.get(name) not in (None, "", "null")
+        key for key, value in settings.items() if split_called(key) and value not in ("", "null", "~", [])
     ]
 
 
-def _choose_split(present: list[str], source: str, request: Request) -> tuple[str, tuple[Notice, ...]]:
-    """The user's split, or the only one, or else the validation split, as YOLO's own tools choose."""
-    asked = request.options.get("split")
-    if asked is None and len(present) == 1:
-        return present[0], ()
-    split = next((name for name in split_names(asked or "val") if name in present), None)
-    if split is None:
-        raise InputError(
-            f"{source} has no {quoted(asked or 'val')} split. "
-            f"Pass --split with one that it has: {examples(present)}.",
-            "need-split",
-        )
-    message = f"Read the {split} split of {source}, which has {', '.join(present)}. See --split."
-    return split, () if asked else (Notice("split-chosen", message),)
+def _with_pictures_only(listing: Listing) -> tuple[Listing, tuple[Notice, ...]]:
+    """A split is its pictures: YOLO's tools never open a label file whose picture is gone."""
+    strays = [name for name in listing.labels if name not in listing.pictures]
+    if not (listing.pictures and strays):
+        return listing, ()
+    message = (
+        f"Left out {counted(len(strays), 'label file')} of {listing.source} with no picture: "
+        f"{examples(strays)}. To score them too, give the labels folder itself."
+    )
+    labels = {name: path for name, path in listing.labels.items() if name in listing.pictures}
+    return replace(listing, labels=labels), (Notice("images-left-out", message),)
 
 
-def _read_entry(settings: str, root: str, entry: str, request: Request) -> Listing:
+def _read_entry(settings: str, entry: str, others: list[str], request: Request) -> Listing:
     """A split is a folder of pictures or a list of them. Only the labels need to be there."""
     home = os.path.dirname(settings)
-    found = relocate(home, os.path.join(root, entry), lambda path: os.path.exists(path) or _has_labels(path))
+    # If valid/images is gone, the training split's `images` is no stand-in for it.
+    own, *taken = (os.path.normpath(os.path.join(home, path)) for path in (entry, *others))
+
+    def is_there(path: str) -> bool:
+        return (path == own or path not in taken) and (os.path.exists(path) or _has_labels(path))
+
+    # Ultralytics takes a relative `path` from the working folder.
+    found = relocate(home, entry, is_there) or (entry if is_there(entry) else None)
     if found is None:
         raise InputError(
-            f"{settings} refers to {os.path.join(root, entry)}, which doesn't exist. "
+            f"{settings} refers to {entry}, which doesn't exist. "
             "Correct the path, or give the labels folder itself.",
             "missing-file",
         )
@@ -156,30 +169,40 @@ def _labels_folder(folder: str) -> str:
 
 def _split_folder(folder: str, request: Request) -> tuple[str, tuple[Notice, ...]]:
     """Within labels/train and labels/val, or train/labels and valid/labels, the one to read."""
-    present = [
-        name for names in SPLITS.values() for name in names if os.path.isdir(os.path.join(folder, name))
-    ]
-    if not present:
+    if not (present := split_folders(folder)):
         return folder, ()
-    split, notices = _choose_split(present, folder, request)
+    split, notices = choose_split(present, folder, request)
     return _labels_folder(os.path.join(folder, split)), notices
 
 
 def _described(listing: Listing, folder: str, request: Request) -> DataSet:
     """With the names from a file in the folder or, for the truth, in the data set's folders above it."""
     folders = [os.path.abspath(folder)]
-    layout_names = {"labels", "obj_train_data", "obj", *(name for names in SPLITS.values() for name in names)}
     while request.is_truth and (base := os.path.basename(folders[-1])):
-        if base not in layout_names and os.path.basename(os.path.dirname(folders[-1])) != "labels":
+        if (
+            not (base in LABEL_FOLDERS or split_called(base))
+            and os.path.basename(os.path.dirname(folders[-1])) != "labels"
+        ):
             break
         folders.append(os.path.dirname(folders[-1]))
     for place in folders:
-        if path := _first_file(place, SETTINGS_FILES):
+        if path := _settings_in(place):
             settings = read_settings(path)
             return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings))
         if path := _first_file(place, NAME_FILES):
             return DataSet(listing, read_class_list(path) if read_text(path).strip() else None)
     return DataSet(listing)
+
+
+def _settings_in(folder: str) -> str | None:
+    """By a usual name, or else a data set's only YAML file with class names, such as coco8.yaml."""
+    if usual := _first_file(folder, SETTINGS_FILES):
+        return usual
+    if not os.path.isdir(os.path.join(folder, "labels")):
+        return None
+    files = (os.path.join(folder, name) for name in glob("*.yaml", root_dir=folder))
+    named = [file for file in files if re.search(rb"(?m)^names:", read_bytes(file))]
+    return named[0] if len(named) == 1 else None
 
 
 def _first_file(folder: str, names: Iterable[str]) -> str | None:
