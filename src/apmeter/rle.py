@@ -29,7 +29,8 @@ def encode(masks: ArrayLike) -> Any:
     array = np.asarray(masks)
     if array.ndim == 3:
         texts = stack_counts(array.transpose(2, 0, 1), "The masks")
-        return [{"size": list(array.shape[:2]), "counts": text} for text in texts]
+        height, width, _ = array.shape
+        return [{"size": [height, width], "counts": text} for text in texts]
     return {"size": list(array.shape), "counts": bitmap_counts(array, "The mask")}
 
 

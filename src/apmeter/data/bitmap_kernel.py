@@ -31,6 +31,26 @@ def encode_bitmap(bitmap: Any) -> bytes:
     return text
 
 
+def encode_consecutive(bitmaps: Any) -> list[bytes]:
+    """The counts of each mask in a (masks, height, width) array. It is read column by column."""
+    pixels: U8s = bitmaps.transpose(0, 2, 1).ravel()
+    stack: FlipStack = borrow_stack()
+    height: i64 = bitmaps.shape[1]
+    width: i64 = bitmaps.shape[2]
+    size: i64 = height * width
+    texts = []
+    mask: i64
+    for mask in range(len(bitmaps)):
+        stack.clear(height, width)
+        with cython.nogil:
+            if size:
+                read_columns(stack, cython.address(pixels[mask * size]), size)
+            add(stack, size)
+        texts.append(stack.as_text())
+    return_stack(stack)
+    return texts
+
+
 def encode_interleaved(bitmaps: Any) -> list[bytes]:
     """The counts of each mask in a (masks, height, width) array whose first axis runs fastest in memory."""
     by_columns: cython.bint = bitmaps.flags.f_contiguous

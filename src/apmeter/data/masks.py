@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from apmeter.arrays import Bytes, Counts, Flags, Floats, Indices
-from apmeter.data.bitmap_kernel import encode_bitmap, encode_interleaved
+from apmeter.data.bitmap_kernel import encode_bitmap, encode_consecutive, encode_interleaved
 from apmeter.errors import InputError
 
 LONGEST_SIDE = 100_000
@@ -147,6 +147,8 @@ def stack_counts(bitmaps: NDArray[Any], name: str) -> list[bytes]:
         )
     if len(bitmaps) > 1 and bitmaps.strides[0] == bitmaps.itemsize:
         return encode_interleaved(_as_bytes(bitmaps, name))
+    if bitmaps.itemsize == 1 and bitmaps.transpose(0, 2, 1).flags.c_contiguous:  # pycocotools' layout
+        return encode_consecutive(_as_bytes(bitmaps, name))
     return [encode_bitmap(_as_bytes(bitmap, name)) for bitmap in bitmaps]
 
 
