@@ -3,131 +3,23 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any
 
 import numpy as np
 
 from apmeter.arrays import Flags, Floats, Indices
-from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, as_key
-from apmeter.data.wording import counted, examples, quoted
+from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
+from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
-from apmeter.formats.dict_records import DictColumns
-from apmeter.formats.files import suffix_of
-from apmeter.formats.json_columns import Columns, Keys
-from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_file import open_json
-from apmeter.formats.json_records import read_records
-from apmeter.formats.json_stream import JsonStream
+from apmeter.formats.coco_sections import CLASS_LISTS, Records, Sections, gather_sections, read_sections
+from apmeter.formats.json_columns import Keys
 from apmeter.formats.request import Request
-
-Records: TypeAlias = Columns | DictColumns
-
-CLASS_LISTS = {"neg_category_ids": Mark.VERIFIED, "not_exhaustive_category_ids": Mark.INCOMPLETE}
-IMAGE_FIELDS = [
-    Field("id", Kind.KEY, required=True),
-    Field("file_name", Kind.KEY),
-    Field("width", Kind.NUMBER),
-    Field("height", Kind.NUMBER),
-    *(Field(name, Kind.LIST) for name in CLASS_LISTS),
-]
-
-
-class Sections(NamedTuple):
-    """The parts of a COCO file that matter. A result list has only annotations."""
-
-    source: str
-    annotations: Records
-    images: Records | None = None
-    categories: Any = None
 
 
 def read_coco(source: Any, request: Request) -> Objects:
     """Read a file, or the dict or list that it would parse to."""
     read = read_sections if isinstance(source, str | os.PathLike) else gather_sections
     return to_objects(read(source, request), request)
-
-
-def annotation_fields(request: Request) -> list[Field]:
-    """What a run needs of each annotation. The rest is only checked for syntax."""
-    fields = [
-        Field("image_id", Kind.KEY),
-        Field("category_id", Kind.KEY, required=not request.options.get("class_agnostic")),
-        Field("bbox", Kind.VECTOR, 4),
-    ]
-    if request.is_truth:
-        fields += [
-            Field("score", Kind.NUMBER_IF_ANY),
-            Field("id", Kind.NUMBER_IF_ANY),
-            Field("area", Kind.NUMBER),
-        ]
-        fields += [Field("iscrowd", Kind.FLAG), Field("ignore", Kind.FLAG)]
-    else:
-        fields += [Field("score", Kind.NUMBER), Field("file_name", Kind.KEY)]
-    if request.iou_type == "segm":
-        fields.append(Field("segmentation", Kind.MASK))
-    elif request.iou_type == "keypoints":
-        fields += [
-            Field("keypoints", Kind.POINTS, 3 if request.is_truth else 2),
-            Field("num_keypoints", Kind.NUMBER),
-        ]
-    elif request.iou_type == "obb":
-        fields.append(Field("poly", Kind.VECTOR, 8))
-    return fields
-
-
-def read_sections(path: Any, request: Request) -> Sections:
-    fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
-    with open_json(path) as stream:
-        return stream_sections(stream, fields, request.threads)
-
-
-def stream_sections(stream: JsonStream, fields: dict[str, list[Field]], threads: int) -> Sections:
-    """Read a whole stream, with the fields wanted of its "annotations" and its "images"."""
-    name, is_lines = stream.name, suffix_of(stream.name) in (".jsonl", ".ndjson")
-    if not is_lines and not stream.peek():
-        raise InputError(f"{name} is empty. For no objects at all, write [].", "truncated-file")
-    found: dict[str, Any] = {}
-    if is_lines or stream.peek() == b"[":
-        found["annotations"] = read_records(stream, fields["annotations"], threads, lines=is_lines)
-    else:
-        for key in stream.members():
-            if key in fields and stream.peek() == b"[":
-                found[key] = read_records(stream, fields[key], threads, section=key)
-            elif key == "categories":
-                found[key] = stream.value()
-            else:
-                stream.raw_value()
-                found[key] = None
-    if found.get("annotations") is None:
-        raise _no_annotations(name, found)
-    stream.take(b"")
-    return Sections(name, found["annotations"], found.get("images"), found.get("categories"))
-
-
-def gather_sections(source: Any, request: Request) -> Sections:
-    name = f"the {request.side} in memory"
-    source = getattr(source, "dataset", source)  # a COCO object of pycocotools or its kin
-    if not isinstance(source, Iterable):
-        raise InputError(
-            f"Can't read {quoted(source)} as {request.side}. Pass a path, a dict or a list.", "bad-input"
-        )
-    if not isinstance(source, Mapping):
-        return Sections(name, DictColumns(source, annotation_fields(request), f"{name},"))
-    if not isinstance(source.get("annotations"), Iterable):
-        raise _no_annotations(name, source)
-    annotations = DictColumns(source["annotations"], annotation_fields(request), f"{name}, annotations")
-    images = source.get("images")
-    listed = DictColumns(images, IMAGE_FIELDS, f"{name}, images") if isinstance(images, Iterable) else None
-    return Sections(name, annotations, listed, source.get("categories"))
-
-
-def _no_annotations(name: str, keys: Iterable[str]) -> InputError:
-    return InputError(
-        f'{name} has no "annotations" list; its keys are {examples(keys, 8)}. COCO JSON is an object with '
-        '"images", "annotations" and "categories", or a list of results. '
-        "If it has a record a line, name it .jsonl.",
-        "malformed-file",
-    )
 
 
 def to_objects(sections: Sections, request: Request) -> Objects:

@@ -11,14 +11,8 @@ from numpy.typing import NDArray
 
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
-from apmeter.formats.coco import (
-    IMAGE_FIELDS,
-    Sections,
-    annotation_fields,
-    annotation_id_notices,
-    stream_sections,
-    to_objects,
-)
+from apmeter.formats.coco import annotation_id_notices, to_objects
+from apmeter.formats.coco_sections import IMAGE_FIELDS, Sections, annotation_fields, stream_sections
 from apmeter.formats.dict_records import DictColumns
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.request import Request

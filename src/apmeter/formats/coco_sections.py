@@ -1,0 +1,119 @@
+"""Reads the parts of COCO JSON that a run needs into raw columns, from a file or from dicts."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any, NamedTuple, TypeAlias
+
+from apmeter.data.columns import Mark
+from apmeter.data.wording import examples, quoted
+from apmeter.errors import InputError
+from apmeter.formats.dict_records import DictColumns
+from apmeter.formats.files import suffix_of
+from apmeter.formats.json_columns import Columns
+from apmeter.formats.json_fields import Field, Kind
+from apmeter.formats.json_file import open_json
+from apmeter.formats.json_records import read_records
+from apmeter.formats.json_stream import JsonStream
+from apmeter.formats.request import Request
+
+Records: TypeAlias = Columns | DictColumns
+
+CLASS_LISTS = {"neg_category_ids": Mark.VERIFIED, "not_exhaustive_category_ids": Mark.INCOMPLETE}
+IMAGE_FIELDS = [
+    Field("id", Kind.KEY, required=True),
+    Field("file_name", Kind.KEY),
+    Field("width", Kind.NUMBER),
+    Field("height", Kind.NUMBER),
+    *(Field(name, Kind.LIST) for name in CLASS_LISTS),
+]
+
+
+class Sections(NamedTuple):
+    """The parts of a COCO file that matter. A result list has only annotations."""
+
+    source: str
+    annotations: Records
+    images: Records | None = None
+    categories: Any = None
+
+
+def annotation_fields(request: Request) -> list[Field]:
+    """What a run needs of each annotation. The rest is only checked for syntax."""
+    fields = [
+        Field("image_id", Kind.KEY),
+        Field("category_id", Kind.KEY, required=not request.options.get("class_agnostic")),
+        Field("bbox", Kind.VECTOR, 4),
+    ]
+    if request.is_truth:
+        fields += [
+            Field("score", Kind.NUMBER_IF_ANY),
+            Field("id", Kind.NUMBER_IF_ANY),
+            Field("area", Kind.NUMBER),
+        ]
+        fields += [Field("iscrowd", Kind.FLAG), Field("ignore", Kind.FLAG)]
+    else:
+        fields += [Field("score", Kind.NUMBER), Field("file_name", Kind.KEY)]
+    if request.iou_type == "segm":
+        fields.append(Field("segmentation", Kind.MASK))
+    elif request.iou_type == "keypoints":
+        fields += [
+            Field("keypoints", Kind.POINTS, 3 if request.is_truth else 2),
+            Field("num_keypoints", Kind.NUMBER),
+        ]
+    elif request.iou_type == "obb":
+        fields.append(Field("poly", Kind.VECTOR, 8))
+    return fields
+
+
+def read_sections(path: Any, request: Request) -> Sections:
+    fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
+    with open_json(path) as stream:
+        return stream_sections(stream, fields, request.threads)
+
+
+def stream_sections(stream: JsonStream, fields: dict[str, list[Field]], threads: int) -> Sections:
+    """Read a whole stream, with the fields wanted of its "annotations" and its "images"."""
+    name, is_lines = stream.name, suffix_of(stream.name) in (".jsonl", ".ndjson")
+    if not is_lines and not stream.peek():
+        raise InputError(f"{name} is empty. For no objects at all, write [].", "truncated-file")
+    found: dict[str, Any] = {}
+    if is_lines or stream.peek() == b"[":
+        found["annotations"] = read_records(stream, fields["annotations"], threads, lines=is_lines)
+    else:
+        for key in stream.members():
+            if key in fields and stream.peek() == b"[":
+                found[key] = read_records(stream, fields[key], threads, section=key)
+            elif key == "categories":
+                found[key] = stream.value()
+            else:
+                stream.raw_value()
+                found[key] = None
+    if found.get("annotations") is None:
+        raise _no_annotations(name, found)
+    stream.take(b"")
+    return Sections(name, found["annotations"], found.get("images"), found.get("categories"))
+
+
+def gather_sections(source: Any, request: Request) -> Sections:
+    name = f"the {request.side} in memory"
+    source = getattr(source, "dataset", source)  # a COCO object of pycocotools or its kin
+    if not isinstance(source, Iterable):
+        raise InputError(
+            f"Can't read {quoted(source)} as {request.side}. Pass a path, a dict or a list.", "bad-input"
+        )
+    if not isinstance(source, Mapping):
+        return Sections(name, DictColumns(source, annotation_fields(request), f"{name},"))
+    if not isinstance(source.get("annotations"), Iterable):
+        raise _no_annotations(name, source)
+    annotations = DictColumns(source["annotations"], annotation_fields(request), f"{name}, annotations")
+    images = source.get("images")
+    listed = DictColumns(images, IMAGE_FIELDS, f"{name}, images") if isinstance(images, Iterable) else None
+    return Sections(name, annotations, listed, source.get("categories"))
+
+
+def _no_annotations(name: str, keys: Iterable[str]) -> InputError:
+    return InputError(
+        f'{name} has no "annotations" list; its keys are {examples(keys, 8)}. COCO JSON is an object with '
+        '"images", "annotations" and "categories", or a list of results. '
+        "If it has a record a line, name it .jsonl.",
+        "malformed-file",
+    )
