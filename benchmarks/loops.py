@@ -118,8 +118,7 @@ def vernier(job: Job) -> Figures:
     truth, images = read_batches(job)
     batches = [[{"image_id": image.record["id"], **predicted(image)} for image in batch] for batch in images]
     evaluator = Evaluator(iou=Bbox(), parity_mode="strict")
-    # With batches this small, its own thread pool only slows it.
-    with evaluator.background(json.dumps(truth).encode()) as background, job.timed():
+    with evaluator.background(json.dumps(truth).encode(), num_threads=job.threads) as background, job.timed():
         for batch in batches:
             background.submit(batch)
         return list(background.finalize().stats)

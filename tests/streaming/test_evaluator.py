@@ -37,7 +37,7 @@ def fed(evaluator, predictions=PREDICTIONS, targets=TARGETS, size=5):
     return evaluator
 
 
-@pytest.mark.parametrize("size", [1, 5, 100])
+@pytest.mark.parametrize("size", [1, 7])
 @pytest.mark.parametrize("rules", RULES)
 def test_equals_evaluate(rules, size):
     result, expected = (

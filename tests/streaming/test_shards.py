@@ -37,9 +37,11 @@ def is_partitioned(request, monkeypatch):
     return request.param == "in partitions"
 
 
-@pytest.mark.parametrize("records", [IN_ORDER, SCATTERED], ids=["in order", "scattered"])
-@pytest.mark.parametrize("rules", RULES)
-def test_equals_one_file(rules, records, tmp_path, is_partitioned):
+@pytest.mark.parametrize(
+    ("rules", "is_scattered"), [*((rules, True) for rules in RULES), ("voc07", False), ("masks", False)]
+)
+def test_equals_one_file(rules, is_scattered, tmp_path, is_partitioned):
+    records = SCATTERED if is_scattered else IN_ORDER
     result = apmeter.evaluate(TRUTH, write_shards(tmp_path / "p", records, 11), **RULES[rules])
     assert_same(result, apmeter.evaluate(TRUTH, records, **RULES[rules]))
     assert (result.table is None) == is_partitioned

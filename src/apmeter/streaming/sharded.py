@@ -46,17 +46,14 @@ def evaluate_shards(
     truth: object, predictions: object, protocol: Protocol, options: Options, client: Any
 ) -> Result:
     """Each side is `Shards`, or any one source."""
-    hints = load_hints(options)
+    hints, threads = load_hints(options), thread_count(options.get("threads"))
     if client is None:
-        session, threads = local_runner(), thread_count(options.get("threads"))
+        session = local_runner()
     else:
         from apmeter.integrations.dask_runner import absolute, dask_runner, for_workers
 
-        # A worker runs as many tasks at once as it has threads.
-        session, threads = (
-            dask_runner(client),
-            thread_count(1 if options.get("threads") is None else options["threads"]),
-        )
+        session = dask_runner(client)
+        threads = options.get("threads") or 1  # A worker runs as many tasks at once as it has threads.
         truth, predictions, options = absolute(truth), absolute(predictions), for_workers(options)
     job = tasks.Job(protocol, options, threads)
     with session as runner:
