@@ -19,9 +19,9 @@ def open_json(path: PathLike) -> Iterator[JsonStream]:
             if not name.lower().endswith(".gz"):
                 yield JsonStream(file, name, os.fstat(file.fileno()).st_size)
                 return
-            import gzip
+            from apmeter.formats.gzip_file import Unpacked
 
-            with gzip.GzipFile(fileobj=file) as unpacked:
+            with Unpacked(file, name) as unpacked:
                 yield JsonStream(unpacked, name, 0)
     except (OSError, EOFError, zlib.error) as error:
         raise unreadable(name, error) from None
