@@ -113,3 +113,9 @@ def test_a_picture_past_pillows_limit(tmp_path, monkeypatch):
     pictures(tmp_path / "images")
     monkeypatch.setattr("PIL.Image.MAX_IMAGE_PIXELS", 100)
     assert picture_sizes([str(tmp_path / "images" / "a.png")]).tolist() == [[640, 480]]
+
+
+def test_a_devkits_sets_are_named_where_none_was_chosen(tmp_path, is_right):
+    for split in ("train", "val"):
+        write(tmp_path / "ImageSets" / "Main" / f"{split}.txt", "a\n")
+    assert "split-chosen" in notice_codes(is_right(cases.voc(tmp_path, TRUTH), RECORDS))

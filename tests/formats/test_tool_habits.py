@@ -85,3 +85,24 @@ def test_a_labelme_mask_includes_its_last_pixel(tmp_path):
     shape = {"label": "cat", "shape_type": "mask", "points": [[2, 3], [5, 7]]}
     path = write(tmp_path / "a.json", json.dumps({"shapes": [shape]}))
     assert load_side(path, "truth", "bbox", {}, 1).boxes.tolist() == [[2, 3, 6, 8]]
+
+
+def test_line_numbers_count_the_empty_rows(tmp_path):
+    table = write(tmp_path / "p.csv", "image,x1,y1,x2,y2,score\n\na,1,1,9,9,1\n,,,,,\n\na,1,1,9,9,\n")
+    assert "line 6: the score is missing" in str(refusal(cases.coco_value(TRUTH), table))
+
+
+@pytest.mark.parametrize("kind", ["String", "Categorical"])
+def test_polars_lists_and_categories(kind, is_right):
+    polars = pytest.importorskip("polars")
+    rows = [
+        {"image": row.image, "class": row.name, "bbox": list(map(float, row.xyxy)), "score": row.score}
+        for row in PREDICTIONS
+    ]
+    is_right(cases.coco_value(TRUTH), polars.DataFrame(rows).cast({"class": getattr(polars, kind)}))
+
+
+def test_classes_need_not_pair_in_a_class_agnostic_run():
+    truth, found = {"boxes": [[0, 0, 9, 9]], "labels": ["cat"]}, {"boxes": [[0, 0, 9, 9]], "scores": [1]}
+    result = apmeter.evaluate([truth], [found], class_agnostic=True)
+    assert result.map == pytest.approx(1) and "unknown-classes" not in notice_codes(result)

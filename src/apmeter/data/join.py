@@ -9,12 +9,10 @@ import numpy as np
 
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, Scene
 from apmeter.data.image_names import MISSING, all_names
+from apmeter.data.mismatches import refuse_unrelated_classes, unknown_classes, unknown_images
 from apmeter.data.pair_classes import (
     ClassList,
-    class_names,
     counted_in_order,
-    is_numbered,
-    likely_offset,
     pair_classes,
     shifted,
     sorted_classes,
@@ -66,6 +64,7 @@ class Hints:
     class_key: str | None = None
     unknown_images: str | None = None
     as_is: bool = False
+    class_agnostic: bool = False
 
 
 class Join:
@@ -153,7 +152,7 @@ class Join:
             notices.append(Notice("images-left-out", message))
             return truth, places, key
         if asked != "empty" and (truth.images.complete or len(unknown) > paired):
-            raise _unknown_images(truth, predictions, unknown)
+            raise unknown_images(truth, predictions, unknown)
 
         message = f"{truth.source} has no labels for {which}, so every detection there is a false positive."
         notices.append(Notice("images-without-labels", message))
@@ -179,18 +178,15 @@ class Join:
         lacking = [index for index, place in enumerate(places) if place == MISSING and in_use[index]]
         if not lacking:
             return classes, places, key
-        if len(self.truth) and not (hints.as_is or hints.class_order or hints.class_key):
-            _refuse_unrelated_classes(self.truth, predictions, places)
+        if len(self.truth) and not (
+            hints.as_is or hints.class_agnostic or hints.class_order or hints.class_key
+        ):
+            refuse_unrelated_classes(self.truth, predictions, places)
         lacking = [lacking[place] for place in key_order([others.ids[index] for index in lacking])]
         for place, index in enumerate(lacking, len(classes)):
             places[index] = place
-        message = (
-            f"The truth lacks {counted(len(lacking), 'predicted class')} "
-            f"({examples(map(others.name, lacking), 10)}), left out of the mean."
-        )
-        if offset := likely_offset(classes, others):
-            message += f" If the numbers are shifted, pass --class-offset {hints.class_offset + offset}."
-        notices.append(Notice("unknown-classes", message))
+        if not hints.class_agnostic:
+            notices.append(unknown_classes(classes, others, lacking, hints.class_offset))
         return with_more(classes, others, lacking), places, key
 
     def _with_exclusions(self, truth: Objects, exclude: Exclusions) -> Objects:
@@ -268,53 +264,3 @@ def _with_sizes_of(images: Images, others: Images, places: list[int]) -> Images:
     sizes[np.array(places, np.intp)] = others.sizes
     known = sizes[:-1] if images.sizes is None else np.where(images.sizes > 0, images.sizes, sizes[:-1])
     return replace(images, sizes=known)
-
-
-def _unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> InputError:
-    others = predictions.images
-    rows = np.flatnonzero(np.isin(predictions.image, unknown))
-    ours = (
-        key if str(key) == name else (key, name)
-        for key, name in zip(truth.images.ids, all_names(truth.images), strict=True)
-    )
-    remedy = "Pass --unknown-images skip to leave them out, or --unknown-images empty if they hold nothing."
-    if len(unknown) == len(others):
-        remedy = "Check that both sides are of the same split, and name their images alike."
-        if others.names and set(others.ids) <= set(truth.images.ids):
-            remedy = "The ids agree: if the names are wrong, pass --join-images-by id."
-        elif isinstance(others.ids[0], int) and isinstance(next(iter(truth.images.ids), 0), str):
-            remedy = "If the numbers are indices, pass --images with a list of 'name index' lines."
-    return InputError(
-        f"{predictions.describe(int(rows[0]))}: the truth has no such image. This affects "
-        f"{counted(len(rows), 'prediction')} on {len(unknown):,} of {counted(len(others), 'image')}, such as "
-        f"{examples(map(others.name, unknown))}. {truth.source} has {examples(ours)}. {remedy}",
-        "unknown-images",
-    )
-
-
-def _refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[int]) -> None:
-    """Where the sides can't mean the same by their classes, a score of 0 would be no answer."""
-    ours, theirs = truth.classes, predictions.classes
-    none_pair = max(places) == MISSING
-    from_zero = theirs.first_index == 0 and ours.first_index is None and 0 in set(theirs.ids) - set(ours.ids)
-    if is_numbered(theirs) and (from_zero or not any(isinstance(key, int) for key in ours.ids)):
-        raise InputError(
-            f"{predictions.source} numbers its classes ({examples(sorted(theirs.ids))}), and nothing says "
-            f"which of the truth's ({examples(class_names(ours))}) each number means. Pass --classes with "
-            "the names in the model's order, or --class-order alphabetical or contiguous if it is that.",
-            "need-class-names",
-        )
-    if none_pair and is_numbered(ours) and not is_numbered(theirs):
-        raise InputError(
-            f"{truth.source} numbers its classes ({examples(ours.ids)}), and nothing says which of the "
-            f"predicted ones ({examples(class_names(theirs))}) each number means. "
-            "Pass --classes with the names in the truth's order.",
-            "need-class-names",
-        )
-    if none_pair and not is_numbered(theirs):
-        raise InputError(
-            f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
-            f"({examples(class_names(ours))}). Pass --classes with a list that relates them, "
-            "--join-classes-by id if only the names differ, or --as-is to score them as they are.",
-            "unknown-classes",
-        )

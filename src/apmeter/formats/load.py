@@ -86,6 +86,7 @@ def load_hints(options: Options) -> Hints:
         image_key=one_of(options.get("join_images_by"), JOIN_KEYS, "--join-images-by"),
         class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, "--join-classes-by"),
         as_is=options.get("as_is", False),
+        class_agnostic=options.get("class_agnostic", False),
     )
 
 

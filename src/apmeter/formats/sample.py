@@ -46,7 +46,11 @@ class Sample:
     def only_file(self) -> str:
         if len(self.files) != 1:
             names = examples(sorted(map(os.path.basename, self.files)))
-            raise InputError(f"{self.source} is a folder, with {names}. Give one file.", "unknown-format")
+            raise InputError(
+                f"{self.source} is a folder, with {names}. Give one file, or a quoted pattern such as "
+                f"'folder/*{self.suffix}' to read them all as one set.",
+                "unknown-format",
+            )
         return self.files[0]
 
 

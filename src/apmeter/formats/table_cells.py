@@ -23,6 +23,7 @@ WORDS = {
 }
 GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
 """A whole number with a mark between its thousands."""
+LIST_ITEM = re.compile(r"[^\s,;()\[\]]+")
 TIDY = str.maketrans("\N{MINUS SIGN}", "-", " '\N{RIGHT SINGLE QUOTATION MARK}")
 
 
@@ -73,7 +74,10 @@ class Cells:
         """A column of lists of numbers, or of their text, as rows. An empty cell is a row of NaN."""
         column = self._table.columns[role]
         try:
-            values = np.array(column if getattr(column, "ndim", 1) > 1 else list(column), np.float64)
+            cells = column if getattr(column, "ndim", 1) > 1 else list(column)
+            if len(cells) and isinstance(cells[0], str):
+                cells = list(map(LIST_ITEM.findall, cells))
+            values = np.array(cells, np.float64)
             if values.ndim > 1 and length in (None, values[0].size):
                 return values.reshape(len(values), -1)
         except (TypeError, ValueError, OverflowError):
@@ -81,7 +85,7 @@ class Cells:
         rows = []
         for row, cell in enumerate(column):
             try:
-                parts = re.findall(r"[^\s,;()\[\]]+", cell) if isinstance(cell, str) else cell
+                parts = LIST_ITEM.findall(cell) if isinstance(cell, str) else cell
                 is_empty = np.ndim(parts) == 0 and str(parts).lower() in ("nan", *WORDS)
                 rows.append(np.empty(0) if is_empty else np.array(parts, np.float64).ravel())
             except (TypeError, ValueError, OverflowError):

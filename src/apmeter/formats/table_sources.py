@@ -101,10 +101,12 @@ def _is_flat(table: Any) -> bool:
 
 
 def _values(column: Any, role: str) -> Any:
-    """pandas and Arrow find a column's distinct ids far faster than Python can."""
+    """pandas, polars and Arrow find a column's distinct ids far faster than Python can."""
     if role in KEY_ROLES and hasattr(column, "factorize") and column.dtype != object:
         codes, distinct = column.factorize()
         return Keys(list(distinct), codes)
+    if hasattr(column, "replace_strict"):
+        return _from_polars(column, role)
     if role in KEY_ROLES and hasattr(column, "chunks") and str(column.type) in ("string", "large_string"):
         encoded = column.combine_chunks().dictionary_encode()
         return Keys(
@@ -125,8 +127,27 @@ def _values(column: Any, role: str) -> Any:
     return column if isinstance(column, Sequence) else np.asarray(column)
 
 
+def _from_polars(column: Any, role: str) -> Any:
+    kind = str(column.dtype)
+    if len(column) and not column.null_count():
+        if role in KEY_ROLES and kind.startswith(("String", "Categorical", "Enum")):
+            texts = column.cast(str)
+            distinct = texts.unique(maintain_order=True)
+            codes = texts.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32))
+            return Keys(distinct.to_list(), np.asarray(codes))
+        if (
+            kind.startswith(("List(Float", "List(Int"))
+            and column.list.len().n_unique() == 1
+            and len(column[0])
+        ):
+            return np.asarray(column.list.to_array(len(column[0])))
+    return np.asarray(column)
+
+
 def _from_arrow(array: Any) -> NDArray[Any]:
     """Arrow's own conversion imports pandas, which takes longer than reading most tables."""
+    if str(array.type) == "bool":  # Its values are bits.
+        array = array.cast("uint8")
     dtype = ARROW_NUMBERS.get(str(array.type))
     if dtype is None or array.null_count or not len(array):
         return np.asarray(array)

@@ -32,12 +32,25 @@ def read_delimited(
     start = sum(map(len, top[: header_line + 1])) if accepts(header) else len(data)
     first_line = header_line + 2
     # Semicolons are what spreadsheets separate by where the comma is the decimal mark.
-    for decimal_mark in ".," if delimiter == ";" else ".":
-        if found := read_regular(data, start, Dialect(delimiter, decimal_mark, len(header), places), threads):
-            columns, rows = found
-            return header, columns, range(first_line, first_line + rows)
+    dialects = [Dialect(delimiter, mark, len(header), places) for mark in (".," if delimiter == ";" else ".")]
+    for dialect in dialects:
+        if found := read_regular(data, start, dialect, threads):
+            return header, found[0], range(first_line, first_line + found[1])
+    if filled := _without_empty_rows(data[start:], delimiter, first_line):
+        for dialect in dialects:
+            if found := read_regular(filled[0], 0, dialect, threads):
+                return header, found[0], filled[1]
     lines = io.TextIOWrapper(io.BytesIO(data[start:]), "utf-8", newline="\n")
     return header, *_read_cells(lines, delimiter, places, header, path, first_line)
+
+
+def _without_empty_rows(body: bytes, delimiter: str, first_line: int) -> tuple[bytes, list[int]] | None:
+    """The other rows and their lines, if there are empty ones. They are often all that is irregular."""
+    rows, nothing = body.rstrip(b"\n").split(b"\n"), f" {delimiter}".encode()
+    lines = [line for line, row in enumerate(rows, first_line) if row.strip(nothing)]
+    return (
+        None if len(lines) == len(rows) else (b"\n".join([rows[line - first_line] for line in lines]), lines)
+    )
 
 
 def _find_header(

@@ -77,8 +77,11 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
         return listing, ()  # The folder is the split.
     if split is None and request.likely_split in sets:
         split = request.likely_split
-    if split is None and not (is_devkit and main_sets):
+    if split is None and not main_sets:
         return listing, ()
+    if split is None and not is_devkit:
+        message = f"Scored every XML file, though {folder} has {examples(main_sets, 10)}. See --split."
+        return listing, (Notice("split-chosen", message),) if len(main_sets) > 1 else ()
     if split is None and len(main_sets) == 1:
         split = main_sets[0]
     if split not in sets:

@@ -1,0 +1,73 @@
+"""What the join says when images or classes don't pair."""
+
+import numpy as np
+
+from apmeter.data.columns import Classes, Objects
+from apmeter.data.image_names import MISSING, all_names
+from apmeter.data.pair_classes import class_names, is_numbered, likely_offset
+from apmeter.data.wording import counted, examples
+from apmeter.errors import InputError, Notice
+
+
+def unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> InputError:
+    others = predictions.images
+    rows = np.flatnonzero(np.isin(predictions.image, unknown))
+    ours = (
+        key if str(key) == name else (key, name)
+        for key, name in zip(truth.images.ids, all_names(truth.images), strict=True)
+    )
+    remedy = "Pass --unknown-images skip to leave them out, or --unknown-images empty if they hold nothing."
+    if len(unknown) == len(others):
+        remedy = "Check that both sides are of the same split, and name their images alike."
+        if others.names and set(others.ids) <= set(truth.images.ids):
+            remedy = "The ids agree: if the names are wrong, pass --join-images-by id."
+        elif isinstance(others.ids[0], int) and isinstance(next(iter(truth.images.ids), 0), str):
+            remedy = "If the numbers are indices, pass --images with a list of 'name index' lines."
+    causes = (
+        notice.message for notice in truth.notices if notice.code in ("split-chosen", "images-left-out")
+    )
+    remedy = " ".join([*causes, remedy])
+    return InputError(
+        f"{predictions.describe(int(rows[0]))}: the truth has no such image. This affects "
+        f"{counted(len(rows), 'prediction')} on {len(unknown):,} of {counted(len(others), 'image')}, such as "
+        f"{examples(map(others.name, unknown))}. {truth.source} has {examples(ours)}. {remedy}",
+        "unknown-images",
+    )
+
+
+def unknown_classes(classes: Classes, others: Classes, lacking: list[int], given_offset: int) -> Notice:
+    message = (
+        f"The truth lacks {counted(len(lacking), 'predicted class')} "
+        f"({examples(map(others.name, lacking), 10)}), left out of the mean."
+    )
+    if offset := likely_offset(classes, others):
+        message += f" If the numbers are shifted, pass --class-offset {given_offset + offset}."
+    return Notice("unknown-classes", message)
+
+
+def refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[int]) -> None:
+    """Where the sides can't mean the same by their classes, a score of 0 would be no answer."""
+    ours, theirs = truth.classes, predictions.classes
+    none_pair = max(places) == MISSING
+    from_zero = theirs.first_index == 0 and ours.first_index is None and 0 in set(theirs.ids) - set(ours.ids)
+    if is_numbered(theirs) and (from_zero or not any(isinstance(key, int) for key in ours.ids)):
+        raise InputError(
+            f"{predictions.source} numbers its classes ({examples(sorted(theirs.ids))}), and nothing says "
+            f"which of the truth's ({examples(class_names(ours))}) each number means. Pass --classes with "
+            "the names in the model's order, or --class-order alphabetical or contiguous if it is that.",
+            "need-class-names",
+        )
+    if none_pair and is_numbered(ours) and not is_numbered(theirs):
+        raise InputError(
+            f"{truth.source} numbers its classes ({examples(ours.ids)}), and nothing says which of the "
+            f"predicted ones ({examples(class_names(theirs))}) each number means. "
+            "Pass --classes with the names in the truth's order.",
+            "need-class-names",
+        )
+    if none_pair and not is_numbered(theirs):
+        raise InputError(
+            f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
+            f"({examples(class_names(ours))}). Pass --classes with a list that relates them, "
+            "--join-classes-by id if only the names differ, or --as-is to score them as they are.",
+            "unknown-classes",
+        )
