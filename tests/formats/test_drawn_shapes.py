@@ -5,10 +5,10 @@ import json
 import numpy as np
 import pytest
 from format_cases import notice_codes, write
+from joined_scene import load_scene
 
 import apmeter
 from apmeter import rle
-from apmeter.formats.load import load_scene
 
 
 def truth_of(path, iou_type="bbox"):

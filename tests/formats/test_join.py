@@ -7,9 +7,10 @@ import format_cases as cases
 import numpy as np
 import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, notice_codes, refusal
+from joined_scene import load_scene
 
 import apmeter
-from apmeter.formats.load import load_join, load_scene, load_side
+from apmeter.formats.load import load_join, load_side
 
 
 def truth_of(files, classes=("cat",)):

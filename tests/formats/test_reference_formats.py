@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 from format_cases import refusal
+from joined_scene import load_scene
 
 import apmeter
-from apmeter.formats.load import load_scene
 from apmeter.protocols import COCO
 
 

@@ -106,3 +106,10 @@ def test_classes_need_not_pair_in_a_class_agnostic_run():
     truth, found = {"boxes": [[0, 0, 9, 9]], "labels": ["cat"]}, {"boxes": [[0, 0, 9, 9]], "scores": [1]}
     result = apmeter.evaluate([truth], [found], class_agnostic=True)
     assert result.map == pytest.approx(1) and "unknown-classes" not in notice_codes(result)
+
+
+def test_an_image_named_like_a_comment_is_not_silently_missed(tmp_path):
+    (tmp_path / "comp4_det_test_cat.txt").write_text("a 0.9 0 0 9 9\n#1 0.9 0 0 9 9\n")
+    truth = {"image_id": ["a", "#1"], "labels": ["cat", "cat"], "boxes": [[0, 0, 9, 9]] * 2}
+    with pytest.raises(apmeter.InputError, match="begins with # is a comment"):
+        apmeter.evaluate(truth, tmp_path)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from importlib import import_module
 from typing import Any, get_args
 
-from apmeter.data.columns import Objects, Scene
+from apmeter.data.columns import Objects
 from apmeter.data.join import Hints, Join
 from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
@@ -26,12 +26,6 @@ LISTS = {
     "pred_classes": ("pred_classes", "class_lists", "read_class_list"),
 }
 """The options that name a list: the hint that each becomes, and the module and function that read it."""
-
-
-def load_scene(truth: object, predictions: object, iou_type: str, options: Options, threads: int) -> Scene:
-    """Read and join both sides. Each is a path, data in memory, or `Objects` that are already read."""
-    truth, predictions = load_sides(truth, predictions, iou_type, options, threads)
-    return load_join(truth, options).scene(predictions)
 
 
 def load_sides(

@@ -19,6 +19,12 @@ DEVKIT_NAME = re.compile(r"(?:.*_)?det_(?P<split>[^_]+)_(?P<name>.+)")
 def read_voc_results(source: object, request: Request) -> Objects:
     path = as_path(source, "VOC results")
     files = _class_files(path, request)
+    if request.truth and (hidden := [key for key in request.truth.images.ids if str(key).startswith("#")]):
+        raise InputError(
+            f"A line of {path} that begins with # is a comment, so it can't give results for the images "
+            f"{examples(hidden)}. Rename them, or save the results as a table.",
+            "ambiguous-image",
+        )
     rows = read_rows(list(files.values()))
     rows.expect(5, "image score xmin ymin xmax ymax")
     images, image = rows.labels, rows.label
