@@ -145,7 +145,7 @@ def _mended_table(lane: Lane, kind: Bytes, claims: Pairs, missed: Flags, unfound
     band_of: BandBits = np.array([1 << each for each in Kind], np.uint16)
     outside = np.left_shift(1, kind, dtype=np.uint16, casting="unsafe") | band_of[Kind.FALSE_POSITIVES]
     # Slot k is a hit only with kind k mended, and slot NONE is a hit whatever is mended.
-    hit = np.append(band_of[:-1], EVERY_BAND).astype(np.uint64)[:, None]
+    hit = np.append(band_of[:-1], np.uint16(EVERY_BAND)).astype(np.uint64)[:, None]
     slot: Indices = np.full(len(kind), UNMATCHED, np.int32)
     slot[rows_of(lane.right)] = Kind.NONE
     tier = ~(lane.right | lane.wrong) * np.uint8(Tier.EXCLUDED)

@@ -7,7 +7,6 @@ import zlib
 from importlib.resources import files
 from typing import Any
 
-import msgspec
 import numpy as np
 
 from apmeter.analysis.error_kinds import SIX_KINDS, Kind
@@ -90,6 +89,7 @@ def write_report(
 
 def _packed(data: dict[str, Any]) -> str:
     """As JSON, in which NaN is null, deflated and in Base64."""
+    msgspec = import_extra("msgspec", "report", "The report")
     return base64.b64encode(zlib.compress(msgspec.json.encode(data), 2)).decode()
 
 
