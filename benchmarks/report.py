@@ -41,7 +41,7 @@ def case_table(result: Result) -> str:
         else [outcome.tool.name, *_costs(outcome.best), _agreement(outcome, result.outcomes)]
         for outcome in result.outcomes
     ]
-    table = _table(["Tool", "Inside", "Whole process", "Peak memory", "Figures"], rows)
+    table = markdown_table(["Tool", "Inside", "Whole process", "Peak memory", "Figures"], rows)
     return f"### {result.case.name}\n\n{result.case.about}. Threads: {result.threads}.\n\n{table}"
 
 
@@ -52,7 +52,7 @@ def ratio_table(results: Sequence[Result]) -> str:
         for ours in (outcome for outcome in outcomes if outcome.tool.role == "ours"):
             name = case.name if ours.tool.name == "apmeter" else f"{case.name}: {ours.tool.name}"
             rows.append([name, *_against_peers(ours, finished(outcomes, "peer"))])
-    return f"### apmeter against the best peer\n\n{LEGEND}\n\n{_table(header, rows)}"
+    return f"### apmeter against the best peer\n\n{LEGEND}\n\n{markdown_table(header, rows)}"
 
 
 def growth_table(results: Sequence[Result]) -> str:
@@ -70,7 +70,7 @@ def growth_table(results: Sequence[Result]) -> str:
         if (base := best.get((smaller.get(name, ""), tool)))
     ]
     header = ["Cases", "Tool", "Inside", "Whole process", "Peak memory"]
-    return f"### Growth\n\n{_table(header, rows)}" if rows else ""
+    return f"### Growth\n\n{markdown_table(header, rows)}" if rows else ""
 
 
 def as_data(result: Result) -> dict[str, Any]:
@@ -115,7 +115,7 @@ def _agreement(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
     return f"within {gap:.0e}" if gap else "equal"
 
 
-def _table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
+def markdown_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> str:
     """Padded to read well in a terminal. The columns between the first and the last are set right."""
     cells = [[cell.replace("|", "\\|") for cell in row] for row in (header, *rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
