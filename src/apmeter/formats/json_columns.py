@@ -1,6 +1,7 @@
 """Collects what the JSON record parser finds, chunk by chunk, into whole columns."""
 
 import json
+import mmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,6 +12,8 @@ from apmeter.data.masks import MaskKind, Masks
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.json_kernel import RecordParser, cell_count
 from apmeter.formats.vocabulary_kernel import Vocabulary
+
+SMALLEST_MAPPING = 4 << 20
 
 
 class Keys(NamedTuple):
@@ -38,14 +41,34 @@ class _Growing:
         """Add `count` rows, and return them to be filled."""
         start, self.count = self.count, self.count + count
         if self.count > len(self._array):
-            larger = np.empty((int(self.count * growth) + 1, *self._array.shape[1:]), self._array.dtype)
+            larger = self._allocate(int(self.count * growth) + 1)
             larger[:start] = self._array[:start]
             self._array = larger
         return self._array[start : self.count]
 
+    def _allocate(self, rows: int) -> NDArray[Any]:
+        return np.empty((rows, *self._array.shape[1:]), self._array.dtype)
+
     @property
     def whole(self) -> NDArray[Any]:
         return self._array[: self.count]
+
+
+class _Payload(_Growing):
+    """A flat array in ordinary pages.
+
+    NumPy asks for huge pages. They don't help what is read in order, and in a virtual machine that hands
+    free memory back to its host they cost twice as much to touch.
+    """
+
+    def _allocate(self, rows: int) -> NDArray[Any]:
+        size = rows * self._array.itemsize
+        if size < SMALLEST_MAPPING:
+            return super()._allocate(rows)
+        try:
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), self._array.dtype)
+        except OSError:  # which would be blamed on the file
+            raise MemoryError from None
 
 
 class Columns:
@@ -56,7 +79,7 @@ class Columns:
         self._fields = fields
         self._cells: dict[str, _Growing] = {}
         self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind == Kind.KEY}
-        self._numbers, self._characters = _Growing(np.float64), _Growing(np.uint8)
+        self._numbers, self._characters = _Payload(np.float64), _Payload(np.uint8)
         self._part_offsets = _Growing(np.int64)
         self._part_offsets.extend(1, 1)[:] = 0
 
