@@ -222,3 +222,15 @@ def test_many_text_ids():
     keys = json_records.read_records(stream_of(text), [Field("id", Kind.KEY)], 2).keys("id")
     assert [keys.values[code] for code in keys.codes] == chosen
     assert len(keys.values) == len(set(chosen))
+
+
+@pytest.mark.parametrize("chunk", range(17, 90, 4))
+def test_a_chunk_may_end_inside_a_polygon_or_a_long_number(monkeypatch, chunk):
+    monkeypatch.setattr(json_records, "SMALLEST_CHUNK", chunk)
+    monkeypatch.setattr(json_records, "LARGEST_CHUNK", chunk)
+    long_number = "49898000970165289091819.7904142094057"
+    polygon = f'{{"note": [{{}},{{}}], "mask": [[1, 2, {long_number}, 4]]}}'
+    text = f'[{{"mask": [[5, 6]]}},{{"mask": [[7, 8]], "note": [{{}},{{}}]}},{polygon},{polygon}]'
+    masks = json_records.read_records(stream_of(text), [Field("mask", Kind.MASK)], 1).masks("mask")
+    assert masks.numbers.tolist() == [5, 6, 7, 8, *[1, 2, float(long_number), 4] * 2]
+    assert masks.part_offsets.tolist() == [0, 2, 4, 8, 12]
