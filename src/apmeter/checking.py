@@ -5,15 +5,15 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from apmeter.analysis.checks import join_checked, review
+from apmeter.analysis.checks import review
 from apmeter.analysis.checks.misreading import truth_checked
-from apmeter.api import refuse_unknown_options
+from apmeter.api import read_scene, refuse_unknown_options
 from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.data.wording import counted
 from apmeter.engine.matching import match
 from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
-from apmeter.formats.load import load_join, load_side, load_sides
+from apmeter.formats.load import load_join, load_side
 from apmeter.options import Options
 from apmeter.parallel import thread_count
 from apmeter.present.summary import FORMAT_VERSION, notice_lines
@@ -57,7 +57,7 @@ class Findings:
         amounts = ", ".join(counted(count, _SINGULAR[name]) for name, count in (self.counts or {}).items())
         blocks = [
             amounts and f"Read {amounts}" + (f"\nJoined {self.joined}" if self.joined else ""),
-            *(notice_lines([error]).replace("Notice", "Error", 1) for error in self.errors),
+            *(notice_lines([error], "Error") for error in self.errors),
             notice_lines(self.notices),
             f"{counted(len(self.errors), 'error')}, {counted(len(self.notices), 'notice')}",
         ]
@@ -103,8 +103,7 @@ def check(
 
 def _read(truth: Any, predictions: Any, protocol: Protocol, options: Options, threads: int) -> Scene:
     if predictions is not None:
-        truth, predictions = load_sides(truth, predictions, protocol.iou_type, options, threads)
-        return join_checked(load_join(truth, options), predictions, protocol)
+        return read_scene(truth, predictions, protocol, options)
     join = load_join(load_side(truth, "truth", protocol.iou_type, options, threads), options)
     notices, no_rows = truth_checked(join, protocol), np.empty(0, np.int32)
     scene = join.scene(Objects("no predictions", Images([]), Classes([]), no_rows, no_rows))

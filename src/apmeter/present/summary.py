@@ -82,10 +82,10 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
     return Table(("Class", "Objects", "Detections", "AP", *extra, "Recall"), rows)
 
 
-def notice_lines(notices: Iterable[Notice]) -> str:
+def notice_lines(notices: Iterable[Notice], heading: str = "Notice") -> str:
     return "\n".join(
         textwrap.fill(
-            printable(f"Notice [{notice.code}]: {notice.message}"),
+            printable(f"{heading} [{notice.code}]: {notice.message}"),
             100,
             subsequent_indent="  ",
             break_long_words=False,
