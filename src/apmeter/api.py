@@ -69,9 +69,9 @@ def score(scene: Scene, protocol: Protocol, options: Options, *, is_default: boo
     return replace(result, notices=(*result.notices, *notices))
 
 
-def refuse_unknown_options(options: Mapping[str, object], known: type = Options) -> None:
-    for name in options.keys() - known.__annotations__.keys():
+def refuse_unknown_options(options: Mapping[str, object]) -> None:
+    for name in options.keys() - Options.__annotations__.keys():
         from difflib import get_close_matches
 
-        near = get_close_matches(name, known.__annotations__, 1)
+        near = get_close_matches(name, Options.__annotations__, 1)
         raise TypeError(f"There is no option {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
