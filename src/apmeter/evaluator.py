@@ -9,13 +9,11 @@ from apmeter.options import Options
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
+from apmeter.stored.plain import from_state, to_state
 from apmeter.streaming.known_truth import KnownTruth
 from apmeter.streaming.scorer import Scorer
 from apmeter.streaming.stream import Stream, check_same_numbering
 from apmeter.streaming.tally import Tally
-
-STATE_VERSION = 1
-"""Of a pickled evaluator. Every release must open those of all earlier ones."""
 
 
 class Evaluator:
@@ -124,22 +122,18 @@ class Evaluator:
 
     def __getstate__(self) -> dict[str, Any]:
         scorer = self._stream.scorer
-        return {
-            "version": STATE_VERSION,
-            "protocol": scorer.protocol,
-            "options": scorer.options,
-            "hints": scorer.hints,
-            "truth": scorer.truth and scorer.truth.as_read,
-            "tally": self._stream.tally(),
-        }
+        return to_state(
+            {
+                "protocol": scorer.protocol,
+                "options": scorer.options,
+                "hints": scorer.hints,
+                "truth": scorer.truth and scorer.truth.as_read,
+                "tally": self._stream.tally(),
+            }
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        if state["version"] > STATE_VERSION:
-            raise InputError(
-                f"This Evaluator was saved by a later apmeter, in format {state['version']}; this one reads "
-                f"up to {STATE_VERSION}. Upgrade apmeter.",
-                "newer-format",
-            )
+        state = from_state(state)
         truth = None if state["truth"] is None else KnownTruth(state["truth"], state["hints"])
         self._stream = Stream(
             Scorer(state["protocol"], state["options"], state["hints"], truth), state["tally"]

@@ -1,6 +1,7 @@
 """What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
 from collections.abc import Iterable
+from dataclasses import fields
 from math import isnan
 from typing import TYPE_CHECKING, Any, Self
 
@@ -8,6 +9,7 @@ from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
 from apmeter.present.summary import summary_dict, summary_html, summary_text
+from apmeter.stored.plain import from_state, to_state
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -176,6 +178,12 @@ class Result(Evaluation):
         from apmeter.analysis.lane import Lane
 
         return Lane(self, iou)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return to_state({field.name: getattr(self, field.name) for field in fields(self)})
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(from_state(state))
 
     def __repr__(self) -> str:
         return summary_text(self)

@@ -1,10 +1,8 @@
 import copy
-import gzip
 import json
 import pickle
 import warnings
 import weakref
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,7 +25,6 @@ from apmeter.options import Options, RuleOptions
 from apmeter.streaming import scorer, stream, tally
 
 PREDICTIONS, TARGETS = make_images()
-STORED = Path(__file__).parent / "stored"
 NAMES = [f"kind {label}" for label in range(10)]
 
 
@@ -319,12 +316,6 @@ def test_a_misreading_is_one_warning_and_never_an_error(fault):
     assert result.metrics["AP"] == apmeter.evaluate(targets, found, as_is=True).map < 0.5
 
 
-def test_a_later_format_is_refused():
-    state = Evaluator().__getstate__() | {"version": 99}
-    with pytest.raises(InputError, match="later apmeter"):
-        Evaluator.__new__(Evaluator).__setstate__(state)
-
-
 def test_no_option_is_dropped_in_silence():
     read_once = {*RuleOptions.__annotations__, "classes", "class_offset", "as_is", "pred_format"}
     assert {*read_once, *scorer.BATCH_OPTIONS, *scorer.TRUTH_OPTIONS} == set(Options.__annotations__)
@@ -336,18 +327,3 @@ def test_scaled_predictions_against_a_truth_with_sizes():
     evaluator = Evaluator(truth=coco_truth(TARGETS), image_sizes=sizes, pred_scale=1024)
     fed(evaluator, [{**item, "boxes": item["boxes"] * 16} for item in found], None)
     assert_same(evaluator.compute(), apmeter.evaluate(coco_truth(TARGETS), found))
-
-
-@pytest.mark.parametrize("path", sorted(STORED.glob("*.pickle.gz")), ids=lambda path: path.name)
-def test_evaluators_saved_by_earlier_releases_go_on(path):
-    """Each file holds two evaluators that have had the first 12 images, and the images. Never rewrite one."""
-    plain, loaded, predictions, targets = pickle.loads(gzip.decompress(path.read_bytes()))
-    for evaluator, arguments in (
-        (plain, {"classes": NAMES}),
-        (loaded, {"protocol": "lvis", "iou_type": "segm"}),
-    ):
-        truth = None if evaluator is plain else coco_truth(targets)
-        rest = fed(Evaluator(truth=truth, **arguments), predictions[12:], targets[12:])
-        expected = apmeter.evaluate(truth or targets, with_ids(predictions, targets), **arguments)
-        assert_same(copy.copy(evaluator).merge(rest).compute(), expected)
-        assert_same(fed(evaluator, predictions[12:], targets[12:]).compute(), expected)

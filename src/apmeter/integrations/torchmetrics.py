@@ -19,6 +19,7 @@ from apmeter.integrations.torch_distributed import from_every_rank
 from apmeter.options import BOX_FORMATS, Options
 from apmeter.protocols import COCO
 from apmeter.result import Result
+from apmeter.stored.plain import from_state, to_state
 
 import_extra("torchmetrics", "torch", "MeanAveragePrecision")
 import torch  # noqa: E402
@@ -27,6 +28,7 @@ from torchmetrics import Metric  # noqa: E402
 UNDEFINED = -1.0
 WARNED_NOTICES = ("bfloat16-boxes", "over-cap", "scores-cut", "equal-scores", "empty-boxes")
 """The result is a dict of tensors, so what would be a notice on it becomes a warning."""
+HELD = ("_states", "_own_states")
 
 
 class State(NamedTuple):
@@ -136,6 +138,23 @@ class MeanAveragePrecision(Metric):
 
     def plot(self, val: Any = None, ax: Any = None) -> Any:
         return self._plot(val, ax)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = super().__getstate__()
+        held = {name: state.pop(name) for name in HELD}
+        plain = {
+            name: states and {key: tuple(each) for key, each in states.items()}
+            for name, states in held.items()
+        }
+        return state | {"apmeter": to_state(plain)}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        state = dict(state)
+        for name, states in from_state(
+            state.pop("apmeter", None) or {name: state[name] for name in HELD}
+        ).items():
+            state[name] = states and {key: State(*each) for key, each in states.items()}
+        super().__setstate__(state)
 
     def _sync_dist(self, dist_sync_fn: Callable[..., Any] | None = None, process_group: Any = None) -> None:
         gathered = self._gathered(self._states, process_group or self.process_group)

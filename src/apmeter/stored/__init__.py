@@ -1,0 +1,1 @@
+"""What pickles hold: plain dicts and arrays with a format version, so that moving a class breaks none."""

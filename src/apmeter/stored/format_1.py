@@ -1,0 +1,32 @@
+"""Opens pickles of format 1, which name classes by the modules that they were in."""
+
+from importlib import import_module
+from importlib.machinery import ModuleSpec
+from types import ModuleType
+from typing import Any
+
+MOVED: dict[str, str] = {}
+"""Each old module's classes, as `OldName=module.NewName`. A package that is gone has none."""
+CACHED = ("metrics", "per_class", "precision", "ranking", "_class_values")
+
+
+class OldModules:
+    """The last finder that Python asks, so it serves only what the source tree no longer has."""
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        return ModuleSpec(name, self, is_package=True) if name in MOVED else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: ModuleType) -> None:
+        for entry in MOVED[module.__name__].split():
+            name, _, place = entry.partition("=")
+            path, _, new_name = place.rpartition(".")
+            setattr(module, name, getattr(import_module(f"apmeter.{path}"), new_name))
+
+
+def upgraded(values: dict[str, Any]) -> dict[str, Any]:
+    """The state of an `Evaluator`, a `Result` or the metric, as format 2 has it."""
+    # A result's analyses were cached with it.
+    return {name: value for name, value in values.items() if name not in CACHED}
