@@ -5,12 +5,12 @@ from dataclasses import replace
 from typing import Any, Unpack
 
 from apmeter.analysis.checks import join_checked, review
+from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
 from apmeter.formats import coco  # noqa: F401  The usual format is ready before the first call.
 from apmeter.formats.load import load_join, load_sides
 from apmeter.formats.shards import Shards, as_shards
 from apmeter.options import Options
-from apmeter.parallel import thread_count
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result

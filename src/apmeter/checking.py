@@ -8,14 +8,14 @@ import numpy as np
 from apmeter.analysis.checks import review
 from apmeter.analysis.checks.misreading import truth_checked
 from apmeter.api import read_scene, refuse_unknown_options
+from apmeter.base.parallel import thread_count
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Classes, Images, Objects, Scene
-from apmeter.data.wording import counted
 from apmeter.engine.matching import match
 from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
 from apmeter.formats.load import load_join, load_side
 from apmeter.options import Options
-from apmeter.parallel import thread_count
 from apmeter.present.summary import FORMAT_VERSION, notice_lines
 from apmeter.present.text import blocks_text
 from apmeter.protocols.choose import choose_protocol

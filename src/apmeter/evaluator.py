@@ -3,7 +3,7 @@
 from typing import Any, Self, Unpack
 
 from apmeter.api import refuse_unknown_options
-from apmeter.data.wording import counted, quoted
+from apmeter.base.phrases import counted, quoted
 from apmeter.errors import InputError
 from apmeter.options import Options
 from apmeter.protocols.choose import choose_protocol

@@ -6,7 +6,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apmeter.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import BoxFormat, Classes, Images
 from apmeter.engine.integration import integrate, rank
 from apmeter.engine.pairs import box_overlaps

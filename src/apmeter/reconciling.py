@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING, Any, Unpack
 
 from apmeter.analysis.reconcile import Walk, walk
 from apmeter.api import read_scene, refuse_unknown_options, score
+from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError
 from apmeter.options import Options, PathLike
-from apmeter.parallel import thread_count
 from apmeter.present.reconcile import walk_blocks, walk_dict
 from apmeter.present.shown import Shown
 from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict

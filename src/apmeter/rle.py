@@ -14,7 +14,7 @@ from typing import Any, TypeAlias, overload
 import numpy as np
 from numpy.typing import ArrayLike
 
-from apmeter.arrays import Bytes, Counts, Floats
+from apmeter.base.arrays import Bytes, Counts, Floats
 from apmeter.data import rle_kernel
 from apmeter.data.masks import bitmap_counts, stack_counts
 from apmeter.errors import InputError

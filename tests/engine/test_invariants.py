@@ -15,8 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apmeter
+from apmeter.base.parallel import parallel_map
 from apmeter.engine.grouping import group_rows, sort_by_score
-from apmeter.parallel import parallel_map
 
 BOX_PROTOCOLS = ["coco", "voc07", "voc12", "imagenet"]
 

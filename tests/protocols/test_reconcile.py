@@ -12,7 +12,7 @@ from apmeter import Band, Figure, InputError, Integration, Protocol
 from apmeter.cli.main import main
 from apmeter.formats.load import load_sides
 from apmeter.protocols import COCO, PROTOCOLS, VOC12
-from apmeter.protocols.wording import RULES
+from apmeter.protocols.descriptions import RULES
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = [str(ROOT / "examples" / name) for name in ("truth.json", "predictions.json")]

@@ -9,7 +9,7 @@ import numpy as np
 
 from apmeter.analysis.lane import Lane, joined, only
 from apmeter.analysis.operating import kept_at
-from apmeter.arrays import Counts, Flags
+from apmeter.base.arrays import Counts, Flags
 from apmeter.engine.matcher import Matcher
 from apmeter.engine.pairs import Pairs
 from apmeter.engine.table import lane_flags

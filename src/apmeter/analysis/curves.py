@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from apmeter.arrays import Counts, Floats
+from apmeter.base.arrays import Counts, Floats
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.integration import integrate
 from apmeter.protocols.rules import ALL_POINTS, ELEVEN_POINTS, HUNDRED_AND_ONE_POINTS, Integration, Protocol

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.analysis.lane import Lane, closest, joined, only, rows_of
-from apmeter.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.engine.figures import over_classes
 from apmeter.engine.integration import integrate, rank
 from apmeter.engine.pairs import Pairs

@@ -10,9 +10,9 @@ import numpy as np
 from apmeter.analysis.curves import Envelope, Reading, read_curve, rules_to_show
 from apmeter.analysis.lane import Lane
 from apmeter.analysis.reasons import Reasons
-from apmeter.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Key, as_key
-from apmeter.data.wording import examples, quoted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
 

@@ -7,7 +7,8 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from apmeter.arrays import Counts, Flags, Indices
+from apmeter.base.arrays import Counts, Flags, Indices
+from apmeter.base.parallel import group_spans, parallel_map
 from apmeter.data.columns import Scene
 from apmeter.engine import grouping_kernel
 from apmeter.engine.evaluation import Evaluation
@@ -18,7 +19,6 @@ from apmeter.engine.matching import SHAPES_PER_TASK, Matching
 from apmeter.engine.pairs import Pairs
 from apmeter.engine.table import UNMATCHED, TruthRole, lane_flags
 from apmeter.errors import InputError
-from apmeter.parallel import group_spans, parallel_map
 from apmeter.protocols.signature import spell
 
 NOBODY = -1

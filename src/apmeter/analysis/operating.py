@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.analysis.lane import Lane
-from apmeter.arrays import Counts, Flags, Floats, Indices
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.errors import InputError
 
 FEWEST_DECIMALS, MOST_DECIMALS = 2, 15

@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from apmeter.analysis.lane import Lane, closest, joined, only
-from apmeter.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Indices
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs
 from apmeter.engine.table import Tier
 from apmeter.protocols.rules import Protocol

@@ -8,8 +8,8 @@ from apmeter.data.columns import Scene
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import named_figures, threshold_index
 from apmeter.errors import Notice
+from apmeter.protocols.descriptions import RULES, Rule
 from apmeter.protocols.rules import Figure, Protocol
-from apmeter.protocols.wording import RULES, Rule
 
 NEGLIGIBLE = 1e-12
 """Changes this small come from the order of a sum."""

@@ -5,7 +5,7 @@ from contextvars import Context
 import numpy as np
 
 from apmeter.analysis.resampling_kernel import SPARE_ROWS, repeat_runs
-from apmeter.arrays import Indices
+from apmeter.base.arrays import Indices
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import Groups
 from apmeter.engine.integration import integrate

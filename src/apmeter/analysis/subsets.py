@@ -6,10 +6,10 @@ from typing import TypeVar
 
 import numpy as np
 
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Key
 from apmeter.data.image_names import MISSING, NameIndex, all_names
 from apmeter.data.rows import inverse, moved
-from apmeter.data.wording import counted, examples
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
 

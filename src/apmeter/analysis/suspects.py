@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.lane import Lane
 from apmeter.analysis.operating import check_count, kept_at
-from apmeter.arrays import Counts
+from apmeter.base.arrays import Counts
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Key
 

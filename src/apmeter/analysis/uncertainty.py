@@ -7,16 +7,16 @@ from typing import Self
 
 import numpy as np
 
-from apmeter import progress
 from apmeter.analysis.operating import check_count
 from apmeter.analysis.resampling import Resampler, draw
-from apmeter.arrays import Counts, Floats, Indices
+from apmeter.base import progress
+from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.parallel import parallel_map
+from apmeter.base.phrases import examples
 from apmeter.data.columns import Key
-from apmeter.data.wording import examples
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import class_values, named_figures
 from apmeter.errors import InputError
-from apmeter.parallel import parallel_map
 
 MOST_VALUES = 100_000_000
 """Resamples times figures and classes: all are held."""

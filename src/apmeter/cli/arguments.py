@@ -5,8 +5,8 @@ import json
 from collections.abc import Callable
 from typing import Any, cast, get_args
 
+from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.options import InputOptions, Option, Options, RuleOptions
-from apmeter.output import refuse_overwriting, write_whole
 from apmeter.present.text import json_ready
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.rules import IouType

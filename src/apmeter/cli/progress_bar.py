@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
-from apmeter import progress
+from apmeter.base import progress
 from apmeter.present.text import printable
 
 if TYPE_CHECKING:

@@ -3,9 +3,9 @@
 import argparse
 from pathlib import Path
 
+from apmeter.base.output import refuse_overwriting
 from apmeter.cli.analysing import emit_analyses, evaluated
 from apmeter.cli.arguments import add_options, add_sides
-from apmeter.output import refuse_overwriting
 from apmeter.present.uncertainty import Subsets
 
 EXAMPLES = """examples:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
 from apmeter.data.columns import BoxFormat
 
 

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from apmeter.arrays import Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
 from apmeter.data.masks import Masks
 from apmeter.errors import Notice
 

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Images
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 
 MISSING = -1

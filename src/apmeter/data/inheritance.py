@@ -6,12 +6,12 @@ from itertools import chain
 
 import numpy as np
 
-from apmeter.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Indices
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Key, Objects
 from apmeter.data.image_names import MISSING
 from apmeter.data.pair_classes import class_names, pair_classes, with_more
 from apmeter.data.rows import used
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 
 MOST_IMPLIED_ROWS = 100_000_000

@@ -7,6 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, Scene
 from apmeter.data.image_names import MISSING, all_names
 from apmeter.data.mismatches import refuse_unrelated_classes, unknown_classes, unknown_images
@@ -25,7 +26,6 @@ from apmeter.data.pair_classes import (
 from apmeter.data.pair_images import ImageIndex, chosen, extended, refuse_shared_places
 from apmeter.data.rows import inverse, key_order, moved, used
 from apmeter.data.units import in_one_unit
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 
 

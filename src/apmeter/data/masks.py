@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from apmeter.arrays import Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
 from apmeter.data.bitmap_kernel import encode_bitmap, encode_consecutive, encode_interleaved
 from apmeter.errors import InputError
 

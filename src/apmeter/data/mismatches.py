@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.image_names import MISSING, all_names
 from apmeter.data.pair_classes import class_names, is_numbered, likely_offset
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 
 

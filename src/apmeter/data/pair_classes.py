@@ -7,10 +7,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Classes, Key, Objects, as_key
 from apmeter.data.image_names import MISSING
 from apmeter.data.rows import inverse, key_order, moved, used
-from apmeter.data.wording import counted, examples, quoted
 from apmeter.errors import InputError
 
 

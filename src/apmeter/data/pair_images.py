@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Key, as_key
 from apmeter.data.image_names import MISSING, NameIndex, all_names, split_name, without_zeros
-from apmeter.data.wording import quoted
 from apmeter.errors import InputError
 
 

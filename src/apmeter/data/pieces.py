@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from apmeter.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Objects
 from apmeter.data.masks import Masks, absent_masks, concatenate_masks
 from apmeter.errors import InputError

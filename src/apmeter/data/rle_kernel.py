@@ -18,7 +18,7 @@ from cython.cimports.apmeter.kernel_types import (
 )
 from cython.cimports.libc.string import memset
 
-from apmeter.arrays import Bytes, Counts, Floats
+from apmeter.base.arrays import Bytes, Counts, Floats
 from apmeter.data.flips_kernel import FAULTS
 from apmeter.data.masks import LONGEST_SIDE, SIDE_LIMIT
 from apmeter.errors import InputError

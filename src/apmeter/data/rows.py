@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from apmeter.arrays import Indices
+from apmeter.base.arrays import Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Objects
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
 
 

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats
+from apmeter.base.arrays import Flags, Floats
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Objects
 from apmeter.data.masks import MaskKind
-from apmeter.data.wording import counted
 from apmeter.errors import InputError
 
 GEOMETRIES = {

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
 from apmeter.data.columns import Classes, Key, Scene, as_key
 from apmeter.engine.figures import NamedFigure, class_values, named_figures, over_classes
 from apmeter.engine.grouping import Groups

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
 from apmeter.data.columns import Classes
 from apmeter.engine.integration import ClassScores
 from apmeter.protocols.rules import Figure, Protocol

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from apmeter.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import BoxFormat
 
 Measure: TypeAlias = Callable[[Indices, Indices, Flags, float], Floats]

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apmeter.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.parallel import group_spans, parallel_map, spans
 from apmeter.engine import grouping_kernel
-from apmeter.parallel import group_spans, parallel_map, spans
 
 ROWS_PER_TASK = 32_768
 """Enough to hide a thread's overhead, few enough to stay in its cache."""

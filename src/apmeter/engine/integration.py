@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apmeter import progress
-from apmeter.arrays import Counts, Floats
+from apmeter.base import progress
+from apmeter.base.arrays import Counts, Floats
+from apmeter.base.parallel import group_spans, pipeline, spans
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
 from apmeter.engine.integration_kernel import Integrator
 from apmeter.engine.table import MatchTable
-from apmeter.parallel import group_spans, pipeline, spans
 
 
 @dataclass(frozen=True, eq=False)

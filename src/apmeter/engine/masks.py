@@ -4,7 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.flips_kernel import FAULTS
@@ -21,7 +22,6 @@ from apmeter.engine.geometry import Extents, Geometry
 from apmeter.engine.masks_kernel import MaskColumn, measure_pairs
 from apmeter.engine.shapes import box_areas, box_corners, first_known, refuse, require_pixels
 from apmeter.errors import InputError
-from apmeter.parallel import parallel_map, spans
 from apmeter.protocols.rules import Protocol
 
 SURVEY_ROWS = 4096

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import BandBits, Bits, Bytes, Floats, Indices
+from apmeter.base.arrays import BandBits, Bits, Bytes, Floats, Indices
 from apmeter.engine.match_kernel import GreedyMatcher
 from apmeter.engine.pairs import Pairs
 from apmeter.engine.table import Links, pack_lanes

@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from apmeter import progress
-from apmeter.arrays import BandBits, Bytes, Flags, Floats, Indices
+from apmeter.base import progress
+from apmeter.base.arrays import BandBits, Bytes, Flags, Floats, Indices
+from apmeter.base.parallel import group_spans, pipeline
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Classes, Mark, Marks, Objects, Scene
 from apmeter.engine import grouping_kernel, match_kernel
@@ -14,7 +15,6 @@ from apmeter.engine.pairs import ANY_OVERLAP, PairSearch, geometry_of, mark_outs
 from apmeter.engine.prepare import require_files
 from apmeter.engine.table import EVERY_BAND, UNMATCHED, Links, MatchTable, TruthRole
 from apmeter.errors import InputError
-from apmeter.parallel import group_spans, pipeline
 from apmeter.protocols.rules import Band, Protocol, Treatment
 
 ANY_CLASS = Classes(["object"])

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import BandBits, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Flags, Floats, Indices
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import BoxFormat, Objects, Scene
 from apmeter.engine import box_kernel, grouping_kernel

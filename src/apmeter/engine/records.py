@@ -8,7 +8,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apmeter.arrays import Bits, Bytes, Counts, Flags, Indices
+from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Indices
 from apmeter.data.columns import Classes, Images
 from apmeter.data.pieces import narrowed
 from apmeter.engine.table import UNMATCHED, MatchTable

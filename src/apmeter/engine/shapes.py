@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats
+from apmeter.base.arrays import Flags, Floats
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.arrays import BandBits, Bits, Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Bits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.data.columns import Classes, Images
 from apmeter.protocols.rules import Protocol
 

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from apmeter.arrays import Flags
+from apmeter.base.arrays import Flags
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Key, as_key
-from apmeter.data.wording import counted, examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.tensors import as_array, is_bfloat16
 

@@ -6,10 +6,10 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects
 from apmeter.data.pieces import Places, size_of
-from apmeter.data.wording import quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
 

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import as_key
 from apmeter.data.pair_classes import ClassList
-from apmeter.data.wording import quoted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.files import as_path, read_json, read_text, suffix_of
 from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate

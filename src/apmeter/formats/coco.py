@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 from apmeter.formats.coco_sections import CLASS_LISTS, Records, Sections, gather_sections, read_sections
 from apmeter.formats.json_columns import Keys

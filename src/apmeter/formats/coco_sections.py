@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Mark
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.dict_records import DictColumns
 from apmeter.formats.files import suffix_of

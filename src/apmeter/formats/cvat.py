@@ -5,8 +5,8 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Objects, as_key
-from apmeter.data.wording import quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.files import as_path
 from apmeter.formats.request import Request

@@ -7,10 +7,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats
+from apmeter.base.arrays import Flags, Floats
+from apmeter.base.phrases import examples, quoted
+from apmeter.base.progress import stage
 from apmeter.data.boxes import boxes_around
 from apmeter.data.columns import Classes, Images, Objects, as_key
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path, read_bytes
 from apmeter.formats.folders import add_class_file, list_labels
@@ -19,7 +20,6 @@ from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
 from apmeter.formats.table_regular import Dialect, read_regular
 from apmeter.formats.text_rows import plain_lines, read_rows
-from apmeter.progress import stage
 
 CORNER_NUMBERS = 8
 CORNERS = "x1 y1 x2 y2 x3 y3 x4 y4"

@@ -7,11 +7,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Images, as_key
 from apmeter.data.image_names import PICTURE_EXTENSIONS
 from apmeter.data.rows import key_order
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import read_bytes, walk, without_suffix
 

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from graphlib import CycleError, TopologicalSorter
 from typing import Any
 
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Key, as_key
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import read_json
 

@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Indices
+from apmeter.base.arrays import Flags, Indices
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.image_names import MISSING
 from apmeter.data.inheritance import Lineage, with_lineage
 from apmeter.data.pair_classes import class_names, pair_classes
 from apmeter.data.pair_images import ImageIndex, extended
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path
 from apmeter.formats.hierarchy import read_hierarchy

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Mapping
 
 import numpy as np
 
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Key, as_key
 from apmeter.data.join import Exclusions, ImageList
-from apmeter.data.wording import quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path, read_text, walk
 from apmeter.formats.folders import is_picture

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apmeter.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.data.masks import MaskKind, Masks
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.json_kernel import RecordParser, cell_count

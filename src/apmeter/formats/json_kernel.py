@@ -25,7 +25,7 @@ from cython.cimports.apmeter.kernel_types import (
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memchr, memcmp, memcpy
 
-from apmeter.arrays import Bytes, Counts, Floats
+from apmeter.base.arrays import Bytes, Counts, Floats
 from apmeter.data.masks import MaskKind
 from apmeter.formats.json_fields import DEEPEST_NESTING, MASK_CELLS, PADDING, Ending, Field, Kind
 

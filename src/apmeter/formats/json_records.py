@@ -7,13 +7,13 @@ its end. If not, the two chunks are joined and parsed again, so a wrong guess co
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from apmeter import progress
+from apmeter.base import progress
+from apmeter.base.parallel import pipeline
 from apmeter.errors import InputError
 from apmeter.formats.json_columns import Columns
 from apmeter.formats.json_fields import Ending, Field, missing, wrong_type
 from apmeter.formats.json_kernel import RecordParser, last_record_start
 from apmeter.formats.json_stream import LARGEST_VALUE, LONGEST_TOKEN, JsonStream
-from apmeter.parallel import pipeline
 
 SMALLEST_CHUNK = 1 << 17
 LARGEST_CHUNK = 5 << 17

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Indices
+from apmeter.base.arrays import Flags, Indices
 from apmeter.data.columns import Key, as_key
 from apmeter.formats.json_columns import Keys
 

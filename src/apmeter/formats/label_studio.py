@@ -8,9 +8,9 @@ from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Images, Key, Objects, as_key
 from apmeter.data.image_names import split_name
-from apmeter.data.wording import counted
 from apmeter.errors import Notice
 from apmeter.formats.files import as_path, read_json
 from apmeter.formats.folders import is_picture

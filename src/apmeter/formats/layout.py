@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
+from apmeter.base.phrases import counted
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat
-from apmeter.data.wording import counted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
 

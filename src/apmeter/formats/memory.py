@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.rows import key_order
-from apmeter.data.wording import counted
 from apmeter.errors import InputError
 from apmeter.formats.batches import (
     Batch,

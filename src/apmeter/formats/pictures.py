@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
+from apmeter.base.progress import stage
 from apmeter.errors import import_extra
-from apmeter.progress import stage
 
 ORIENTATION_TAG = 0x0112
 QUARTER_TURNS = (5, 6, 7, 8)

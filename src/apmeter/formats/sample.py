@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from apmeter.data.wording import examples
+from apmeter.base.phrases import examples
 from apmeter.errors import InputError
 from apmeter.formats.files import UTF16_MARKS, suffix_of, unreadable, walk
 

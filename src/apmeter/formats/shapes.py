@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.masks import from_segmentations
-from apmeter.data.wording import quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request

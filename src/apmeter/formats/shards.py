@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Objects
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 from apmeter.formats.files import suffix_of, walk
 from apmeter.formats.registry import FORMATS, recognise

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
-from apmeter.data.wording import examples
 from apmeter.errors import InputError
 from apmeter.formats.keys import is_blank
 from apmeter.formats.table_cells import Cells

@@ -4,7 +4,7 @@ import os
 import re
 from collections.abc import Sequence
 
-from apmeter.data.wording import examples, quoted
+from apmeter.base.phrases import examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
 

@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.masks import Masks, concatenate_masks, from_bitmaps, from_segmentations
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.batches import OBJECT_KEYS, Item
 from apmeter.formats.request import Request

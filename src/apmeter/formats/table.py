@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Floats, Indices
+from apmeter.base.arrays import Floats, Indices
+from apmeter.base.phrases import examples, quoted
 from apmeter.data.boxes import box_sides, boxes_around
 from apmeter.data.columns import BoxFormat, Classes, Images, Key, Objects
 from apmeter.data.masks import Masks, from_segmentations
@@ -14,7 +15,6 @@ from apmeter.data.pair_classes import chosen_classes
 from apmeter.data.pair_images import chosen
 from apmeter.data.rows import inverse, moved
 from apmeter.data.validate import not_finite
-from apmeter.data.wording import examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.keys import factorise, is_blank
 from apmeter.formats.layout import looks_normalised, settle_layout

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.base.phrases import counted, quoted
 from apmeter.data.columns import Key
-from apmeter.data.wording import counted, quoted
 from apmeter.errors import InputError
 from apmeter.formats.keys import factorise
 from apmeter.formats.shapes import record

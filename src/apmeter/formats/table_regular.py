@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import Floats, Indices
+from apmeter.base.arrays import Floats, Indices
+from apmeter.base.parallel import pipeline
 from apmeter.formats.json_columns import Keys
 from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
 from apmeter.formats.text_kernel import PADDING, RowScanner
 from apmeter.formats.text_rows import Words
-from apmeter.parallel import pipeline
 
 CHUNK_SIZE = 1 << 20
 

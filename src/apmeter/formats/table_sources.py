@@ -10,8 +10,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from apmeter.arrays import Flags
-from apmeter.data.wording import counted
+from apmeter.base.arrays import Flags
+from apmeter.base.phrases import counted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.files import as_path, read_bytes, suffix_of, unreadable
 from apmeter.formats.json_columns import Keys

@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
 
-from apmeter.data.wording import quoted
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.formats.table_columns import find_roles
 from apmeter.formats.table_regular import Dialect, read_regular

@@ -5,15 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apmeter.arrays import Counts, Flags, Floats, Indices
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
+from apmeter.base.phrases import counted, quoted
+from apmeter.base.progress import stage
 from apmeter.data.columns import Key
-from apmeter.data.wording import counted, quoted
 from apmeter.errors import InputError
 from apmeter.formats.files import decoded, read_bytes
 from apmeter.formats.keys import text_key
 from apmeter.formats.text_kernel import PADDING, RowScanner
 from apmeter.formats.vocabulary_kernel import Vocabulary
-from apmeter.progress import stage
 
 FEWEST_FIELDS = 5
 FIRST_LINE_LENGTH = 4096

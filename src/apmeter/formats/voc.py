@@ -6,8 +6,9 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from apmeter.base.phrases import counted, examples, quoted
+from apmeter.base.progress import stage
 from apmeter.data.columns import Objects
-from apmeter.data.wording import counted, examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.files import as_path, read_text
 from apmeter.formats.folders import Listing, annotations_folder, list_labels
@@ -15,7 +16,6 @@ from apmeter.formats.request import Request
 from apmeter.formats.shapes import FAULTS, Shapes, bad_record, size_or_nan
 from apmeter.formats.splits import split_called
 from apmeter.formats.xml_files import is_true, number, read_xml
-from apmeter.progress import stage
 
 
 def read_voc(source: object, request: Request) -> Objects:

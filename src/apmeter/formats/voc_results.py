@@ -3,9 +3,9 @@
 import os
 import re
 
+from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.data.pair_classes import class_names
-from apmeter.data.wording import examples
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path
 from apmeter.formats.folders import add_class_file, list_labels

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Counts, Flags, Floats
+from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks import from_polygons

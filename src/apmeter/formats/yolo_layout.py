@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 from glob import glob
 from typing import Any
 
+from apmeter.base.phrases import counted, examples
 from apmeter.data.pair_classes import ClassList
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError, Notice
 from apmeter.formats.class_lists import classes_of_settings, read_class_list
 from apmeter.formats.files import read_bytes, read_text, suffix_of, without_suffix

@@ -11,7 +11,7 @@ from operator import getitem
 from typing import Any
 from weakref import WeakSet
 
-from apmeter.data.wording import quoted
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.shards import Shards
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options

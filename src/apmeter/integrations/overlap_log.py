@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from apmeter import rle
-from apmeter.arrays import Counts, Floats
+from apmeter.base.arrays import Counts, Floats
 from apmeter.data.columns import Images, Key, Objects
 from apmeter.formats.batches import Item, read_batch
 from apmeter.formats.memory import to_objects

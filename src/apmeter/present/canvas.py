@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from apmeter.base.output import write_whole
 from apmeter.errors import InputError, import_extra
 from apmeter.options import PathLike
-from apmeter.output import write_whole
 from apmeter.present.shown import shortened
 
 matplotlib = import_extra("matplotlib", "plot", "Plotting")

@@ -10,10 +10,10 @@ from apmeter.analysis.curves import CLASSIC_RULES, Reading
 from apmeter.analysis.explanation import Detection, Explanation
 from apmeter.analysis.operating import check_count
 from apmeter.analysis.reasons import overlap_name
-from apmeter.data.wording import counted
+from apmeter.base.output import refuse_overwriting, write_whole
+from apmeter.base.phrases import counted
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.output import refuse_overwriting, write_whole
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance, sources
 from apmeter.present.text import Cell, Table, printable, show
 

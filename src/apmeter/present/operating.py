@@ -8,9 +8,9 @@ import numpy as np
 from apmeter.analysis.confusion import Confusion
 from apmeter.analysis.explanation import find_class
 from apmeter.analysis.operating import OperatingPoint, OperatingPoints, Tally
-from apmeter.arrays import Counts
+from apmeter.base.arrays import Counts
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Key
-from apmeter.data.wording import counted
 from apmeter.options import PathLike
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 from apmeter.present.text import Cell, Table, show

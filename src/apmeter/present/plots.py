@@ -11,7 +11,7 @@ from apmeter.analysis.error_kinds import ErrorCost
 from apmeter.analysis.explanation import Explanation
 from apmeter.analysis.operating import OperatingPoint, Tally
 from apmeter.analysis.uncertainty import Comparison, Interval
-from apmeter.arrays import Counts
+from apmeter.base.arrays import Counts
 from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
 from apmeter.present.canvas import (

@@ -4,7 +4,7 @@ from itertools import islice
 from typing import Any
 
 from apmeter.analysis.reconcile import NEGLIGIBLE, Step, Walk
-from apmeter.data.wording import counted
+from apmeter.base.phrases import counted
 from apmeter.engine.figures import named_figures
 from apmeter.present.shown import paragraph
 from apmeter.present.summary import notice_lines

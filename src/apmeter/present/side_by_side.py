@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from math import nan
 from typing import Any
 
-from apmeter.data.wording import counted
+from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import Notice
 from apmeter.present.summary import MOST_CLASSES_SHOWN, figure_table, notice_lines, summary_dict

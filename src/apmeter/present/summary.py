@@ -5,14 +5,14 @@ from collections.abc import Iterable
 from math import isnan
 from typing import Any
 
-from apmeter.data.wording import counted
+from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
 from apmeter.present.text import Cell, Table, blocks_html, blocks_text, json_ready, printable
+from apmeter.protocols.descriptions import FREQUENCIES, SHAPES
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
-from apmeter.protocols.wording import FREQUENCIES, SHAPES
 
 FORMAT_VERSION = 1
 MOST_CLASSES_SHOWN = 200

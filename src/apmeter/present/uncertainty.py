@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from apmeter.analysis.uncertainty import Comparison, Difference, Interval, Intervals, Plan
-from apmeter.data.wording import counted
+from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import Notice
 from apmeter.options import PathLike

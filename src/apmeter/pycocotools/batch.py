@@ -7,12 +7,12 @@ from typing import Any, Self
 
 import numpy as np
 
+from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
 from apmeter.engine.matching import Matching
 from apmeter.engine.pairs import geometry_of
 from apmeter.engine.shapes import first_known
 from apmeter.engine.table import MatchTable
-from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.cells import Cells
 from apmeter.pycocotools.params import Params, category_axis, keys_of, snapshot

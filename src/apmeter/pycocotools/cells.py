@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Counts
+from apmeter.base.arrays import Counts
 from apmeter.engine.grouping import Groups
 from apmeter.engine.table import MatchTable
 from apmeter.pycocotools.entries import Block, Entry, Won, entry_dict, unfilled, unpack_lanes

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Bytes
+from apmeter.base.arrays import Bytes
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask as maskUtils
 from apmeter.pycocotools.annotations import to_rle

@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Counts, Floats
+from apmeter.base.arrays import Counts, Floats
+from apmeter.base.parallel import thread_count
+from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images
-from apmeter.data.wording import examples
 from apmeter.engine.integration import ClassScores, integrate, rank
 from apmeter.engine.table import MatchTable, pack_lanes
 from apmeter.errors import InputError, Notice
-from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.entries import Block, Entry, Source, block_of_dicts, joined
 from apmeter.pycocotools.params import Params, category_axis, keys_of, numbers, one_band_protocol

@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 from urllib.request import urlopen
 
-from apmeter.data.wording import quoted
+from apmeter.base.output import write_whole
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
-from apmeter.output import write_whole
 from apmeter.pycocotools.sides import Record
 
 TIMEOUT_SECONDS = 60

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
-from apmeter.arrays import BandBits, Bits, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Bits, Counts, Flags, Floats, Indices
 from apmeter.engine.table import UNMATCHED
 from apmeter.pycocotools.sides import Record
 

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from apmeter import rle
-from apmeter.arrays import Bytes, Floats
+from apmeter.base.arrays import Bytes, Floats
 from apmeter.engine.pairs import box_overlaps
 from apmeter.errors import InputError
 from apmeter.pycocotools.hooks import hook

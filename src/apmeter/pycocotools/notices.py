@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from apmeter.analysis.checks import misreadings
+from apmeter.base.phrases import examples
 from apmeter.data.columns import Scene
-from apmeter.data.wording import examples
 from apmeter.errors import InputError, Notice
 from apmeter.formats.coco import annotation_id_notices
 from apmeter.pycocotools.dicts import untouched_source

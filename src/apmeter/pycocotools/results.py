@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Objects
 from apmeter.data.masks import MaskKind
 from apmeter.data.pair_images import ImageIndex
-from apmeter.data.wording import counted, examples
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask
 from apmeter.pycocotools.annotations import to_rle

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
 from apmeter.data.validate import check_geometry, check_numbers, check_scores
 from apmeter.engine.geometry import Geometry

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
 from apmeter.formats.coco import annotation_id_notices, to_objects
@@ -16,7 +17,6 @@ from apmeter.formats.coco_sections import IMAGE_FIELDS, Sections, annotation_fie
 from apmeter.formats.dict_records import DictColumns
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.request import Request
-from apmeter.parallel import thread_count
 from apmeter.pycocotools.files import KeptFile
 
 Record: TypeAlias = dict[str, Any]

@@ -7,9 +7,9 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
+from apmeter.base.phrases import quoted
 from apmeter.data.columns import Key, Scene
-from apmeter.data.wording import quoted
 from apmeter.engine.matcher import Matcher, effective_thresholds
 from apmeter.engine.matching import ROLES
 from apmeter.engine.pairs import Pairs, geometry_of

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.arrays import Indices
+from apmeter.base.arrays import Indices
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.join import Hints, Join
 from apmeter.data.rows import used

@@ -7,12 +7,12 @@ from functools import cached_property
 
 import numpy as np
 
-from apmeter.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Indices
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images, Key, Marks, Objects
 from apmeter.data.image_names import MISSING, NameIndex, all_names
 from apmeter.data.join import Hints, Join
 from apmeter.data.pair_images import chosen, extended
-from apmeter.data.wording import counted, examples, quoted
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.errors import InputError, Notice
 from apmeter.formats.batches import Item

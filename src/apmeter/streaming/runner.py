@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from itertools import count
 from typing import Any, TypeAlias
 
-from apmeter import progress
+from apmeter.base import progress
 from apmeter.errors import InputError
 
 Handle: TypeAlias = Any

@@ -2,8 +2,8 @@
 
 from apmeter.analysis.checks import review
 from apmeter.analysis.checks.record_notices import record_notices
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Scene
-from apmeter.data.wording import counted
 from apmeter.engine.table import MatchTable
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol

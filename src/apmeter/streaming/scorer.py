@@ -8,11 +8,12 @@ from typing import NamedTuple, Self, cast
 import numpy as np
 
 from apmeter.analysis.checks import review
+from apmeter.base.parallel import thread_count
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.join import Hints
 from apmeter.data.rows import key_order, moved
 from apmeter.data.units import in_one_unit
-from apmeter.data.wording import counted
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.matching import ANY_CLASS, match
 from apmeter.engine.prepare import prepare
@@ -24,7 +25,6 @@ from apmeter.formats.memory import to_objects
 from apmeter.formats.request import Request, Side
 from apmeter.formats.stacks import Stack, concatenate_stacks
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
-from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_class

@@ -12,9 +12,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from apmeter import progress
 from apmeter.analysis.checks import join_checked
 from apmeter.api import score
+from apmeter.base import progress
+from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Images, Objects
 from apmeter.data.join import Join
 from apmeter.data.pieces import Places, assemble
@@ -27,7 +28,6 @@ from apmeter.formats.memory import has_no_ids
 from apmeter.formats.request import Request, Side
 from apmeter.formats.shards import Shards
 from apmeter.options import Options
-from apmeter.parallel import thread_count
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.streaming import tasks

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from apmeter.analysis.checks import misreadings
+from apmeter.base.phrases import counted
 from apmeter.data.columns import Key, Scene
-from apmeter.data.wording import counted
 from apmeter.engine.pairs import MOST_PAIRS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.batches import Batch, read_batch, two_images_one_id

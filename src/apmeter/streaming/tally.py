@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.arrays import Indices
+from apmeter.base.arrays import Indices
 from apmeter.data.columns import Classes, Images, Key
 from apmeter.data.rows import key_order
 from apmeter.engine.records import Records, to_table

@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.analysis.checks import join_checked
 from apmeter.analysis.checks.misreading import CLASS_ERRORS
-from apmeter.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Classes, Images, Marks, Objects, Scene
 from apmeter.data.join import Hints, Join
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble

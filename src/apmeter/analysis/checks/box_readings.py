@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.analysis.checks.evidence import FEWEST_MATCHES, beyond_luck, distinct
 from apmeter.analysis.checks.sample import MATCH, Sample
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat, Objects
 from apmeter.engine.geometry import Extents, Geometry

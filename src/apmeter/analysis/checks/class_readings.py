@@ -9,7 +9,7 @@ import numpy as np
 
 from apmeter.analysis.checks.evidence import FEWEST_MATCHES, beyond_luck, distinct
 from apmeter.analysis.checks.sample import Sample
-from apmeter.arrays import Flags, Indices
+from apmeter.base.arrays import Flags, Indices
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.image_names import MISSING
 from apmeter.data.join import Hints, Join

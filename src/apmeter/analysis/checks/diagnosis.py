@@ -11,7 +11,7 @@ from apmeter.analysis.checks.class_readings import Numbering, Relabelling, bette
 from apmeter.analysis.checks.evidence import FEWEST_MATCHES
 from apmeter.analysis.checks.sample import MATCH, MOST_DETECTIONS, Sample
 from apmeter.analysis.checks.scale_readings import better_scale
-from apmeter.arrays import Indices
+from apmeter.base.arrays import Indices
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.image_names import MISSING
 from apmeter.engine.pairs import Pairs, geometry_of

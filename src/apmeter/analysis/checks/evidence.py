@@ -4,7 +4,7 @@ from math import exp, lgamma, log, log1p
 
 import numpy as np
 
-from apmeter.arrays import Indices
+from apmeter.base.arrays import Indices
 
 LUCK = 1e-5
 """A reading is believed if chance would do as well less often than this."""

@@ -12,10 +12,10 @@ from apmeter.analysis.checks.box_readings import (
     coordinates,
 )
 from apmeter.analysis.checks.sample import rows_in_every, stride_for
-from apmeter.arrays import Counts, Flags, Floats
+from apmeter.base.arrays import Counts, Flags, Floats
+from apmeter.base.phrases import counted
 from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
-from apmeter.data.wording import counted
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol
 

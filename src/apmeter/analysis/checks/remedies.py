@@ -5,8 +5,8 @@ from typing import Literal, TypeAlias
 from apmeter.analysis.checks.box_readings import MANY_MISFITS
 from apmeter.analysis.checks.class_readings import Relabelling
 from apmeter.analysis.checks.diagnosis import Diagnosis, Matches, SideChange
+from apmeter.base.phrases import quoted
 from apmeter.data.join import Hints
-from apmeter.data.wording import quoted
 from apmeter.errors import Notice
 
 Door: TypeAlias = Literal["evaluator", "pycocotools"]

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Objects, Scene
 from apmeter.engine import grouping_kernel
 from apmeter.engine.geometry import Geometry

@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apmeter.arrays import Counts, Flags
-from apmeter.data.wording import counted, examples
+from apmeter.base.arrays import Counts, Flags
+from apmeter.base.phrases import counted, examples
 from apmeter.engine.table import MatchTable, Tier, lane_flags
 from apmeter.errors import Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07

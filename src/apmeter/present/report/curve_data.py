@@ -11,7 +11,7 @@ import numpy as np
 from apmeter.analysis.curves import ap_by_rule, rules_to_show
 from apmeter.analysis.lane import Lane
 from apmeter.analysis.operating import Tally, short_thresholds
-from apmeter.arrays import Counts, Flags, Floats
+from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.engine.table import UNMATCHED
 
 MOST_CUTS, FEWEST_CUTS = 1200, 6

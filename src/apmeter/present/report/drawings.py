@@ -6,7 +6,7 @@ import numpy as np
 
 from apmeter.analysis.lane import Lane
 from apmeter.analysis.suspects import WorstImages
-from apmeter.arrays import Floats
+from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.data.masks import Masks

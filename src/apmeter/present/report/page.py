@@ -14,10 +14,10 @@ from apmeter.analysis.explanation import find_class
 from apmeter.analysis.lane import Lane
 from apmeter.analysis.operating import Tally
 from apmeter.analysis.reasons import overlap_name
-from apmeter.arrays import Counts
+from apmeter.base.arrays import Counts
+from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.errors import import_extra
 from apmeter.options import PathLike
-from apmeter.output import refuse_overwriting, write_whole
 from apmeter.present.diagnosis import (
     COST_MEANING,
     ShownErrorKinds,

@@ -5,9 +5,9 @@ import io
 import os
 from typing import NamedTuple
 
+from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
 from apmeter.data.image_names import MISSING, NameIndex, all_names
-from apmeter.data.wording import examples
 from apmeter.errors import InputError, import_extra
 
 LONGEST_SIDE = 800

@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from apmeter.arrays import Counts
+from apmeter.base.arrays import Counts
 from apmeter.errors import InputError
 
 Item = TypeVar("Item")

@@ -1,0 +1,1 @@
+"""What every package may use: array types, threads, progress, whole-file writes and phrases."""
