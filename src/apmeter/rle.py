@@ -15,8 +15,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apmeter.base.arrays import Bytes, Counts, Floats
-from apmeter.data import rle_kernel
-from apmeter.data.masks import bitmap_counts, stack_counts
+from apmeter.data.masks import rle_kernel
+from apmeter.data.masks.column import bitmap_counts, stack_counts
 from apmeter.errors import InputError
 
 __all__ = ["area", "box", "compress", "decode", "encode", "from_polygon", "from_polygons", "iou", "merge"]

@@ -17,7 +17,7 @@ import shapely
 from pycocotools import mask as reference
 
 from apmeter import rle
-from apmeter.data.masks import from_segmentations
+from apmeter.data.masks.column import from_segmentations
 from apmeter.engine.masks import mask_geometry
 from apmeter.engine.oriented import oriented_geometry
 from apmeter.errors import InputError

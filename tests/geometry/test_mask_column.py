@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from pycocotools import mask as reference
 
-from apmeter.data.masks import (
+from apmeter.data.masks.column import (
     absent_masks,
     concatenate_masks,
     from_bitmaps,

@@ -5,7 +5,7 @@ import pytest
 from mask_cases import one_image, overlap_table, random_bitmap, random_polygon, run_lengths
 from pycocotools import mask as reference
 
-from apmeter.data.masks import from_segmentations
+from apmeter.data.masks.column import from_segmentations
 from apmeter.engine.masks import mask_geometry
 from apmeter.errors import InputError
 from apmeter.protocols import COCO

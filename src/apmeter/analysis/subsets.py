@@ -8,10 +8,10 @@ import numpy as np
 
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Key
-from apmeter.data.image_names import MISSING, NameIndex, all_names
 from apmeter.data.rows import inverse, moved
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
+from apmeter.join.file_names import MISSING, NameIndex, all_names
 
 Scored = TypeVar("Scored", bound=Evaluation)
 

@@ -7,7 +7,7 @@ from typing import Any, Literal, Self, TypeAlias
 import numpy as np
 
 from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
-from apmeter.data.masks import Masks
+from apmeter.data.masks.column import Masks
 from apmeter.errors import Notice
 
 Key: TypeAlias = int | str

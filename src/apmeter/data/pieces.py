@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Objects
-from apmeter.data.masks import Masks, absent_masks, concatenate_masks
+from apmeter.data.masks.column import Masks, absent_masks, concatenate_masks
 from apmeter.errors import InputError
 
 ROW_BITS = 40

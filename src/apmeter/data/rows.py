@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from apmeter.base.arrays import Indices
-from apmeter.data.columns import Classes, Images, Key, Marks, Objects
+from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
 
 
 def key_order(ids: Sequence[Key]) -> list[int]:
@@ -55,3 +55,33 @@ def _look_up(places: Sequence[int] | None, column: Indices) -> Indices:
     if places is None or places == list(range(len(places))):
         return column
     return np.array(places, np.int32)[column]
+
+
+def chosen(images: Images, order: Sequence[int]) -> Images:
+    return replace(
+        images,
+        ids=[images.ids[place] for place in order],
+        names=images.names and [images.names[place] for place in order],
+        sizes=None if images.sizes is None else images.sizes[np.array(order, np.intp)],
+    )
+
+
+def extended(images: Images, names: Sequence[str]) -> Images:
+    """With more images, known only by name, at the end."""
+    ids: list[Key] = [as_key(name) for name in names]
+    unknown_sizes = np.full((len(names), 2), np.nan)
+    return replace(
+        images,
+        ids=[*images.ids, *ids],
+        names=images.names and [*images.names, *names],
+        sizes=None if images.sizes is None else np.vstack([images.sizes, unknown_sizes]),
+    )
+
+
+def chosen_classes(classes: Classes, order: Sequence[int]) -> Classes:
+    return replace(
+        classes,
+        ids=[classes.ids[place] for place in order],
+        names=classes.names and [classes.names[place] for place in order],
+        frequency=classes.frequency and [classes.frequency[place] for place in order],
+    )

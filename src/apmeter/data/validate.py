@@ -5,7 +5,7 @@ import numpy as np
 from apmeter.base.arrays import Flags, Floats
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Objects
-from apmeter.data.masks import MaskKind
+from apmeter.data.masks.column import MaskKind
 from apmeter.errors import InputError
 
 GEOMETRIES = {

@@ -8,8 +8,7 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects, Scene
-from apmeter.data.flips_kernel import FAULTS
-from apmeter.data.masks import (
+from apmeter.data.masks.column import (
     LONGEST_SIDE,
     SIDE_LIMIT,
     MaskKind,
@@ -18,6 +17,7 @@ from apmeter.data.masks import (
     concatenate_masks,
     from_polygons,
 )
+from apmeter.data.masks.flips_kernel import FAULTS
 from apmeter.engine.geometry import Extents, Geometry
 from apmeter.engine.masks_kernel import MaskColumn, measure_pairs
 from apmeter.engine.shapes import box_areas, box_corners, first_known, refuse, require_pixels

@@ -1,7 +1,7 @@
 """Checks and bounds columns of masks, and measures the overlap of pairs from two of them."""
 
 import cython
-from cython.cimports.apmeter.data.flips_kernel import FlipStack, overlap_ratio
+from cython.cimports.apmeter.data.masks.flips_kernel import FlipStack, overlap_ratio
 from cython.cimports.apmeter.kernel_types import (
     F64s,
     I32Rows,
@@ -16,7 +16,7 @@ from cython.cimports.apmeter.kernel_types import (
 )
 from cython.cimports.libc.math import NAN, isnan
 
-from apmeter.data.masks import MaskKind, Masks
+from apmeter.data.masks.column import MaskKind, Masks
 
 POLYGONS = cython.declare(i64, MaskKind.POLYGONS)
 TEXT = cython.declare(i64, MaskKind.TEXT)

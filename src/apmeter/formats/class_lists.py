@@ -7,10 +7,10 @@ from typing import Any
 
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import as_key
-from apmeter.data.pair_classes import ClassList
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.files import as_path, read_json, read_text, suffix_of
 from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate
+from apmeter.join.hints import ClassList
 
 IMAGENET_DET_CLASSES = 200
 """meta_det.mat goes on to list their subclasses, which aren't scored."""

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.arrays import Floats
-from apmeter.data.masks import Masks, from_segmentations
+from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.errors import InputError
 from apmeter.formats.dict_kernel import Gatherer, flatten, gather
 from apmeter.formats.json_columns import Keys, Lists

@@ -10,10 +10,10 @@ import numpy as np
 from apmeter.base.arrays import Floats
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Images, as_key
-from apmeter.data.image_names import PICTURE_EXTENSIONS
 from apmeter.data.rows import key_order
 from apmeter.errors import InputError
 from apmeter.formats.files import read_bytes, walk, without_suffix
+from apmeter.join.file_names import PICTURE_EXTENSIONS
 
 NOT_LABELS = frozenset(
     {"classes", "labels", "labelmap", "label_map", "names", "class_names", "predefined_classes", "notes"}

@@ -9,10 +9,7 @@ import numpy as np
 from apmeter.base.arrays import Flags, Indices
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
-from apmeter.data.image_names import MISSING
-from apmeter.data.inheritance import Lineage, with_lineage
-from apmeter.data.pair_classes import class_names, pair_classes
-from apmeter.data.pair_images import ImageIndex, extended
+from apmeter.data.rows import extended
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path
 from apmeter.formats.hierarchy import read_hierarchy
@@ -20,6 +17,10 @@ from apmeter.formats.keys import factorise
 from apmeter.formats.table_cells import Cells
 from apmeter.formats.table_columns import find_roles
 from apmeter.formats.table_sources import load_table
+from apmeter.join.classes import class_names, pair_classes
+from apmeter.join.file_names import MISSING
+from apmeter.join.hierarchy import Lineage, with_lineage
+from apmeter.join.images import ImageIndex
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
 
 IMAGE_ROLES, CLASS_ROLES = ("image_id", "image"), ("class", "class_id")

@@ -7,11 +7,11 @@ import numpy as np
 
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Key, as_key
-from apmeter.data.join import Exclusions, ImageList
 from apmeter.errors import InputError
 from apmeter.formats.files import as_path, read_text, walk
 from apmeter.formats.folders import is_picture
 from apmeter.formats.keys import text_key
+from apmeter.join.hints import Exclusions, ImageList
 
 
 def read_image_list(source: object) -> ImageList:

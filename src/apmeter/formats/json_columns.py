@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from apmeter.base.arrays import Counts, Floats, Indices
-from apmeter.data.masks import MaskKind, Masks
+from apmeter.data.masks.column import MaskKind, Masks
 from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.json_kernel import RecordParser, cell_count
 from apmeter.formats.vocabulary_kernel import Vocabulary

@@ -26,7 +26,7 @@ from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memchr, memcmp, memcpy
 
 from apmeter.base.arrays import Bytes, Counts, Floats
-from apmeter.data.masks import MaskKind
+from apmeter.data.masks.column import MaskKind
 from apmeter.formats.json_fields import DEEPEST_NESTING, MASK_CELLS, PADDING, Ending, Field, Kind
 
 FAILED = cython.declare(cython.const[i64], -1)

@@ -6,7 +6,6 @@ from importlib import import_module
 from typing import Any, get_args
 
 from apmeter.data.columns import Objects
-from apmeter.data.join import Hints, Join
 from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.errors import InputError, Notice
@@ -14,6 +13,8 @@ from apmeter.formats.registry import Found, recognise
 from apmeter.formats.request import Request, Side, one_of
 from apmeter.formats.sample import take_sample
 from apmeter.formats.shards import Shards, as_shards
+from apmeter.join.hints import Hints
+from apmeter.join.join import Join
 from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
 
 YOLO_LIKE = ("yolo", "text")

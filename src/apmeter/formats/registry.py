@@ -7,10 +7,10 @@ from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
-from apmeter.data.image_names import split_name
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request, one_of
 from apmeter.formats.sample import Sample, take_sample
+from apmeter.join.file_names import split_name
 
 Reader: TypeAlias = Callable[[Any, Request], Objects]
 

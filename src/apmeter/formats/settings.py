@@ -4,9 +4,9 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from apmeter.data.image_names import DEEPEST
 from apmeter.errors import InputError
 from apmeter.formats.files import read_text, suffix_of
+from apmeter.join.file_names import DEEPEST
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".data")
 LONGEST_YAML = 1_000_000

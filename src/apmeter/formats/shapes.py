@@ -11,7 +11,7 @@ import numpy as np
 from apmeter.base.arrays import Floats
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Classes, Images, Objects
-from apmeter.data.masks import from_segmentations
+from apmeter.data.masks.column import from_segmentations
 from apmeter.errors import InputError, Notice
 from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apmeter.base.phrases import examples, quoted
-from apmeter.data.masks import Masks, concatenate_masks, from_bitmaps, from_segmentations
+from apmeter.data.masks.column import Masks, concatenate_masks, from_bitmaps, from_segmentations
 from apmeter.errors import InputError
 from apmeter.formats.batches import OBJECT_KEYS, Item
 from apmeter.formats.request import Request

@@ -10,10 +10,8 @@ from apmeter.base.arrays import Floats, Indices
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.boxes import box_sides, boxes_around
 from apmeter.data.columns import BoxFormat, Classes, Images, Key, Objects
-from apmeter.data.masks import Masks, from_segmentations
-from apmeter.data.pair_classes import chosen_classes
-from apmeter.data.pair_images import chosen
-from apmeter.data.rows import inverse, moved
+from apmeter.data.masks.column import Masks, from_segmentations
+from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
 from apmeter.errors import InputError, Notice
 from apmeter.formats.keys import factorise, is_blank

@@ -8,7 +8,6 @@ from glob import glob
 from typing import Any
 
 from apmeter.base.phrases import counted, examples
-from apmeter.data.pair_classes import ClassList
 from apmeter.errors import InputError, Notice
 from apmeter.formats.class_lists import classes_of_settings, read_class_list
 from apmeter.formats.files import read_bytes, read_text, suffix_of, without_suffix
@@ -16,6 +15,7 @@ from apmeter.formats.folders import Listing, add_once, is_picture, list_labels, 
 from apmeter.formats.request import Request
 from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate
 from apmeter.formats.splits import choose_split, split_called, split_folders
+from apmeter.join.hints import ClassList
 
 SETTINGS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml", "obj.data")
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")

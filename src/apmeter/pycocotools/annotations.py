@@ -5,7 +5,7 @@ from typing import Any
 
 from apmeter import rle
 from apmeter.data.columns import Key
-from apmeter.data.masks import LONGEST_SIDE
+from apmeter.data.masks.column import LONGEST_SIDE
 from apmeter.pycocotools import mask
 from apmeter.pycocotools.hooks import is_overridden
 from apmeter.pycocotools.params import keys_of

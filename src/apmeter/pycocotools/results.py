@@ -10,9 +10,9 @@ import numpy as np
 
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Objects
-from apmeter.data.masks import MaskKind
-from apmeter.data.pair_images import ImageIndex
+from apmeter.data.masks.column import MaskKind
 from apmeter.errors import InputError
+from apmeter.join.images import ImageIndex
 from apmeter.pycocotools import mask
 from apmeter.pycocotools.annotations import to_rle
 from apmeter.pycocotools.files import KeptFile

@@ -7,9 +7,10 @@ import numpy as np
 
 from apmeter.base.arrays import Indices
 from apmeter.data.columns import Classes, Images, Objects
-from apmeter.data.join import Hints, Join
 from apmeter.data.rows import used
 from apmeter.errors import Notice
+from apmeter.join.hints import Hints
+from apmeter.join.join import Join
 
 ONE_IMAGE = Images([0])
 

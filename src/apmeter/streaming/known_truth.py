@@ -10,13 +10,14 @@ import numpy as np
 from apmeter.base.arrays import Counts, Indices
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images, Key, Marks, Objects
-from apmeter.data.image_names import MISSING, NameIndex, all_names
-from apmeter.data.join import Hints, Join
-from apmeter.data.pair_images import chosen, extended
+from apmeter.data.rows import chosen, extended
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.errors import InputError, Notice
 from apmeter.formats.batches import Item
 from apmeter.formats.stacks import object_count
+from apmeter.join.file_names import MISSING, NameIndex, all_names
+from apmeter.join.hints import Hints
+from apmeter.join.join import Join
 from apmeter.streaming.class_join import ClassJoin, classes_of
 
 

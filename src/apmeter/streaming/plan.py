@@ -8,10 +8,10 @@ import numpy as np
 from apmeter.base.arrays import Counts, Indices
 from apmeter.base.parallel import group_spans
 from apmeter.data.columns import Images, Marks, Objects, Scene
-from apmeter.data.join import Join
-from apmeter.data.pair_images import chosen
+from apmeter.data.rows import chosen
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.formats.catalogue import Catalogue
+from apmeter.join.join import Join
 from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_class
 
 PARTITION_BYTES = 64 << 20

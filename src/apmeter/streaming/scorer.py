@@ -11,7 +11,6 @@ from apmeter.analysis.checks import review
 from apmeter.base.parallel import thread_count
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
-from apmeter.data.join import Hints
 from apmeter.data.rows import key_order, moved
 from apmeter.data.units import in_one_unit
 from apmeter.engine.grouping import group_rows
@@ -24,6 +23,7 @@ from apmeter.formats.load import load_hints, load_side
 from apmeter.formats.memory import to_objects
 from apmeter.formats.request import Request, Side
 from apmeter.formats.stacks import Stack, concatenate_stacks
+from apmeter.join.hints import Hints
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result

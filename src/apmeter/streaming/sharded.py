@@ -17,7 +17,6 @@ from apmeter.api import score
 from apmeter.base import progress
 from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Images, Objects
-from apmeter.data.join import Join
 from apmeter.data.pieces import Places, assemble
 from apmeter.engine.integration import ClassScores
 from apmeter.engine.matching import ANY_CLASS
@@ -27,6 +26,7 @@ from apmeter.formats.load import load_hints
 from apmeter.formats.memory import has_no_ids
 from apmeter.formats.request import Request, Side
 from apmeter.formats.shards import Shards
+from apmeter.join.join import Join
 from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result

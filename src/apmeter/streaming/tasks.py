@@ -10,7 +10,6 @@ from apmeter.analysis.checks import join_checked
 from apmeter.analysis.checks.misreading import CLASS_ERRORS
 from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Classes, Images, Marks, Objects, Scene
-from apmeter.data.join import Hints, Join
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
 from apmeter.data.rows import moved
 from apmeter.data.units import in_one_unit
@@ -25,6 +24,8 @@ from apmeter.formats.catalogue import Catalogue
 from apmeter.formats.image_labels import with_image_labels
 from apmeter.formats.load import load_side, load_sides
 from apmeter.formats.request import Side
+from apmeter.join.hints import Hints
+from apmeter.join.join import Join
 from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
 from apmeter.streaming.class_join import ONE_IMAGE, ClassPairing

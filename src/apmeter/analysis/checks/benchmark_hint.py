@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from apmeter.data.columns import Objects
-from apmeter.data.pair_classes import class_names
 from apmeter.errors import Notice
+from apmeter.join.classes import class_names
 
 VOC_CLASSES = frozenset(
     {"aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable"}

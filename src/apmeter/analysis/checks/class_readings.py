@@ -11,12 +11,13 @@ from apmeter.analysis.checks.evidence import FEWEST_MATCHES, beyond_luck, distin
 from apmeter.analysis.checks.sample import Sample
 from apmeter.base.arrays import Flags, Indices
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
-from apmeter.data.image_names import MISSING
-from apmeter.data.join import Hints, Join
-from apmeter.data.pair_classes import chosen_classes, is_numbered
-from apmeter.data.rows import used
+from apmeter.data.rows import chosen_classes, used
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
+from apmeter.join.classes import is_numbered
+from apmeter.join.file_names import MISSING
+from apmeter.join.hints import Hints
+from apmeter.join.join import Join
 
 FAR_MORE = 2
 LEAST_SHARE = 0.1

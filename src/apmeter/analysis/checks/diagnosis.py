@@ -13,9 +13,9 @@ from apmeter.analysis.checks.sample import MATCH, MOST_DETECTIONS, Sample
 from apmeter.analysis.checks.scale_readings import better_scale
 from apmeter.base.arrays import Indices
 from apmeter.data.columns import Objects, Scene
-from apmeter.data.image_names import MISSING
 from apmeter.engine.pairs import Pairs, geometry_of
 from apmeter.errors import InputError
+from apmeter.join.file_names import MISSING
 from apmeter.protocols.rules import Protocol
 
 

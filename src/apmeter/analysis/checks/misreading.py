@@ -6,8 +6,9 @@ from apmeter.analysis.checks.class_readings import Numbering
 from apmeter.analysis.checks.diagnosis import Diagnosis, diagnose, diagnose_truth
 from apmeter.analysis.checks.remedies import Door, code_remedy, finding, option_remedy
 from apmeter.data.columns import Objects, Scene
-from apmeter.data.join import Hints, Join
 from apmeter.errors import InputError, Notice
+from apmeter.join.hints import Hints
+from apmeter.join.join import Join
 from apmeter.protocols.rules import Protocol
 
 CLASS_ERRORS = ("need-class-names", "class-not-listed")

@@ -6,8 +6,8 @@ from apmeter.analysis.checks.box_readings import MANY_MISFITS
 from apmeter.analysis.checks.class_readings import Relabelling
 from apmeter.analysis.checks.diagnosis import Diagnosis, Matches, SideChange
 from apmeter.base.phrases import quoted
-from apmeter.data.join import Hints
 from apmeter.errors import Notice
+from apmeter.join.hints import Hints
 
 Door: TypeAlias = Literal["evaluator", "pycocotools"]
 

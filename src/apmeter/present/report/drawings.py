@@ -9,7 +9,7 @@ from apmeter.analysis.suspects import WorstImages
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
-from apmeter.data.masks import Masks
+from apmeter.data.masks.column import Masks
 from apmeter.engine.geometry import Extents
 from apmeter.present.shown import shortened
 from apmeter.present.text import width
@@ -155,7 +155,7 @@ def _mask(masks: Masks, row: int, box: Floats, scale: Floats) -> str:
         return "".join(_polygon(np.array(part), scale) for part in largest)
     if not 0 < segmentation["size"][0] * segmentation["size"][1] <= LARGEST_MASK:
         return ""
-    from apmeter.data.rle_kernel import decode
+    from apmeter.data.masks.rle_kernel import decode
 
     # Upright strips, from a coarse grid over the mask's box.
     left, top, right, bottom = box.clip(0).astype(int).tolist()

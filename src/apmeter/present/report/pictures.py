@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
-from apmeter.data.image_names import MISSING, NameIndex, all_names
 from apmeter.errors import InputError, import_extra
+from apmeter.join.file_names import MISSING, NameIndex, all_names
 
 LONGEST_SIDE = 800
 MOST_BYTES = 80_000

@@ -9,10 +9,10 @@ import numpy as np
 from apmeter.base.arrays import Counts, Indices
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Key, Objects
-from apmeter.data.image_names import MISSING
-from apmeter.data.pair_classes import class_names, pair_classes, with_more
 from apmeter.data.rows import used
 from apmeter.errors import InputError, Notice
+from apmeter.join.classes import class_names, pair_classes, with_more
+from apmeter.join.file_names import MISSING
 
 MOST_IMPLIED_ROWS = 100_000_000
 

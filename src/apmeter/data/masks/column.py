@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
-from apmeter.data.bitmap_kernel import encode_bitmap, encode_consecutive, encode_interleaved
+from apmeter.data.masks.bitmap_kernel import encode_bitmap, encode_consecutive, encode_interleaved
 from apmeter.errors import InputError
 
 LONGEST_SIDE = 100_000

@@ -5,7 +5,12 @@ from typing import Any
 
 import cython
 import numpy as np
-from cython.cimports.apmeter.data.flips_kernel import FlipStack, borrow_stack, overlap_ratio, return_stack
+from cython.cimports.apmeter.data.masks.flips_kernel import (
+    FlipStack,
+    borrow_stack,
+    overlap_ratio,
+    return_stack,
+)
 from cython.cimports.apmeter.kernel_types import (
     BytePointer,
     MutF64Rows,
@@ -19,8 +24,8 @@ from cython.cimports.apmeter.kernel_types import (
 from cython.cimports.libc.string import memset
 
 from apmeter.base.arrays import Bytes, Counts, Floats
-from apmeter.data.flips_kernel import FAULTS
-from apmeter.data.masks import LONGEST_SIDE, SIDE_LIMIT
+from apmeter.data.masks.column import LONGEST_SIDE, SIDE_LIMIT
+from apmeter.data.masks.flips_kernel import FAULTS
 from apmeter.errors import InputError
 
 SIDE = cython.declare(i64, LONGEST_SIDE)

@@ -3,7 +3,7 @@
 from typing import Any
 
 import cython
-from cython.cimports.apmeter.data.flips_kernel import FlipStack, borrow_stack, return_stack
+from cython.cimports.apmeter.data.masks.flips_kernel import FlipStack, borrow_stack, return_stack
 from cython.cimports.apmeter.kernel_types import BytePointer, U8s, i64, u64
 from cython.cimports.libc.string import memchr, memcmp, memcpy
 

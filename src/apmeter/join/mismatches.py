@@ -4,9 +4,9 @@ import numpy as np
 
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Objects
-from apmeter.data.image_names import MISSING, all_names
-from apmeter.data.pair_classes import class_names, is_numbered, likely_offset
 from apmeter.errors import InputError, Notice
+from apmeter.join.classes import class_names, is_numbered, likely_offset
+from apmeter.join.file_names import MISSING, all_names
 
 
 def unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> InputError:

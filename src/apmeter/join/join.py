@@ -1,18 +1,17 @@
 """The one join: gives the truth and any predictions the same images, classes and unit."""
 
-from collections.abc import Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
 
 from apmeter.base.phrases import counted, examples
-from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects, Scene
-from apmeter.data.image_names import MISSING, all_names
-from apmeter.data.mismatches import refuse_unrelated_classes, unknown_classes, unknown_images
-from apmeter.data.pair_classes import (
-    ClassList,
+from apmeter.data.columns import Classes, Images, Mark, Marks, Objects, Scene
+from apmeter.data.rows import chosen, extended, inverse, key_order, moved, used
+from apmeter.data.units import in_one_unit
+from apmeter.errors import InputError, Notice
+from apmeter.join.classes import (
     counted_in_order,
     pair_classes,
     shifted,
@@ -23,48 +22,10 @@ from apmeter.data.pair_classes import (
     with_more,
     with_names,
 )
-from apmeter.data.pair_images import ImageIndex, chosen, extended, refuse_shared_places
-from apmeter.data.rows import inverse, key_order, moved, used
-from apmeter.data.units import in_one_unit
-from apmeter.errors import InputError, Notice
-
-
-@dataclass(frozen=True)
-class ImageList:
-    """The images to score."""
-
-    source: str
-    images: Images
-    numbers: Sequence[int] | None = None
-    """ImageNet's indices, which become the images' ids."""
-
-
-@dataclass(frozen=True)
-class Exclusions:
-    """Image and class pairs to leave out of the score."""
-
-    source: str
-    images: Sequence[Key]
-    classes: Sequence[Key]
-
-
-@dataclass(frozen=True)
-class Hints:
-    """What the user has said about the two sides, read from the options' files."""
-
-    images: ImageList | None = None
-    sizes: Images | None = None
-    classes: ClassList | None = None
-    truth_classes: ClassList | None = None
-    pred_classes: ClassList | None = None
-    exclude: Exclusions | None = None
-    class_offset: int = 0
-    class_order: str | None = None
-    image_key: str | None = None
-    class_key: str | None = None
-    unknown_images: str | None = None
-    as_is: bool = False
-    class_agnostic: bool = False
+from apmeter.join.file_names import MISSING, all_names
+from apmeter.join.hints import Exclusions, Hints, ImageList
+from apmeter.join.images import ImageIndex, refuse_shared_places
+from apmeter.join.mismatches import refuse_unrelated_classes, unknown_classes, unknown_images
 
 
 class Join:

@@ -1,15 +1,11 @@
 """Pairs one side's images with another's, by id or by file name."""
 
-from collections.abc import Sequence
-from dataclasses import replace
 from functools import cached_property
 
-import numpy as np
-
 from apmeter.base.phrases import quoted
-from apmeter.data.columns import Images, Key, as_key
-from apmeter.data.image_names import MISSING, NameIndex, all_names, split_name, without_zeros
+from apmeter.data.columns import Images
 from apmeter.errors import InputError
+from apmeter.join.file_names import MISSING, NameIndex, all_names, split_name, without_zeros
 
 
 class ImageIndex:
@@ -80,27 +76,6 @@ def refuse_shared_places(others: Images, places: list[int], source: str, index: 
                 "Give them different names, or name them on both sides with their folder and extension.",
                 "ambiguous-image",
             )
-
-
-def chosen(images: Images, order: Sequence[int]) -> Images:
-    return replace(
-        images,
-        ids=[images.ids[place] for place in order],
-        names=images.names and [images.names[place] for place in order],
-        sizes=None if images.sizes is None else images.sizes[np.array(order, np.intp)],
-    )
-
-
-def extended(images: Images, names: Sequence[str]) -> Images:
-    """With more images, known only by name, at the end."""
-    ids: list[Key] = [as_key(name) for name in names]
-    unknown_sizes = np.full((len(names), 2), np.nan)
-    return replace(
-        images,
-        ids=[*images.ids, *ids],
-        names=images.names and [*images.names, *names],
-        sizes=None if images.sizes is None else np.vstack([images.sizes, unknown_sizes]),
-    )
 
 
 def _has_names(images: Images) -> bool:

@@ -4,26 +4,15 @@ import unicodedata
 from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
 
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Classes, Key, Objects, as_key
-from apmeter.data.image_names import MISSING
-from apmeter.data.rows import inverse, key_order, moved, used
+from apmeter.data.rows import chosen_classes, inverse, key_order, moved, used
 from apmeter.errors import InputError
-
-
-@dataclass(frozen=True)
-class ClassList:
-    """What each class number means, from a file such as classes.txt, data.yaml or meta_det.mat."""
-
-    source: str
-    names: Sequence[str]
-    numbers: Sequence[int] | None = None
-    """None where the list only gives an order."""
-    codes: Sequence[str] | None = None
-    """The ids that annotations use in place of names: ImageNet's WordNet ids, Open Images' label names."""
+from apmeter.join.file_names import MISSING
+from apmeter.join.hints import ClassList
 
 
 def class_names(classes: Classes) -> list[str]:
@@ -75,15 +64,6 @@ def sorted_classes(objects: Objects) -> Objects:
     if order == list(range(len(order))):
         return objects
     return moved(objects, objects.images, chosen_classes(classes, order), None, inverse(order, len(order)))
-
-
-def chosen_classes(classes: Classes, order: Sequence[int]) -> Classes:
-    return replace(
-        classes,
-        ids=[classes.ids[place] for place in order],
-        names=classes.names and [classes.names[place] for place in order],
-        frequency=classes.frequency and [classes.frequency[place] for place in order],
-    )
 
 
 def shifted(predictions: Objects, offset: int) -> Objects:

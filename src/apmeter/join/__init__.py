@@ -1,0 +1,1 @@
+"""Pairs two sides' lists of images and classes."""

@@ -1,1 +1,0 @@
-from apmeter.data.flips_kernel import *  # noqa: F403

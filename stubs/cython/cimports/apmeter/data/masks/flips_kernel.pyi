@@ -1,0 +1,1 @@
+from apmeter.data.masks.flips_kernel import *  # noqa: F403
