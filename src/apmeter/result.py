@@ -163,8 +163,8 @@ class Result(Evaluation):
         Args:
             pictures: A folder of the images. Small copies of the worst go into the file.
         """
-        from apmeter.formats.files import as_path, walk
         from apmeter.formats.folders import is_picture
+        from apmeter.parsing.files import as_path, walk
         from apmeter.present.report.page import write_report
         from apmeter.present.report.pictures import PictureFolder
 

@@ -7,7 +7,7 @@ import format_cases as cases
 import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, notice_codes, refusal, write
 
-from apmeter.formats.pictures import picture_sizes
+from apmeter.parsing.picture_sizes import picture_sizes
 
 RECORDS = cases.records(PREDICTIONS)
 NAMES = f"names: {CLASSES}\n"

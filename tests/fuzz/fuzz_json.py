@@ -11,18 +11,18 @@ import struct
 import sys
 
 from apmeter.errors import InputError
-from apmeter.formats import json_records
-from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_stream import JsonStream
+from apmeter.parsing.json import records as json_records
+from apmeter.parsing.json.fields import Field, FieldKind
+from apmeter.parsing.json.stream import JsonStream
 
 FIELDS = {
-    "id": Kind.KEY,
-    "score": Kind.NUMBER,
-    "flag": Kind.FLAG,
-    "any": Kind.NUMBER_IF_ANY,
-    "bbox": Kind.VECTOR,
+    "id": FieldKind.KEY,
+    "score": FieldKind.NUMBER,
+    "flag": FieldKind.FLAG,
+    "any": FieldKind.NUMBER_IF_ANY,
+    "bbox": FieldKind.VECTOR,
 }
-RAGGED = [("list", Kind.LIST), ("points", Kind.POINTS), ("mask", Kind.MASK)]
+RAGGED = [("list", FieldKind.LIST), ("points", FieldKind.POINTS), ("mask", FieldKind.MASK)]
 PIECES = [
     *'{}[],:"\\ \n-+.eE019\0\x1f',
     "null",
@@ -145,25 +145,27 @@ def as_mask(value):
 def expected_value(kind, value):
     if value is None:
         return None
-    if kind == Kind.KEY:
+    if kind == FieldKind.KEY:
         if type(value) not in (int, float, str):
             raise Unfit
         return value
-    if kind == Kind.NUMBER_IF_ANY:
+    if kind == FieldKind.NUMBER_IF_ANY:
         return float(str(value)) if type(value) in (int, float) else None
-    if kind in (Kind.NUMBER, Kind.FLAG):
-        number = float(value) if kind == Kind.FLAG and type(value) is bool else as_number(value)
+    if kind in (FieldKind.NUMBER, FieldKind.FLAG):
+        number = float(value) if kind == FieldKind.FLAG and type(value) is bool else as_number(value)
         return None if math.isnan(number) else number
-    if kind == Kind.MASK:
+    if kind == FieldKind.MASK:
         return as_mask(value)
     numbers = as_numbers(value)
-    if (kind == Kind.VECTOR and len(numbers) not in (0, 4)) or (kind == Kind.POINTS and len(numbers) % 3):
+    if (kind == FieldKind.VECTOR and len(numbers) not in (0, 4)) or (
+        kind == FieldKind.POINTS and len(numbers) % 3
+    ):
         raise Unfit
-    if kind == Kind.VECTOR and numbers and math.isnan(numbers[0]):
+    if kind == FieldKind.VECTOR and numbers and math.isnan(numbers[0]):
         numbers[0] = math.inf
-    if kind == Kind.POINTS:
+    if kind == FieldKind.POINTS:
         return [number for index, number in enumerate(numbers) if index % 3 < 2]
-    return numbers if kind == Kind.LIST else numbers or None
+    return numbers if kind == FieldKind.LIST else numbers or None
 
 
 def expected_rows(text, kinds):
@@ -179,7 +181,7 @@ def expected_rows(text, kinds):
 
 
 def read_rows(text, kinds, threads):
-    widths = {Kind.VECTOR: 4, Kind.POINTS: 2}
+    widths = {FieldKind.VECTOR: 4, FieldKind.POINTS: 2}
     stream = JsonStream(io.BytesIO(text.encode()), "fuzz.json", len(text))
     try:
         fields = [Field(name, kind, widths.get(kind, 1)) for name, kind in kinds.items()]
@@ -196,15 +198,15 @@ def read_rows(text, kinds, threads):
 
 
 def column_values(columns, name, kind):
-    if kind == Kind.KEY:
+    if kind == FieldKind.KEY:
         keys = columns.keys(name)
         return [None if code < 0 else keys.values[code] for code in keys.codes] if keys else []
     if columns.vectors(name) is None:
         return []
-    if kind in (Kind.LIST, Kind.POINTS):
+    if kind in (FieldKind.LIST, FieldKind.POINTS):
         numbers, spans = columns.lists(name)
         return [None if start < 0 else numbers[start:stop].tolist() for start, stop in spans]
-    if kind == Kind.MASK:
+    if kind == FieldKind.MASK:
         masks = columns.masks(name)
         ends = masks.part_offsets
         parts = [masks.numbers[ends[part] : ends[part + 1]].tolist() for part in range(len(ends) - 1)]
@@ -213,7 +215,7 @@ def column_values(columns, name, kind):
             stored[kind][a:b] if kind else None for kind, (a, b) in zip(masks.kind, masks.span, strict=True)
         ]
     cells = columns.vectors(name).tolist()
-    return [None if math.isnan(row[0]) else row if kind == Kind.VECTOR else row[0] for row in cells]
+    return [None if math.isnan(row[0]) else row if kind == FieldKind.VECTOR else row[0] for row in cells]
 
 
 def agree(rows, expected, text):

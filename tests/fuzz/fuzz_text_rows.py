@@ -13,9 +13,9 @@ from collections import Counter
 import numpy as np
 
 from apmeter.errors import InputError
-from apmeter.formats.keys import text_key
-from apmeter.formats.text_kernel import PADDING, RowScanner
-from apmeter.formats.text_rows import parse_rows
+from apmeter.parsing.keys import text_key
+from apmeter.parsing.text.rows import parse_rows
+from apmeter.parsing.text.text_kernel import PADDING, RowScanner
 
 NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan|inf|infinity)", re.ASCII | re.IGNORECASE)
 PIECES = [

@@ -15,9 +15,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apmeter
-from apmeter.formats import json_records, json_stream
-from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_stream import JsonStream
+from apmeter.parsing.json import records as json_records
+from apmeter.parsing.json import stream as json_stream
+from apmeter.parsing.json.fields import Field, FieldKind
+from apmeter.parsing.json.stream import JsonStream
 
 
 def stream_of(text):
@@ -26,7 +27,7 @@ def stream_of(text):
 
 def read_numbers(texts):
     text = "[" + ",".join(f'{{"x":{number}}}' for number in texts) + "]"
-    return json_records.read_records(stream_of(text), [Field("x", Kind.NUMBER)], 2).numbers("x").tolist()
+    return json_records.read_records(stream_of(text), [Field("x", FieldKind.NUMBER)], 2).numbers("x").tolist()
 
 
 def test_numbers_round_as_float_does():
@@ -211,7 +212,7 @@ def test_limits(case, tmp_path, monkeypatch):
 def test_huge_ids_stay_distinct():
     ids = [2**70, 2**70 + 1, 2**53 + 1]
     text = json.dumps([{"id": key} for key in ids * 2])
-    keys = json_records.read_records(stream_of(text), [Field("id", Kind.KEY)], 1).keys("id")
+    keys = json_records.read_records(stream_of(text), [Field("id", FieldKind.KEY)], 1).keys("id")
     assert (keys.values, keys.codes.tolist()) == (ids, [0, 1, 2, 0, 1, 2])
 
 
@@ -219,7 +220,7 @@ def test_many_text_ids():
     names = [f"{'long-name-' * (number % 3)}{number}" for number in range(5000)]
     chosen = random.Random(0).choices(names, k=20_000)
     text = json.dumps([{"id": name} for name in chosen])
-    keys = json_records.read_records(stream_of(text), [Field("id", Kind.KEY)], 2).keys("id")
+    keys = json_records.read_records(stream_of(text), [Field("id", FieldKind.KEY)], 2).keys("id")
     assert [keys.values[code] for code in keys.codes] == chosen
     assert len(keys.values) == len(set(chosen))
 
@@ -231,6 +232,6 @@ def test_a_chunk_may_end_inside_a_polygon_or_a_long_number(monkeypatch, chunk):
     long_number = "49898000970165289091819.7904142094057"
     polygon = f'{{"note": [{{}},{{}}], "mask": [[1, 2, {long_number}, 4]]}}'
     text = f'[{{"mask": [[5, 6]]}},{{"mask": [[7, 8]], "note": [{{}},{{}}]}},{polygon},{polygon}]'
-    masks = json_records.read_records(stream_of(text), [Field("mask", Kind.MASK)], 1).masks("mask")
+    masks = json_records.read_records(stream_of(text), [Field("mask", FieldKind.MASK)], 1).masks("mask")
     assert masks.numbers.tolist() == [5, 6, 7, 8, *[1, 2, float(long_number), 4] * 2]
     assert masks.part_offsets.tolist() == [0, 2, 4, 8, 12]

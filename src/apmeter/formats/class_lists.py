@@ -8,9 +8,9 @@ from typing import Any
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import as_key
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.files import as_path, read_json, read_text, suffix_of
-from apmeter.formats.settings import SETTINGS_SUFFIXES, read_settings, relocate
 from apmeter.join.hints import ClassList
+from apmeter.parsing.files import as_path, read_json, read_text, suffix_of
+from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate
 
 IMAGENET_DET_CLASSES = 200
 """meta_det.mat goes on to list their subclasses, which aren't scored."""

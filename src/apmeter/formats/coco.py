@@ -12,8 +12,8 @@ from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
 from apmeter.errors import InputError, Notice
 from apmeter.formats.coco_sections import CLASS_LISTS, Records, Sections, gather_sections, read_sections
-from apmeter.formats.json_columns import Keys
 from apmeter.formats.request import Request
+from apmeter.parsing.keys import Keys
 
 
 def read_coco(source: Any, request: Request) -> Objects:

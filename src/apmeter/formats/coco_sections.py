@@ -6,24 +6,23 @@ from typing import Any, NamedTuple, TypeAlias
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Mark
 from apmeter.errors import InputError
-from apmeter.formats.dict_records import DictColumns
-from apmeter.formats.files import suffix_of
-from apmeter.formats.json_columns import Columns
-from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_file import open_json
-from apmeter.formats.json_records import read_records
-from apmeter.formats.json_stream import JsonStream
 from apmeter.formats.request import Request
+from apmeter.parsing.files import suffix_of
+from apmeter.parsing.json.columns import Columns
+from apmeter.parsing.json.dict_records import DictColumns
+from apmeter.parsing.json.fields import Field, FieldKind
+from apmeter.parsing.json.records import read_records
+from apmeter.parsing.json.stream import JsonStream, open_json
 
 Records: TypeAlias = Columns | DictColumns
 
 CLASS_LISTS = {"neg_category_ids": Mark.VERIFIED, "not_exhaustive_category_ids": Mark.INCOMPLETE}
 IMAGE_FIELDS = [
-    Field("id", Kind.KEY, required=True),
-    Field("file_name", Kind.KEY),
-    Field("width", Kind.NUMBER),
-    Field("height", Kind.NUMBER),
-    *(Field(name, Kind.LIST) for name in CLASS_LISTS),
+    Field("id", FieldKind.KEY, required=True),
+    Field("file_name", FieldKind.KEY),
+    Field("width", FieldKind.NUMBER),
+    Field("height", FieldKind.NUMBER),
+    *(Field(name, FieldKind.LIST) for name in CLASS_LISTS),
 ]
 
 
@@ -39,28 +38,28 @@ class Sections(NamedTuple):
 def annotation_fields(request: Request) -> list[Field]:
     """What a run needs of each annotation. The rest is only checked for syntax."""
     fields = [
-        Field("image_id", Kind.KEY),
-        Field("category_id", Kind.KEY, required=not request.options.get("class_agnostic")),
-        Field("bbox", Kind.VECTOR, 4),
+        Field("image_id", FieldKind.KEY),
+        Field("category_id", FieldKind.KEY, required=not request.options.get("class_agnostic")),
+        Field("bbox", FieldKind.VECTOR, 4),
     ]
     if request.is_truth:
         fields += [
-            Field("score", Kind.NUMBER_IF_ANY),
-            Field("id", Kind.NUMBER_IF_ANY),
-            Field("area", Kind.NUMBER),
+            Field("score", FieldKind.NUMBER_IF_ANY),
+            Field("id", FieldKind.NUMBER_IF_ANY),
+            Field("area", FieldKind.NUMBER),
         ]
-        fields += [Field("iscrowd", Kind.FLAG), Field("ignore", Kind.FLAG)]
+        fields += [Field("iscrowd", FieldKind.FLAG), Field("ignore", FieldKind.FLAG)]
     else:
-        fields += [Field("score", Kind.NUMBER), Field("file_name", Kind.KEY)]
+        fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
     if request.iou_type == "segm":
-        fields.append(Field("segmentation", Kind.MASK))
+        fields.append(Field("segmentation", FieldKind.MASK))
     elif request.iou_type == "keypoints":
         fields += [
-            Field("keypoints", Kind.POINTS, 3 if request.is_truth else 2),
-            Field("num_keypoints", Kind.NUMBER),
+            Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2),
+            Field("num_keypoints", FieldKind.NUMBER),
         ]
     elif request.iou_type == "obb":
-        fields.append(Field("poly", Kind.VECTOR, 8))
+        fields.append(Field("poly", FieldKind.VECTOR, 8))
     return fields
 
 

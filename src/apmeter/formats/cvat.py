@@ -8,7 +8,6 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Objects, as_key
 from apmeter.errors import InputError, Notice
-from apmeter.formats.files import as_path
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import (
     FAULTS,
@@ -21,7 +20,8 @@ from apmeter.formats.shapes import (
     size_or_nan,
 )
 from apmeter.formats.splits import choose_split, split_called
-from apmeter.formats.xml_files import is_true, number, read_xml
+from apmeter.parsing.files import as_path
+from apmeter.parsing.xml import is_true, number, read_xml
 
 FLAGS = {"difficult": "difficult", "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd"}
 """The attributes that stand for a column."""

@@ -13,13 +13,12 @@ from apmeter.base.progress import stage
 from apmeter.data.boxes import boxes_around
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.errors import InputError
-from apmeter.formats.files import as_path, read_bytes
 from apmeter.formats.folders import add_class_file, list_labels
-from apmeter.formats.json_columns import Keys
-from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
 from apmeter.formats.table_regular import Dialect, read_regular
-from apmeter.formats.text_rows import plain_lines, read_rows
+from apmeter.parsing.files import as_path, read_bytes
+from apmeter.parsing.keys import Keys, factorise
+from apmeter.parsing.text.rows import plain_lines, read_rows
 
 CORNER_NUMBERS = 8
 CORNERS = "x1 y1 x2 y2 x3 y3 x4 y4"

@@ -12,8 +12,8 @@ from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Images, as_key
 from apmeter.data.rows import key_order
 from apmeter.errors import InputError
-from apmeter.formats.files import read_bytes, walk, without_suffix
 from apmeter.join.file_names import PICTURE_EXTENSIONS
+from apmeter.parsing.files import read_bytes, walk, without_suffix
 
 NOT_LABELS = frozenset(
     {"classes", "labels", "labelmap", "label_map", "names", "class_names", "predefined_classes", "notes"}

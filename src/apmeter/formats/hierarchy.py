@@ -7,7 +7,7 @@ from typing import Any
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Key, as_key
 from apmeter.errors import InputError
-from apmeter.formats.files import read_json
+from apmeter.parsing.files import read_json
 
 MOST_LEVELS = 32
 

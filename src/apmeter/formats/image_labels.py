@@ -11,9 +11,7 @@ from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.rows import extended
 from apmeter.errors import InputError
-from apmeter.formats.files import as_path
 from apmeter.formats.hierarchy import read_hierarchy
-from apmeter.formats.keys import factorise
 from apmeter.formats.table_cells import Cells
 from apmeter.formats.table_columns import find_roles
 from apmeter.formats.table_sources import load_table
@@ -22,6 +20,8 @@ from apmeter.join.file_names import MISSING
 from apmeter.join.hierarchy import Lineage, with_lineage
 from apmeter.join.images import ImageIndex
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
+from apmeter.parsing.files import as_path
+from apmeter.parsing.keys import factorise
 
 IMAGE_ROLES, CLASS_ROLES = ("image_id", "image"), ("class", "class_id")
 

@@ -8,10 +8,10 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Key, as_key
 from apmeter.errors import InputError
-from apmeter.formats.files import as_path, read_text, walk
 from apmeter.formats.folders import is_picture
-from apmeter.formats.keys import text_key
 from apmeter.join.hints import Exclusions, ImageList
+from apmeter.parsing.files import as_path, read_text, walk
+from apmeter.parsing.keys import text_key
 
 
 def read_image_list(source: object) -> ImageList:
@@ -57,7 +57,7 @@ def read_image_sizes(source: object) -> Images:
         return _sized("--image-sizes", Images([as_key(name) for name in source], sizes=sizes))
     path = as_path(source, "--image-sizes")
     if os.path.isdir(path):
-        from apmeter.formats.pictures import picture_sizes
+        from apmeter.parsing.picture_sizes import picture_sizes
 
         names = list(filter(is_picture, walk(path)))
         return Images(names, sizes=picture_sizes([os.path.join(path, name) for name in names]))

@@ -1,10 +1,10 @@
 """The ImageNet devkit's results: one file of `image_index class_index score xmin ymin xmax ymax` lines."""
 
 from apmeter.data.columns import Classes, Images, Objects
-from apmeter.formats.files import as_path
-from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
-from apmeter.formats.text_rows import read_rows
+from apmeter.parsing.files import as_path
+from apmeter.parsing.keys import factorise
+from apmeter.parsing.text.rows import read_rows
 
 
 def read_imagenet_results(source: object, request: Request) -> Objects:

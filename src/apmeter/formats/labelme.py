@@ -8,10 +8,10 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.base.progress import stage
 from apmeter.data.columns import Objects
-from apmeter.formats.files import as_path, read_json
 from apmeter.formats.folders import list_labels
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import FAULTS, Shapes, bad_record, ellipse, record, size_or_nan
+from apmeter.parsing.files import as_path, read_json
 
 
 def read_labelme(source: object, request: Request) -> Objects:

@@ -19,10 +19,10 @@ from apmeter.formats.batches import (
     rounding_notices,
     two_images_one_id,
 )
-from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
 from apmeter.formats.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
 from apmeter.formats.tensors import as_array
+from apmeter.parsing.keys import factorise
 
 MARKS = dict(zip(CLASS_LIST_KEYS, (Mark.VERIFIED, Mark.INCOMPLETE), strict=True))
 

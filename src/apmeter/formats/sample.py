@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from apmeter.base.phrases import examples
 from apmeter.errors import InputError
-from apmeter.formats.files import UTF16_MARKS, suffix_of, unreadable, walk
+from apmeter.parsing.files import UTF16_MARKS, suffix_of, unreadable, walk
 
 HEAD_SIZE = 8192
 LABEL_SUFFIXES = (".xml", ".txt", ".json", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")

@@ -13,8 +13,8 @@ from apmeter.base.phrases import quoted
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.masks.column import from_segmentations
 from apmeter.errors import InputError, Notice
-from apmeter.formats.keys import factorise
 from apmeter.formats.request import Request
+from apmeter.parsing.keys import factorise
 
 ELLIPSE_POINTS = 64
 NO_CORNERS = [math.nan] * 8

@@ -9,12 +9,12 @@ from typing import NamedTuple
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
-from apmeter.formats.files import suffix_of, walk
 from apmeter.formats.registry import FORMATS, recognise
 from apmeter.formats.request import Request, Side
 from apmeter.formats.sample import take_sample
 from apmeter.formats.splits import split_folders
 from apmeter.options import Options
+from apmeter.parsing.files import suffix_of, walk
 
 SHARD_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 SERIAL_NUMBER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+")

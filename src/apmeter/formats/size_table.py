@@ -8,10 +8,10 @@ import numpy as np
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
 from apmeter.errors import InputError
-from apmeter.formats.keys import is_blank
 from apmeter.formats.table_cells import Cells
 from apmeter.formats.table_columns import find_roles, size_roles
 from apmeter.formats.table_sources import load_table
+from apmeter.parsing.keys import is_blank
 
 
 def read_size_table(path: str) -> Images:

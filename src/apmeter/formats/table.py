@@ -14,7 +14,6 @@ from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
 from apmeter.errors import InputError, Notice
-from apmeter.formats.keys import factorise, is_blank
 from apmeter.formats.layout import looks_normalised, settle_layout
 from apmeter.formats.request import Request
 from apmeter.formats.shapes import record
@@ -30,6 +29,7 @@ from apmeter.formats.table_columns import (
     size_roles,
 )
 from apmeter.formats.table_sources import Table, load_table
+from apmeter.parsing.keys import factorise, is_blank
 
 ONLY_CLASS = "object"
 

@@ -11,10 +11,10 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.phrases import counted, quoted
 from apmeter.data.columns import Key
 from apmeter.errors import InputError
-from apmeter.formats.keys import factorise
 from apmeter.formats.shapes import record
 from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
 from apmeter.formats.table_sources import Table
+from apmeter.parsing.keys import factorise
 
 WORDS = {
     **dict.fromkeys(("", "na", "n/a", "#n/a", "<na>", "null", "none", "-"), np.nan),

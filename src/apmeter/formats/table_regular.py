@@ -7,10 +7,10 @@ import numpy as np
 
 from apmeter.base.arrays import Floats, Indices
 from apmeter.base.parallel import pipeline
-from apmeter.formats.json_columns import Keys
 from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
-from apmeter.formats.text_kernel import PADDING, RowScanner
-from apmeter.formats.text_rows import Words
+from apmeter.parsing.keys import Keys
+from apmeter.parsing.text.rows import Words
+from apmeter.parsing.text.text_kernel import PADDING, RowScanner
 
 CHUNK_SIZE = 1 << 20
 

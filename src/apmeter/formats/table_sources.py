@@ -13,13 +13,12 @@ from numpy.typing import NDArray
 from apmeter.base.arrays import Flags
 from apmeter.base.phrases import counted
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.files import as_path, read_bytes, suffix_of, unreadable
-from apmeter.formats.json_columns import Keys
-from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_file import open_json
-from apmeter.formats.json_records import read_records
-from apmeter.formats.json_stream import JsonStream
 from apmeter.formats.table_columns import FLAG_ROLES, KEY_ROLES, find_roles
+from apmeter.parsing.files import as_path, read_bytes, suffix_of, unreadable
+from apmeter.parsing.json.fields import Field, FieldKind
+from apmeter.parsing.json.records import read_records
+from apmeter.parsing.json.stream import JsonStream, open_json
+from apmeter.parsing.keys import Keys
 
 ARROW_NUMBERS = {"double": "float64", "float": "float32"} | {
     f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
@@ -171,9 +170,13 @@ def _from_json(stream: JsonStream, threads: int) -> Table:
     stream.put_back(head)
     keys = [key.decode(errors="replace") for key in dict.fromkeys(JSON_KEY.findall(head))]
     roles = find_roles([*keys, *OPTIONAL_KEYS])
-    kinds = dict.fromkeys(FLAG_ROLES, Kind.FLAG) | dict.fromkeys(KEY_ROLES, Kind.KEY) | {"box": Kind.VECTOR}
+    kinds = (
+        dict.fromkeys(FLAG_ROLES, FieldKind.FLAG)
+        | dict.fromkeys(KEY_ROLES, FieldKind.KEY)
+        | {"box": FieldKind.VECTOR}
+    )
     fields = {
-        role: Field(key, kinds.get(role, Kind.NUMBER), 4 if role == "box" else 1)
+        role: Field(key, kinds.get(role, FieldKind.NUMBER), 4 if role == "box" else 1)
         for role, key in roles.items()
         if role not in ("segmentation", "keypoints")
     }
@@ -181,7 +184,7 @@ def _from_json(stream: JsonStream, threads: int) -> Table:
     stream.take(b"")
     columns = {}
     for role, (key, kind, *_) in fields.items():
-        read = {Kind.KEY: records.keys, Kind.VECTOR: records.vectors}.get(kind, records.numbers)
+        read = {FieldKind.KEY: records.keys, FieldKind.VECTOR: records.vectors}.get(kind, records.numbers)
         if (column := read(key)) is not None:
             columns[role] = column
     return Table(stream.name, keys, columns)

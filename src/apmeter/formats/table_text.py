@@ -10,7 +10,7 @@ from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.formats.table_columns import find_roles
 from apmeter.formats.table_regular import Dialect, read_regular
-from apmeter.formats.text_rows import plain_lines
+from apmeter.parsing.text.rows import plain_lines
 
 DELIMITERS = ",;\t| "
 LATEST_HEADER = 30

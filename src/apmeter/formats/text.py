@@ -6,7 +6,6 @@ import numpy as np
 
 from apmeter.data.columns import Classes, Objects
 from apmeter.errors import InputError, Notice
-from apmeter.formats.files import as_path
 from apmeter.formats.folders import Listing
 from apmeter.formats.layout import (
     ENOUGH_BOXES,
@@ -20,10 +19,11 @@ from apmeter.formats.layout import (
     settle_layout,
 )
 from apmeter.formats.request import Request
-from apmeter.formats.text_rows import TextRows, read_rows
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo import with_data_set, yolo_objects
 from apmeter.formats.yolo_layout import DataSet, find_data_set
+from apmeter.parsing.files import as_path
+from apmeter.parsing.text.rows import TextRows, read_rows
 
 LINE = "a line must be `class [score] four numbers [difficult]`"
 HIGHEST_SCORES = (1, 100)

@@ -6,11 +6,11 @@ import re
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.errors import InputError
-from apmeter.formats.files import as_path
 from apmeter.formats.folders import add_class_file, list_labels
 from apmeter.formats.request import Request
-from apmeter.formats.text_rows import read_rows
 from apmeter.join.classes import class_names
+from apmeter.parsing.files import as_path
+from apmeter.parsing.text.rows import read_rows
 
 DEVKIT_NAME = re.compile(r"(?:.*_)?det_(?P<split>[^_]+)_(?P<name>.+)")
 """comp4_det_test_cat, and the like with a salt after comp4 or without comp4."""

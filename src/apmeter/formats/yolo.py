@@ -10,13 +10,13 @@ from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks.column import from_polygons
-from apmeter.formats.files import as_path
 from apmeter.formats.layout import FAILS, LARGEST_FRACTION, SAMPLE
-from apmeter.formats.pictures import picture_sizes
 from apmeter.formats.request import Request
-from apmeter.formats.text_rows import TextRows, read_rows
 from apmeter.formats.yolo_layout import DataSet, find_data_set
 from apmeter.join.classes import with_names
+from apmeter.parsing.files import as_path
+from apmeter.parsing.picture_sizes import picture_sizes
+from apmeter.parsing.text.rows import TextRows, read_rows
 
 LINE = "a YOLO line is `class x_centre y_centre width height`, or a class and a polygon, with any score last"
 

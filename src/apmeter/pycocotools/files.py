@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import Any, Self
 
-from apmeter.formats.json_stream import JsonStream
+from apmeter.parsing.json.stream import JsonStream
 
 LARGE = 16 << 20
 """From this size, Linux copies a file sooner than it reads it into memory, and the process stays small."""

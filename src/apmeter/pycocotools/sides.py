@@ -14,9 +14,9 @@ from apmeter.data.columns import Objects
 from apmeter.errors import InputError
 from apmeter.formats.coco import annotation_id_notices, to_objects
 from apmeter.formats.coco_sections import IMAGE_FIELDS, Sections, annotation_fields, stream_sections
-from apmeter.formats.dict_records import DictColumns
-from apmeter.formats.json_fields import Field, Kind
 from apmeter.formats.request import Request
+from apmeter.parsing.json.dict_records import DictColumns
+from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.pycocotools.files import KeptFile
 
 Record: TypeAlias = dict[str, Any]
@@ -76,7 +76,7 @@ def gather_objects(records: list[Record], request: Request) -> Objects:
 
 def gather_side(records: list[Record], request: Request) -> Side:
     """Annotations as a `COCO` holds them: a detection has an id, and its own "area" decides its size."""
-    more = [] if request.is_truth else [Field("id", Kind.NUMBER_IF_ANY), Field("area", Kind.NUMBER)]
+    more = [] if request.is_truth else [Field("id", FieldKind.NUMBER_IF_ANY), Field("area", FieldKind.NUMBER)]
     sections = _gather_sections(records, request, *more)
     if (ids := _whole_ids(sections)) is None:
         ids = np.fromiter((record.get("id") for record in records), object, len(records))

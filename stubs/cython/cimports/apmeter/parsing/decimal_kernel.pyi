@@ -1,2 +1,2 @@
-from apmeter.formats.decimal_kernel import read_decimal as read_decimal
-from apmeter.formats.decimal_kernel import read_decimals as read_decimals
+from apmeter.parsing.decimal_kernel import read_decimal as read_decimal
+from apmeter.parsing.decimal_kernel import read_decimals as read_decimals

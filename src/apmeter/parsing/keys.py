@@ -3,13 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from apmeter.base.arrays import Flags, Indices
 from apmeter.data.columns import Key, as_key
-from apmeter.formats.json_columns import Keys
 
 # "3.0", "3,0" and NumPy's "3.000000000000000000e+00". Not "007" or "12e4", which may be names.
 WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|\d\.\d{1,30}e\+0\d", re.ASCII)
@@ -60,3 +59,10 @@ def is_blank(ids: list[Key], position: Indices) -> Flags:
     """Which rows have an empty cell for their id."""
     blank: Flags = position == (ids.index("") if "" in ids else -1)
     return blank
+
+
+class Keys(NamedTuple):
+    """Row i holds `values[codes[i]]`, or nothing where the code is -1. Values are as JSON has them."""
+
+    values: list[Any]
+    codes: Indices

@@ -3,7 +3,7 @@
 from xml.etree.ElementTree import Element, ParseError, XMLParser
 
 from apmeter.errors import InputError
-from apmeter.formats.files import UTF16_MARKS, read_bytes
+from apmeter.parsing.files import UTF16_MARKS, read_bytes
 
 
 def read_xml(path: str) -> Element:

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Kind:
+class FieldKind:
     NUMBER = 0
     """A number, bare or in quotes. NaN counts as absent."""
     FLAG = 1
@@ -51,14 +51,14 @@ MASK_CELLS = 5
 """A mask's kind, start, stop, height and width."""
 
 _EXPECTED = {
-    Kind.NUMBER: "a number",
-    Kind.FLAG: "0 or 1",
-    Kind.NUMBER_IF_ANY: "a number",
-    Kind.KEY: "a number or a string",
-    Kind.VECTOR: "a list of {width} numbers",
-    Kind.LIST: "a list of numbers",
-    Kind.POINTS: "a flat list of x, y and visibility for each keypoint",
-    Kind.MASK: 'a list of polygons, or RLE as {{"size": [height, width], "counts": ...}}',
+    FieldKind.NUMBER: "a number",
+    FieldKind.FLAG: "0 or 1",
+    FieldKind.NUMBER_IF_ANY: "a number",
+    FieldKind.KEY: "a number or a string",
+    FieldKind.VECTOR: "a list of {width} numbers",
+    FieldKind.LIST: "a list of numbers",
+    FieldKind.POINTS: "a flat list of x, y and visibility for each keypoint",
+    FieldKind.MASK: 'a list of polygons, or RLE as {{"size": [height, width], "counts": ...}}',
 }
 
 

@@ -8,11 +8,11 @@ import numpy as np
 from cython.cimports.apmeter.kernel_types import MutF64s, MutI32s, f64, i64
 from cython.cimports.libc.math import NAN
 
-from apmeter.formats.json_fields import Field, Kind
+from apmeter.parsing.json.fields import Field, FieldKind
 
-KEY = cython.declare(i64, Kind.KEY)
-VECTOR = cython.declare(i64, Kind.VECTOR)
-NUMBER_IF_ANY = cython.declare(i64, Kind.NUMBER_IF_ANY)
+KEY = cython.declare(i64, FieldKind.KEY)
+VECTOR = cython.declare(i64, FieldKind.VECTOR)
+NUMBER_IF_ANY = cython.declare(i64, FieldKind.NUMBER_IF_ANY)
 
 
 @cython.final

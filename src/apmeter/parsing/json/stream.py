@@ -2,15 +2,20 @@
 
 import codecs
 import json
+import os
 import re
+import zlib
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from io import BufferedIOBase, FileIO
 from typing import Any
 
 from apmeter.errors import InputError
-from apmeter.formats.json_fields import DEEPEST_NESTING, Ending
-from apmeter.formats.json_kernel import Scanner
+from apmeter.options import PathLike
+from apmeter.parsing.files import unreadable
+from apmeter.parsing.json.fields import DEEPEST_NESTING, Ending
+from apmeter.parsing.json.json_kernel import Scanner
 
 LARGEST_VALUE = 64 << 20
 """In bytes, of one record, or of a section that isn't a list of records."""
@@ -146,3 +151,20 @@ class JsonStream:
             "Remove it, or look for a missing quote or bracket before it.",
             "too-large",
         )
+
+
+@contextmanager
+def open_json(path: PathLike) -> Iterator[JsonStream]:
+    name = os.fspath(path)
+    try:
+        # A buffered file can't be closed on Ctrl-C while another thread waits to read it.
+        with open(path, "rb", buffering=0) as file:
+            if not name.lower().endswith(".gz"):
+                yield JsonStream(file, name, os.fstat(file.fileno()).st_size)
+                return
+            from apmeter.parsing.gzip import Unpacked
+
+            with Unpacked(file, name) as unpacked:
+                yield JsonStream(unpacked, name, 0)
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(name, error) from None

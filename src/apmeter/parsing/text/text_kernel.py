@@ -2,7 +2,6 @@
 
 import cython
 import numpy as np
-from cython.cimports.apmeter.formats.decimal_kernel import read_decimal
 from cython.cimports.apmeter.kernel_types import (
     F64Pointer,
     MutF64Rows,
@@ -14,6 +13,7 @@ from cython.cimports.apmeter.kernel_types import (
     i64,
     u8,
 )
+from cython.cimports.apmeter.parsing.decimal_kernel import read_decimal
 from cython.cimports.libc.math import NAN
 
 NONE = cython.declare(cython.const[i64], -1)

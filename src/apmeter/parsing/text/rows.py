@@ -10,10 +10,10 @@ from apmeter.base.phrases import counted, quoted
 from apmeter.base.progress import stage
 from apmeter.data.columns import Key
 from apmeter.errors import InputError
-from apmeter.formats.files import decoded, read_bytes
-from apmeter.formats.keys import text_key
-from apmeter.formats.text_kernel import PADDING, RowScanner
-from apmeter.formats.vocabulary_kernel import Vocabulary
+from apmeter.parsing.files import decoded, read_bytes
+from apmeter.parsing.keys import text_key
+from apmeter.parsing.text.text_kernel import PADDING, RowScanner
+from apmeter.parsing.vocabulary_kernel import Vocabulary
 
 FEWEST_FIELDS = 5
 FIRST_LINE_LENGTH = 4096

@@ -7,20 +7,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Floats
 from apmeter.data.masks.column import MaskKind, Masks
-from apmeter.formats.json_fields import Field, Kind
-from apmeter.formats.json_kernel import RecordParser, cell_count
-from apmeter.formats.vocabulary_kernel import Vocabulary
+from apmeter.parsing.json.fields import Field, FieldKind
+from apmeter.parsing.json.json_kernel import RecordParser, cell_count
+from apmeter.parsing.keys import Keys
+from apmeter.parsing.vocabulary_kernel import Vocabulary
 
 SMALLEST_MAPPING = 4 << 20
-
-
-class Keys(NamedTuple):
-    """Row i holds `values[codes[i]]`, or nothing where the code is -1. Values are as JSON has them."""
-
-    values: list[Any]
-    codes: Indices
 
 
 class Lists(NamedTuple):
@@ -78,7 +72,7 @@ class Columns:
         self.count = 0
         self._fields = fields
         self._cells: dict[str, _Growing] = {}
-        self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind == Kind.KEY}
+        self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind == FieldKind.KEY}
         self._numbers, self._characters = _Payload(np.float64), _Payload(np.uint8)
         self._part_offsets = _Growing(np.int64)
         self._part_offsets.extend(1, 1)[:] = 0
@@ -89,18 +83,18 @@ class Columns:
             if field.name not in self._cells:
                 if not parser.fields_seen >> index & 1:
                     continue
-                is_key = field.kind == Kind.KEY
+                is_key = field.kind == FieldKind.KEY
                 column = _Growing(np.int32) if is_key else _Growing(np.float64, cell_count(field))
                 column.extend(self.count, growth)[:] = -1 if is_key else np.nan
                 self._cells[field.name] = column
             cells, target = parser.cells(index), self._cells[field.name].extend(parser.count, growth)
-            if field.kind == Kind.KEY:
+            if field.kind == FieldKind.KEY:
                 self._vocabularies[field.name].encode(parser.buffer, cells, target)
                 continue
             target[:] = cells
-            if field.kind in (Kind.LIST, Kind.POINTS):
+            if field.kind in (FieldKind.LIST, FieldKind.POINTS):
                 target += self._numbers.count
-            elif field.kind == Kind.MASK:
+            elif field.kind == FieldKind.MASK:
                 is_text = cells[:, :1] == MaskKind.TEXT
                 target[:, 1:3] += np.where(is_text, self._characters.count, self._part_offsets.count - 1)
         numbers, part_ends, characters = parser.payload()

@@ -8,9 +8,10 @@ import numpy as np
 from apmeter.base.arrays import Floats
 from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.errors import InputError
-from apmeter.formats.dict_kernel import Gatherer, flatten, gather
-from apmeter.formats.json_columns import Keys, Lists
-from apmeter.formats.json_fields import Field, Kind, missing, wrong_type
+from apmeter.parsing.json.columns import Lists
+from apmeter.parsing.json.dict_kernel import Gatherer, flatten, gather
+from apmeter.parsing.json.fields import Field, FieldKind, missing, wrong_type
+from apmeter.parsing.keys import Keys
 
 
 class DictColumns:
@@ -55,11 +56,11 @@ class DictColumns:
         lengths = np.array([len(row) if hasattr(row, "__len__") else 0 for row in rows], np.int64)
         numbers = np.empty(lengths.sum())
         bad_row = flatten(rows, numbers)
-        if field.kind == Kind.POINTS and bad_row is None and (lengths % 3).any():
+        if field.kind == FieldKind.POINTS and bad_row is None and (lengths % 3).any():
             bad_row = np.flatnonzero(lengths % 3)[0]
         if bad_row is not None:
             raise self._fault(bad_row, wrong_type(field), "malformed-file")
-        if field.kind == Kind.POINTS:
+        if field.kind == FieldKind.POINTS:
             numbers, lengths = numbers.reshape(-1, 3)[:, : field.width].ravel(), lengths // 3 * field.width
         stops = lengths.cumsum()
         return Lists(numbers, np.column_stack([stops - lengths, stops]))

@@ -7,7 +7,6 @@ import json
 
 import cython
 import numpy as np
-from cython.cimports.apmeter.formats.decimal_kernel import read_decimal, read_decimals
 from cython.cimports.apmeter.kernel_types import (
     BytePointer,
     F64Pointer,
@@ -22,25 +21,26 @@ from cython.cimports.apmeter.kernel_types import (
     u8,
     u64,
 )
+from cython.cimports.apmeter.parsing.decimal_kernel import read_decimal, read_decimals
 from cython.cimports.libc.math import INFINITY, NAN
 from cython.cimports.libc.string import memchr, memcmp, memcpy
 
 from apmeter.base.arrays import Bytes, Counts, Floats
 from apmeter.data.masks.column import MaskKind
-from apmeter.formats.json_fields import DEEPEST_NESTING, MASK_CELLS, PADDING, Ending, Field, Kind
+from apmeter.parsing.json.fields import DEEPEST_NESTING, MASK_CELLS, PADDING, Ending, Field, FieldKind
 
 FAILED = cython.declare(cython.const[i64], -1)
 UNWANTED = cython.declare(cython.const[i64], -1)
 DEEPEST = cython.declare(i64, DEEPEST_NESTING)
 REMEMBERED_KEYS = cython.declare(cython.const[i64], 64)
 
-NUMBER = cython.declare(i64, Kind.NUMBER)
-FLAG = cython.declare(i64, Kind.FLAG)
-NUMBER_IF_ANY = cython.declare(i64, Kind.NUMBER_IF_ANY)
-KEY = cython.declare(i64, Kind.KEY)
-VECTOR = cython.declare(i64, Kind.VECTOR)
-POINTS = cython.declare(i64, Kind.POINTS)
-MASK = cython.declare(i64, Kind.MASK)
+NUMBER = cython.declare(i64, FieldKind.NUMBER)
+FLAG = cython.declare(i64, FieldKind.FLAG)
+NUMBER_IF_ANY = cython.declare(i64, FieldKind.NUMBER_IF_ANY)
+KEY = cython.declare(i64, FieldKind.KEY)
+VECTOR = cython.declare(i64, FieldKind.VECTOR)
+POINTS = cython.declare(i64, FieldKind.POINTS)
+MASK = cython.declare(i64, FieldKind.MASK)
 
 POLYGONS = cython.declare(i64, MaskKind.POLYGONS)
 RUNS = cython.declare(i64, MaskKind.RUNS)
@@ -364,9 +364,9 @@ class Scanner:
 
 def cell_count(field: Field) -> int:
     """How many numbers a field takes in each row. Keys, lists and points take a start and a stop."""
-    if field.kind in (Kind.KEY, Kind.LIST, Kind.POINTS):
+    if field.kind in (FieldKind.KEY, FieldKind.LIST, FieldKind.POINTS):
         return 2
-    return MASK_CELLS if field.kind == Kind.MASK else field.width
+    return MASK_CELLS if field.kind == FieldKind.MASK else field.width
 
 
 @cython.final
@@ -421,7 +421,7 @@ class RecordParser(Scanner):
         cell_counts = [cell_count(field) for field in fields]
         self.cell_counts = np.array(cell_counts, np.int64)
         self.cell_starts = np.cumsum([0, *cell_counts], dtype=np.int64) * self.capacity
-        payload: i64 = room if max([field.kind for field in fields]) > Kind.VECTOR else 0
+        payload: i64 = room if max([field.kind for field in fields]) > FieldKind.VECTOR else 0
         self.arrays = (
             np.empty(self.cell_starts[len(fields)]),
             np.empty(payload // 2 + 1),

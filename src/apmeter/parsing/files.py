@@ -105,7 +105,7 @@ def walk(folder: PathLike) -> Iterator[str]:
 def _unpacked(data: bytes, path: str) -> bytes:
     import zlib
 
-    from apmeter.formats.gzip_file import Unpacked
+    from apmeter.parsing.gzip import Unpacked
 
     try:
         return Unpacked(io.BytesIO(data), path).read()

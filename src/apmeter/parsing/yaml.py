@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import Any
 
 from apmeter.errors import InputError
-from apmeter.formats.files import read_text, suffix_of
 from apmeter.join.file_names import DEEPEST
+from apmeter.parsing.files import read_text, suffix_of
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".data")
 LONGEST_YAML = 1_000_000

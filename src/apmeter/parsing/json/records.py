@@ -10,10 +10,10 @@ from typing import NamedTuple
 from apmeter.base import progress
 from apmeter.base.parallel import pipeline
 from apmeter.errors import InputError
-from apmeter.formats.json_columns import Columns
-from apmeter.formats.json_fields import Ending, Field, missing, wrong_type
-from apmeter.formats.json_kernel import RecordParser, last_record_start
-from apmeter.formats.json_stream import LARGEST_VALUE, LONGEST_TOKEN, JsonStream
+from apmeter.parsing.json.columns import Columns
+from apmeter.parsing.json.fields import Ending, Field, missing, wrong_type
+from apmeter.parsing.json.json_kernel import RecordParser, last_record_start
+from apmeter.parsing.json.stream import LARGEST_VALUE, LONGEST_TOKEN, JsonStream
 
 SMALLEST_CHUNK = 1 << 17
 LARGEST_CHUNK = 5 << 17

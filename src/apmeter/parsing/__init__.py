@@ -1,0 +1,1 @@
+"""Bytes to columns. It knows no format."""
