@@ -20,7 +20,7 @@ def stage_times(job: Job) -> dict[str, float]:
     from apmeter import api
     from apmeter.engine.integration import integrate, rank
     from apmeter.engine.matching import match
-    from apmeter.formats.load import load_side
+    from apmeter.pipeline import load_side
 
     protocol = api.choose_protocol(job.options.get("protocol", "coco"), job.iou_type, {})
     times = {}

@@ -1,4 +1,4 @@
-from apmeter.formats.load import load_join, load_sides
+from apmeter.pipeline import load_join, load_sides
 
 
 def load_scene(truth, predictions, iou_type, options, threads):

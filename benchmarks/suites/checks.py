@@ -13,7 +13,7 @@ def checks_alone(job: Job) -> Figures:
 
     from apmeter.analysis.checks import join_checked, review
     from apmeter.engine.matching import match
-    from apmeter.formats.load import load_join, load_sides
+    from apmeter.pipeline import load_join, load_sides
     from apmeter.protocols import COCO
 
     truth, predictions = load_sides(job.truth, job.predictions, "bbox", {}, job.threads)

@@ -7,10 +7,10 @@ from typing import Any, Unpack
 from apmeter.analysis.checks import join_checked, review
 from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
-from apmeter.formats import coco  # noqa: F401  The usual format is ready before the first call.
-from apmeter.formats.load import load_join, load_sides
-from apmeter.formats.shards import Shards, as_shards
+from apmeter.formats.coco import reader as coco  # noqa: F401  The usual format is ready before the first call.
+from apmeter.formats.locate.source import Shards, as_shards
 from apmeter.options import Options
+from apmeter.pipeline import load_join, load_sides
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result

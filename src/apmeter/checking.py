@@ -14,8 +14,8 @@ from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.engine.matching import match
 from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
-from apmeter.formats.load import load_join, load_side
 from apmeter.options import Options
+from apmeter.pipeline import load_join, load_side
 from apmeter.present.summary import FORMAT_VERSION, notice_lines
 from apmeter.present.text import blocks_text
 from apmeter.protocols.choose import choose_protocol

@@ -120,7 +120,7 @@ class Result(Evaluation):
             images: Their ids or their names, a file that lists them, or a folder of their pictures.
         """
         from apmeter.analysis.subsets import subset
-        from apmeter.formats.image_lists import read_image_list
+        from apmeter.formats.lists.image_lists import read_image_list
 
         listed = read_image_list(images)
         return subset(self, listed.images.ids, listed.source.replace("--images", "The subset"))
@@ -163,7 +163,7 @@ class Result(Evaluation):
         Args:
             pictures: A folder of the images. Small copies of the worst go into the file.
         """
-        from apmeter.formats.folders import is_picture
+        from apmeter.formats.locate.folders import is_picture
         from apmeter.parsing.files import as_path, walk
         from apmeter.present.report.page import write_report
         from apmeter.present.report.pictures import PictureFolder

@@ -10,7 +10,7 @@ from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, notice_codes, refus
 from joined_scene import load_scene
 
 import apmeter
-from apmeter.formats.load import load_join, load_side
+from apmeter.pipeline import load_join, load_side
 
 
 def truth_of(files, classes=("cat",)):

@@ -5,8 +5,8 @@ import pytest
 from format_cases import PREDICTIONS, SIZES, TRUTH, line, notice_codes, refusal, write
 
 import apmeter
-from apmeter.formats.class_lists import read_class_list
-from apmeter.formats.image_lists import read_image_sizes
+from apmeter.formats.lists.class_lists import read_class_list
+from apmeter.formats.lists.image_lists import read_image_sizes
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from apmeter.data.boxes import to_xyxy
-from apmeter.formats.load import load_side
+from apmeter.pipeline import load_side
 
 
 def boxes_read(tmp_path, lines, side):

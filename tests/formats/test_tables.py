@@ -5,7 +5,7 @@ import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, line, write
 
 import apmeter
-from apmeter.formats.load import load_side
+from apmeter.pipeline import load_side
 
 
 def read(tmp_path, text, **options):
@@ -83,8 +83,8 @@ def test_a_bad_row_is_named(row, words, tmp_path):
 
 
 def test_a_table_in_many_chunks(tmp_path, is_right, monkeypatch):
-    monkeypatch.setattr("apmeter.formats.table_regular.CHUNK_SIZE", 100)
-    monkeypatch.setattr("apmeter.formats.table_text._read_cells", None)
+    monkeypatch.setattr("apmeter.formats.table.regular.CHUNK_SIZE", 100)
+    monkeypatch.setattr("apmeter.formats.table.csv._read_cells", None)
     is_right(cases.csv(tmp_path / "t", TRUTH), cases.csv(tmp_path, PREDICTIONS), threads=3)
 
 

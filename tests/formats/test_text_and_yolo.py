@@ -8,7 +8,7 @@ import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, line, notice_codes, refusal, write
 
 import apmeter
-from apmeter.formats.load import load_side
+from apmeter.pipeline import load_side
 
 
 def folder_of(path, rows, fields):

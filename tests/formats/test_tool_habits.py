@@ -7,7 +7,7 @@ import pytest
 from format_cases import PREDICTIONS, TRUTH, line, notice_codes, refusal, write
 
 import apmeter
-from apmeter.formats.load import load_side
+from apmeter.pipeline import load_side
 
 
 @pytest.mark.parametrize("writer", cases.FILE_WRITERS)

@@ -6,7 +6,7 @@ from shapely import Polygon
 
 import apmeter
 from apmeter import InputError
-from apmeter.formats.load import load_side
+from apmeter.pipeline import load_side
 
 SQUARE, DIAMOND = "0 0 10 0 10 10 0 10", "50 40 60 50 50 60 40 50"
 

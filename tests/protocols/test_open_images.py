@@ -6,7 +6,7 @@ import pytest
 
 import apmeter
 from apmeter import InputError
-from apmeter.formats.hierarchy import read_hierarchy
+from apmeter.formats.lists.hierarchy import read_hierarchy
 from apmeter.protocols import OPENIMAGES
 
 LEFT, RIGHT, WHOLE = (0, 0.25, 0, 0.25), (0.75, 1, 0, 0.25), (0, 1, 0, 1)  # xmin, xmax, ymin, ymax

@@ -10,7 +10,7 @@ from box_cases import random_case
 import apmeter
 from apmeter import Band, Figure, InputError, Integration, Protocol
 from apmeter.cli.main import main
-from apmeter.formats.load import load_sides
+from apmeter.pipeline import load_sides
 from apmeter.protocols import COCO, PROTOCOLS, VOC12
 from apmeter.protocols.descriptions import RULES
 

@@ -8,8 +8,7 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Objects, as_key
 from apmeter.errors import InputError, Notice
-from apmeter.formats.request import Request
-from apmeter.formats.shapes import (
+from apmeter.formats.drawn_shapes import (
     FAULTS,
     Shapes,
     bad_record,
@@ -19,7 +18,8 @@ from apmeter.formats.shapes import (
     rotated,
     size_or_nan,
 )
-from apmeter.formats.splits import choose_split, split_called
+from apmeter.formats.locate.splits import choose_split, split_called
+from apmeter.formats.request import Request
 from apmeter.parsing.files import as_path
 from apmeter.parsing.xml import is_true, number, read_xml
 

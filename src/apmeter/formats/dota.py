@@ -13,9 +13,9 @@ from apmeter.base.progress import stage
 from apmeter.data.boxes import boxes_around
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.errors import InputError
-from apmeter.formats.folders import add_class_file, list_labels
+from apmeter.formats.locate.folders import add_class_file, list_labels
 from apmeter.formats.request import Request
-from apmeter.formats.table_regular import Dialect, read_regular
+from apmeter.formats.table.regular import Dialect, read_regular
 from apmeter.parsing.files import as_path, read_bytes
 from apmeter.parsing.keys import Keys, factorise
 from apmeter.parsing.text.rows import plain_lines, read_rows

@@ -11,9 +11,9 @@ import numpy as np
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Images, Key, Objects, as_key
 from apmeter.errors import Notice
-from apmeter.formats.folders import is_picture
+from apmeter.formats.drawn_shapes import Shapes, ellipse, record, rectangle, rotated, size_or_nan
+from apmeter.formats.locate.folders import is_picture
 from apmeter.formats.request import Request
-from apmeter.formats.shapes import Shapes, ellipse, record, rectangle, rotated, size_or_nan
 from apmeter.join.file_names import split_name
 from apmeter.parsing.files import as_path, read_json
 

@@ -8,9 +8,9 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.base.progress import stage
 from apmeter.data.columns import Objects
-from apmeter.formats.folders import list_labels
+from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, ellipse, record, size_or_nan
+from apmeter.formats.locate.folders import list_labels
 from apmeter.formats.request import Request
-from apmeter.formats.shapes import FAULTS, Shapes, bad_record, ellipse, record, size_or_nan
 from apmeter.parsing.files import as_path, read_json
 
 

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
+from apmeter.formats.locate.glance import Glance, glance_at
 from apmeter.formats.request import Request, one_of
-from apmeter.formats.sample import Sample, take_sample
 from apmeter.join.file_names import split_name
 
 Reader: TypeAlias = Callable[[Any, Request], Objects]
@@ -22,37 +22,37 @@ COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
 class Format(NamedTuple):
     reader: str
     """The module in this package and its function, which takes the source and a `Request`."""
-    claims: Callable[[Sample], object]
+    claims: Callable[[Glance], object]
     """Whether a source is in this format. The first format to claim it reads it."""
     one_file: bool = True
     """Whether it keeps every image in one file. A folder that holds only that file then stands for it."""
 
 
-def _is_table(sample: Sample) -> bool:
+def _is_table(sample: Glance) -> bool:
     if sample.suffix in JSON_SUFFIXES:
         is_data_set = sample.suffix == ".json" and not sample.head.startswith(b"[")
         if is_data_set or (sample.has(b'"image_id"', b'"category_id"') and any(map(sample.has, COCO_SHAPES))):
             return False
     elif sample.suffix != ".txt" or sample.is_folder:
         return sample.suffix in (".csv", ".tsv", ".parquet", "table")
-    from apmeter.formats.table_columns import names_a_box
+    from apmeter.formats.table.roles import names_a_box
 
     return names_a_box(sample.head)
 
 
-def _is_labelme(sample: Sample) -> bool:
+def _is_labelme(sample: Glance) -> bool:
     # With sorted keys, the embedded picture comes before the shapes.
     has_key = sample.has(b'"shapes":') or sample.has(b'"imageData":')
     return sample.suffix == ".json" and has_key and not sample.has(b'"images":')
 
 
-def _is_label_studio(sample: Sample) -> bool:
+def _is_label_studio(sample: Glance) -> bool:
     keys = (b'"from_name"', b'"original_width"', b'"annotations"', b'"rectanglelabels"', b'"polygonlabels"')
     is_list = sample.head.startswith(b"[")
     return sample.suffix == ".json" and any(map(sample.has, keys if is_list else keys[:1]))
 
 
-def _is_imagenet(sample: Sample) -> bool:
+def _is_imagenet(sample: Glance) -> bool:
     """Any lone text file but one image's labels, which have five or six fields, or a list of pictures."""
     fields = sample.first_line.replace(b";", b" ").split()
     is_list = bool(fields) and split_name(fields[-1].decode(errors="replace")).extension != ""
@@ -60,7 +60,7 @@ def _is_imagenet(sample: Sample) -> bool:
 
 
 FORMATS = {
-    "arrays": Format("memory.read_arrays", lambda s: s.suffix == "arrays"),
+    "arrays": Format("arrays.reader.read_arrays", lambda s: s.suffix == "arrays"),
     "labelme": Format("labelme.read_labelme", _is_labelme, False),
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),
@@ -69,15 +69,15 @@ FORMATS = {
     "dota": Format(
         "dota.read_dota_labels", lambda s: s.suffix == ".txt" and re.match(DOTA_LINE, s.head), False
     ),
-    "openimages": Format("openimages.read_open_images", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
-    "table": Format("table.read_table", _is_table),
-    "coco": Format("coco.read_coco", lambda s: s.suffix in (*JSON_SUFFIXES, "")),
+    "openimages": Format("table.reader.read_open_images", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
+    "table": Format("table.reader.read_table", _is_table),
+    "coco": Format("coco.reader.read_coco", lambda s: s.suffix in (*JSON_SUFFIXES, "")),
     "voc-results": Format(
         "voc_results.read_voc_results", lambda s: s.is_named(r"(.*_)?det_[^_]+_.+\.txt"), False
     ),
-    "yolo": Format("yolo.read_yolo", lambda s: s.suffix in (".yaml", ".yml", ".data"), False),
+    "yolo": Format("yolo.reader.read_yolo", lambda s: s.suffix in (".yaml", ".yml", ".data"), False),
     "imagenet": Format("imagenet.read_imagenet_results", _is_imagenet),
-    "text": Format("text.read_text_folder", lambda s: s.suffix == ".txt", False),
+    "text": Format("text_folder.read_text_folder", lambda s: s.suffix == ".txt", False),
 }
 
 OTHER_NAMES = {
@@ -95,7 +95,7 @@ class Found(NamedTuple):
     notices: tuple[Notice, ...] = ()
 
     def read(self, request: Request) -> Objects:
-        module, function = FORMATS[self.name].reader.split(".")
+        module, function = FORMATS[self.name].reader.rsplit(".", 1)
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
         objects = reader(self.source, request)
         return replace(objects, notices=self.notices + objects.notices) if self.notices else objects
@@ -105,7 +105,7 @@ def recognise(source: object, request: Request) -> Found:
     """The forced or the recognised format, and what its reader should be given."""
     given = request.forced_format and request.forced_format.lower()
     forced = one_of(given and OTHER_NAMES.get(given, given), tuple(FORMATS), request.flag("format"))
-    sample = take_sample(source)
+    sample = glance_at(source)
     name = forced or next((name for name, known in FORMATS.items() if known.claims(sample)), None)
     if name is None:
         raise InputError(

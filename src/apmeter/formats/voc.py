@@ -10,10 +10,10 @@ from apmeter.base.phrases import counted, examples, quoted
 from apmeter.base.progress import stage
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
-from apmeter.formats.folders import Listing, annotations_folder, list_labels
+from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, size_or_nan
+from apmeter.formats.locate.folders import Listing, annotations_folder, list_labels
+from apmeter.formats.locate.splits import split_called
 from apmeter.formats.request import Request
-from apmeter.formats.shapes import FAULTS, Shapes, bad_record, size_or_nan
-from apmeter.formats.splits import split_called
 from apmeter.parsing.files import as_path, read_text
 from apmeter.parsing.xml import is_true, number, read_xml
 

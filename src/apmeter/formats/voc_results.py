@@ -6,7 +6,7 @@ import re
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.errors import InputError
-from apmeter.formats.folders import add_class_file, list_labels
+from apmeter.formats.locate.folders import add_class_file, list_labels
 from apmeter.formats.request import Request
 from apmeter.join.classes import class_names
 from apmeter.parsing.files import as_path

@@ -13,7 +13,7 @@ from weakref import WeakSet
 
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.shards import Shards
+from apmeter.formats.locate.source import Shards
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
 from apmeter.streaming.runner import Handle, Runner
 

@@ -12,8 +12,8 @@ from apmeter.data.rows import key_order
 from apmeter.engine.integration import integrate
 from apmeter.errors import InputError, import_extra
 from apmeter.evaluator import Evaluator
-from apmeter.formats.batches import Item, read_batch
-from apmeter.formats.tensors import as_array, end_to_end
+from apmeter.formats.arrays.batches import Item, read_batch
+from apmeter.formats.arrays.tensors import as_array, end_to_end
 from apmeter.integrations.overlap_log import OverlapLog
 from apmeter.integrations.torch_distributed import from_every_rank
 from apmeter.options import BOX_FORMATS, Options

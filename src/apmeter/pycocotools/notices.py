@@ -10,7 +10,7 @@ from apmeter.analysis.checks import misreadings
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError, Notice
-from apmeter.formats.coco import annotation_id_notices
+from apmeter.formats.coco.reader import annotation_id_notices
 from apmeter.pycocotools.dicts import untouched_source
 from apmeter.pycocotools.params import Params, keys_of, protocol_of
 from apmeter.pycocotools.results import Results

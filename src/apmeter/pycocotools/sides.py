@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
-from apmeter.formats.coco import annotation_id_notices, to_objects
-from apmeter.formats.coco_sections import IMAGE_FIELDS, Sections, annotation_fields, stream_sections
+from apmeter.formats.coco.reader import annotation_id_notices, to_objects
+from apmeter.formats.coco.sections import IMAGE_FIELDS, Sections, annotation_fields, stream_sections
 from apmeter.formats.request import Request
 from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind

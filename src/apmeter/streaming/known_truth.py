@@ -13,8 +13,8 @@ from apmeter.data.columns import Images, Key, Marks, Objects
 from apmeter.data.rows import chosen, extended
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.errors import InputError, Notice
-from apmeter.formats.batches import Item
-from apmeter.formats.stacks import object_count
+from apmeter.formats.arrays.batches import Item
+from apmeter.formats.arrays.stacks import object_count
 from apmeter.join.file_names import MISSING, NameIndex, all_names
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join

@@ -10,7 +10,7 @@ from apmeter.base.parallel import group_spans
 from apmeter.data.columns import Images, Marks, Objects, Scene
 from apmeter.data.rows import chosen
 from apmeter.engine.grouping import Groups, group_rows
-from apmeter.formats.catalogue import Catalogue
+from apmeter.formats.shard_lists import Catalogue
 from apmeter.join.join import Join
 from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_class
 

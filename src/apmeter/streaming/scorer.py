@@ -18,13 +18,13 @@ from apmeter.engine.matching import ANY_CLASS, match
 from apmeter.engine.prepare import prepare
 from apmeter.engine.table import MatchTable
 from apmeter.errors import InputError, Notice
-from apmeter.formats.batches import repeat_notices
-from apmeter.formats.load import load_hints, load_side
-from apmeter.formats.memory import to_objects
+from apmeter.formats.arrays.batches import repeat_notices
+from apmeter.formats.arrays.reader import to_objects
+from apmeter.formats.arrays.stacks import Stack, concatenate_stacks
 from apmeter.formats.request import Request, Side
-from apmeter.formats.stacks import Stack, concatenate_stacks
 from apmeter.join.hints import Hints
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
+from apmeter.pipeline import load_hints, load_side
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_class
@@ -82,7 +82,7 @@ class Scorer:
         if truth is None:
             _refuse_truth_options(given)
             return cls(protocol, kept, hints, None)
-        from apmeter.formats.image_labels import with_image_labels
+        from apmeter.formats.lists.image_labels import with_image_labels
 
         objects = with_image_labels(load_side(truth, "truth", protocol.iou_type, options, threads), options)
         return cls(protocol, kept, hints, KnownTruth(objects, hints))

@@ -21,13 +21,13 @@ from apmeter.data.pieces import Places, assemble
 from apmeter.engine.integration import ClassScores
 from apmeter.engine.matching import ANY_CLASS
 from apmeter.errors import InputError, Notice
-from apmeter.formats.catalogue import Catalogue, merge
-from apmeter.formats.load import load_hints
-from apmeter.formats.memory import has_no_ids
+from apmeter.formats.arrays.reader import has_no_ids
+from apmeter.formats.locate.source import Shards
 from apmeter.formats.request import Request, Side
-from apmeter.formats.shards import Shards
+from apmeter.formats.shard_lists import Catalogue, merge
 from apmeter.join.join import Join
 from apmeter.options import Options
+from apmeter.pipeline import load_hints
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.streaming import tasks

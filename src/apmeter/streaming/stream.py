@@ -12,9 +12,9 @@ from apmeter.base.phrases import counted
 from apmeter.data.columns import Key, Scene
 from apmeter.engine.pairs import MOST_PAIRS
 from apmeter.errors import InputError, Notice
-from apmeter.formats.batches import Batch, read_batch, two_images_one_id
+from apmeter.formats.arrays.batches import Batch, read_batch, two_images_one_id
+from apmeter.formats.arrays.stacks import Stack, object_count, stack_items
 from apmeter.formats.request import Side
-from apmeter.formats.stacks import Stack, object_count, stack_items
 from apmeter.streaming.sampled import sampled_notices
 from apmeter.streaming.scorer import Scorer, Stacked
 from apmeter.streaming.tally import Tally

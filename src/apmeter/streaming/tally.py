@@ -13,7 +13,7 @@ from apmeter.data.rows import key_order
 from apmeter.engine.records import Records, to_table
 from apmeter.engine.table import MatchTable
 from apmeter.errors import Notice
-from apmeter.formats.batches import two_images_one_id
+from apmeter.formats.arrays.batches import two_images_one_id
 from apmeter.protocols.rules import Protocol
 
 MOST_LOOSE_PARTS = 32

@@ -20,13 +20,13 @@ from apmeter.engine.prepare import prepare
 from apmeter.engine.records import Records, to_table
 from apmeter.engine.table import MatchTable
 from apmeter.errors import InputError, Notice
-from apmeter.formats.catalogue import Catalogue
-from apmeter.formats.image_labels import with_image_labels
-from apmeter.formats.load import load_side, load_sides
+from apmeter.formats.lists.image_labels import with_image_labels
 from apmeter.formats.request import Side
+from apmeter.formats.shard_lists import Catalogue
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.options import Options
+from apmeter.pipeline import load_side, load_sides
 from apmeter.protocols.rules import Protocol
 from apmeter.streaming.class_join import ONE_IMAGE, ClassPairing
 from apmeter.streaming.sampled import sampled_notices

@@ -7,22 +7,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
-import numpy as np
-from numpy.typing import NDArray
-
 from apmeter.base.arrays import Flags
 from apmeter.base.phrases import counted
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.table_columns import FLAG_ROLES, KEY_ROLES, find_roles
+from apmeter.formats.table.frames import column_values
+from apmeter.formats.table.roles import FLAG_ROLES, KEY_ROLES, find_roles
 from apmeter.parsing.files import as_path, read_bytes, suffix_of, unreadable
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.records import read_records
 from apmeter.parsing.json.stream import JsonStream, open_json
-from apmeter.parsing.keys import Keys
 
-ARROW_NUMBERS = {"double": "float64", "float": "float32"} | {
-    f"{sign}int{bits}": f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)
-}
 JSON_HEAD_SIZE = 1 << 18
 JSON_KEY = re.compile(rb'"([^"\\]{1,100})"\s*:')
 OPTIONAL_KEYS = ("area", "iscrowd", "difficult", "ignore")
@@ -33,7 +27,7 @@ Accepts: TypeAlias = Callable[[Iterable[Any]], bool]
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     source: str
     header: list[Any]
     columns: dict[str, Any]
@@ -58,7 +52,7 @@ class Table:
 
 def load_table(
     source: object, name: str, accepts: Accepts, threads: int = 1, unheaded: Sequence[str] = ()
-) -> Table:
+) -> InputTable:
     """`name` stands for a table in memory in messages. `unheaded` are the columns of a CSV with no header."""
     if not isinstance(source, str | os.PathLike):
         return _in_memory(source, name)
@@ -71,12 +65,12 @@ def load_table(
     data = read_bytes(path)
     if data.startswith((b"{", b"[")):  # A pipe has no extension to go by.
         return _from_json(JsonStream(io.BytesIO(data), path, len(data)), threads)
-    from apmeter.formats.table_text import read_delimited
+    from apmeter.formats.table.csv import read_delimited
 
-    return Table(path, *read_delimited(data, path, accepts, unheaded, threads))
+    return InputTable(path, *read_delimited(data, path, accepts, unheaded, threads))
 
 
-def _in_memory(table: Any, name: str) -> Table:
+def _in_memory(table: Any, name: str) -> InputTable:
     if isinstance(table, Sequence):
         return _from_records(table, name)
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
@@ -87,10 +81,10 @@ def _in_memory(table: Any, name: str) -> Table:
     if not _is_flat(table):
         table = table.reset_index()
         header = list(table.columns)
-    columns = {role: _values(table[column], role) for role, column in find_roles(header).items()}
+    columns = {role: column_values(table[column], role) for role, column in find_roles(header).items()}
     if len({len(table[column]) for column in find_roles(header).values()}) > 1:
         raise InputError(f"The columns of {name} differ in length.", "bad-record")
-    return Table(name, header, columns)
+    return InputTable(name, header, columns)
 
 
 def _is_flat(table: Any) -> bool:
@@ -99,71 +93,17 @@ def _is_flat(table: Any) -> bool:
     return not any(name is not None and name not in table.columns for name in index_names)
 
 
-def _values(column: Any, role: str) -> Any:
-    """pandas, polars and Arrow find a column's distinct ids far faster than Python can."""
-    if role in KEY_ROLES and hasattr(column, "factorize") and column.dtype != object:
-        codes, distinct = column.factorize()
-        return Keys(list(distinct), codes)
-    if hasattr(column, "replace_strict"):
-        return _from_polars(column, role)
-    if role in KEY_ROLES and hasattr(column, "chunks") and str(column.type) in ("string", "large_string"):
-        encoded = column.combine_chunks().dictionary_encode()
-        return Keys(
-            encoded.dictionary.to_pylist(),
-            _from_arrow(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices),
-        )
-    if hasattr(column, "value_lengths") or (
-        hasattr(column, "chunks") and hasattr(column.type, "value_field")
-    ):
-        # Arrow's lists of equal length are one block of numbers.
-        lists = column.combine_chunks() if hasattr(column, "chunks") else column
-        lengths = _from_arrow(lists.value_lengths())
-        if len(lists) and (lengths == lengths[0]).all() and not hasattr(lists.type.value_type, "value_field"):
-            return _from_arrow(lists.flatten()).reshape(len(lists), -1)
-        return lists.to_pylist()
-    if hasattr(column, "chunks"):
-        return _from_arrow(column.combine_chunks())
-    return column if isinstance(column, Sequence) else np.asarray(column)
-
-
-def _from_polars(column: Any, role: str) -> Any:
-    kind = str(column.dtype)
-    if len(column) and not column.null_count():
-        if role in KEY_ROLES and kind.startswith(("String", "Categorical", "Enum")):
-            texts = column.cast(str)
-            distinct = texts.unique(maintain_order=True)
-            codes = texts.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32))
-            return Keys(distinct.to_list(), np.asarray(codes))
-        if (
-            kind.startswith(("List(Float", "List(Int"))
-            and column.list.len().n_unique() == 1
-            and len(column[0])
-        ):
-            return np.asarray(column.list.to_array(len(column[0])))
-    return np.asarray(column)
-
-
-def _from_arrow(array: Any) -> NDArray[Any]:
-    """Arrow's own conversion imports pandas, which takes longer than reading most tables."""
-    if str(array.type) == "bool":  # Its values are bits.
-        array = array.cast("uint8")
-    dtype = ARROW_NUMBERS.get(str(array.type))
-    if dtype is None or array.null_count or not len(array):
-        return np.asarray(array)
-    return np.frombuffer(array.buffers()[1], dtype, array.offset + len(array))[array.offset :]
-
-
-def _from_records(records: Sequence[Any], source: str) -> Table:
+def _from_records(records: Sequence[Any], source: str) -> InputTable:
     header: dict[Any, Any] = {}
     for row, record in enumerate(records):
         if not isinstance(record, dict | Mapping):
             raise InputError(f"{source}, row {row + 1}: a record must be a dict.", "bad-record")
         header |= record
     columns = {role: [record.get(key) for record in records] for role, key in find_roles(header).items()}
-    return Table(source, list(header), columns)
+    return InputTable(source, list(header), columns)
 
 
-def _from_json(stream: JsonStream, threads: int) -> Table:
+def _from_json(stream: JsonStream, threads: int) -> InputTable:
     """A list of records, or one a line. The keys near the start of the file are the header."""
     buffer = bytearray(JSON_HEAD_SIZE)
     head = bytes(buffer[: stream.read_into(memoryview(buffer))])
@@ -187,10 +127,10 @@ def _from_json(stream: JsonStream, threads: int) -> Table:
         read = {FieldKind.KEY: records.keys, FieldKind.VECTOR: records.vectors}.get(kind, records.numbers)
         if (column := read(key)) is not None:
             columns[role] = column
-    return Table(stream.name, keys, columns)
+    return InputTable(stream.name, keys, columns)
 
 
-def _from_parquet(path: str) -> Table:
+def _from_parquet(path: str) -> InputTable:
     parquet = import_extra("pyarrow.parquet", "tables", "Reading Parquet")
     try:
         with open(path, "rb") as file:
@@ -199,6 +139,6 @@ def _from_parquet(path: str) -> Table:
             table = reader.read(list(dict.fromkeys(find_roles(header).values())))
     except (OSError, ValueError, NotImplementedError) as error:
         raise unreadable(path, error) from None
-    return Table(
-        path, header, {role: _values(table[name], role) for role, name in find_roles(header).items()}
+    return InputTable(
+        path, header, {role: column_values(table[name], role) for role, name in find_roles(header).items()}
     )

@@ -8,9 +8,9 @@ import numpy as np
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
 from apmeter.errors import InputError
-from apmeter.formats.table_cells import Cells
-from apmeter.formats.table_columns import find_roles, size_roles
-from apmeter.formats.table_sources import load_table
+from apmeter.formats.table.cells import Cells
+from apmeter.formats.table.roles import find_roles, size_roles
+from apmeter.formats.table.sources import load_table
 from apmeter.parsing.keys import is_blank
 
 

@@ -18,7 +18,7 @@ NAMES_SAMPLED = 200
 
 
 @dataclass(frozen=True)
-class Sample:
+class Glance:
     source: object
     suffix: str
     """A file's extension, or the commonest in a folder. "" for a pipe. In memory: "arrays", "table" or ""."""
@@ -54,9 +54,9 @@ class Sample:
         return self.files[0]
 
 
-def take_sample(source: object) -> Sample:
+def glance_at(source: object) -> Glance:
     if not isinstance(source, str | os.PathLike):
-        return Sample(source, _kind_in_memory(source))
+        return Glance(source, _kind_in_memory(source))
     path = os.path.expanduser(os.fspath(source))
     try:
         mode = os.stat(path).st_mode
@@ -68,7 +68,7 @@ def take_sample(source: object) -> Sample:
     head = _head(path) if stat.S_ISREG(mode) else b""
     suffix = suffix_of(path)
     is_json = suffix not in (*LABEL_SUFFIXES, ".yaml", ".yml") and head.startswith((b"{", b"["))
-    return Sample(path, ".json" if is_json else suffix, head, [path])
+    return Glance(path, ".json" if is_json else suffix, head, [path])
 
 
 def _kind_in_memory(source: object) -> str:
@@ -85,13 +85,13 @@ def _kind_in_memory(source: object) -> str:
         return ""
     if first.keys() & {"boxes", "labels", "masks", "corners"} or ("scores" in first and "bbox" not in first):
         return "arrays"
-    from apmeter.formats.table_columns import COCO_KEYS, is_table
+    from apmeter.formats.table.roles import COCO_KEYS, is_table
 
     return "table" if (first is source or not first.keys() >= COCO_KEYS) and is_table(first) else ""
 
 
-def _sample_folder(path: str) -> Sample:
-    from apmeter.formats.folders import NOT_LABELS, annotations_folder
+def _sample_folder(path: str) -> Glance:
+    from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
 
     folder, files = annotations_folder(path), []
     for file in walk(folder):
@@ -104,7 +104,7 @@ def _sample_folder(path: str) -> Sample:
     # With no label files at all, it is a folder of text files in which nothing was found.
     suffix = max(LABEL_SUFFIXES, key=suffixes.__getitem__) if files else ".txt"
     files = sorted(file for file in files if suffix_of(file) == suffix)
-    return Sample(path, suffix, next(filter(None, map(_head, files)), b""), files, is_folder=True)
+    return Glance(path, suffix, next(filter(None, map(_head, files)), b""), files, is_folder=True)
 
 
 def _head(path: str) -> bytes:

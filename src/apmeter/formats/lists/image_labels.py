@@ -11,10 +11,10 @@ from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.rows import extended
 from apmeter.errors import InputError
-from apmeter.formats.hierarchy import read_hierarchy
-from apmeter.formats.table_cells import Cells
-from apmeter.formats.table_columns import find_roles
-from apmeter.formats.table_sources import load_table
+from apmeter.formats.lists.hierarchy import read_hierarchy
+from apmeter.formats.table.cells import Cells
+from apmeter.formats.table.roles import find_roles
+from apmeter.formats.table.sources import load_table
 from apmeter.join.classes import class_names, pair_classes
 from apmeter.join.file_names import MISSING
 from apmeter.join.hierarchy import Lineage, with_lineage

@@ -11,9 +11,9 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.phrases import counted, quoted
 from apmeter.data.columns import Key
 from apmeter.errors import InputError
-from apmeter.formats.shapes import record
-from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
-from apmeter.formats.table_sources import Table
+from apmeter.formats.drawn_shapes import record
+from apmeter.formats.table.roles import KEY_ROLES, LIST_ROLES
+from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.keys import factorise
 
 WORDS = {
@@ -30,7 +30,7 @@ TIDY = str.maketrans("\N{MINUS SIGN}", "-", " '\N{RIGHT SINGLE QUOTATION MARK}")
 class Cells:
     """The columns of one table. Its numbers share one decimal mark."""
 
-    def __init__(self, table: Table) -> None:
+    def __init__(self, table: InputTable) -> None:
         self._table = table
 
     def numbers(self, role: str) -> Floats:

@@ -10,7 +10,7 @@ from apmeter.base.phrases import counted
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.rows import key_order
 from apmeter.errors import InputError
-from apmeter.formats.batches import (
+from apmeter.formats.arrays.batches import (
     Batch,
     Item,
     is_padded,
@@ -19,9 +19,9 @@ from apmeter.formats.batches import (
     rounding_notices,
     two_images_one_id,
 )
+from apmeter.formats.arrays.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
+from apmeter.formats.arrays.tensors import as_array
 from apmeter.formats.request import Request
-from apmeter.formats.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
-from apmeter.formats.tensors import as_array
 from apmeter.parsing.keys import factorise
 
 MARKS = dict(zip(CLASS_LIST_KEYS, (Mark.VERIFIED, Mark.INCOMPLETE), strict=True))

@@ -6,8 +6,7 @@ import numpy as np
 
 from apmeter.data.columns import Classes, Objects
 from apmeter.errors import InputError, Notice
-from apmeter.formats.folders import Listing
-from apmeter.formats.layout import (
+from apmeter.formats.box_format import (
     ENOUGH_BOXES,
     FAILS,
     FITS,
@@ -18,10 +17,11 @@ from apmeter.formats.layout import (
     misfit,
     settle_layout,
 )
+from apmeter.formats.locate.folders import Listing
 from apmeter.formats.request import Request
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
-from apmeter.formats.yolo import with_data_set, yolo_objects
-from apmeter.formats.yolo_layout import DataSet, find_data_set
+from apmeter.formats.yolo.data_set import DataSet, find_data_set
+from apmeter.formats.yolo.reader import with_data_set, yolo_objects
 from apmeter.parsing.files import as_path
 from apmeter.parsing.text.rows import TextRows, read_rows
 

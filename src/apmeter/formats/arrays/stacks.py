@@ -12,9 +12,9 @@ from numpy.typing import NDArray
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.masks.column import Masks, concatenate_masks, from_bitmaps, from_segmentations
 from apmeter.errors import InputError
-from apmeter.formats.batches import OBJECT_KEYS, Item
+from apmeter.formats.arrays.batches import OBJECT_KEYS, Item
+from apmeter.formats.arrays.tensors import as_array, end_to_end, is_tensor
 from apmeter.formats.request import Request
-from apmeter.formats.tensors import as_array, end_to_end, is_tensor
 
 MASK_THRESHOLD = 0.5
 """A pixel of a mask of probabilities is inside above this, as in torchvision."""

@@ -7,7 +7,7 @@ import numpy as np
 
 from apmeter.base.arrays import Floats, Indices
 from apmeter.base.parallel import pipeline
-from apmeter.formats.table_columns import KEY_ROLES, LIST_ROLES
+from apmeter.formats.table.roles import KEY_ROLES, LIST_ROLES
 from apmeter.parsing.keys import Keys
 from apmeter.parsing.text.rows import Words
 from apmeter.parsing.text.text_kernel import PADDING, RowScanner
@@ -23,7 +23,7 @@ class Dialect(NamedTuple):
     """The column of each role."""
 
 
-class _Chunk(NamedTuple):
+class _Lines(NamedTuple):
     text: bytes
     numbers: Floats
     """(number columns, rows)"""
@@ -50,18 +50,18 @@ def read_regular(
     numbers: list[Floats] = []
     codes: list[list[Indices]] = []
 
-    def scan(text: bytes) -> _Chunk:
+    def scan(text: bytes) -> _Lines:
         characters = np.frombuffer(text, np.uint8)
         rows = int(np.count_nonzero(characters == ord("\n"))) - len(PADDING) + 1
         if rows * dialect.width > len(text):
             raise _Irregular
-        chunk = _Chunk(text, np.empty((len(numeric), rows)), np.empty((len(keys), rows, 2)))
+        chunk = _Lines(text, np.empty((len(numeric), rows)), np.empty((len(keys), rows, 2)))
         scanner = RowScanner(characters, chunk.numbers.ravel(), ord(dialect.decimal_mark))
         if not scanner.scan_cells(rows, ord(dialect.delimiter), kinds, chunk.spans.reshape(-1, 2)):
             raise _Irregular
         return chunk
 
-    def keep(chunk: _Chunk) -> None:
+    def keep(chunk: _Lines) -> None:
         numbers.append(chunk.numbers)
         codes.append(
             [words.add(chunk.text, spans) for words, spans in zip(keys.values(), chunk.spans, strict=True)]

@@ -11,7 +11,7 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
 from apmeter.errors import InputError, Notice
-from apmeter.formats.coco_sections import CLASS_LISTS, Records, Sections, gather_sections, read_sections
+from apmeter.formats.coco.sections import CLASS_LISTS, RecordColumns, Sections, gather_sections, read_sections
 from apmeter.formats.request import Request
 from apmeter.parsing.keys import Keys
 
@@ -174,7 +174,7 @@ def _only_listed(truth: Objects, image_count: int, class_count: int) -> Objects:
     )
 
 
-def _keypoints(objects: Objects, records: Records, width: int) -> Floats | None:
+def _keypoints(objects: Objects, records: RecordColumns, width: int) -> Floats | None:
     if (lists := records.lists("keypoints")) is None:
         return None
     lengths = lists.spans[:, 1] - lists.spans[:, 0]
@@ -198,7 +198,7 @@ def _keypoints(objects: Objects, records: Records, width: int) -> Floats | None:
     return points.reshape(len(lengths), -1, width)
 
 
-def _marks(listed: Records | None, truth: Objects) -> Marks | None:
+def _marks(listed: RecordColumns | None, truth: Objects) -> Marks | None:
     """LVIS's lists of classes that are absent from an image, or incompletely labelled in it."""
     if listed is None or (ids := listed.keys("id")) is None:
         return None

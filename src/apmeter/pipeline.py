@@ -9,10 +9,10 @@ from apmeter.data.columns import Objects
 from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.errors import InputError, Notice
+from apmeter.formats.locate.glance import glance_at
+from apmeter.formats.locate.source import Shards, as_shards
 from apmeter.formats.registry import Found, recognise
 from apmeter.formats.request import Request, Side, one_of
-from apmeter.formats.sample import take_sample
-from apmeter.formats.shards import Shards, as_shards
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
@@ -59,7 +59,7 @@ def load_side(source: object, side: Side, iou_type: str, options: Options, threa
 def load_join(truth: Objects, options: Options) -> Join:
     """The truth with the options' lists applied. Its `scene(predictions)` may be called many times."""
     if options.get("image_labels") or options.get("hierarchy"):
-        from apmeter.formats.image_labels import with_image_labels
+        from apmeter.formats.lists.image_labels import with_image_labels
 
         truth = with_image_labels(truth, options)
     return Join(truth, load_hints(options))
@@ -69,7 +69,7 @@ def load_hints(options: Options) -> Hints:
     """What the options say about the join, with their files read."""
     given: dict[str, Any] = dict(options)
     lists = {
-        hint: getattr(import_module(f"apmeter.formats.{module}"), reader)(given[option])
+        hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[option])
         for option, (hint, module, reader) in LISTS.items()
         if given.get(option) is not None
     }
@@ -99,12 +99,12 @@ def _in_split(source: object, request: Request) -> tuple[object, tuple[Notice, .
     """The one to read, where all of a folder's label files are in train/, valid/ and the like."""
     if not isinstance(source, str | os.PathLike) or not os.path.isdir(folder := os.path.expanduser(source)):
         return source, ()
-    from apmeter.formats.splits import choose_split, split_folders
+    from apmeter.formats.locate.splits import choose_split, split_folders
 
     present = split_folders(folder)
     if not present or (request.options.get("images") is not None and not request.options.get("split")):
         return source, ()
-    sample = take_sample(folder)
+    sample = glance_at(folder)
     tops = {os.path.relpath(file, folder).partition(os.sep)[0] for file in sample.files}
     # YOLO's reader goes by the data set's settings.
     if not tops <= set(present) or (sample.suffix == ".txt" and recognise(folder, request).name in YOLO_LIKE):

@@ -14,7 +14,7 @@ from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.records import read_records
 from apmeter.parsing.json.stream import JsonStream, open_json
 
-Records: TypeAlias = Columns | DictColumns
+RecordColumns: TypeAlias = Columns | DictColumns
 
 CLASS_LISTS = {"neg_category_ids": Mark.VERIFIED, "not_exhaustive_category_ids": Mark.INCOMPLETE}
 IMAGE_FIELDS = [
@@ -30,8 +30,8 @@ class Sections(NamedTuple):
     """The parts of a COCO file that matter. A result list has only annotations."""
 
     source: str
-    annotations: Records
-    images: Records | None = None
+    annotations: RecordColumns
+    images: RecordColumns | None = None
     categories: Any = None
 
 

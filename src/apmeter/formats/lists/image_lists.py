@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Key, as_key
 from apmeter.errors import InputError
-from apmeter.formats.folders import is_picture
+from apmeter.formats.locate.folders import is_picture
 from apmeter.join.hints import Exclusions, ImageList
 from apmeter.parsing.files import as_path, read_text, walk
 from apmeter.parsing.keys import text_key
@@ -61,7 +61,7 @@ def read_image_sizes(source: object) -> Images:
 
         names = list(filter(is_picture, walk(path)))
         return Images(names, sizes=picture_sizes([os.path.join(path, name) for name in names]))
-    from apmeter.formats.size_table import read_size_table
+    from apmeter.formats.lists.size_table import read_size_table
 
     return _sized(path, read_size_table(path))
 

@@ -10,9 +10,9 @@ from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks.column import from_polygons
-from apmeter.formats.layout import FAILS, LARGEST_FRACTION, SAMPLE
+from apmeter.formats.box_format import FAILS, LARGEST_FRACTION, SAMPLE
 from apmeter.formats.request import Request
-from apmeter.formats.yolo_layout import DataSet, find_data_set
+from apmeter.formats.yolo.data_set import DataSet, find_data_set
 from apmeter.join.classes import with_names
 from apmeter.parsing.files import as_path
 from apmeter.parsing.picture_sizes import picture_sizes

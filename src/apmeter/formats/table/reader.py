@@ -14,11 +14,11 @@ from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
 from apmeter.errors import InputError, Notice
-from apmeter.formats.layout import looks_normalised, settle_layout
+from apmeter.formats.box_format import looks_normalised, settle_layout
+from apmeter.formats.drawn_shapes import record
 from apmeter.formats.request import Request
-from apmeter.formats.shapes import record
-from apmeter.formats.table_cells import Cells
-from apmeter.formats.table_columns import (
+from apmeter.formats.table.cells import Cells
+from apmeter.formats.table.roles import (
     COCO_KEYS,
     CORNERS,
     FLAG_ROLES,
@@ -28,7 +28,7 @@ from apmeter.formats.table_columns import (
     is_table,
     size_roles,
 )
-from apmeter.formats.table_sources import Table, load_table
+from apmeter.formats.table.sources import InputTable, load_table
 from apmeter.parsing.keys import factorise, is_blank
 
 ONLY_CLASS = "object"
@@ -38,7 +38,7 @@ def read_table(source: object, request: Request) -> Objects:
     return table_objects(load_table(source, f"the {request.side} table", is_table, request.threads), request)
 
 
-def table_objects(table: Table, request: Request) -> Objects:
+def table_objects(table: InputTable, request: Request) -> Objects:
     """A row with an image and nothing else lists an image that holds nothing."""
     if not table.header and not request.is_truth:
         no_rows = np.empty(0, np.int32)
@@ -98,7 +98,7 @@ def table_objects(table: Table, request: Request) -> Objects:
     return replace(objects, box_format=box_format, normalised=normalised, notices=notices)
 
 
-def _images(table: Table, cells: Cells) -> tuple[list[Key], list[str] | None, Indices]:
+def _images(table: InputTable, cells: Cells) -> tuple[list[Key], list[str] | None, Indices]:
     frames, names, frame = cells.keys("image_id", "image")
     if "video" not in table.columns:
         return frames, names, frame
@@ -109,7 +109,7 @@ def _images(table: Table, cells: Cells) -> tuple[list[Key], list[str] | None, In
     return [f"{videos[v]}/{frames[f]}" if frames[f] != "" else "" for v, f in places], None, position
 
 
-def _classes(table: Table, cells: Cells, rows: int) -> tuple[list[Key], list[str] | None, Indices]:
+def _classes(table: InputTable, cells: Cells, rows: int) -> tuple[list[Key], list[str] | None, Indices]:
     if "class" in table.columns or "class_id" in table.columns:
         return cells.keys("class_id", "class")
     return [ONLY_CLASS], None, np.zeros(rows, np.int32)
@@ -132,7 +132,7 @@ def _without_blanks(objects: Objects) -> Objects:
 
 
 def _sizes(
-    table: Table, cells: Cells, box: BoxColumns, boxes: Floats, image: Indices, count: int
+    table: InputTable, cells: Cells, box: BoxColumns, boxes: Floats, image: Indices, count: int
 ) -> Floats | None:
     roles = size_roles(table.columns.keys() - set(box.roles))
     if roles is None:
@@ -149,7 +149,7 @@ def _sizes(
 
 
 def _layout(
-    table: Table, box: BoxColumns, boxes: Floats, normalised: bool, request: Request
+    table: InputTable, box: BoxColumns, boxes: Floats, normalised: bool, request: Request
 ) -> tuple[BoxFormat, tuple[Notice, ...]]:
     if box.layout:
         return box.layout, ()
@@ -161,9 +161,19 @@ def _layout(
     return settle_layout(boxes, normalised, table.source, request, layouts)
 
 
-def _masks(table: Table) -> Masks:
+def _masks(table: InputTable) -> Masks:
     cells = []
     for row, cell in enumerate(table.columns["segmentation"]):
         with record(table.where(row)):
             cells.append(json.loads(cell or "null") if isinstance(cell, str) else cell)
     return from_segmentations(cells, table.where)
+
+
+def read_open_images(source: object, request: Request) -> Objects:
+    table = load_table(source, f"the {request.side} table", is_table, request.threads)
+    if request.is_truth and table.name("score") == "Confidence":
+        # In the truth this is a constant 1, not a score.
+        table = replace(
+            table, columns={role: cells for role, cells in table.columns.items() if role != "score"}
+        )
+    return table_objects(table, request)

@@ -9,10 +9,10 @@ from typing import Any
 
 from apmeter.base.phrases import counted, examples
 from apmeter.errors import InputError, Notice
-from apmeter.formats.class_lists import classes_of_settings, read_class_list
-from apmeter.formats.folders import Listing, add_once, is_picture, list_labels, swap_folder
+from apmeter.formats.lists.class_lists import classes_of_settings, read_class_list
+from apmeter.formats.locate.folders import Listing, add_once, is_picture, list_labels, swap_folder
+from apmeter.formats.locate.splits import choose_split, split_called, split_folders
 from apmeter.formats.request import Request
-from apmeter.formats.splits import choose_split, split_called, split_folders
 from apmeter.join.hints import ClassList
 from apmeter.parsing.files import read_bytes, read_text, suffix_of, without_suffix
 from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate

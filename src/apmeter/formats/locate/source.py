@@ -9,10 +9,10 @@ from typing import NamedTuple
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
+from apmeter.formats.locate.glance import glance_at
+from apmeter.formats.locate.splits import split_folders
 from apmeter.formats.registry import FORMATS, recognise
 from apmeter.formats.request import Request, Side
-from apmeter.formats.sample import take_sample
-from apmeter.formats.splits import split_folders
 from apmeter.options import Options
 from apmeter.parsing.files import suffix_of, walk
 
@@ -36,7 +36,7 @@ class Shards(NamedTuple):
     def read(self, request: Request) -> Objects:
         """All the rows at once, as one file with them would give."""
         from apmeter.data.pieces import Piece, assemble
-        from apmeter.formats.catalogue import Catalogue, merge
+        from apmeter.formats.shard_lists import Catalogue, merge
 
         catalogues, pieces = [], []
         for number, path in enumerate(self.paths):
@@ -81,7 +81,7 @@ def _expanded(source: str | os.PathLike[str], request: Request) -> list[str] | N
 
 
 def _in_folder(folder: str, request: Request) -> list[str] | None:
-    sample = take_sample(folder)
+    sample = glance_at(folder)
     if sample.suffix not in SHARD_SUFFIXES or len(sample.files) < 2:
         return None
     if not FORMATS[recognise(sample.files[0], request).name].one_file:

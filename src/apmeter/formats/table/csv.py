@@ -8,20 +8,20 @@ from typing import Any, TypeAlias
 
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
-from apmeter.formats.table_columns import find_roles
-from apmeter.formats.table_regular import Dialect, read_regular
+from apmeter.formats.table.regular import Dialect, read_regular
+from apmeter.formats.table.roles import find_roles
 from apmeter.parsing.text.rows import plain_lines
 
 DELIMITERS = ",;\t| "
 LATEST_HEADER = 30
 """Titles and notes may fill this many lines above the header."""
 
-Columns: TypeAlias = dict[str, Any]
+ByRole: TypeAlias = dict[str, Any]
 
 
 def read_delimited(
     data: bytes, path: str, accepts: Callable[[Iterable[Any]], bool], unheaded: Sequence[str], threads: int
-) -> tuple[list[Any], Columns, Sequence[int] | None]:
+) -> tuple[list[Any], ByRole, Sequence[int] | None]:
     """The header, the columns by role, and each row's line."""
     data = plain_lines(data, path)
     top = list(islice(io.BytesIO(data), LATEST_HEADER))
@@ -77,9 +77,9 @@ def _find_header(
 
 def _read_cells(
     body: Iterable[str], delimiter: str, places: dict[str, int], header: list[str], path: str, first_line: int
-) -> tuple[Columns, list[int]]:
+) -> tuple[ByRole, list[int]]:
     reader = csv.reader(body, delimiter=delimiter, skipinitialspace=True)
-    columns: Columns = {role: [] for role in places}
+    columns: ByRole = {role: [] for role in places}
     adders = [(columns[role].append, place) for role, place in places.items()]
     lines, width, needed = [], len(header), max(places.values(), default=0) + 1
     try:

@@ -9,7 +9,7 @@ from apmeter.base.arrays import Flags
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Key, as_key
 from apmeter.errors import InputError, Notice
-from apmeter.formats.tensors import as_array, is_bfloat16
+from apmeter.formats.arrays.tensors import as_array, is_bfloat16
 
 Item: TypeAlias = Mapping[str, Any]
 """One image's objects."""

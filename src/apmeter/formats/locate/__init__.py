@@ -1,0 +1,1 @@
+"""One look at a path, which gives its files, split and format."""
