@@ -19,7 +19,7 @@ def stage_times(job: Job) -> dict[str, float]:
     """The steps of `evaluate`, one by one, and then reading the bytes alone."""
     from apmeter import api
     from apmeter.engine.integration import integrate, rank
-    from apmeter.engine.matching import match
+    from apmeter.engine.match_scene import match
     from apmeter.pipeline import load_side
 
     protocol = api.choose_protocol(job.options.get("protocol", "coco"), job.iou_type, {})

@@ -12,7 +12,7 @@ def checks_alone(job: Job) -> Figures:
     from typing import Any
 
     from apmeter.analysis.checks import join_checked, review
-    from apmeter.engine.matching import match
+    from apmeter.engine.match_scene import match
     from apmeter.pipeline import load_join, load_sides
     from apmeter.protocols import COCO
 

@@ -11,7 +11,7 @@ from apmeter.api import read_scene, refuse_unknown_options
 from apmeter.base.parallel import thread_count
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Classes, Images, Objects, Scene
-from apmeter.engine.matching import match
+from apmeter.engine.match_scene import match
 from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
 from apmeter.options import Options

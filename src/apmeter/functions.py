@@ -9,8 +9,8 @@ from numpy.typing import ArrayLike
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import BoxFormat, Classes, Images
 from apmeter.engine.integration import integrate, rank
+from apmeter.engine.match_table import UNMATCHED, MatchTable
 from apmeter.engine.pairs import box_overlaps
-from apmeter.engine.table import UNMATCHED, MatchTable
 from apmeter.errors import InputError
 from apmeter.options import BOX_FORMATS
 from apmeter.protocols.rules import ALL_POINTS, ELEVEN_POINTS, HUNDRED_AND_ONE_POINTS, Integration, Protocol

@@ -18,8 +18,8 @@ from pycocotools import mask as reference
 
 from apmeter import rle
 from apmeter.data.masks.column import from_segmentations
-from apmeter.engine.masks import mask_geometry
-from apmeter.engine.oriented import oriented_geometry
+from apmeter.engine.overlap.masks import mask_geometry
+from apmeter.engine.overlap.oriented import oriented_geometry
 from apmeter.errors import InputError
 from apmeter.protocols import COCO
 

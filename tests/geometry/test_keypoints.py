@@ -5,7 +5,7 @@ import pytest
 from mask_cases import one_image, overlap_table
 from pycocotools.cocoeval import COCOeval
 
-from apmeter.engine.keypoints import keypoint_geometry
+from apmeter.engine.overlap.keypoints import keypoint_geometry
 from apmeter.errors import InputError
 from apmeter.protocols import COCO_KEYPOINTS
 

@@ -6,7 +6,7 @@ from mask_cases import one_image, overlap_table, random_bitmap, random_polygon, 
 from pycocotools import mask as reference
 
 from apmeter.data.masks.column import from_segmentations
-from apmeter.engine.masks import mask_geometry
+from apmeter.engine.overlap.masks import mask_geometry
 from apmeter.errors import InputError
 from apmeter.protocols import COCO
 

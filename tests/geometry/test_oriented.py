@@ -3,7 +3,7 @@ import pytest
 import shapely
 from mask_cases import one_image, overlap_table
 
-from apmeter.engine.oriented import oriented_geometry
+from apmeter.engine.overlap.oriented import oriented_geometry
 from apmeter.errors import InputError
 from apmeter.protocols import COCO
 

@@ -10,9 +10,9 @@ import numpy as np
 from apmeter.analysis.lane import Lane, joined, only
 from apmeter.analysis.operating import kept_at
 from apmeter.base.arrays import Counts, Flags
+from apmeter.engine.match_table import lane_flags
 from apmeter.engine.matcher import Matcher
 from apmeter.engine.pairs import Pairs
-from apmeter.engine.table import lane_flags
 from apmeter.errors import InputError
 
 MOST_MATRIX_CLASSES = 10_000

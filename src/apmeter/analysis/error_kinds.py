@@ -10,8 +10,8 @@ from apmeter.analysis.lane import Lane, closest, joined, only, rows_of
 from apmeter.base.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.engine.figures import over_classes
 from apmeter.engine.integration import integrate, rank
+from apmeter.engine.match_table import EVERY_BAND, UNMATCHED, MatchTable, Tier
 from apmeter.engine.pairs import Pairs
-from apmeter.engine.table import EVERY_BAND, UNMATCHED, MatchTable, Tier
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band
 

@@ -14,10 +14,10 @@ from apmeter.engine import grouping_kernel
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import threshold_index
 from apmeter.engine.grouping import group_rows
+from apmeter.engine.match_scene import SHAPES_PER_TASK, SceneMatcher
+from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
-from apmeter.engine.matching import SHAPES_PER_TASK, Matching
 from apmeter.engine.pairs import Pairs
-from apmeter.engine.table import UNMATCHED, TruthRole, lane_flags
 from apmeter.errors import InputError
 from apmeter.protocols.signature import spell
 
@@ -64,8 +64,8 @@ class Lane:
         return self.evaluation.scene
 
     @cached_property
-    def matching(self) -> Matching:
-        return Matching(self.scene, self.protocol, self.evaluation.threads)
+    def matching(self) -> SceneMatcher:
+        return SceneMatcher(self.scene, self.protocol, self.evaluation.threads)
 
     @cached_property
     def partners(self) -> Partners:

@@ -7,8 +7,8 @@ import numpy as np
 
 from apmeter.analysis.lane import Lane, closest, joined, only
 from apmeter.base.arrays import Counts, Indices
+from apmeter.engine.match_table import Tier
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs
-from apmeter.engine.table import Tier
 from apmeter.protocols.rules import Protocol
 
 Neighbours: TypeAlias = dict[int, tuple[int, float]]

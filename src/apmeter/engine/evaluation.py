@@ -11,9 +11,9 @@ from apmeter.data.columns import Classes, Key, Scene, as_key
 from apmeter.engine.figures import NamedFigure, class_values, named_figures, over_classes
 from apmeter.engine.grouping import Groups
 from apmeter.engine.integration import ClassScores, integrate, rank
-from apmeter.engine.matching import match
+from apmeter.engine.match_scene import match
+from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
-from apmeter.engine.table import MatchTable
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import signature

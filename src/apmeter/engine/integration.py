@@ -9,7 +9,7 @@ from apmeter.base.arrays import Counts, Floats
 from apmeter.base.parallel import group_spans, pipeline, spans
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
 from apmeter.engine.integration_kernel import Integrator
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
 
 
 @dataclass(frozen=True, eq=False)

@@ -24,7 +24,7 @@ from cython.cimports.apmeter.kernel_types import (
     u64,
 )
 
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
 
 
 @cython.final

@@ -24,7 +24,7 @@ from cython.cimports.apmeter.kernel_types import (
 )
 
 from apmeter.data.columns import Mark
-from apmeter.engine.table import EVERY_BAND, Tier, TruthRole
+from apmeter.engine.match_table import EVERY_BAND, Tier, TruthRole
 
 VERIFIED = cython.declare(u8, Mark.VERIFIED)
 INCOMPLETE = cython.declare(u8, Mark.INCOMPLETE)

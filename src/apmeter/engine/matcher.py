@@ -6,8 +6,8 @@ import numpy as np
 
 from apmeter.base.arrays import BandBits, Bits, Bytes, Floats, Indices
 from apmeter.engine.match_kernel import GreedyMatcher
+from apmeter.engine.match_table import Links, pack_lanes
 from apmeter.engine.pairs import Pairs
-from apmeter.engine.table import Links, pack_lanes
 from apmeter.protocols.rules import Protocol
 
 HIGHEST_THRESHOLD = 1 - 1e-10

@@ -1,18 +1,19 @@
 """Finds the detections and truth objects that overlap, for any geometry."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
 from apmeter.base.arrays import BandBits, Flags, Floats, Indices
 from apmeter.data.boxes import box_sides
-from apmeter.data.columns import BoxFormat, Objects, Scene
-from apmeter.engine import box_kernel, grouping_kernel
-from apmeter.engine.geometry import Extents, Geometry
+from apmeter.data.columns import BoxFormat
+from apmeter.engine import grouping_kernel
 from apmeter.engine.grouping import Groups
+from apmeter.engine.overlap import box_kernel
+from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.errors import InputError
-from apmeter.protocols.rules import Band, Protocol
+from apmeter.protocols.rules import Band
 
 ANY_OVERLAP = float(np.nextafter(0, 1))
 JUST_UNDER_ONE = 1 - 1e-6
@@ -27,33 +28,6 @@ class Pairs(NamedTuple):
     detection: Indices
     truth: Indices
     overlap: Floats
-
-
-def geometry_of(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
-    """Check and measure both sides' shapes, of the kind that the protocol scores."""
-    if protocol.iou_type == "segm":
-        from apmeter.engine.masks import mask_geometry
-
-        return mask_geometry(scene, protocol, threads)
-    if protocol.iou_type == "keypoints":
-        from apmeter.engine.keypoints import keypoint_geometry
-
-        return keypoint_geometry(scene, protocol, threads)
-    if protocol.iou_type == "obb":
-        from apmeter.engine.oriented import oriented_geometry
-
-        return oriented_geometry(scene, protocol, threads)
-    return Geometry(
-        replace(_box_extents(scene.truth), area=scene.truth.area), _box_extents(scene.predictions)
-    )
-
-
-def _box_extents(objects: Objects) -> Extents:
-    if objects.boxes is None and len(objects):
-        raise InputError(
-            f"{objects.source} has no boxes. For masks or keypoints, pass --iou-type.", "missing-boxes"
-        )
-    return Extents(np.empty((0, 4)) if objects.boxes is None else objects.boxes, objects.box_format)
 
 
 def box_overlaps(

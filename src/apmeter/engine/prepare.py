@@ -7,7 +7,7 @@ import numpy as np
 from apmeter.data.columns import Mark, Marks, Objects, Scene
 from apmeter.data.rows import inverse, key_order
 from apmeter.engine.grouping import group_rows
-from apmeter.engine.pairs import geometry_of
+from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 

@@ -9,10 +9,10 @@ import numpy as np
 
 from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
-from apmeter.engine.matching import Matching
-from apmeter.engine.pairs import geometry_of
-from apmeter.engine.shapes import first_known
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_scene import SceneMatcher
+from apmeter.engine.match_table import MatchTable
+from apmeter.engine.overlap.by_type import geometry_of
+from apmeter.engine.overlap.geometry import first_known
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.cells import Cells
 from apmeter.pycocotools.params import Params, category_axis, keys_of, snapshot
@@ -37,7 +37,7 @@ class Batch:
         categories = list(dict.fromkeys(keys_of(category_ids(params, truth))))
         scene, truth_side, side = inputs.join(keys_of(params.imgIds), categories, protocol.class_agnostic)
         check(scene, protocol.iou_type)
-        matching = Matching(scene, protocol, thread_count())
+        matching = SceneMatcher(scene, protocol, thread_count())
         if (stated := scene.predictions.area) is not None:
             extents = matching.geometry.predictions
             area = stated if extents.area is None else first_known(stated, extents.area)

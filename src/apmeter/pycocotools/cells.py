@@ -7,7 +7,7 @@ import numpy as np
 
 from apmeter.base.arrays import Counts
 from apmeter.engine.grouping import Groups
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
 from apmeter.pycocotools.entries import Block, Entry, Won, entry_dict, unfilled, unpack_lanes
 from apmeter.pycocotools.params import Params, category_axis, plain
 from apmeter.pycocotools.sides import Ids, Record

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.choose import MOST_BANDS
 from apmeter.pycocotools import mask as maskUtils

@@ -13,7 +13,7 @@ from apmeter.base.parallel import thread_count
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images
 from apmeter.engine.integration import ClassScores, integrate, rank
-from apmeter.engine.table import MatchTable, pack_lanes
+from apmeter.engine.match_table import MatchTable, pack_lanes
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.entries import Block, Entry, Source, block_of_dicts, joined

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Protocol
 import numpy as np
 
 from apmeter.base.arrays import BandBits, Bits, Counts, Flags, Floats, Indices
-from apmeter.engine.table import UNMATCHED
+from apmeter.engine.match_table import UNMATCHED
 from apmeter.pycocotools.sides import Record
 
 NAMELESS_MATCH = 0.5

@@ -9,7 +9,7 @@ import numpy as np
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
 from apmeter.data.validate import check_geometry, check_numbers, check_scores
-from apmeter.engine.geometry import Geometry
+from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import box_overlaps
 from apmeter.errors import InputError
 from apmeter.formats.request import Request

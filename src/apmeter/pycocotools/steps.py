@@ -11,8 +11,9 @@ from apmeter.base.arrays import Floats
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Key, Scene
 from apmeter.engine.matcher import Matcher, effective_thresholds
-from apmeter.engine.matching import ROLES
-from apmeter.engine.pairs import Pairs, geometry_of
+from apmeter.engine.overlap.by_type import geometry_of
+from apmeter.engine.pairs import Pairs
+from apmeter.engine.truth_rules import ROLES
 from apmeter.errors import InputError
 from apmeter.pycocotools import annotations, mask
 from apmeter.pycocotools.entries import Won, entry_dict, unpack_lanes

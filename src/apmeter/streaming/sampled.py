@@ -4,7 +4,7 @@ from apmeter.analysis.checks import review
 from apmeter.analysis.checks.record_notices import record_notices
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Scene
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol
 

@@ -14,9 +14,9 @@ from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.rows import key_order, moved
 from apmeter.data.units import in_one_unit
 from apmeter.engine.grouping import group_rows
-from apmeter.engine.matching import ANY_CLASS, match
+from apmeter.engine.match_scene import ANY_CLASS, match
+from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
-from apmeter.engine.table import MatchTable
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import repeat_notices
 from apmeter.formats.arrays.reader import to_objects

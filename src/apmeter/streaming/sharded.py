@@ -19,7 +19,7 @@ from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Images, Objects
 from apmeter.data.pieces import Places, assemble
 from apmeter.engine.integration import ClassScores
-from apmeter.engine.matching import ANY_CLASS
+from apmeter.engine.match_scene import ANY_CLASS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.reader import has_no_ids
 from apmeter.formats.locate.source import Shards

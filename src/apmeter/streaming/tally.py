@@ -10,8 +10,8 @@ import numpy as np
 from apmeter.base.arrays import Indices
 from apmeter.data.columns import Classes, Images, Key
 from apmeter.data.rows import key_order
-from apmeter.engine.records import Records, to_table
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
+from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.errors import Notice
 from apmeter.formats.arrays.batches import two_images_one_id
 from apmeter.protocols.rules import Protocol
@@ -29,11 +29,13 @@ class Part:
     """The first labels mean the same in every part: the classes of a loaded truth, or of a list."""
     own_classes: Sequence[Key]
     """The ids that its later labels stand for."""
-    records: Records
+    records: PackedTable
 
     @classmethod
     def of(cls, table: MatchTable, shared_classes: int) -> Self:
-        return cls(table.images.ids, shared_classes, table.classes.ids[shared_classes:], Records.of(table))
+        return cls(
+            table.images.ids, shared_classes, table.classes.ids[shared_classes:], PackedTable.of(table)
+        )
 
     def only(self, kept: list[bool]) -> Self:
         """With the flagged images alone."""

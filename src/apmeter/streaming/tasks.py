@@ -15,10 +15,10 @@ from apmeter.data.rows import moved
 from apmeter.data.units import in_one_unit
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.integration import ClassScores, integrate, rank
-from apmeter.engine.matching import match
+from apmeter.engine.match_scene import match
+from apmeter.engine.match_table import MatchTable
+from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.engine.prepare import prepare
-from apmeter.engine.records import Records, to_table
-from apmeter.engine.table import MatchTable
 from apmeter.errors import InputError, Notice
 from apmeter.formats.lists.image_labels import with_image_labels
 from apmeter.formats.request import Side
@@ -70,7 +70,7 @@ class Partition:
 class ClassRecords:
     """One partition's records for one group of classes."""
 
-    records: Records
+    records: PackedTable
     origin: Counts | None
 
     def __sizeof__(self) -> int:
@@ -151,7 +151,9 @@ def _by_class_group(
     rows = None if is_in_order else group_rows(table.image, len(table.images), threads=threads).rows
     groups = group_rows(group_of.take(table.label), group_count, rows, threads)
     truth_groups = group_rows(group_of.take(table.truth_label), group_count, threads=threads)
-    parts = Records.of(table).take(groups.rows, truth_groups.rows).split(groups.offsets, truth_groups.offsets)
+    parts = (
+        PackedTable.of(table).take(groups.rows, truth_groups.rows).split(groups.offsets, truth_groups.offsets)
+    )
     return [
         ClassRecords(part, None if origin is None else origin[groups[group]])
         for group, part in enumerate(parts)

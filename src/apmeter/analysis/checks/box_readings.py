@@ -11,7 +11,7 @@ from apmeter.analysis.checks.sample import MATCH, Sample
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat, Objects
-from apmeter.engine.geometry import Extents, Geometry
+from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.engine.pairs import Pairs
 
 LARGEST_FRACTION = 1.5

@@ -13,7 +13,8 @@ from apmeter.analysis.checks.sample import MATCH, MOST_DETECTIONS, Sample
 from apmeter.analysis.checks.scale_readings import better_scale
 from apmeter.base.arrays import Indices
 from apmeter.data.columns import Objects, Scene
-from apmeter.engine.pairs import Pairs, geometry_of
+from apmeter.engine.overlap.by_type import geometry_of
+from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING
 from apmeter.protocols.rules import Protocol

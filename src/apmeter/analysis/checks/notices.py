@@ -4,7 +4,7 @@ from apmeter.analysis.checks.benchmark_hint import benchmark_hint
 from apmeter.analysis.checks.record_notices import record_notices
 from apmeter.analysis.checks.table_notices import table_notices
 from apmeter.data.columns import Scene
-from apmeter.engine.table import MatchTable
+from apmeter.engine.match_table import MatchTable
 from apmeter.errors import Notice
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Objects, Scene
 from apmeter.engine import grouping_kernel
-from apmeter.engine.geometry import Geometry
 from apmeter.engine.grouping import Groups, group_rows
+from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import Pairs, PairSearch
 
 MOST_IMAGES = 64

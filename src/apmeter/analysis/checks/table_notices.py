@@ -6,7 +6,7 @@ import numpy as np
 
 from apmeter.base.arrays import Counts, Flags
 from apmeter.base.phrases import counted, examples
-from apmeter.engine.table import MatchTable, Tier, lane_flags
+from apmeter.engine.match_table import MatchTable, Tier, lane_flags
 from apmeter.errors import Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
 

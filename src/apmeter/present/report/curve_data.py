@@ -12,7 +12,7 @@ from apmeter.analysis.curves import ap_by_rule, rules_to_show
 from apmeter.analysis.lane import Lane
 from apmeter.analysis.operating import Tally, short_thresholds
 from apmeter.base.arrays import Counts, Flags, Floats
-from apmeter.engine.table import UNMATCHED
+from apmeter.engine.match_table import UNMATCHED
 
 MOST_CUTS, FEWEST_CUTS = 1200, 6
 MOST_THRESHOLDS = 10

@@ -10,7 +10,7 @@ from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.data.masks.column import Masks
-from apmeter.engine.geometry import Extents
+from apmeter.engine.overlap.geometry import Extents
 from apmeter.present.shown import shortened
 from apmeter.present.text import width
 

@@ -6,9 +6,8 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects, Scene
-from apmeter.engine.geometry import Extents, Geometry
-from apmeter.engine.oriented_kernel import SELF_CROSSING, Clipper, Quadrilaterals, survey
-from apmeter.engine.shapes import box_corners, first_known, refuse
+from apmeter.engine.overlap.geometry import Extents, Geometry, box_corners, first_known, refuse
+from apmeter.engine.overlap.oriented_kernel import SELF_CROSSING, Clipper, Quadrilaterals, survey
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
 

@@ -3,19 +3,20 @@
 import numpy as np
 
 from apmeter.base import progress
-from apmeter.base.arrays import BandBits, Bytes, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Bytes, Flags, Indices
 from apmeter.base.parallel import group_spans, pipeline
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Classes, Mark, Marks, Objects, Scene
 from apmeter.engine import grouping_kernel, match_kernel
-from apmeter.engine.geometry import Extents, Geometry
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows
+from apmeter.engine.match_table import EVERY_BAND, UNMATCHED, Links, MatchTable, TruthRole
 from apmeter.engine.matcher import Matcher, Outcomes, effective_thresholds
-from apmeter.engine.pairs import ANY_OVERLAP, PairSearch, geometry_of, mark_outside
+from apmeter.engine.overlap.by_type import geometry_of
+from apmeter.engine.pairs import PairSearch, mark_outside
 from apmeter.engine.prepare import require_files
-from apmeter.engine.table import EVERY_BAND, UNMATCHED, Links, MatchTable, TruthRole
+from apmeter.engine.truth_rules import WITH_AREA, outside_bands, small_object_thresholds, truth_roles
 from apmeter.errors import InputError
-from apmeter.protocols.rules import Band, Protocol, Treatment
+from apmeter.protocols.rules import Protocol
 
 ANY_CLASS = Classes(["object"])
 SHAPES_PER_TASK = 4096
@@ -23,22 +24,13 @@ SHAPES_PER_TASK = 4096
 FLOAT32_EPSILON = 1e-7
 """In square pixels: it would outweigh rounding in an area that is a fraction of the image."""
 
-ROLES: dict[Treatment, int] = {
-    "ordinary": 0,
-    "ignored": TruthRole.IGNORED,
-    "difficult": TruthRole.IGNORED | TruthRole.REUSABLE,
-    "region": TruthRole.IGNORED | TruthRole.REUSABLE | TruthRole.REGION,
-    "group": TruthRole.LAST_RESORT | TruthRole.REUSABLE | TruthRole.REGION,
-    "dropped": TruthRole.DROPPED,
-}
-
 
 def match(scene: Scene, protocol: Protocol, threads: int, *, keep_links: bool = False) -> MatchTable:
     """Match a scene that `prepare` has made ready."""
-    return Matching(scene, protocol, threads).table(keep_links)
+    return SceneMatcher(scene, protocol, threads).table(keep_links)
 
 
-class Matching:
+class SceneMatcher:
     """Everything that a protocol makes of a scene before the first pair is matched."""
 
     def __init__(self, scene: Scene, protocol: Protocol, threads: int) -> None:
@@ -53,7 +45,7 @@ class Matching:
 
         self.by_image = group_rows(predictions.image, len(scene.images), threads=threads)
         self.truth_by_image = group_rows(truth.image, len(scene.images), threads=threads)
-        self.truth_role = _truth_roles(truth, protocol, self.geometry)
+        self.truth_role = truth_roles(truth, protocol, self.geometry)
         if truth.marks is not None:
             marks = _MarkIndex(truth.marks, scene)
             found = np.empty(len(truth), np.uint8)
@@ -65,7 +57,7 @@ class Matching:
             self.truth_by_image = group_rows(truth.image, len(scene.images), _rows_of(present), threads)
         self._marks = self._marks_on_detections(present)
 
-        self.truth_threshold = _small_object_thresholds(self.geometry.truth, protocol)
+        self.truth_threshold = small_object_thresholds(self.geometry.truth, protocol)
         floor = float(effective_thresholds(protocol).min())
         if self.truth_threshold is not None:
             floor = min(floor, float(self.truth_threshold.min(initial=1.0)))
@@ -147,7 +139,7 @@ class Matching:
         if self._marks:
             self._marks.look_up(self.scene.predictions, detections, block, marks)
         if protocol.drop_empty:
-            mark_outside(self.geometry.predictions, _WITH_AREA, rows, outside)
+            mark_outside(self.geometry.predictions, WITH_AREA, rows, outside)
             marks[rows[outside[rows] != 0]] |= Mark.EXCLUDED
         if protocol.drop_flat_detections:
             extents = self.geometry.predictions
@@ -172,7 +164,7 @@ class Matching:
         return counted
 
     def _ignored_bands(self) -> BandBits:
-        ignored = _outside(self.geometry.truth, self.protocol.bands)
+        ignored = outside_bands(self.geometry.truth, self.protocol.bands)
         ignored[(self.truth_role & (TruthRole.IGNORED | TruthRole.DROPPED)) != 0] = EVERY_BAND
         if self.scene.truth.normalised:
             if (self.protocol.pixel and self.geometry.measure is None) or self.protocol.small_object_margin:
@@ -215,38 +207,5 @@ class _MarkIndex:
         )
 
 
-_WITH_AREA = (Band("with area", ANY_OVERLAP),)
-
-
 def _rows_of(flags: Flags) -> Indices:
     return np.flatnonzero(flags).astype(np.int32)
-
-
-def _outside(extents: Extents, bands: tuple[Band, ...]) -> BandBits:
-    outside = np.empty(len(extents.boxes), np.uint16)
-    mark_outside(extents, bands, np.arange(len(outside), dtype=np.int32), outside)
-    return outside
-
-
-def _truth_roles(truth: Objects, protocol: Protocol, geometry: Geometry) -> Bytes:
-    roles = np.zeros(len(truth), np.uint8)
-    for flags, role in (
-        (truth.crowd, ROLES[protocol.crowd]),
-        (truth.difficult, ROLES[protocol.difficult]),
-        (truth.ignore, ROLES[protocol.ignore_flag]),
-        (geometry.unscorable, TruthRole.IGNORED),
-        (_outside(geometry.truth, _WITH_AREA) != 0 if protocol.drop_empty else None, TruthRole.DROPPED),
-    ):
-        if flags is not None:
-            roles[flags] |= role
-    return roles
-
-
-def _small_object_thresholds(truth: Extents, protocol: Protocol) -> Floats | None:
-    if not (margin := protocol.small_object_margin):
-        return None
-    width, height = (
-        np.maximum(side + protocol.pixel, 0) for side in box_sides(truth.boxes, truth.box_format)
-    )
-    thresholds: Floats = np.maximum(width * height / ((width + margin) * (height + margin)), ANY_OVERLAP)
-    return thresholds

@@ -18,9 +18,16 @@ from apmeter.data.masks.column import (
     from_polygons,
 )
 from apmeter.data.masks.flips_kernel import FAULTS
-from apmeter.engine.geometry import Extents, Geometry
-from apmeter.engine.masks_kernel import MaskColumn, measure_pairs
-from apmeter.engine.shapes import box_areas, box_corners, first_known, refuse, require_pixels
+from apmeter.engine.overlap.geometry import (
+    Extents,
+    Geometry,
+    box_areas,
+    box_corners,
+    first_known,
+    refuse,
+    require_pixels,
+)
+from apmeter.engine.overlap.masks_kernel import MaskColumn, measure_pairs
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
 

@@ -11,14 +11,14 @@ from numpy.typing import DTypeLike, NDArray
 from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Indices
 from apmeter.data.columns import Classes, Images
 from apmeter.data.pieces import narrowed
-from apmeter.engine.table import UNMATCHED, MatchTable
+from apmeter.engine.match_table import UNMATCHED, MatchTable
 from apmeter.protocols.rules import Protocol
 
 WORD_BYTES = 8
 
 
 @dataclass(frozen=True, eq=False)
-class Records:
+class PackedTable:
     """The columns of `MatchTable`, each in the narrowest type that holds its values exactly."""
 
     image: NDArray[Any]
@@ -103,7 +103,9 @@ class Records:
         return replace(self, **changes)
 
 
-def to_table(parts: Sequence[Records], protocol: Protocol, images: Images, classes: Classes) -> MatchTable:
+def to_table(
+    parts: Sequence[PackedTable], protocol: Protocol, images: Images, classes: Classes
+) -> MatchTable:
     """The rows of all the parts, which already refer to these lists of images and classes."""
 
     def column(name: str, dtype: DTypeLike) -> NDArray[Any]:

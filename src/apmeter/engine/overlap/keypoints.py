@@ -6,9 +6,8 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
-from apmeter.engine.geometry import Extents, Geometry
-from apmeter.engine.keypoints_kernel import Poses, survey
-from apmeter.engine.shapes import box_areas, first_known, refuse, require_pixels
+from apmeter.engine.overlap.geometry import Extents, Geometry, box_areas, first_known, refuse, require_pixels
+from apmeter.engine.overlap.keypoints_kernel import Poses, survey
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
 

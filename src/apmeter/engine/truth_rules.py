@@ -1,0 +1,51 @@
+"""What a protocol makes of each truth object: its role, its size bands and its threshold."""
+
+import numpy as np
+
+from apmeter.base.arrays import BandBits, Bytes, Floats
+from apmeter.data.boxes import box_sides
+from apmeter.data.columns import Objects
+from apmeter.engine.match_table import TruthRole
+from apmeter.engine.overlap.geometry import Extents, Geometry
+from apmeter.engine.pairs import ANY_OVERLAP, mark_outside
+from apmeter.protocols.rules import Band, Protocol, Treatment
+
+ROLES: dict[Treatment, int] = {
+    "ordinary": 0,
+    "ignored": TruthRole.IGNORED,
+    "difficult": TruthRole.IGNORED | TruthRole.REUSABLE,
+    "region": TruthRole.IGNORED | TruthRole.REUSABLE | TruthRole.REGION,
+    "group": TruthRole.LAST_RESORT | TruthRole.REUSABLE | TruthRole.REGION,
+    "dropped": TruthRole.DROPPED,
+}
+WITH_AREA = (Band("with area", ANY_OVERLAP),)
+
+
+def outside_bands(extents: Extents, bands: tuple[Band, ...]) -> BandBits:
+    outside = np.empty(len(extents.boxes), np.uint16)
+    mark_outside(extents, bands, np.arange(len(outside), dtype=np.int32), outside)
+    return outside
+
+
+def truth_roles(truth: Objects, protocol: Protocol, geometry: Geometry) -> Bytes:
+    roles = np.zeros(len(truth), np.uint8)
+    for flags, role in (
+        (truth.crowd, ROLES[protocol.crowd]),
+        (truth.difficult, ROLES[protocol.difficult]),
+        (truth.ignore, ROLES[protocol.ignore_flag]),
+        (geometry.unscorable, TruthRole.IGNORED),
+        (outside_bands(geometry.truth, WITH_AREA) != 0 if protocol.drop_empty else None, TruthRole.DROPPED),
+    ):
+        if flags is not None:
+            roles[flags] |= role
+    return roles
+
+
+def small_object_thresholds(truth: Extents, protocol: Protocol) -> Floats | None:
+    if not (margin := protocol.small_object_margin):
+        return None
+    width, height = (
+        np.maximum(side + protocol.pixel, 0) for side in box_sides(truth.boxes, truth.box_format)
+    )
+    thresholds: Floats = np.maximum(width * height / ((width + margin) * (height + margin)), ANY_OVERLAP)
+    return thresholds
