@@ -11,7 +11,8 @@ def checks_alone(job: Job) -> Figures:
     from types import SimpleNamespace
     from typing import Any
 
-    from apmeter.analysis.checks import join_checked, review
+    from apmeter.checks.misreading.report import join_checked
+    from apmeter.checks.notices import review
     from apmeter.engine.match_scene import match
     from apmeter.pipeline import load_join, load_sides
     from apmeter.protocols import COCO

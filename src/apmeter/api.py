@@ -4,8 +4,9 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, Unpack
 
-from apmeter.analysis.checks import join_checked, review
 from apmeter.base.parallel import thread_count
+from apmeter.checks.misreading.report import join_checked
+from apmeter.checks.notices import review
 from apmeter.data.columns import Scene
 from apmeter.formats.coco import reader as coco  # noqa: F401  The usual format is ready before the first call.
 from apmeter.formats.locate.source import Shards, as_shards
@@ -49,7 +50,7 @@ def evaluate(
     rules = choose_protocol(protocol or "coco", iou_type, options)
     truth, predictions = as_shards(truth, "truth", options), as_shards(predictions, "predictions", options)
     if client is not None or isinstance(truth, Shards) or isinstance(predictions, Shards):
-        from apmeter.streaming.sharded import evaluate_shards
+        from apmeter.shards.driver import evaluate_shards
 
         return evaluate_shards(truth, predictions, rules, options, client)
     return score(read_scene(truth, predictions, rules, options), rules, options, is_default=protocol is None)

@@ -5,11 +5,11 @@ from typing import Any, Unpack
 
 import numpy as np
 
-from apmeter.analysis.checks import review
-from apmeter.analysis.checks.misreading import truth_checked
 from apmeter.api import read_scene, refuse_unknown_options
 from apmeter.base.parallel import thread_count
 from apmeter.base.phrases import counted
+from apmeter.checks.misreading.report import truth_checked
+from apmeter.checks.notices import review
 from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.engine.match_scene import match
 from apmeter.engine.prepare import prepare

@@ -2,9 +2,9 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from apmeter.analysis.checks import join_checked
 from apmeter.api import refuse_unknown_options, score
 from apmeter.base.parallel import thread_count
+from apmeter.checks.misreading.report import join_checked
 from apmeter.options import Options
 from apmeter.pipeline import load_join, load_sides
 from apmeter.protocols.choose import choose_protocol

@@ -4,16 +4,16 @@ from typing import Any, Self, Unpack
 
 from apmeter.api import refuse_unknown_options
 from apmeter.base.phrases import counted, quoted
+from apmeter.batches.known_truth import KnownTruth
+from apmeter.batches.scorer import Scorer
+from apmeter.batches.state import Tally
+from apmeter.batches.stream import Stream, check_same_numbering
 from apmeter.errors import InputError
 from apmeter.options import Options
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.stored.plain import from_state, to_state
-from apmeter.streaming.known_truth import KnownTruth
-from apmeter.streaming.scorer import Scorer
-from apmeter.streaming.stream import Stream, check_same_numbering
-from apmeter.streaming.tally import Tally
 
 
 class Evaluator:
@@ -109,7 +109,7 @@ class Evaluator:
         Args:
             group: A process group, if not the default one.
         """
-        from apmeter.integrations.torch_distributed import from_every_rank
+        from apmeter.batches.ranks import from_every_rank
 
         shares = from_every_rank((self._stream.scorer.rules(), self._stream.tally()), group)
         gathered = self._empty()

@@ -22,8 +22,8 @@ from apmeter.cli.main import main
 
 distributed = pytest.importorskip("distributed")
 
-from apmeter.integrations.dask_runner import DaskRunner  # noqa: E402
-from apmeter.streaming import tasks  # noqa: E402
+from apmeter.shards import tasks  # noqa: E402
+from apmeter.shards.dask_runner import DaskRunner  # noqa: E402
 
 PREDICTIONS, TARGETS = make_images(count=60)
 TRUTH = coco_truth(TARGETS, names=True)

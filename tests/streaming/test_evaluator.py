@@ -21,8 +21,9 @@ from stream_cases import (
 
 import apmeter
 from apmeter import Evaluator, InputError
+from apmeter.batches import scorer, stream
+from apmeter.batches import state as tally
 from apmeter.options import Options, RuleOptions
-from apmeter.streaming import scorer, stream, tally
 
 PREDICTIONS, TARGETS = make_images()
 NAMES = [f"kind {label}" for label in range(10)]

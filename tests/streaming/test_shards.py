@@ -20,7 +20,8 @@ from stream_cases import (
 import apmeter
 from apmeter import InputError
 from apmeter.cli.main import main
-from apmeter.streaming import plan, sharded
+from apmeter.shards import driver as sharded
+from apmeter.shards import plan
 
 PREDICTIONS, TARGETS = make_images(count=40)
 TRUTH = coco_truth(TARGETS, names=True)

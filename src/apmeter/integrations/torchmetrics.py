@@ -7,6 +7,7 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
+from apmeter.batches.ranks import from_every_rank
 from apmeter.data.columns import Key
 from apmeter.data.rows import key_order
 from apmeter.engine.integration import integrate
@@ -14,8 +15,7 @@ from apmeter.errors import InputError, import_extra
 from apmeter.evaluator import Evaluator
 from apmeter.formats.arrays.batches import Item, read_batch
 from apmeter.formats.arrays.tensors import as_array, end_to_end
-from apmeter.integrations.overlap_log import OverlapLog
-from apmeter.integrations.torch_distributed import from_every_rank
+from apmeter.integrations.torchmetrics_ious import OverlapLog
 from apmeter.options import BOX_FORMATS, Options
 from apmeter.protocols import COCO
 from apmeter.result import Result

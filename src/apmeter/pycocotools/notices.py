@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.analysis.checks import misreadings
 from apmeter.base.phrases import examples
+from apmeter.checks.misreading.report import misreadings
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError, Notice
 from apmeter.formats.coco.reader import annotation_id_notices

@@ -11,8 +11,8 @@ from apmeter.data.columns import Images, Marks, Objects, Scene
 from apmeter.data.rows import chosen
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.formats.shard_lists import Catalogue
+from apmeter.join.class_join import ClassJoin, ClassPairing, one_row_a_class
 from apmeter.join.join import Join
-from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_class
 
 PARTITION_BYTES = 64 << 20
 """Of the rows that one task matches. An image is never split."""
@@ -25,7 +25,7 @@ TASKS_PER_SLOT = 2
 
 
 @dataclass(frozen=True, eq=False)
-class Plan:
+class ShardPlan:
     scene: Scene
     """Of stand-ins. Its lists, marks, unit and notices are the real ones."""
     image_places: tuple[Indices, Indices]

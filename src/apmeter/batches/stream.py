@@ -7,17 +7,17 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.analysis.checks import misreadings
 from apmeter.base.phrases import counted
+from apmeter.batches.scorer import Scorer, Stacked
+from apmeter.batches.state import Tally
+from apmeter.checks.misreading.report import misreadings
+from apmeter.checks.notices import sampled_notices
 from apmeter.data.columns import Key, Scene
 from apmeter.engine.pairs import MOST_PAIRS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import Batch, read_batch, two_images_one_id
 from apmeter.formats.arrays.stacks import Stack, object_count, stack_items
 from apmeter.formats.request import Side
-from apmeter.streaming.sampled import sampled_notices
-from apmeter.streaming.scorer import Scorer, Stacked
-from apmeter.streaming.tally import Tally
 
 MOST_WAITING_ROWS = 65_536
 """Boxes are matched this many at a time, since setting the matcher up costs more than a batch of them."""

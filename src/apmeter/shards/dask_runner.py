@@ -15,7 +15,7 @@ from apmeter.base.phrases import quoted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.locate.source import Shards
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
-from apmeter.streaming.runner import Handle, Runner
+from apmeter.shards.runner import Handle, Runner
 
 CONNECT_SECONDS = 10
 FILE_OPTIONS = (

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.analysis.checks import join_checked
-from apmeter.analysis.checks.misreading import CLASS_ERRORS
 from apmeter.base.arrays import Counts, Indices
+from apmeter.checks.misreading.report import CLASS_ERRORS, join_checked
+from apmeter.checks.notices import sampled_notices
 from apmeter.data.columns import Classes, Images, Marks, Objects, Scene
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
 from apmeter.data.rows import moved
@@ -23,13 +23,12 @@ from apmeter.errors import InputError, Notice
 from apmeter.formats.lists.image_labels import with_image_labels
 from apmeter.formats.request import Side
 from apmeter.formats.shard_lists import Catalogue
+from apmeter.join.class_join import ONE_IMAGE, ClassPairing
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.options import Options
 from apmeter.pipeline import load_side, load_sides
 from apmeter.protocols.rules import Protocol
-from apmeter.streaming.class_join import ONE_IMAGE, ClassPairing
-from apmeter.streaming.sampled import sampled_notices
 
 
 @dataclass(frozen=True, eq=False)

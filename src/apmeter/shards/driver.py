@@ -12,10 +12,10 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from apmeter.analysis.checks import join_checked
 from apmeter.api import score
 from apmeter.base import progress
 from apmeter.base.parallel import thread_count
+from apmeter.checks.misreading.report import join_checked
 from apmeter.data.columns import Images, Objects
 from apmeter.data.pieces import Places, assemble
 from apmeter.engine.integration import ClassScores
@@ -25,15 +25,15 @@ from apmeter.formats.arrays.reader import has_no_ids
 from apmeter.formats.locate.source import Shards
 from apmeter.formats.request import Request, Side
 from apmeter.formats.shard_lists import Catalogue, merge
+from apmeter.join.class_join import without_image_hints
 from apmeter.join.join import Join
 from apmeter.options import Options
 from apmeter.pipeline import load_hints
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
-from apmeter.streaming import tasks
-from apmeter.streaming.class_join import without_image_hints
-from apmeter.streaming.plan import Plan
-from apmeter.streaming.runner import Handle, Runner, local_runner
+from apmeter.shards import tasks
+from apmeter.shards.plan import ShardPlan
+from apmeter.shards.runner import Handle, Runner, local_runner
 
 MOST_BYTES_AT_ONCE = 128 << 20
 """Without a cluster, shards up to this size are scored as one file, which keeps every analysis open."""
@@ -50,7 +50,7 @@ def evaluate_shards(
     if client is None:
         session = local_runner()
     else:
-        from apmeter.integrations.dask_runner import absolute, dask_runner, for_workers
+        from apmeter.shards.dask_runner import absolute, dask_runner, for_workers
 
         session = dask_runner(client)
         threads = options.get("threads") or 1  # A worker runs as many tasks at once as it has threads.
@@ -121,7 +121,7 @@ def _read(runner: Runner, job: tasks.Job, sources: list[object]) -> tuple[Sharde
 
 def _score(runner: Runner, job: tasks.Job, sides: tuple[ShardedSide, ShardedSide], join: Join) -> Result:
     try:
-        plan = Plan.of(
+        plan = ShardPlan.of(
             join, (sides[0].catalogue, sides[1].catalogue), job.protocol.class_agnostic, runner.slots
         )
     except InputError as error:
@@ -143,7 +143,7 @@ def _score(runner: Runner, job: tasks.Job, sides: tuple[ShardedSide, ShardedSide
     )
 
 
-def _split(runner: Runner, plan: Plan, side: ShardedSide, index: int) -> list[list[Handle]]:
+def _split(runner: Runner, plan: ShardPlan, side: ShardedSide, index: int) -> list[list[Handle]]:
     """Each partition's pieces, in the shards' order."""
     pieces: list[list[Handle]] = [[] for _ in range(plan.partition_count)]
     for own in _tracked(f"Sorting the {SIDES[index]} by image", side.places):
@@ -164,7 +164,7 @@ def _split(runner: Runner, plan: Plan, side: ShardedSide, index: int) -> list[li
 def _match(
     runner: Runner,
     job: tasks.Job,
-    plan: Plan,
+    plan: ShardPlan,
     sides: tuple[ShardedSide, ShardedSide],
     join: Join,
     pieces: list[list[list[Handle]]],

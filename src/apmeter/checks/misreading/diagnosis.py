@@ -5,13 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.analysis.checks import box_readings
-from apmeter.analysis.checks.box_readings import Reading, Readings, matches
-from apmeter.analysis.checks.class_readings import Numbering, Relabelling, better_classes, same_class
-from apmeter.analysis.checks.evidence import FEWEST_MATCHES
-from apmeter.analysis.checks.sample import MATCH, MOST_DETECTIONS, Sample
-from apmeter.analysis.checks.scale_readings import better_scale
 from apmeter.base.arrays import Indices
+from apmeter.checks.misreading import box_readings
+from apmeter.checks.misreading.box_readings import Reading, Readings, matches
+from apmeter.checks.misreading.class_readings import Numbering, Relabelling, better_classes, same_class
+from apmeter.checks.misreading.evidence import FEWEST_MATCHES
+from apmeter.checks.misreading.scale_readings import better_scale
+from apmeter.checks.misreading.trial_images import MATCH, MOST_DETECTIONS, TrialImages
 from apmeter.data.columns import Objects, Scene
 from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.engine.pairs import Pairs
@@ -64,7 +64,7 @@ def diagnose(
     classes_pair: bool = True,
 ) -> Diagnosis | None:
     """`were_normalised` is each side's unit before the join. Without `classes_pair`, nothing matches now."""
-    sample = Sample.of(scene)
+    sample = TrialImages.of(scene)
     if not len(sample):
         return None
     with np.errstate(all="ignore"):  # a wrong reading may overflow
@@ -96,7 +96,7 @@ def diagnose_truth(truth: Objects, protocol: Protocol) -> Diagnosis | None:
 class _Trial:
     """Settles both sides' units and then their layouts, without regard to classes."""
 
-    def __init__(self, sample: Sample, protocol: Protocol, were_normalised: tuple[bool, bool]) -> None:
+    def __init__(self, sample: TrialImages, protocol: Protocol, were_normalised: tuple[bool, bool]) -> None:
         self.sample, self.overlap = sample, MATCH
         self.present = Readings(
             Reading.of(sample.truth, protocol.iou_type, were_normalised[0]),
@@ -138,7 +138,7 @@ class _Trial:
         return counts if counts.better >= max(counts.present + 1, FEWEST_MATCHES) else None
 
 
-def _shape_pairs(sample: Sample, protocol: Protocol) -> Pairs | None:
+def _shape_pairs(sample: TrialImages, protocol: Protocol) -> Pairs | None:
     try:
         return sample.pairs(geometry_of(Scene(sample.truth, sample.predictions), protocol, 1))
     except InputError:

@@ -31,7 +31,7 @@ def rows_in_every(stride: int, image: Indices) -> Counts:
     return np.flatnonzero(low_bits == 0)
 
 
-class Sample:
+class TrialImages:
     """Some images' objects and top detections: in each image, at most as many as it has objects."""
 
     def __init__(self, truth: Objects, predictions: Objects, truth_offsets: Counts, offsets: Counts) -> None:

@@ -7,9 +7,11 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from apmeter.analysis.checks import review
 from apmeter.base.parallel import thread_count
 from apmeter.base.phrases import counted
+from apmeter.batches.known_truth import KnownTruth
+from apmeter.batches.state import Part, Tally, join_parts
+from apmeter.checks.notices import review
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.rows import key_order, moved
 from apmeter.data.units import in_one_unit
@@ -22,14 +24,12 @@ from apmeter.formats.arrays.batches import repeat_notices
 from apmeter.formats.arrays.reader import to_objects
 from apmeter.formats.arrays.stacks import Stack, concatenate_stacks
 from apmeter.formats.request import Request, Side
+from apmeter.join.class_join import ClassJoin, ClassPairing, one_row_a_class
 from apmeter.join.hints import Hints
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
 from apmeter.pipeline import load_hints, load_side
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
-from apmeter.streaming.class_join import ClassJoin, ClassPairing, one_row_a_class
-from apmeter.streaming.known_truth import KnownTruth
-from apmeter.streaming.tally import Part, Tally, join_parts
 
 UNIT_OPTIONS = ("truth_coordinates", "pred_coordinates", "pred_scale")
 BATCH_OPTIONS = ("box_format", "truth_box_format", "pred_box_format", *UNIT_OPTIONS, "threads")

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from apmeter.analysis.checks.class_readings import Numbering
-from apmeter.analysis.checks.diagnosis import Diagnosis, diagnose, diagnose_truth
-from apmeter.analysis.checks.remedies import Door, code_remedy, finding, option_remedy
+from apmeter.checks.misreading.class_readings import Numbering
+from apmeter.checks.misreading.diagnosis import Diagnosis, diagnose, diagnose_truth
+from apmeter.checks.misreading.remedies import Door, code_remedy, finding, option_remedy
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import InputError, Notice
 from apmeter.join.hints import Hints

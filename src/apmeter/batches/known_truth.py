@@ -15,10 +15,10 @@ from apmeter.engine.grouping import Groups, group_rows
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import Item
 from apmeter.formats.arrays.stacks import object_count
+from apmeter.join.class_join import ClassJoin, classes_of
 from apmeter.join.file_names import MISSING, NameIndex, all_names
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
-from apmeter.streaming.class_join import ClassJoin, classes_of
 
 
 class KnownTruth:

@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from apmeter.analysis.checks.box_readings import (
+from apmeter.base.arrays import Counts, Flags, Floats
+from apmeter.base.phrases import counted
+from apmeter.checks.misreading.box_readings import (
     ENOUGH_BOXES,
     FEW_MISFITS,
     Reading,
     are_fractions,
     coordinates,
 )
-from apmeter.analysis.checks.sample import rows_in_every, stride_for
-from apmeter.base.arrays import Counts, Flags, Floats
-from apmeter.base.phrases import counted
+from apmeter.checks.misreading.trial_images import rows_in_every, stride_for
 from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice

@@ -6,9 +6,9 @@ from typing import NamedTuple, Self, get_args
 
 import numpy as np
 
-from apmeter.analysis.checks.evidence import FEWEST_MATCHES, beyond_luck, distinct
-from apmeter.analysis.checks.sample import MATCH, Sample
 from apmeter.base.arrays import Floats
+from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
+from apmeter.checks.misreading.trial_images import MATCH, TrialImages
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat, Objects
 from apmeter.engine.overlap.geometry import Extents, Geometry
@@ -111,7 +111,7 @@ class Readings(NamedTuple):
     truth: Reading
     predictions: Reading
 
-    def pairs(self, sample: Sample, *, by_chance: bool = False) -> Pairs:
+    def pairs(self, sample: TrialImages, *, by_chance: bool = False) -> Pairs:
         truth, predictions = (Extents(side.boxes, side.layout) for side in self)
         return sample.pairs(Geometry(truth, predictions), by_chance=by_chance)
 
@@ -141,7 +141,7 @@ class Better(NamedTuple):
     """The IoU at which it matches far more."""
 
 
-def fitting_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | None:
+def fitting_layouts(sample: TrialImages, present: Readings, pairs: Pairs) -> Better | None:
     """Layouts that the images' bounds call for, if the matches don't speak against them.
 
     This finds two sides that are misread alike, and so match each other, and a weak model's corners.
@@ -158,7 +158,7 @@ def fitting_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better |
     return Better(readings, its_pairs, MATCH) if agrees else None
 
 
-def better_layouts(sample: Sample, present: Readings, pairs: Pairs) -> Better | None:
+def better_layouts(sample: TrialImages, present: Readings, pairs: Pairs) -> Better | None:
     """The layouts, if any, under which far more of the top detections lie on an object."""
     if matches(pairs, 0.7) * FAR_MORE > len(sample) >= ENOUGH_BOXES and present[1].misfits < FEW_MISFITS:
         return None
@@ -206,7 +206,7 @@ def _oddness(better: Better, present: Readings) -> tuple[int, bool, int, bool, i
     )
 
 
-def telling_overlap(sample: Sample, readings: Readings, pairs: Pairs, present: Pairs) -> float | None:
+def telling_overlap(sample: TrialImages, readings: Readings, pairs: Pairs, present: Pairs) -> float | None:
     """The lowest IoU at which the reading matches far more than both the present one and luck."""
     count, by_chance = len(sample), None
     for overlap, lucky in LUCKY_MATCHES.items():

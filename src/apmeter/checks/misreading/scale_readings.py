@@ -2,8 +2,15 @@
 
 import numpy as np
 
-from apmeter.analysis.checks.box_readings import FAR_MORE, Better, Reading, Readings, matches, telling_overlap
-from apmeter.analysis.checks.sample import Sample
+from apmeter.checks.misreading.box_readings import (
+    FAR_MORE,
+    Better,
+    Reading,
+    Readings,
+    matches,
+    telling_overlap,
+)
+from apmeter.checks.misreading.trial_images import TrialImages
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat
 from apmeter.engine.pairs import Pairs
@@ -34,7 +41,7 @@ TOLERANCE = 0.01
 """A scale that is merely near the true one matches well too, but would give a wrong figure."""
 
 
-def better_scale(sample: Sample, present: Readings, pairs: Pairs) -> Better | None:
+def better_scale(sample: TrialImages, present: Readings, pairs: Pairs) -> Better | None:
     """A usual scale under which far more of the top detections lie on an object."""
     truth, predictions = present
     if predictions.normalised or not predictions.has_sizes or matches(pairs, 0.7) * FAR_MORE > len(sample):

@@ -2,10 +2,10 @@
 
 from typing import Literal, TypeAlias
 
-from apmeter.analysis.checks.box_readings import MANY_MISFITS
-from apmeter.analysis.checks.class_readings import Relabelling
-from apmeter.analysis.checks.diagnosis import Diagnosis, Matches, SideChange
 from apmeter.base.phrases import quoted
+from apmeter.checks.misreading.box_readings import MANY_MISFITS
+from apmeter.checks.misreading.class_readings import Relabelling
+from apmeter.checks.misreading.diagnosis import Diagnosis, Matches, SideChange
 from apmeter.errors import Notice
 from apmeter.join.hints import Hints
 

@@ -7,9 +7,9 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.analysis.checks.evidence import FEWEST_MATCHES, beyond_luck, distinct
-from apmeter.analysis.checks.sample import Sample
 from apmeter.base.arrays import Flags, Indices
+from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
+from apmeter.checks.misreading.trial_images import TrialImages
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.rows import chosen_classes, used
 from apmeter.engine.pairs import Pairs
@@ -98,7 +98,7 @@ class Relabelling(NamedTuple):
 class _Located:
     """The pairs of a detection and an object that it lies on, whatever their classes."""
 
-    def __init__(self, sample: Sample, pairs: Pairs) -> None:
+    def __init__(self, sample: TrialImages, pairs: Pairs) -> None:
         self.pairs, self.class_count = pairs, len(sample.truth.classes)
         self.truth_label = sample.truth.label[pairs.truth]
 
@@ -133,13 +133,13 @@ class _Located:
         return beyond_luck(gained, tries, max(chance, lost / tries))
 
 
-def same_class(sample: Sample, pairs: Pairs, labels: Indices) -> Pairs:
+def same_class(sample: TrialImages, pairs: Pairs, labels: Indices) -> Pairs:
     kept = labels[pairs.detection] == sample.truth.label[pairs.truth]
     return Pairs(*(column[kept] for column in pairs))
 
 
 def better_classes(
-    sample: Sample, pairs: Pairs, present: Indices, numbering: Numbering
+    sample: TrialImages, pairs: Pairs, present: Indices, numbering: Numbering
 ) -> Relabelling | None:
     """The reading, if any, that gives far more of the located objects their own class."""
     located, predictions = _Located(sample, pairs), sample.predictions
@@ -176,7 +176,7 @@ def _could_gain(located: _Located, keys: Indices, present: Indices, needed: floa
 
 
 def _any_order(
-    sample: Sample, located: _Located, places: Indices, present: Indices, numbering: Numbering
+    sample: TrialImages, located: _Located, places: Indices, present: Indices, numbering: Numbering
 ) -> Relabelling | None:
     """A pairing that is learnt from every other image, if it holds on the rest."""
     is_odd = np.repeat(np.arange(len(sample.offsets) - 1) % 2 == 1, np.diff(sample.offsets))

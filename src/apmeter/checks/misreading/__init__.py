@@ -1,0 +1,1 @@
+"""Tries other readings of the input on a sample, before it is scored."""

@@ -1,0 +1,1 @@
+"""Scoring shard by shard, for data past one process's memory."""
