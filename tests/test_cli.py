@@ -14,7 +14,7 @@ import pytest
 import apmeter
 from apmeter.cli import progress_bar
 from apmeter.cli.main import COMMANDS, main
-from apmeter.present.text import Table
+from apmeter.present.blocks import TextTable
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 EVAL = ["eval", "truth.json", "predictions.json"]
@@ -150,7 +150,7 @@ def test_class_names_stay_text(capsys):
 
 
 def test_tables_align_wide_characters_and_disarm_formulas():
-    table = Table(["Class", "AP"], [["猫猫猫", 0.5], ["=a", float("nan")]])
+    table = TextTable(["Class", "AP"], [["猫猫猫", 0.5], ["=a", float("nan")]])
     assert table.text().splitlines()[2:] == ["猫猫猫  0.5000", "=a         n/a"]
     assert table.csv().splitlines() == ["Class,AP", "猫猫猫,0.5", "'=a,"]
 

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 import apmeter
-from apmeter.present.text import Table, show
+from apmeter.present.blocks import TextTable, show
 
 HERE = Path(__file__).resolve().parent
 DOCS = HERE.parents[1] / "docs"
@@ -53,17 +53,17 @@ def tables():
     protocols |= {"coco, IoU 0.5": scored("coco", iou=0.5), "coco": scored("coco")}
     arithmetic = cat.arithmetic_table()
     return {
-        "counts": Table(
+        "counts": TextTable(
             ("Score ≥", "TP", "FP", "FN", "Precision", "Recall", "F1"),
             [(str(p.threshold), p.tp, p.fp, p.fn, p.precision, p.recall, p.f1) for p in points],
         ),
         "ranking": cat.ranking_table(),
         "envelope": cat.envelope_table(),
-        "arithmetic": Table(
+        "arithmetic": TextTable(
             arithmetic.header,
             [(rule.rstrip(" *"), terms.replace("x", "×"), ap) for rule, terms, ap in arithmetic.rows],
         ),
-        "protocols": Table(
+        "protocols": TextTable(
             ("Protocol", "cat", "dog", "Mean"),
             [
                 (name, each.per_class["cat"].ap, each.per_class["dog"].ap, each.map)
@@ -100,7 +100,7 @@ def draw_box(axes, box, **style):
 
 def draw_scene(result):
     """The truth, and the cat detections numbered by rank and coloured by verdict."""
-    from apmeter.present.canvas import FAINT, GREEN, GREY, INK, RED, canvas
+    from apmeter.present.plots.canvas import FAINT, GREEN, GREY, INK, RED, canvas
 
     truth, predictions, cat = result.scene.truth, result.scene.predictions, result.explain("cat")
     colours = {"TP": GREEN, "FP": RED}
@@ -135,7 +135,7 @@ def draw_scene(result):
 
 
 def draw_overlaps():
-    from apmeter.present.canvas import BLUE, FAINT, GREY, LIGHT_BLUE, canvas
+    from apmeter.present.plots.canvas import BLUE, FAINT, GREY, LIGHT_BLUE, canvas
 
     truth = np.array([0, 0, 100, 100])
     with canvas(7, 2.1) as figure:
@@ -152,7 +152,7 @@ def draw_overlaps():
 def write_figures(folder):
     from PIL import Image
 
-    from apmeter.present.canvas import saved
+    from apmeter.present.plots.canvas import saved
 
     result = scored()
     saved(draw_overlaps(), folder / "iou.png")

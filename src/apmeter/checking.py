@@ -16,8 +16,8 @@ from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
 from apmeter.options import Options
 from apmeter.pipeline import load_join, load_side
+from apmeter.present.blocks import blocks_text
 from apmeter.present.summary import FORMAT_VERSION, notice_lines
-from apmeter.present.text import blocks_text
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 

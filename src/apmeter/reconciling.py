@@ -3,16 +3,16 @@
 from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
-from apmeter.analysis.reconcile import Walk, walk
+from apmeter.analysis.rule_steps import Walk, walk
 from apmeter.api import read_scene, refuse_unknown_options, score
 from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError
 from apmeter.options import Options, PathLike
-from apmeter.present.reconcile import walk_blocks, walk_dict
+from apmeter.present.blocks import TextTable
+from apmeter.present.rule_steps import walk_blocks, walk_dict
 from apmeter.present.shown import Shown
 from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict
-from apmeter.present.text import Table
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
@@ -30,7 +30,7 @@ class Reconciliation(Shown, Walk):
         steps: One for each rule in which they differ, with its `rule`, `sentence`, `change` and `classes`.
     """
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         return walk_blocks(self)
 
     def _data(self) -> dict[str, Any]:
@@ -38,7 +38,7 @@ class Reconciliation(Shown, Walk):
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """A waterfall from one figure to the other, saved if a path is given."""
-        from apmeter.present.waterfall import waterfall
+        from apmeter.present.plots.waterfall import waterfall
 
         return waterfall(self, path)
 
@@ -58,7 +58,7 @@ class SideBySide(Shown, Mapping[str, Result]):
     def __len__(self) -> int:
         return len(self._results)
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         return side_by_side_blocks(self)
 
     def _data(self) -> dict[str, Any]:

@@ -14,10 +14,12 @@ from apmeter.stored.plain import from_state, to_state
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-    from apmeter.analysis.lane import Lane
-    from apmeter.present.diagnosis import ShownErrorKinds, ShownMissingLabels, ShownWorstImages
+    from apmeter.analysis.at_threshold import AtThreshold
+    from apmeter.present.confusion import ShownConfusion
+    from apmeter.present.error_kinds import ShownErrorKinds
     from apmeter.present.explanation import ShownExplanation
-    from apmeter.present.operating import ShownConfusion, ShownOperatingPoints
+    from apmeter.present.operating_points import ShownOperatingPoints
+    from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownComparison, ShownIntervals
 
 
@@ -77,13 +79,13 @@ class Result(Evaluation):
             precision: Find the most recall with at least this precision.
             recall: Find the most precision with at least this recall.
         """
-        from apmeter.present.operating import ShownOperatingPoints
+        from apmeter.present.operating_points import ShownOperatingPoints
 
         return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
 
     def confusion(self, *, score: float | None = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
-        from apmeter.present.operating import ShownConfusion
+        from apmeter.present.confusion import ShownConfusion
 
         return ShownConfusion.of(self._lane(iou), score)
 
@@ -93,7 +95,7 @@ class Result(Evaluation):
         Args:
             background: A detection that overlaps no object by more than this is on background.
         """
-        from apmeter.present.diagnosis import ShownErrorKinds
+        from apmeter.present.error_kinds import ShownErrorKinds
 
         return ShownErrorKinds.of(self._lane(iou), background)
 
@@ -101,7 +103,7 @@ class Result(Evaluation):
         self, count: int = 10, *, score: float | None = None, iou: float | None = None
     ) -> "ShownWorstImages":
         """The images with the most false positives and misses."""
-        from apmeter.present.diagnosis import ShownWorstImages
+        from apmeter.present.suspects import ShownWorstImages
 
         return ShownWorstImages.of(self._lane(iou), count, score)
 
@@ -109,7 +111,7 @@ class Result(Evaluation):
         self, count: int = 10, *, score: float | None = None, iou: float | None = None
     ) -> "ShownMissingLabels":
         """The most confident false positives that lie on no labelled object."""
-        from apmeter.present.diagnosis import ShownMissingLabels
+        from apmeter.present.suspects import ShownMissingLabels
 
         return ShownMissingLabels.of(self._lane(iou), count, score)
 
@@ -129,23 +131,23 @@ class Result(Evaluation):
         self, resamples: int = 1000, *, seed: int = 0, confidence: float = 0.95
     ) -> "ShownIntervals":
         """Intervals for every figure and each class's AP, from resampling the images with replacement."""
-        from apmeter.analysis.uncertainty import Plan
+        from apmeter.analysis.uncertainty import Resampling
         from apmeter.present.uncertainty import ShownIntervals
 
-        return ShownIntervals.of(self, Plan(resamples, seed, confidence))
+        return ShownIntervals.of(self, Resampling(resamples, seed, confidence))
 
     def compare(
         self, other: Evaluation, resamples: int = 1000, *, seed: int = 0, confidence: float = 0.95
     ) -> "ShownComparison":
         """The other model (B) minus this one (A), with intervals from a paired bootstrap."""
-        from apmeter.analysis.uncertainty import Plan
+        from apmeter.analysis.uncertainty import Resampling
         from apmeter.present.uncertainty import ShownComparison
 
-        return ShownComparison.of(self, other, Plan(resamples, seed, confidence))
+        return ShownComparison.of(self, other, Resampling(resamples, seed, confidence))
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """AP by class, as a matplotlib figure, and as a file if `path` is given."""
-        from apmeter.present.plots import plot_classes
+        from apmeter.present.plots.charts import plot_classes
 
         return plot_classes(self, None, path)
 
@@ -166,7 +168,7 @@ class Result(Evaluation):
         from apmeter.formats.locate.folders import is_picture
         from apmeter.parsing.files import as_path, walk
         from apmeter.present.report.page import write_report
-        from apmeter.present.report.pictures import PictureFolder
+        from apmeter.present.report.thumbnails import PictureFolder
 
         folder = None
         if pictures is not None:
@@ -174,10 +176,10 @@ class Result(Evaluation):
             folder = PictureFolder(root, list(filter(is_picture, walk(root))), self.matches.images)
         write_report(self._lane(iou), path, folder, title, score)
 
-    def _lane(self, iou: float | None) -> "Lane":
-        from apmeter.analysis.lane import Lane
+    def _lane(self, iou: float | None) -> "AtThreshold":
+        from apmeter.analysis.at_threshold import AtThreshold
 
-        return Lane(self, iou)
+        return AtThreshold(self, iou)
 
     def __getstate__(self) -> dict[str, Any]:
         return to_state({field.name: getattr(self, field.name) for field in fields(self)})

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apmeter
-from apmeter.analysis.operating import short_thresholds
+from apmeter.analysis.operating_points import short_thresholds
 
 BOX, ELSEWHERE = [0, 0, 100, 100], [300, 300, 100, 100]
 GOALS = [{}, {"score": 0.5}, {"top": 3}, {"precision": 0.6}, {"recall": 0.3}]

@@ -7,7 +7,7 @@ from analysis_cases import EXAMPLES, HOSTILE_NAMES, muddled_case, written
 
 import apmeter
 from apmeter.cli.main import main
-from apmeter.present.text import width
+from apmeter.present.blocks import width
 
 
 @pytest.fixture

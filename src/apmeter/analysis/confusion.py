@@ -7,8 +7,8 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.analysis.lane import Lane, joined, only
-from apmeter.analysis.operating import kept_at
+from apmeter.analysis.at_threshold import AtThreshold, joined, only
+from apmeter.analysis.operating_points import kept_at
 from apmeter.base.arrays import Counts, Flags
 from apmeter.engine.match_table import lane_flags
 from apmeter.engine.matcher import Matcher
@@ -30,7 +30,7 @@ class Confusion:
     for the objects of other classes that are still missed. So a row adds up to the class's objects, and a
     column to its true and false positives."""
 
-    lane: Lane
+    lane: AtThreshold
     score: float
     right: Counts
     """(classes,): the diagonal."""
@@ -42,7 +42,7 @@ class Confusion:
     """(pairs, 3): the true class, the predicted one and the count, for the other cells that aren't 0."""
 
     @classmethod
-    def of(cls, lane: Lane, score: float | None = None) -> Self:
+    def of(cls, lane: AtThreshold, score: float | None = None) -> Self:
         table, class_count = lane.table, len(lane.table.classes)
         score, kept = kept_at(lane, score)
         unfound, wrong = lane.missed(kept), lane.wrong & kept
@@ -102,7 +102,7 @@ class Confusion:
         return int(self.right.sum()) / (self.located or math.nan)
 
 
-def _match_across_classes(lane: Lane, wrong: Flags, missed: Flags) -> Pairs:
+def _match_across_classes(lane: AtThreshold, wrong: Flags, missed: Flags) -> Pairs:
     table = lane.table
 
     def near_misses(pairs: Pairs) -> Pairs:

@@ -27,7 +27,7 @@ def ap_by_rule(evaluation: Evaluation, rule: Integration) -> Floats:
 
 
 @dataclass(frozen=True, eq=False)
-class Reading:
+class CurveValue:
     """What one rule makes of one curve."""
 
     rule: Integration
@@ -36,14 +36,14 @@ class Reading:
     """The envelope at each of the rule's recall levels."""
 
 
-def read_curve(evaluation: Evaluation, label: int, threshold: int, rule: Integration) -> Reading:
+def read_curve(evaluation: Evaluation, label: int, threshold: int, rule: Integration) -> CurveValue:
     table = replace(evaluation.matches, protocol=_with_rule(evaluation.protocol, rule))
     counts = evaluation.scores.truth_counts[label : label + 1, :1].copy()
     scores = integrate(
         table, evaluation.ranking.part(label, label + 1), 1, keep_samples=True, truth_counts=counts
     )
     assert scores.samples is not None
-    return Reading(rule, float(scores.ap[0, 0, threshold]), scores.samples[0, 0, threshold])
+    return CurveValue(rule, float(scores.ap[0, 0, threshold]), scores.samples[0, 0, threshold])
 
 
 def _with_rule(protocol: Protocol, rule: Integration) -> Protocol:

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.lane import Lane, closest, joined, only, rows_of
+from apmeter.analysis.at_threshold import AtThreshold, closest, joined, only, rows_of
 from apmeter.base.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.engine.figures import over_classes
 from apmeter.engine.integration import integrate, rank
@@ -18,7 +18,7 @@ from apmeter.protocols.rules import Band
 BACKGROUND_OVERLAP = 0.1
 
 
-class Kind(IntEnum):
+class ErrorKind(IntEnum):
     """What there is to mend: the six kinds, then all of precision, all of recall, and nothing."""
 
     CLASSIFICATION = 0
@@ -32,8 +32,8 @@ class Kind(IntEnum):
     NONE = 8
 
 
-SIX_KINDS = tuple(Kind)[: Kind.FALSE_POSITIVES]
-REPORTED_KINDS = tuple(Kind)[: Kind.NONE]
+SIX_KINDS = tuple(ErrorKind)[: ErrorKind.FALSE_POSITIVES]
+REPORTED_KINDS = tuple(ErrorKind)[: ErrorKind.NONE]
 
 
 @dataclass(frozen=True)
@@ -45,17 +45,17 @@ class ErrorCost:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class ErrorKinds:
-    lane: Lane
+    lane: AtThreshold
     background: float
     kind: Bytes
-    """Each detection's `Kind`; NONE unless it is a false positive."""
+    """Each detection's `ErrorKind`; NONE unless it is a false positive."""
     counts: Counts
     """(classes, kinds)"""
     mended_ap: Floats
     """(classes, kinds): AP with each kind mended."""
 
     @classmethod
-    def of(cls, lane: Lane, background: float = BACKGROUND_OVERLAP) -> Self:
+    def of(cls, lane: AtThreshold, background: float = BACKGROUND_OVERLAP) -> Self:
         if not 0 < background < 1:
             raise InputError(
                 f"--background takes an overlap between 0 and 1, not {background}.", "bad-option"
@@ -68,19 +68,21 @@ class ErrorKinds:
         mended = _mended_table(lane, kind, claims, missed, unfound)
         mended_ap = integrate(mended, rank(mended, threads), threads).ap[:, :, 0]
 
-        kind[~lane.wrong] = Kind.NONE
+        kind[~lane.wrong] = ErrorKind.NONE
         class_count = len(table.classes)
-        cells = table.label.astype(np.int64) * len(Kind) + kind
-        counts = np.bincount(cells, minlength=class_count * len(Kind)).reshape(class_count, len(Kind))
-        counts[:, Kind.FALSE_POSITIVES] = counts[:, : Kind.MISSED].sum(axis=1)
-        for column, objects in ((Kind.MISSED, missed), (Kind.FALSE_NEGATIVES, unfound)):
+        cells = table.label.astype(np.int64) * len(ErrorKind) + kind
+        counts = np.bincount(cells, minlength=class_count * len(ErrorKind)).reshape(
+            class_count, len(ErrorKind)
+        )
+        counts[:, ErrorKind.FALSE_POSITIVES] = counts[:, : ErrorKind.MISSED].sum(axis=1)
+        for column, objects in ((ErrorKind.MISSED, missed), (ErrorKind.FALSE_NEGATIVES, unfound)):
             counts[:, column] = np.bincount(table.truth_label[objects], minlength=class_count)
         return cls(lane, float(background), kind, counts, mended_ap)
 
     @property
     def ap(self) -> float:
         """The mean AP at this threshold, with nothing mended."""
-        return self._mean_ap()[Kind.NONE]
+        return self._mean_ap()[ErrorKind.NONE]
 
     @property
     def overall(self) -> dict[str, ErrorCost]:
@@ -101,18 +103,18 @@ class ErrorKinds:
 def _costs(counts: list[int], ap: list[float]) -> dict[str, ErrorCost]:
     # With NaN first, max keeps it.
     return {
-        kind.name.lower(): ErrorCost(counts[kind], max(ap[kind] - ap[Kind.NONE], 0.0))
+        kind.name.lower(): ErrorCost(counts[kind], max(ap[kind] - ap[ErrorKind.NONE], 0.0))
         for kind in REPORTED_KINDS
     }
 
 
-def _classify(lane: Lane, unfound: Flags, background: float) -> tuple[Bytes, Pairs]:
+def _classify(lane: AtThreshold, unfound: Flags, background: float) -> tuple[Bytes, Pairs]:
     """Each detection's kind, and for each unfound object the best one that would find it if mended.
 
     An ignored detection is no error, but it too could be moved or relabelled into a hit.
     """
     table = lane.table
-    kind = np.full(len(table.score), Kind.BACKGROUND, np.uint8)
+    kind = np.full(len(table.score), ErrorKind.BACKGROUND, np.uint8)
     on_own_class = np.zeros(len(kind), np.bool_)
 
     def classify(pairs: Pairs) -> Pairs:
@@ -122,11 +124,11 @@ def _classify(lane: Lane, unfound: Flags, background: float) -> tuple[Bytes, Pai
         mislabelled = counts & ~same & passes
         misplaced = counts & same & (overlap >= background) & ~on_own_class[detection]
         # A later line overrules an earlier one.
-        kind[detection[counts & (overlap > background)]] = Kind.BOTH
-        kind[detection[same & passes]] = Kind.DUPLICATE
-        kind[detection[mislabelled]] = Kind.CLASSIFICATION
-        kind[detection[misplaced]] = Kind.LOCALISATION
-        is_aim = misplaced | (mislabelled & (kind[detection] == Kind.CLASSIFICATION))
+        kind[detection[counts & (overlap > background)]] = ErrorKind.BOTH
+        kind[detection[same & passes]] = ErrorKind.DUPLICATE
+        kind[detection[mislabelled]] = ErrorKind.CLASSIFICATION
+        kind[detection[misplaced]] = ErrorKind.LOCALISATION
+        is_aim = misplaced | (mislabelled & (kind[detection] == ErrorKind.CLASSIFICATION))
         aims = closest(only(pairs, np.flatnonzero(is_aim)))
         return only(aims, unfound[aims.truth])
 
@@ -135,25 +137,25 @@ def _classify(lane: Lane, unfound: Flags, background: float) -> tuple[Bytes, Pai
     return kind, only(aims, np.unique(aims.truth, return_index=True)[1])
 
 
-def _mended_table(lane: Lane, kind: Bytes, claims: Pairs, missed: Flags, unfound: Flags) -> MatchTable:
+def _mended_table(lane: AtThreshold, kind: Bytes, claims: Pairs, missed: Flags, unfound: Flags) -> MatchTable:
     """A match table with one band for each thing to mend, so that one ranking serves them all.
 
     A mended error drops out of its band. One that claims an object comes back there as a new row: a hit of
     the object's class.
     """
     table, protocol = lane.table, lane.protocol
-    band_of: BandBits = np.array([1 << each for each in Kind], np.uint16)
-    outside = np.left_shift(1, kind, dtype=np.uint16, casting="unsafe") | band_of[Kind.FALSE_POSITIVES]
+    band_of: BandBits = np.array([1 << each for each in ErrorKind], np.uint16)
+    outside = np.left_shift(1, kind, dtype=np.uint16, casting="unsafe") | band_of[ErrorKind.FALSE_POSITIVES]
     # Slot k is a hit only with kind k mended, and slot NONE is a hit whatever is mended.
     hit = np.append(band_of[:-1], np.uint16(EVERY_BAND)).astype(np.uint64)[:, None]
     slot: Indices = np.full(len(kind), UNMATCHED, np.int32)
-    slot[rows_of(lane.right)] = Kind.NONE
+    slot[rows_of(lane.right)] = ErrorKind.NONE
     tier = ~(lane.right | lane.wrong) * np.uint8(Tier.EXCLUDED)
     added = claims.detection
     return replace(
         table,
         protocol=replace(
-            protocol, thresholds=(lane.iou,), bands=tuple(Band(each.name) for each in Kind), max_dets=()
+            protocol, thresholds=(lane.iou,), bands=tuple(Band(each.name) for each in ErrorKind), max_dets=()
         ),
         image=np.append(table.image, table.image[added]),
         label=np.append(table.label, table.truth_label[claims.truth]),
@@ -165,7 +167,7 @@ def _mended_table(lane: Lane, kind: Bytes, claims: Pairs, missed: Flags, unfound
         excused=~hit,
         truth_ignored=(
             ~lane.to_find * np.uint16(EVERY_BAND)
-            | missed * band_of[Kind.MISSED]
-            | unfound * band_of[Kind.FALSE_NEGATIVES]
+            | missed * band_of[ErrorKind.MISSED]
+            | unfound * band_of[ErrorKind.FALSE_NEGATIVES]
         ),
     )

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.curves import Envelope, Reading, read_curve, rules_to_show
-from apmeter.analysis.lane import Lane
+from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.curves import CurveValue, Envelope, read_curve, rules_to_show
 from apmeter.analysis.reasons import Reasons
 from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.base.phrases import examples, quoted
@@ -38,7 +38,7 @@ class Detection:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
-    lane: Lane
+    lane: AtThreshold
     label: int
     rows: Indices
     """The class's rows of the match table, best first, whether they count or not."""
@@ -46,10 +46,10 @@ class Explanation:
     """Precision@K at index K - 1."""
     recall: Floats
     envelope: Envelope
-    readings: list[Reading]
+    readings: list[CurveValue]
 
     @classmethod
-    def of(cls, lane: Lane, name: Key | None) -> Self:
+    def of(cls, lane: AtThreshold, name: Key | None) -> Self:
         label = find_class(lane.evaluation, name)
         rows = _ranked_rows(lane, label)
         found = np.cumsum(lane.right[rows[(lane.right | lane.wrong)[rows]]], dtype=np.float64)
@@ -102,7 +102,7 @@ class Explanation:
             )
 
 
-def _ranked_rows(lane: Lane, label: int) -> Indices:
+def _ranked_rows(lane: AtThreshold, label: int) -> Indices:
     """The engine's ranking, with the detections that don't count put in by score."""
     table, ranked = lane.table, lane.evaluation.ranking[label]
     rows = np.concatenate([ranked, np.flatnonzero((table.label == label) & ~table.counted)]).astype(np.int32)

@@ -5,7 +5,7 @@ from typing import TypeAlias
 
 import numpy as np
 
-from apmeter.analysis.lane import Lane, closest, joined, only
+from apmeter.analysis.at_threshold import AtThreshold, closest, joined, only
 from apmeter.base.arrays import Counts, Indices
 from apmeter.engine.match_table import Tier
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs
@@ -22,7 +22,7 @@ def overlap_name(protocol: Protocol) -> str:
 class Reasons:
     """For the chosen `rows` of the match table. Without a scene, it says what the table alone knows."""
 
-    def __init__(self, lane: Lane, rows: Indices, ranks: Counts) -> None:
+    def __init__(self, lane: AtThreshold, rows: Indices, ranks: Counts) -> None:
         self._lane, self._ranks, self._measure = lane, ranks, overlap_name(lane.protocol)
         self._has_shapes = lane.evaluation.scene is not None
         if not self._has_shapes:

@@ -5,9 +5,9 @@ from typing import Self
 
 import numpy as np
 
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
-from apmeter.analysis.lane import Lane
-from apmeter.analysis.operating import check_count, kept_at
+from apmeter.analysis.operating_points import check_count, kept_at
 from apmeter.base.arrays import Counts
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Key
@@ -26,13 +26,13 @@ class ImageMistakes:
 class WorstImages:
     """The images with the most false positives and misses at one score."""
 
-    lane: Lane
+    lane: AtThreshold
     score: float
     positions: Counts
     images: list[ImageMistakes]
 
     @classmethod
-    def of(cls, lane: Lane, count: int, score: float | None = None) -> Self:
+    def of(cls, lane: AtThreshold, count: int, score: float | None = None) -> Self:
         check_count(count, "The number of images")
         table, images = lane.table, lane.table.images
         score, kept = kept_at(lane, score)
@@ -65,14 +65,14 @@ class Suspect:
 class MissingLabels:
     """The most confident false positives that lie on no labelled object of any class."""
 
-    lane: Lane
+    lane: AtThreshold
     score: float
     total: int
     """How many reach the score."""
     detections: list[Suspect]
 
     @classmethod
-    def of(cls, lane: Lane, count: int, score: float | None = None) -> Self:
+    def of(cls, lane: AtThreshold, count: int, score: float | None = None) -> Self:
         check_count(count, "The number of detections")
         table = lane.table
         score, kept = kept_at(lane, score)

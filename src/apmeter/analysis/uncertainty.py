@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.operating import check_count
+from apmeter.analysis.operating_points import check_count
 from apmeter.analysis.resampling import Resampler, draw
 from apmeter.base import progress
 from apmeter.base.arrays import Counts, Floats, Indices
@@ -24,7 +24,7 @@ ROUNDING = 1e-12
 
 
 @dataclass(frozen=True)
-class Plan:
+class Resampling:
     resamples: int = 1000
     seed: int = 0
     confidence: float = 0.95
@@ -84,14 +84,14 @@ class Interval:
 @dataclass(frozen=True, eq=False, repr=False)
 class Intervals:
     evaluation: Evaluation
-    plan: Plan
+    plan: Resampling
     metrics: dict[str, Interval]
     per_class: dict[str, Interval]
     samples: Floats
     """The headline figure of each resample."""
 
     @classmethod
-    def of(cls, evaluation: Evaluation, plan: Plan) -> Self:
+    def of(cls, evaluation: Evaluation, plan: Resampling) -> Self:
         resampler, labels = Resampler(evaluation), np.arange(len(evaluation.classes))
         values = _figures(evaluation, labels)
         samples = plan.run(
@@ -139,14 +139,14 @@ class Comparison:
 
     a: Evaluation
     b: Evaluation
-    plan: Plan
+    plan: Resampling
     metrics: dict[str, Difference]
     per_class: dict[str, Difference]
     samples: Floats
     """The difference in the headline figure in each resample."""
 
     @classmethod
-    def of(cls, a: Evaluation, b: Evaluation, plan: Plan) -> Self:
+    def of(cls, a: Evaluation, b: Evaluation, plan: Resampling) -> Self:
         _check_same_task(a, b)
         names = [name for name, result in a.per_class.items() if result.truth_count]
         # An image without objects may be known only from one model's detections.

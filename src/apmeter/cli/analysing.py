@@ -8,8 +8,8 @@ from apmeter.api import evaluate
 from apmeter.cli.arguments import emit, options_of
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError
+from apmeter.present.blocks import printable
 from apmeter.present.summary import notice_lines
-from apmeter.present.text import printable
 from apmeter.result import Result
 
 
@@ -39,7 +39,7 @@ def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
 def _plot_path(path: str) -> str:
     """Finds out before the work, and not after it, whether the plot can be written."""
     try:
-        from apmeter.present.canvas import file_kind
+        from apmeter.present.plots.canvas import file_kind
 
         file_kind(path)
     except InputError as error:

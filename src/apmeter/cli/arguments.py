@@ -7,7 +7,7 @@ from typing import Any, cast, get_args
 
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.options import InputOptions, Option, Options, RuleOptions
-from apmeter.present.text import json_ready
+from apmeter.present.blocks import json_ready
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.rules import IouType
 

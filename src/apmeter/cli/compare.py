@@ -6,7 +6,7 @@ from apmeter.cli.analysing import add_plot, add_resampling
 from apmeter.cli.arguments import add_options, add_sides, emit, options_of
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.comparing import compare
-from apmeter.present.text import printable
+from apmeter.present.blocks import printable
 
 EXAMPLES = """examples:
   apmeter compare truth.json old.json new.json

@@ -3,11 +3,12 @@
 import argparse
 from typing import Any
 
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
-from apmeter.analysis.lane import Lane
 from apmeter.cli.analysing import add_overlap, add_plot, add_score, emit_analyses, evaluated
 from apmeter.cli.arguments import add_options, add_sides
-from apmeter.present.diagnosis import ShownErrorKinds, ShownMissingLabels, ShownWorstImages
+from apmeter.present.error_kinds import ShownErrorKinds
+from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
 
 EXAMPLES = """examples:
   apmeter errors truth.json predictions.json --plot errors.png
@@ -35,7 +36,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     result = evaluated(arguments)
-    lane = Lane(result, arguments.at_iou)
+    lane = AtThreshold(result, arguments.at_iou)
     kinds = ShownErrorKinds.of(lane, arguments.background)
     worst = ShownWorstImages.of(lane, arguments.top, arguments.score)
     missing = ShownMissingLabels.of(lane, arguments.top, worst.score)

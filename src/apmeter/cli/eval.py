@@ -8,8 +8,8 @@ from apmeter.cli.analysing import add_plot, add_resampling
 from apmeter.cli.arguments import add_options, add_sides, emit, options_of
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.options import Options
+from apmeter.present.blocks import show
 from apmeter.present.summary import MOST_CLASSES_SHOWN, summary_text
-from apmeter.present.text import show
 from apmeter.result import Result
 
 EXAMPLES = """examples:

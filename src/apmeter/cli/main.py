@@ -9,7 +9,7 @@ from importlib import import_module
 from io import TextIOWrapper
 
 from apmeter.errors import InputError
-from apmeter.present.text import printable
+from apmeter.present.blocks import printable
 from apmeter.version import VERSION
 
 COMMANDS = {

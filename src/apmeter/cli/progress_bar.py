@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 from apmeter.base import progress
-from apmeter.present.text import printable
+from apmeter.present.blocks import printable
 
 if TYPE_CHECKING:
     from rich.progress import Progress

@@ -6,8 +6,8 @@ from apmeter.cli.analysing import add_overlap, add_score, evaluated
 from apmeter.cli.arguments import add_options, add_sides, emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError
+from apmeter.present.blocks import printable, show
 from apmeter.present.summary import notice_lines
-from apmeter.present.text import printable, show
 
 EXAMPLES = """examples:
   apmeter report truth.json predictions.json -o report.html

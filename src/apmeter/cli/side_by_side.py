@@ -6,8 +6,8 @@ from apmeter.cli.arguments import emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError
 from apmeter.options import Options
+from apmeter.present.blocks import blocks_text
 from apmeter.present.side_by_side import side_by_side_blocks
-from apmeter.present.text import blocks_text
 from apmeter.reconciling import side_by_side
 from apmeter.result import Result
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from apmeter.base.output import refuse_overwriting
 from apmeter.cli.analysing import emit_analyses, evaluated
 from apmeter.cli.arguments import add_options, add_sides
-from apmeter.present.uncertainty import Subsets
+from apmeter.present.subsets import Subsets
 
 EXAMPLES = """examples:
   apmeter subsets truth.json predictions.json --subset day.txt --subset night.txt

@@ -6,16 +6,16 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from apmeter.analysis.curves import CLASSIC_RULES, Reading
+from apmeter.analysis.curves import CLASSIC_RULES, CurveValue
 from apmeter.analysis.explanation import Detection, Explanation
-from apmeter.analysis.operating import check_count
+from apmeter.analysis.operating_points import check_count
 from apmeter.analysis.reasons import overlap_name
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.base.phrases import counted
 from apmeter.errors import InputError
 from apmeter.options import PathLike
+from apmeter.present.blocks import Cell, TextTable, printable, show
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance, sources
-from apmeter.present.text import Cell, Table, printable, show
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -40,7 +40,7 @@ class ShownExplanation(Explanation, Shown):
 
     def plot(self, path: PathLike | None = None, points: int | str | None = None) -> "Figure":
         """The curve, its envelope and the area, by the protocol's rule or by `points`: 11, 101 or "all"."""
-        from apmeter.present.plots import plot_curve
+        from apmeter.present.plots.charts import plot_curve
 
         name = self.lane.protocol.integration.name if points is None else f"{points}-points"
         for reading in self.readings:
@@ -57,7 +57,7 @@ class ShownExplanation(Explanation, Shown):
             ]
             for row in self.detections()
         ]
-        text = Table([field.name for field in fields(Detection)], rows).csv()
+        text = TextTable([field.name for field in fields(Detection)], rows).csv()
         return text.replace("\r\n", "\n") if for_terminal else text
 
     def to_csv(self, path: PathLike) -> None:
@@ -66,14 +66,14 @@ class ShownExplanation(Explanation, Shown):
             path, self.csv().encode("utf-8-sig", "backslashreplace")
         )  # Excel needs the BOM for Chinese
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         title = (
             f"{self.name} at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}: "
             f"{counted(self.truth_count, 'object')} to find, {counted(len(self.rows), 'detection')}"
         )
         return [printable(title), *self._ranking_blocks(), *self._area_blocks(), *self._mean_blocks()]
 
-    def ranking_table(self) -> Table:
+    def ranking_table(self) -> TextTable:
         places = self._places_shown()
         rows: list[list[Cell]] = []
         for index, (place, row) in enumerate(
@@ -85,7 +85,7 @@ class ShownExplanation(Explanation, Shown):
             rows.append([*shown, row.tp, row.fp, row.precision, row.recall, row.reason])
         measure = overlap_name(self.lane.protocol)
         header = ("K", "Image", "Score", measure, "Verdict", "TP", "FP", "Precision@K", "Recall@K", "Reason")
-        return Table(header, rows)
+        return TextTable(header, rows)
 
     def _places_shown(self) -> list[int]:
         count = len(self.rows)
@@ -94,7 +94,7 @@ class ShownExplanation(Explanation, Shown):
         last_hit = np.flatnonzero(self.lane.right[self.rows])[-1:].tolist()
         return sorted({*range(FIRST_RANKS), *last_hit, count - 1})
 
-    def _ranking_blocks(self) -> list[str | Table]:
+    def _ranking_blocks(self) -> list[str | TextTable]:
         if not len(self.rows):
             return ["1. There are no detections of this class to rank."]
         hidden = len(self.rows) - len(self._places_shown())
@@ -109,7 +109,7 @@ class ShownExplanation(Explanation, Shown):
             else "",
         ]
 
-    def envelope_table(self) -> Table:
+    def envelope_table(self) -> TextTable:
         """The envelope's steps, with the weight that each classic rule gives them."""
         envelope = self.envelope
         starts = np.append(0.0, envelope.recall).tolist()
@@ -129,9 +129,9 @@ class ShownExplanation(Explanation, Shown):
             ]
             rows.append([f"{show(starts[-1])} to {show(1.0)}", "never", 0.0, *rest])
         rows.append(["AP", "", "", *(reading.ap for reading in self.readings[: len(CLASSIC_RULES)])])
-        return Table(("Recall", "Best at K", "Precision", "11 points", "All points", "101 points"), rows)
+        return TextTable(("Recall", "Best at K", "Precision", "11 points", "All points", "101 points"), rows)
 
-    def arithmetic_table(self) -> Table:
+    def arithmetic_table(self) -> TextTable:
         own = self.lane.protocol.integration
         rows = [
             (
@@ -141,9 +141,9 @@ class ShownExplanation(Explanation, Shown):
             )
             for reading in self.readings
         ]
-        return Table(("Rule", "Arithmetic", "AP"), rows)
+        return TextTable(("Rule", "Arithmetic", "AP"), rows)
 
-    def _sum(self, reading: Reading) -> str:
+    def _sum(self, reading: CurveValue) -> str:
         rule = reading.rule
         if rule not in CLASSIC_RULES:
             average = "the trapezoids under" if rule.average == "trapezoid" else "the mean of"
@@ -157,7 +157,7 @@ class ShownExplanation(Explanation, Shown):
         total = " + ".join(terms) or "0"
         return f"({total}) / {len(rule.levels)}" if rule.levels else total
 
-    def _area_blocks(self) -> list[str | Table]:
+    def _area_blocks(self) -> list[str | TextTable]:
         if not self.truth_count:
             return [
                 "2. With nothing to find, recall and AP are undefined, and the class is left out of the mean."
@@ -175,15 +175,17 @@ class ShownExplanation(Explanation, Shown):
             self.arithmetic_table(),
         ]
 
-    def _mean_blocks(self) -> list[str | Table]:
+    def _mean_blocks(self) -> list[str | TextTable]:
         evaluation, protocol = self.lane.evaluation, self.lane.protocol
-        blocks: list[str | Table] = []
+        blocks: list[str | TextTable] = []
         step = 4 if self.truth_count else 3
         if self.truth_count and len(protocol.thresholds) > 1 and protocol.figures[0].threshold is None:
             rows: list[list[Cell]] = [[f"{iou:g}", ap] for iou, ap in self._ap_by_threshold()]
             blocks += [
                 f"{step}. Do the same at each threshold. The class's AP is their mean.",
-                Table((overlap_name(protocol), "AP"), [*rows, ["mean", evaluation.per_class[self.name].ap]]),
+                TextTable(
+                    (overlap_name(protocol), "AP"), [*rows, ["mean", evaluation.per_class[self.name].ap]]
+                ),
             ]
             step += 1
         defined = [result for result in evaluation.per_class.values() if not math.isnan(result.ap)]
@@ -200,7 +202,7 @@ class ShownExplanation(Explanation, Shown):
         return [
             *blocks,
             f"{step}. Take the {average} over the classes that have something to find.",
-            Table(("Class", "AP"), rows) if rows else "",
+            TextTable(("Class", "AP"), rows) if rows else "",
             printable(f"{next(iter(evaluation.metrics))} = {total}{show(evaluation.map)}"),
         ]
 

@@ -4,18 +4,18 @@ import textwrap
 from abc import ABC, abstractmethod
 from typing import Any
 
-from apmeter.analysis.lane import Lane
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.reasons import overlap_name
 from apmeter.engine.evaluation import Evaluation
+from apmeter.present.blocks import TextTable, blocks_html, blocks_text, json_ready, printable
 from apmeter.present.summary import FORMAT_VERSION
-from apmeter.present.text import Table, blocks_html, blocks_text, json_ready, printable
 
 LINE_WIDTH = 100
 
 
 class Shown(ABC):
     @abstractmethod
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         """Printable paragraphs, and tables."""
 
     @abstractmethod
@@ -41,7 +41,7 @@ def shortened(text: str, longest: int) -> str:
     return text if len(text) <= longest else text[: longest - 1] + "…"
 
 
-def overlap_of(lane: Lane) -> str:
+def overlap_of(lane: AtThreshold) -> str:
     """Such as "IoU 0.5"."""
     return f"{overlap_name(lane.protocol)} {lane.iou:g}"
 

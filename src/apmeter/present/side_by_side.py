@@ -7,13 +7,13 @@ from typing import Any
 from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import Notice
+from apmeter.present.blocks import Cell, TextTable, printable
 from apmeter.present.summary import MOST_CLASSES_SHOWN, figure_table, notice_lines, summary_dict
-from apmeter.present.text import Cell, Table, printable
 
 
 def side_by_side_blocks(
     results: Mapping[str, Evaluation], most_classes: int | None = MOST_CLASSES_SHOWN
-) -> list[str | Table]:
+) -> list[str | TextTable]:
     """As in one protocol's summary, the figures come after the classes."""
     first = next(iter(results.values()))
     detections = counted(int(first.scores.detection_counts.sum()), "detection")
@@ -25,14 +25,14 @@ def side_by_side_blocks(
     return [
         *_class_blocks(results, most_classes),
         f"{counted(first.image_count, 'image')}, {detections}",
-        Table(("Protocol", "Figure", "Value", "Meaning"), figures),
+        TextTable(("Protocol", "Figure", "Value", "Meaning"), figures),
         notice_lines(_notices(results)),
         "For why two of them differ, run apmeter reconcile with --from and --to." * (len(results) > 1),
         "\n".join(printable(f"Signature: {result.signature}") for result in results.values()),
     ]
 
 
-def _class_blocks(results: Mapping[str, Evaluation], most: int | None) -> list[str | Table]:
+def _class_blocks(results: Mapping[str, Evaluation], most: int | None) -> list[str | TextTable]:
     """Each class's AP under each protocol. Past `most` classes, those with the most truth."""
     objects: dict[str, int] = {}
     for result in results.values():
@@ -46,7 +46,7 @@ def _class_blocks(results: Mapping[str, Evaluation], most: int | None) -> list[s
     ]
     cut = len(objects) - len(shown)
     return [
-        Table(("Class", *results), rows) if rows else "",
+        TextTable(("Class", *results), rows) if rows else "",
         f"... and {counted(cut, 'rarer class')}: see --all-classes or --json." * (cut > 0),
     ]
 

@@ -9,7 +9,7 @@ from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
-from apmeter.present.text import Cell, Table, blocks_html, blocks_text, json_ready, printable
+from apmeter.present.blocks import Cell, TextTable, blocks_html, blocks_text, json_ready, printable
 from apmeter.protocols.descriptions import FREQUENCIES, SHAPES
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
@@ -30,13 +30,13 @@ def headline(evaluation: Evaluation) -> str:
     return printable(f"Protocol {protocol.name}, {SHAPES[protocol.iou_type]}: {', '.join(amounts)}")
 
 
-def figure_table(evaluation: Evaluation) -> Table:
+def figure_table(evaluation: Evaluation) -> TextTable:
     protocol = evaluation.protocol
     rows = [
         (named.name, evaluation.metrics[named.name], _meaning(named, protocol))
         for named in named_figures(protocol)
     ]
-    return Table(("Figure", "Value", "Meaning"), rows)
+    return TextTable(("Figure", "Value", "Meaning"), rows)
 
 
 def _meaning(named: NamedFigure, protocol: Protocol) -> str:
@@ -59,7 +59,7 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
     return ", ".join(parts)
 
 
-def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -> Table:
+def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -> TextTable:
     """Classes with any truth or detection. Past `most`, those with the most truth."""
     results = [
         result for result in evaluation.per_class.values() if result.truth_count or result.detection_count
@@ -79,7 +79,7 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
     for result in results:
         figures = [result.ap, *(result.metrics[name] for name in extra), result.recall]
         rows.append([result.name, result.truth_count, result.detection_count, *figures])
-    return Table(("Class", "Objects", "Detections", "AP", *extra, "Recall"), rows)
+    return TextTable(("Class", "Objects", "Detections", "AP", *extra, "Recall"), rows)
 
 
 def notice_lines(notices: Iterable[Notice], heading: str = "Notice") -> str:
@@ -95,14 +95,14 @@ def notice_lines(notices: Iterable[Notice], heading: str = "Notice") -> str:
     )
 
 
-def _class_blocks(evaluation: Evaluation, most: int | None) -> list[str | Table]:
+def _class_blocks(evaluation: Evaluation, most: int | None) -> list[str | TextTable]:
     classes, scores = class_table(evaluation, most), evaluation.scores
     cut = int(((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0)).sum()) - len(classes.rows)
     rest = f"... and {counted(cut, 'rarer class')}: see --all-classes, --json or per_class."
     return [classes, rest] if cut else [classes] if classes.rows else []
 
 
-def _figure_blocks(evaluation: Evaluation) -> list[str | Table]:
+def _figure_blocks(evaluation: Evaluation) -> list[str | TextTable]:
     joined = evaluation.scene.joined if evaluation.scene else ""
     return [
         headline(evaluation) + (f"\nJoined {joined}" if joined else ""),

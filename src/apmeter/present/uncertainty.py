@@ -2,31 +2,29 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
-from apmeter.analysis.uncertainty import Comparison, Difference, Interval, Intervals, Plan
+from apmeter.analysis.uncertainty import Comparison, Difference, Interval, Intervals, Resampling
 from apmeter.base.phrases import counted
-from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import Notice
 from apmeter.options import PathLike
+from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, paragraph, provenance
-from apmeter.present.summary import MOST_CLASSES_SHOWN, notice_lines, summary_dict
-from apmeter.present.text import Cell, Table
+from apmeter.present.summary import MOST_CLASSES_SHOWN, notice_lines
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
-def _method(plan: Plan) -> str:
+def _method(plan: Resampling) -> str:
     resamples = counted(plan.resamples, "resample")
     return f"{plan.confidence * 100:g}% intervals from {resamples} of the images, with seed {plan.seed}"
 
 
-def _class_blocks(header: tuple[str, ...], rows: list[list[Cell]]) -> list[str | Table]:
+def _class_blocks(header: tuple[str, ...], rows: list[list[Cell]]) -> list[str | TextTable]:
     rest = len(rows) - MOST_CLASSES_SHOWN
     return [
-        Table(header, rows[:MOST_CLASSES_SHOWN]) if rows else "",
+        TextTable(header, rows[:MOST_CLASSES_SHOWN]) if rows else "",
         f"... and {counted(rest, 'more class')}: see --json or per_class." if rest > 0 else "",
     ]
 
@@ -36,11 +34,11 @@ class ShownIntervals(Intervals, Shown):
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """AP by class, with the intervals."""
-        from apmeter.present.plots import plot_classes
+        from apmeter.present.plots.charts import plot_classes
 
         return plot_classes(self.evaluation, self.per_class, path)
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         def rows(intervals: dict[str, Interval]) -> list[list[Cell]]:
             return [
                 [name, *vars(each).values()] for name, each in intervals.items() if not math.isnan(each.value)
@@ -49,7 +47,7 @@ class ShownIntervals(Intervals, Shown):
         return [
             _method(self.plan),
             *_class_blocks(("Class", "AP", "Low", "High"), rows(self.per_class)),
-            Table(("Figure", "Value", "Low", "High"), rows(self.metrics)),
+            TextTable(("Figure", "Value", "Low", "High"), rows(self.metrics)),
         ]
 
     def _data(self) -> dict[str, Any]:
@@ -61,7 +59,7 @@ class ShownComparison(Comparison, Shown):
 
     def plot(self, path: PathLike | None = None) -> "Figure":
         """Each class's difference, with its interval."""
-        from apmeter.present.plots import plot_comparison
+        from apmeter.present.plots.charts import plot_comparison
 
         return plot_comparison(self, path)
 
@@ -74,7 +72,7 @@ class ShownComparison(Comparison, Shown):
             return f"{gap.better} is better: {figures}."
         return f"These images can't tell the two apart: {figures}."
 
-    def blocks(self) -> list[str | Table]:
+    def blocks(self) -> list[str | TextTable]:
         def rows(differences: Mapping[str, Difference]) -> list[list[Cell]]:
             return [
                 [name, *vars(gap).values(), gap.better]
@@ -87,7 +85,7 @@ class ShownComparison(Comparison, Shown):
         return [
             f"Paired {_method(self.plan)}",
             *_class_blocks(("Class", *columns), rows(largest_first)),
-            Table(("Figure", *columns), rows(self.metrics)),
+            TextTable(("Figure", *columns), rows(self.metrics)),
             notice_lines(
                 Notice(notice.code, f"{model}: {notice.message}") for model, notice in self._notices()
             ),
@@ -116,37 +114,3 @@ def _figures(analysis: Intervals | Comparison) -> dict[str, Any]:
         "metrics": {name: plain(figure) for name, figure in analysis.metrics.items()},
         "per_class": {name: plain(figure) for name, figure in analysis.per_class.items()},
     }
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Subsets(Shown):
-    """Some groups of images beside the whole."""
-
-    whole: Evaluation
-    parts: Mapping[str, Evaluation]
-
-    def blocks(self) -> list[str | Table]:
-        columns = [self.whole, *self.parts.values()]
-        names = ("(all)", *self.parts)
-        classes: list[list[Cell]] = [
-            [name, *(column.per_class[name].ap for column in columns)]
-            for name, result in self.whole.per_class.items()
-            if result.truth_count
-        ]
-        figures: list[list[Cell]] = [
-            ["Images", *(column.image_count for column in columns)],
-            ["Objects", *(int(column.scores.truth_counts[:, 0].sum()) for column in columns)],
-        ]
-        for name in self.whole.metrics:
-            figures.append([name, *(column.metrics[name] for column in columns)])
-        return [*_class_blocks(("AP of class", *names), classes), Table(("Figure", *names), figures)]
-
-    def _data(self) -> dict[str, Any]:
-        def scores(part: Evaluation) -> dict[str, Any]:
-            summary = summary_dict(part)
-            return {"images": part.image_count} | {
-                key: summary[key] for key in ("map", "metrics", "per_class")
-            }
-
-        subsets = {name: scores(part) for name, part in self.parts.items()}
-        return {**scores(self.whole), "subsets": subsets, **provenance(self.whole)}

@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.curves import ap_by_rule, rules_to_show
-from apmeter.analysis.lane import Lane
-from apmeter.analysis.operating import Tally, short_thresholds
+from apmeter.analysis.operating_points import ScoreCounts, short_thresholds
 from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.engine.match_table import UNMATCHED
 
@@ -20,7 +20,7 @@ FIRST_RANKS = 30
 """Cut at each of these, and after them only around detections that matched something."""
 
 
-def curve_data(lane: Lane, labels: Counts, points: int) -> dict[str, Any]:
+def curve_data(lane: AtThreshold, labels: Counts, points: int) -> dict[str, Any]:
     """With about so many `points`: cuts times thresholds, over all classes."""
     evaluation, table, ranking = lane.evaluation, lane.table, lane.evaluation.ranking
     shown = _thresholds_shown(lane)
@@ -31,7 +31,8 @@ def curve_data(lane: Lane, labels: Counts, points: int) -> dict[str, Any]:
     wanted = np.array([2 * np.count_nonzero(is_event[span]) for span in spans], np.int64)
     most = _fair_share(wanted, points // len(shown))
     cuts = [
-        span.start + _cuts(score[span], is_event[span], most, Tally.of_class(lane, label).best().threshold)
+        span.start
+        + _cuts(score[span], is_event[span], most, ScoreCounts.of_class(lane, label).best().threshold)
         for span, label in zip(spans, labels, strict=True)
     ]
     tp, fp = _counts_between_cuts(lane, shown, cuts)
@@ -62,7 +63,7 @@ def curve_data(lane: Lane, labels: Counts, points: int) -> dict[str, Any]:
     }
 
 
-def _thresholds_shown(lane: Lane) -> list[int]:
+def _thresholds_shown(lane: AtThreshold) -> list[int]:
     return sorted({lane.index, *_spread(np.arange(len(lane.protocol.thresholds)), MOST_THRESHOLDS).tolist()})
 
 
@@ -96,7 +97,7 @@ def _cuts(score: Floats, is_event: Flags, most: int, best_threshold: float) -> C
     return np.unique(np.concatenate([among_equals, stops, always]))
 
 
-def _counts_between_cuts(lane: Lane, thresholds: list[int], cuts: list[Counts]) -> Counts:
+def _counts_between_cuts(lane: AtThreshold, thresholds: list[int], cuts: list[Counts]) -> Counts:
     """(2, thresholds, cuts): the true and the false positives that each cut adds."""
     rows = lane.evaluation.ranking.rows
     ends = np.concatenate([np.empty(0, np.int64), *cuts]) + 1

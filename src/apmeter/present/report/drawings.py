@@ -4,15 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apmeter.analysis.lane import Lane
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.suspects import WorstImages
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.data.masks.column import Masks
 from apmeter.engine.overlap.geometry import Extents
+from apmeter.present.blocks import width
 from apmeter.present.shown import shortened
-from apmeter.present.text import width
 
 VIEW = 1000
 """Paths are in whole thousandths of the image's longer side."""
@@ -65,7 +65,7 @@ class Draughtsman:
     """Draws images at the score by which they were found to be the worst."""
 
     def __init__(self, worst: WorstImages) -> None:
-        self._lane: Lane = worst.lane
+        self._lane: AtThreshold = worst.lane
         self._kept = self._lane.table.score >= worst.score
         self._missed = self._lane.missed(self._kept)
 

@@ -9,29 +9,25 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.analysis.error_kinds import SIX_KINDS, Kind
+from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind
 from apmeter.analysis.explanation import find_class
-from apmeter.analysis.lane import Lane
-from apmeter.analysis.operating import Tally
+from apmeter.analysis.operating_points import ScoreCounts
 from apmeter.analysis.reasons import overlap_name
 from apmeter.base.arrays import Counts
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.errors import import_extra
 from apmeter.options import PathLike
-from apmeter.present.diagnosis import (
-    COST_MEANING,
-    ShownErrorKinds,
-    ShownMissingLabels,
-    ShownWorstImages,
-    kind_name,
-)
-from apmeter.present.operating import NO_TRUE_NEGATIVES, ShownConfusion, exactly
+from apmeter.present.blocks import TextTable, show
+from apmeter.present.confusion import ShownConfusion
+from apmeter.present.error_kinds import COST_MEANING, ShownErrorKinds, kind_name
+from apmeter.present.operating_points import NO_TRUE_NEGATIVES, exactly
 from apmeter.present.report.curve_data import curve_data
 from apmeter.present.report.drawings import Draughtsman
-from apmeter.present.report.pictures import PictureFolder
+from apmeter.present.report.thumbnails import PictureFolder
 from apmeter.present.shown import overlap_of, sources
 from apmeter.present.summary import class_table, figure_table, headline
-from apmeter.present.text import Table, show
+from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
 
 WORST_IMAGES, MISSING_LABELS = 12, 15
 MOST_BYTES = 10_000_000
@@ -40,7 +36,7 @@ CURVE_POINTS = (1_200_000, 600_000, 300_000)
 
 
 def write_report(
-    lane: Lane, path: PathLike, folder: PictureFolder | None, title: str | None, score: float | None
+    lane: AtThreshold, path: PathLike, folder: PictureFolder | None, title: str | None, score: float | None
 ) -> None:
     jinja, plotly = (import_extra(name, "report", "The report") for name in ("jinja2", "plotly"))
     evaluation = lane.evaluation
@@ -60,7 +56,7 @@ def write_report(
         "classes": _class_table(lane, labels),
         "measure": overlap_name(lane.protocol),
         "overlap": overlap_of(lane),
-        "point": Tally.overall(lane).at(worst.score),
+        "point": ScoreCounts.overall(lane).at(worst.score),
         "worst": worst,
     }
     if evaluation.scene is not None:
@@ -98,17 +94,20 @@ def _file_name(source: str) -> str:
     return os.path.basename(os.path.abspath(source)) if source and os.path.exists(source) else ""
 
 
-def _class_table(lane: Lane, labels: Counts) -> Table:
+def _class_table(lane: AtThreshold, labels: Counts) -> TextTable:
     """The summary's table, which has the same classes, and each one's best F1."""
     table = class_table(lane.evaluation, None)
     best = [
-        Tally.of_class(lane, label).best().f1 if lane.truth_counts[label] else math.nan for label in labels
+        ScoreCounts.of_class(lane, label).best().f1 if lane.truth_counts[label] else math.nan
+        for label in labels
     ]
-    return Table([*table.header, "Best F1"], [[*row, f1] for row, f1 in zip(table.rows, best, strict=True)])
+    return TextTable(
+        [*table.header, "Best F1"], [[*row, f1] for row, f1 in zip(table.rows, best, strict=True)]
+    )
 
 
 def _error_data(errors: ShownErrorKinds, labels: Counts) -> dict[str, Any]:
-    gains = errors.mended_ap[labels, : len(SIX_KINDS)] - errors.mended_ap[labels, Kind.NONE, None]
+    gains = errors.mended_ap[labels, : len(SIX_KINDS)] - errors.mended_ap[labels, ErrorKind.NONE, None]
     return {
         "kinds": list(map(kind_name, SIX_KINDS)),
         "overall": [cost.cost for cost in errors.overall.values()][: len(SIX_KINDS)],

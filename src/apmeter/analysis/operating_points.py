@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.lane import Lane
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.errors import InputError
 
@@ -40,7 +40,7 @@ class OperatingPoint:
 
 
 @dataclass(frozen=True, eq=False)
-class Tally:
+class ScoreCounts:
     """The scores of some true and false positives, each rising. Equal scores are kept or dropped together."""
 
     right: Floats
@@ -48,12 +48,12 @@ class Tally:
     truth_count: int
 
     @classmethod
-    def overall(cls, lane: Lane) -> Self:
+    def overall(cls, lane: AtThreshold) -> Self:
         score = lane.table.score
         return cls(np.sort(score[lane.right]), np.sort(score[lane.wrong]), int(lane.truth_counts.sum()))
 
     @classmethod
-    def of_class(cls, lane: Lane, label: int) -> Self:
+    def of_class(cls, lane: AtThreshold, label: int) -> Self:
         rows, score = lane.evaluation.ranking[label][::-1], lane.table.score
         return cls(
             score[rows[lane.right[rows]]], score[rows[lane.wrong[rows]]], int(lane.truth_counts[label])
@@ -110,10 +110,10 @@ def short_thresholds(scores: Floats, next_scores: Floats) -> Floats:
     return thresholds
 
 
-def kept_at(lane: Lane, score: float | None) -> tuple[float, Flags]:
+def kept_at(lane: AtThreshold, score: float | None) -> tuple[float, Flags]:
     """The threshold, by default the one with the best F1 over all classes, and the detections it keeps."""
     if score is None:
-        score = Tally.overall(lane).best().threshold
+        score = ScoreCounts.overall(lane).best().threshold
     else:
         _check_score(score)
     if math.isnan(score):  # nothing is right, and the mistakes are all there is to show
@@ -133,7 +133,7 @@ def check_count(count: float, option: str) -> None:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class OperatingPoints:
-    lane: Lane
+    lane: AtThreshold
     goal: str
     """One of "score", "top", "precision", "recall" and "f1"."""
     target: float | None
@@ -145,7 +145,7 @@ class OperatingPoints:
     @classmethod
     def of(
         cls,
-        lane: Lane,
+        lane: AtThreshold,
         score: float | None = None,
         top: int | None = None,
         precision: float | None = None,
@@ -153,18 +153,18 @@ class OperatingPoints:
     ) -> Self:
         goal, target = _one_goal({"score": score, "top": top, "precision": precision, "recall": recall})
 
-        def choose(tally: Tally) -> OperatingPoint:
+        def choose(tally: ScoreCounts) -> OperatingPoint:
             return tally.best(precision, recall) if score is None else tally.at(float(score))
 
         classes, ranking = lane.table.classes, lane.evaluation.ranking
         per_class = {
-            classes.name(label): choose(Tally.of_class(lane, label))
+            classes.name(label): choose(ScoreCounts.of_class(lane, label))
             if top is None
             else _top(lane, ranking[label], top, int(lane.truth_counts[label]))
             for label in range(len(classes))
         }
         if top is None:
-            return cls(lane, goal, target, per_class, choose(Tally.overall(lane)))
+            return cls(lane, goal, target, per_class, choose(ScoreCounts.overall(lane)))
         tp, fp = (sum(getattr(point, count) for point in per_class.values()) for count in ("tp", "fp"))
         return cls(
             lane, goal, target, per_class, OperatingPoint.of(math.nan, tp, fp, int(lane.truth_counts.sum()))
@@ -189,7 +189,7 @@ def _one_goal(goals: dict[str, float | None]) -> tuple[str, float | None]:
     return goal, int(target) if goal == "top" else float(target)  # JSON can't hold NumPy's numbers
 
 
-def _top(lane: Lane, ranked: Indices, count: int, truth_count: int) -> OperatingPoint:
+def _top(lane: AtThreshold, ranked: Indices, count: int, truth_count: int) -> OperatingPoint:
     rows = ranked[lane.right[ranked] | lane.wrong[ranked]]
     count = int(min(count, len(rows)))
     scores = np.append(lane.table.score[rows[: count + 1]], -np.inf)

@@ -6,15 +6,16 @@ from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 
-from apmeter.analysis.curves import Reading
+from apmeter.analysis.curves import CurveValue
 from apmeter.analysis.error_kinds import ErrorCost
 from apmeter.analysis.explanation import Explanation
-from apmeter.analysis.operating import OperatingPoint, Tally
+from apmeter.analysis.operating_points import OperatingPoint, ScoreCounts
 from apmeter.analysis.uncertainty import Comparison, Interval
 from apmeter.base.arrays import Counts
 from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
-from apmeter.present.canvas import (
+from apmeter.present.blocks import show
+from apmeter.present.plots.canvas import (
     BLUE,
     FAINT,
     GREEN,
@@ -28,7 +29,6 @@ from apmeter.present.canvas import (
     saved,
 )
 from apmeter.present.shown import overlap_of
-from apmeter.present.text import show
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -41,7 +41,7 @@ MOST_NUMBERED, LONGEST_TITLE = 12, 90
 Row = TypeVar("Row")
 
 
-def plot_curve(explanation: Explanation, reading: Reading, path: PathLike | None) -> "Figure":
+def plot_curve(explanation: Explanation, reading: CurveValue, path: PathLike | None) -> "Figure":
     rule, envelope = reading.rule, explanation.envelope
     recall, precision = explanation.recall, explanation.precision
     with canvas(WIDTH, 4.8) as figure:
@@ -79,7 +79,7 @@ def plot_curve(explanation: Explanation, reading: Reading, path: PathLike | None
     return saved(figure, path)
 
 
-def plot_f1(tally: Tally, point: OperatingPoint, title: str, path: PathLike | None) -> "Figure":
+def plot_f1(tally: ScoreCounts, point: OperatingPoint, title: str, path: PathLike | None) -> "Figure":
     # Cuts at both kinds of score: false positives crowd the low end, and true ones the high.
     cuts = np.unique(np.concatenate([s[:: len(s) // MOST_CUTS + 1] for s in (tally.right, tally.wrong)]))
     precision, recall, f1 = tally.ratios(cuts)

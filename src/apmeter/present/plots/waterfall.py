@@ -3,11 +3,11 @@
 from math import isnan
 from typing import TYPE_CHECKING
 
-from apmeter.analysis.reconcile import NEGLIGIBLE, Walk
+from apmeter.analysis.rule_steps import NEGLIGIBLE, Walk
 from apmeter.options import PathLike
-from apmeter.present.canvas import BLUE, GREEN, GREY, INK, RED, canvas, label, saved
-from apmeter.present.reconcile import figure_name, largest_moves, signed
-from apmeter.present.text import show
+from apmeter.present.blocks import show
+from apmeter.present.plots.canvas import BLUE, GREEN, GREY, INK, RED, canvas, label, saved
+from apmeter.present.rule_steps import figure_name, largest_moves, signed
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -34,7 +34,7 @@ class Partners(NamedTuple):
     truth: Indices
 
 
-class Lane:
+class AtThreshold:
     """Verdicts come from the match table. Partners and overlaps need the scene, and are found on request."""
 
     def __init__(self, evaluation: Evaluation, iou: float | None = None) -> None:

@@ -53,7 +53,7 @@ def json_ready(value: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Table:
+class TextTable:
     """Columns of numbers are aligned right, and columns of text left."""
 
     header: Sequence[str]
@@ -108,12 +108,12 @@ class Table:
         ]
 
 
-def blocks_text(blocks: Iterable[str | Table]) -> str:
+def blocks_text(blocks: Iterable[str | TextTable]) -> str:
     """Paragraphs, already printable, and tables, one under another."""
     return "\n\n".join(block if isinstance(block, str) else block.text() for block in blocks if block)
 
 
-def blocks_html(blocks: Iterable[str | Table]) -> str:
+def blocks_html(blocks: Iterable[str | TextTable]) -> str:
     from html import escape
 
     paragraph = '<p style="white-space:pre-wrap;overflow-wrap:anywhere">{}</p>'.format

@@ -3,12 +3,12 @@
 from itertools import islice
 from typing import Any
 
-from apmeter.analysis.reconcile import NEGLIGIBLE, Step, Walk
+from apmeter.analysis.rule_steps import NEGLIGIBLE, Step, Walk
 from apmeter.base.phrases import counted
 from apmeter.engine.figures import named_figures
+from apmeter.present.blocks import Cell, TextTable, printable, show
 from apmeter.present.shown import paragraph
 from apmeter.present.summary import notice_lines
-from apmeter.present.text import Cell, Table, printable, show
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import signature
 
@@ -37,7 +37,7 @@ def largest_moves(step: Step, most: int) -> list[tuple[str, str]]:
     return [(name, signed(change)) for name, change in islice(step.classes.items(), most)]
 
 
-def walk_blocks(walk: Walk) -> list[str | Table]:
+def walk_blocks(walk: Walk) -> list[str | TextTable]:
     first, last = figure_name(walk.source), figure_name(walk.target)
     gap, steps = signed(walk.end - walk.start), counted(len(walk.steps), "step")
     title = f"From {first} {show(walk.start)} to {last} {show(walk.end)}: {gap} in {steps}"
@@ -57,7 +57,7 @@ def walk_blocks(walk: Walk) -> list[str | Table]:
     rows.append([None, last, None, None, gap.rjust(width), walk.end])
     return [
         printable(title),
-        Table(("Step", "Rule", "From", "To", "Change", "Figure"), rows),
+        TextTable(("Step", "Rule", "From", "To", "Change", "Figure"), rows),
         "\n".join(_explained(number, step) for number, step in enumerate(walk.steps, 1)),
         paragraph(ORDER_MATTERS) if len(walk.steps) > 1 else "",
         *ending,

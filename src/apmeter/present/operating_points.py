@@ -1,0 +1,88 @@
+"""Operating points and the confusion matrix, in words and tables."""
+
+import math
+from typing import TYPE_CHECKING, Any
+
+from apmeter.analysis.explanation import find_class
+from apmeter.analysis.operating_points import OperatingPoint, OperatingPoints, ScoreCounts
+from apmeter.data.columns import Key
+from apmeter.options import PathLike
+from apmeter.present.blocks import Cell, TextTable
+from apmeter.present.shown import Shown, overlap_of, provenance
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+ALL_CLASSES = "(all classes)"
+GOALS = {
+    "score": "Detections with a score of {} or more",
+    "top": "The top {:,} detections of each class",
+    "precision": "The most recall with a precision of {} or more",
+    "recall": "The most precision with a recall of {} or more",
+    "f1": "The thresholds with the best F1",
+}
+NO_TRUE_NEGATIVES = (
+    "Detection has no true negatives: the boxes that were rightly not drawn can't be counted. So it has no "
+    "overall accuracy, and precision and recall take its place."
+)
+MOST_PRINTED_CLASSES, MOST_MISTAKES = 20, 15
+
+
+def exactly(threshold: float) -> str:
+    """Every digit: a rounded threshold would keep other detections."""
+    return "n/a" if math.isnan(threshold) else repr(threshold)
+
+
+class ShownOperatingPoints(OperatingPoints, Shown):
+    """TP, FP, FN, precision, recall and F1, in `per_class` and `overall`."""
+
+    def plot(self, path: PathLike | None = None, name: Key | None = None) -> "Figure":
+        """F1, precision and recall against the score: of all classes, or of the one named."""
+        from apmeter.present.plots.charts import plot_f1
+
+        lane = self.lane
+        if name is None:
+            return plot_f1(
+                ScoreCounts.overall(lane), self.overall, f"All classes at {overlap_of(lane)}", path
+            )
+        label = find_class(lane.evaluation, name)
+        name = lane.table.classes.name(label)
+        return plot_f1(
+            ScoreCounts.of_class(lane, label), self.per_class[name], f"{name} at {overlap_of(lane)}", path
+        )
+
+    def table(self) -> TextTable:
+        in_use = self.lane.evaluation.per_class
+        points = [
+            (name, point) for name, point in self.per_class.items() if point.fp or in_use[name].truth_count
+        ]
+        points.append((ALL_CLASSES, self.overall))
+        header = ["Class", "Score >=", "TP", "FP", "FN", "Precision", "Recall", "F1"]
+        rows = [[name, *_cells(point)] for name, point in points]
+        if all(point.reached for _, point in points):
+            return TextTable(header, rows)
+        notes = ["" if point.reached else "out of reach: this is closest" for _, point in points]
+        return TextTable([*header, "Goal"], [[*row, note] for row, note in zip(rows, notes, strict=True)])
+
+    def blocks(self) -> list[str | TextTable]:
+        notes = {
+            "score": "",
+            "top": "A threshold is n/a where the top K end among equal scores: no score can cut there.",
+        }
+        usual = "Each class has a threshold of its own. The last row has one threshold for all of them."
+        title = f"{GOALS[self.goal].format(self.target)}, at {overlap_of(self.lane)}"
+        return [title, self.table(), notes.get(self.goal, usual)]
+
+    def _data(self) -> dict[str, Any]:
+        return {
+            "goal": self.goal,
+            "target": self.target,
+            "iou": self.lane.iou,
+            "overall": vars(self.overall),
+            "per_class": {name: vars(point) for name, point in self.per_class.items()},
+            **provenance(self.lane.evaluation),
+        }
+
+
+def _cells(point: OperatingPoint) -> list[Cell]:
+    return [exactly(point.threshold), point.tp, point.fp, point.fn, point.precision, point.recall, point.f1]

@@ -1,0 +1,44 @@
+"""Groups of images side by side."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from apmeter.engine.evaluation import Evaluation
+from apmeter.present.blocks import Cell, TextTable
+from apmeter.present.shown import Shown, provenance
+from apmeter.present.summary import summary_dict
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Subsets(Shown):
+    """Some groups of images beside the whole."""
+
+    whole: Evaluation
+    parts: Mapping[str, Evaluation]
+
+    def blocks(self) -> list[str | TextTable]:
+        columns = [self.whole, *self.parts.values()]
+        names = ("(all)", *self.parts)
+        classes: list[list[Cell]] = [
+            [name, *(column.per_class[name].ap for column in columns)]
+            for name, result in self.whole.per_class.items()
+            if result.truth_count
+        ]
+        figures: list[list[Cell]] = [
+            ["Images", *(column.image_count for column in columns)],
+            ["Objects", *(int(column.scores.truth_counts[:, 0].sum()) for column in columns)],
+        ]
+        for name in self.whole.metrics:
+            figures.append([name, *(column.metrics[name] for column in columns)])
+        return [*_class_blocks(("AP of class", *names), classes), TextTable(("Figure", *names), figures)]
+
+    def _data(self) -> dict[str, Any]:
+        def scores(part: Evaluation) -> dict[str, Any]:
+            summary = summary_dict(part)
+            return {"images": part.image_count} | {
+                key: summary[key] for key in ("map", "metrics", "per_class")
+            }
+
+        subsets = {name: scores(part) for name, part in self.parts.items()}
+        return {**scores(self.whole), "subsets": subsets, **provenance(self.whole)}
