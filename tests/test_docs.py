@@ -71,8 +71,11 @@ def test_links_lead_somewhere(page):
 
 def test_docstring_examples():
     source = ROOT / "src"
-    files = [path for path in source.glob("apmeter/*.py") if ">>> " in path.read_text(encoding="utf-8")]
-    outcomes = [doctest.testmod(import_module(f"apmeter.{path.stem}")) for path in files]
+    files = [path for path in source.rglob("*.py") if ">>> " in path.read_text(encoding="utf-8")]
+    outcomes = [
+        doctest.testmod(import_module(".".join(path.relative_to(source).with_suffix("").parts)))
+        for path in files
+    ]
     assert sum(outcome.attempted for outcome in outcomes) > 5
     assert sum(outcome.failed for outcome in outcomes) == 0
 

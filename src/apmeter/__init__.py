@@ -8,41 +8,41 @@ from apmeter.version import VERSION
 if TYPE_CHECKING:
     from apmeter import protocols as protocols
     from apmeter import rle as rle
-    from apmeter.api import evaluate as evaluate
-    from apmeter.checking import Findings as Findings
-    from apmeter.checking import check as check
-    from apmeter.comparing import compare as compare
+    from apmeter.api.check import Findings as Findings
+    from apmeter.api.check import check as check
+    from apmeter.api.compare import compare as compare
+    from apmeter.api.evaluate import evaluate as evaluate
+    from apmeter.api.plain_arrays import average_precision as average_precision
+    from apmeter.api.plain_arrays import box_iou as box_iou
+    from apmeter.api.plain_arrays import precision_recall as precision_recall
+    from apmeter.api.reconcile import Reconciliation as Reconciliation
+    from apmeter.api.reconcile import SideBySide as SideBySide
+    from apmeter.api.reconcile import reconcile as reconcile
+    from apmeter.api.reconcile import side_by_side as side_by_side
     from apmeter.engine.evaluation import ClassResult as ClassResult
     from apmeter.errors import InputError as InputError
     from apmeter.errors import Notice as Notice
     from apmeter.evaluator import Evaluator as Evaluator
-    from apmeter.functions import average_precision as average_precision
-    from apmeter.functions import box_iou as box_iou
-    from apmeter.functions import precision_recall as precision_recall
     from apmeter.patching import patch_pycocotools as patch_pycocotools
     from apmeter.patching import unpatch_pycocotools as unpatch_pycocotools
     from apmeter.protocols.rules import Band as Band
     from apmeter.protocols.rules import Figure as Figure
     from apmeter.protocols.rules import Integration as Integration
     from apmeter.protocols.rules import Protocol as Protocol
-    from apmeter.reconciling import Reconciliation as Reconciliation
-    from apmeter.reconciling import SideBySide as SideBySide
-    from apmeter.reconciling import reconcile as reconcile
-    from apmeter.reconciling import side_by_side as side_by_side
     from apmeter.result import Result as Result
 
 # Names load on first use, so that the command line can set NumPy up before it is imported.
 _NAMES = {
-    "api": ("evaluate",),
-    "checking": ("Findings", "check"),
-    "comparing": ("compare",),
+    "api.evaluate": ("evaluate",),
+    "api.check": ("Findings", "check"),
+    "api.compare": ("compare",),
     "engine.evaluation": ("ClassResult",),
     "errors": ("InputError", "Notice"),
     "evaluator": ("Evaluator",),
-    "functions": ("average_precision", "box_iou", "precision_recall"),
+    "api.plain_arrays": ("average_precision", "box_iou", "precision_recall"),
     "patching": ("patch_pycocotools", "unpatch_pycocotools"),
     "protocols.rules": ("Band", "Figure", "Integration", "Protocol"),
-    "reconciling": ("Reconciliation", "SideBySide", "reconcile", "side_by_side"),
+    "api.reconcile": ("Reconciliation", "SideBySide", "reconcile", "side_by_side"),
     "result": ("Result",),
 }
 _MODULE_OF = {name: module for module, names in _NAMES.items() for name in names}

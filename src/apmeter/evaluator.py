@@ -2,14 +2,13 @@
 
 from typing import Any, Self, Unpack
 
-from apmeter.api import refuse_unknown_options
 from apmeter.base.phrases import counted, quoted
 from apmeter.batches.known_truth import KnownTruth
 from apmeter.batches.scorer import Scorer
 from apmeter.batches.state import Tally
 from apmeter.batches.stream import Stream, check_same_numbering
 from apmeter.errors import InputError
-from apmeter.options import Options
+from apmeter.options import Options, refuse_unknown_options
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result

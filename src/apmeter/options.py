@@ -152,3 +152,11 @@ class Options(RuleOptions, InputOptions, total=False):
     """The keyword arguments of `apmeter.evaluate`."""
 
     threads: Annotated[int | None, Option("N", "threads to use (default: every core available)", int)]
+
+
+def refuse_unknown_options(options: Mapping[str, object]) -> None:
+    for name in options.keys() - Options.__annotations__.keys():
+        from difflib import get_close_matches
+
+        near = get_close_matches(name, Options.__annotations__, 1)
+        raise TypeError(f"There is no option {name!r}." + (f" Did you mean {near[0]!r}?" if near else ""))

@@ -23,7 +23,7 @@ from apmeter.engine.overlap.oriented import oriented_geometry
 from apmeter.errors import InputError
 from apmeter.protocols import COCO
 
-sys.path.append(str(Path(__file__).parents[1]))
+sys.path.append(str(Path(__file__).parents[1] / "cases"))
 from mask_cases import one_image, overlap_table
 
 ODD_NUMBERS = [0, -0.0, -1, 0.5, 0.1, 1e-320, 1e7, -1e7, 2**31, 2**32, 2.0**63, 1e308, math.nan, math.inf]

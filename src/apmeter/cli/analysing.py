@@ -4,7 +4,7 @@ import argparse
 from collections.abc import Callable
 from typing import Any
 
-from apmeter.api import evaluate
+from apmeter.api.evaluate import evaluate
 from apmeter.cli.arguments import emit, options_of
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError

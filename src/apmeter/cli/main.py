@@ -25,7 +25,6 @@ COMMANDS = {
     "reconcile": "show why two protocols give different numbers",
     "run": "run a script with apmeter in the place of pycocotools",
 }
-"""Each is a module of this package with `add_arguments(parser)` and `run(arguments) -> int`."""
 
 BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
 
@@ -61,7 +60,7 @@ def main(argv: Sequence[str]) -> int:
             allow_abbrev=False,
         )
         if words[:1] == [name]:  # the others' modules aren't even imported
-            module = import_module(f"apmeter.cli.{name}")
+            module = import_module(f"apmeter.cli.commands.{name}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from apmeter import rle
+from apmeter.api.plain_arrays import box_iou
 from apmeter.base.arrays import Counts, Floats
 from apmeter.data.columns import Images, Key, Objects
 from apmeter.formats.arrays.batches import Item, read_batch
 from apmeter.formats.arrays.reader import to_objects
 from apmeter.formats.arrays.stacks import stack_items
 from apmeter.formats.request import Request
-from apmeter.functions import box_iou
 from apmeter.options import Options
 
 

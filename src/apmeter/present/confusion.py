@@ -1,6 +1,6 @@
 """The confusion matrix, for a terminal, a notebook and JSON."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -9,8 +9,17 @@ from apmeter.base.arrays import Counts
 from apmeter.base.phrases import counted
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable, show
+from apmeter.present.operating_points import exactly
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+MOST_PRINTED_CLASSES, MOST_MISTAKES = 20, 15
+NO_TRUE_NEGATIVES = (
+    "Detection has no true negatives: the boxes that were rightly not drawn can't be counted. So it has no "
+    "overall accuracy, and precision and recall take its place."
+)
 BACKGROUND = "(background)"
 WIDEST_NAMED_COLUMNS = 70
 MOST_JSON_CLASSES = 500

@@ -21,11 +21,6 @@ GOALS = {
     "recall": "The most precision with a recall of {} or more",
     "f1": "The thresholds with the best F1",
 }
-NO_TRUE_NEGATIVES = (
-    "Detection has no true negatives: the boxes that were rightly not drawn can't be counted. So it has no "
-    "overall accuracy, and precision and recall take its place."
-)
-MOST_PRINTED_CLASSES, MOST_MISTAKES = 20, 15
 
 
 def exactly(threshold: float) -> str:

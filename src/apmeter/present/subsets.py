@@ -8,6 +8,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, provenance
 from apmeter.present.summary import summary_dict
+from apmeter.present.uncertainty import class_blocks
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -31,7 +32,7 @@ class Subsets(Shown):
         ]
         for name in self.whole.metrics:
             figures.append([name, *(column.metrics[name] for column in columns)])
-        return [*_class_blocks(("AP of class", *names), classes), TextTable(("Figure", *names), figures)]
+        return [*class_blocks(("AP of class", *names), classes), TextTable(("Figure", *names), figures)]
 
     def _data(self) -> dict[str, Any]:
         def scores(part: Evaluation) -> dict[str, Any]:

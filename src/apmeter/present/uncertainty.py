@@ -21,7 +21,7 @@ def _method(plan: Resampling) -> str:
     return f"{plan.confidence * 100:g}% intervals from {resamples} of the images, with seed {plan.seed}"
 
 
-def _class_blocks(header: tuple[str, ...], rows: list[list[Cell]]) -> list[str | TextTable]:
+def class_blocks(header: tuple[str, ...], rows: list[list[Cell]]) -> list[str | TextTable]:
     rest = len(rows) - MOST_CLASSES_SHOWN
     return [
         TextTable(header, rows[:MOST_CLASSES_SHOWN]) if rows else "",
@@ -46,7 +46,7 @@ class ShownIntervals(Intervals, Shown):
 
         return [
             _method(self.plan),
-            *_class_blocks(("Class", "AP", "Low", "High"), rows(self.per_class)),
+            *class_blocks(("Class", "AP", "Low", "High"), rows(self.per_class)),
             TextTable(("Figure", "Value", "Low", "High"), rows(self.metrics)),
         ]
 
@@ -84,7 +84,7 @@ class ShownComparison(Comparison, Shown):
         largest_first = dict(sorted(self.per_class.items(), key=lambda item: -abs(item[1].difference)))
         return [
             f"Paired {_method(self.plan)}",
-            *_class_blocks(("Class", *columns), rows(largest_first)),
+            *class_blocks(("Class", *columns), rows(largest_first)),
             TextTable(("Figure", *columns), rows(self.metrics)),
             notice_lines(
                 Notice(notice.code, f"{model}: {notice.message}") for model, notice in self._notices()

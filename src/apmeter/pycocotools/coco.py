@@ -12,13 +12,13 @@ import numpy as np
 from apmeter.base.arrays import Bytes
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask as maskUtils
-from apmeter.pycocotools.annotations import to_rle
-from apmeter.pycocotools.dicts import Dicts, untouched_source
-from apmeter.pycocotools.files import KeptFile
 from apmeter.pycocotools.hooks import hook, is_overridden, say
+from apmeter.pycocotools.loading.annotations import to_rle
+from apmeter.pycocotools.loading.columns import Record, TruthFile, TruthHeader, parsed
+from apmeter.pycocotools.loading.dicts import Dicts, untouched_source
+from apmeter.pycocotools.loading.kept_file import KeptFile
+from apmeter.pycocotools.loading.results import Results, ResultsError
 from apmeter.pycocotools.params import keys_of, plain
-from apmeter.pycocotools.results import Results, ResultsError
-from apmeter.pycocotools.sides import Catalogue, Record, TruthFile, parsed
 
 __all__ = ["COCO", "maskUtils"]
 
@@ -227,7 +227,7 @@ class COCO(Dicts):
 
 def _results_for(coco: COCO, given: KeptFile | list[Record], min_score: float) -> Results:
     source = untouched_source(coco)
-    results = Results(given, source if isinstance(source, TruthFile) else Catalogue.of(coco.dataset))
+    results = Results(given, source if isinstance(source, TruthFile) else TruthHeader.of(coco.dataset))
     if min_score:
         results = Results(
             [one for one in results.records() if one.get("score", 1) >= min_score], results.truth

@@ -13,14 +13,14 @@ from apmeter.engine.match_table import MatchTable
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.choose import MOST_BANDS
 from apmeter.pycocotools import mask as maskUtils
-from apmeter.pycocotools import steps
-from apmeter.pycocotools.batch import Batch
-from apmeter.pycocotools.curves import Curves, add_entries, is_same_run
 from apmeter.pycocotools.hooks import hook, is_overridden, say
+from apmeter.pycocotools.loading.columns import Record
 from apmeter.pycocotools.notices import emptiness_notices, id_notices, input_notices
 from apmeter.pycocotools.params import Params, category_axis, distinct, protocol_of, rising, snapshot
-from apmeter.pycocotools.scenes import category_ids, read_inputs
-from apmeter.pycocotools.sides import Record
+from apmeter.pycocotools.scoring import by_image as steps
+from apmeter.pycocotools.scoring.accumulate import Curves, add_entries, is_same_run
+from apmeter.pycocotools.scoring.at_once import FinishedRun
+from apmeter.pycocotools.scoring.scenes import category_ids, read_inputs
 from apmeter.pycocotools.summary import FREQUENCIES, Line, cap_notices, coco_lines
 
 __all__ = ["COCOeval", "Params", "maskUtils"]
@@ -38,7 +38,7 @@ class COCOeval:
 
     print_function: Callable[[str], object] = staticmethod(say)
     lvis_style = False
-    _batch: Batch | None = None
+    _batch: FinishedRun | None = None
     _curves: Curves | None = None
     _warned: frozenset[str] = frozenset()
 
@@ -125,7 +125,7 @@ class COCOeval:
     def _evaluate_at_once(self) -> None:
         protocol = protocol_of(self.params, federated=self.lvis_style)
         inputs = read_inputs(self.cocoGt, self.cocoDt, self.params, protocol)
-        self._batch = Batch.of(inputs, self.cocoGt, self.cocoDt, self.params, protocol)
+        self._batch = FinishedRun.of(inputs, self.cocoGt, self.cocoDt, self.params, protocol)
         for name in ("evalImgs", "ious", "_gts", "_dts"):
             vars(self).pop(name, None)
         self.eval = {}

@@ -8,7 +8,7 @@ from urllib.request import urlopen
 from apmeter.base.output import write_whole
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
-from apmeter.pycocotools.sides import Record
+from apmeter.pycocotools.loading.columns import Record
 
 TIMEOUT_SECONDS = 60
 

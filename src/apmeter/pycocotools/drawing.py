@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from apmeter.errors import import_extra
-from apmeter.pycocotools.sides import Record
+from apmeter.pycocotools.loading.columns import Record
 
 CROWD_COLOUR = (0.0, 0.65, 0.4)
 

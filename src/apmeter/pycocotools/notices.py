@@ -11,11 +11,11 @@ from apmeter.checks.misreading.report import misreadings
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError, Notice
 from apmeter.formats.coco.reader import annotation_id_notices
-from apmeter.pycocotools.dicts import untouched_source
+from apmeter.pycocotools.loading.columns import Record
+from apmeter.pycocotools.loading.dicts import untouched_source
+from apmeter.pycocotools.loading.results import Results
 from apmeter.pycocotools.params import Params, keys_of, protocol_of
-from apmeter.pycocotools.results import Results
-from apmeter.pycocotools.scenes import Inputs, category_ids, check, read_inputs
-from apmeter.pycocotools.sides import Record
+from apmeter.pycocotools.scoring.scenes import Inputs, category_ids, check, read_inputs
 
 
 def emptiness_notices(results: Any) -> Iterator[Notice]:

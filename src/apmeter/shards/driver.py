@@ -12,7 +12,7 @@ from typing import Any, Self, TypeVar
 
 import numpy as np
 
-from apmeter.api import score
+from apmeter.api.evaluate import score
 from apmeter.base import progress
 from apmeter.base.parallel import thread_count
 from apmeter.checks.misreading.report import join_checked

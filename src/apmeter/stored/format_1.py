@@ -5,8 +5,18 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
-MOVED: dict[str, str] = {}
-"""Each old module's classes, as `OldName=module.NewName`. A package that is gone has none."""
+MOVED = {
+    "apmeter.data.join": "join.hints",
+    "apmeter.data.pair_classes": "join.hints",
+    "apmeter.formats.memory": "formats.arrays.reader",
+    "apmeter.engine.table": "engine.match_table",
+    "apmeter.engine.records": "engine.packed_table",
+    "apmeter.streaming": "batches",
+    "apmeter.streaming.tally": "batches.state",
+    "apmeter.integrations.overlap_log": "integrations.torchmetrics_ious",
+}
+"""The module that now has each old one's classes."""
+RENAMED = {"Records": "PackedTable"}
 CACHED = ("metrics", "per_class", "precision", "ranking", "_class_values")
 
 
@@ -20,10 +30,8 @@ class OldModules:
         return None
 
     def exec_module(self, module: ModuleType) -> None:
-        for entry in MOVED[module.__name__].split():
-            name, _, place = entry.partition("=")
-            path, _, new_name = place.rpartition(".")
-            setattr(module, name, getattr(import_module(f"apmeter.{path}"), new_name))
+        present = import_module(f"apmeter.{MOVED[module.__name__]}")
+        vars(module)["__getattr__"] = lambda name: getattr(present, RENAMED.get(name) or name)
 
 
 def upgraded(values: dict[str, Any]) -> dict[str, Any]:

@@ -15,16 +15,15 @@ KINDS = {
     "errors": "Notice",
     "protocols.rules": "Protocol Band Figure Integration",
     "data.columns": "Images Classes Marks Objects Scene",
-    "data.masks": "Masks",
+    "data.masks.column": "Masks",
     "data.pieces": "TracedObjects",
-    "data.join": "Hints ImageList Exclusions",
-    "data.pair_classes": "ClassList",
-    "formats.memory": "ListedImages",
-    "engine.table": "MatchTable",
-    "engine.records": "Records",
+    "join.hints": "Hints ImageList Exclusions ClassList",
+    "formats.arrays.reader": "ListedImages",
+    "engine.match_table": "MatchTable",
+    "engine.packed_table": "PackedTable",
     "engine.integration": "ClassScores",
-    "streaming.tally": "Tally Part",
-    "integrations.overlap_log": "OverlapLog",
+    "batches.state": "Tally Part",
+    "integrations.torchmetrics_ious": "OverlapLog",
 }
 """Where each stored class is now. Its name, and its fields' names, are part of the format."""
 _MODULE_OF = {kind: f"apmeter.{module}" for module, kinds in KINDS.items() for kind in kinds.split()}

@@ -19,9 +19,9 @@ from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.errors import import_extra
 from apmeter.options import PathLike
 from apmeter.present.blocks import TextTable, show
-from apmeter.present.confusion import ShownConfusion
+from apmeter.present.confusion import NO_TRUE_NEGATIVES, ShownConfusion
 from apmeter.present.error_kinds import COST_MEANING, ShownErrorKinds, kind_name
-from apmeter.present.operating_points import NO_TRUE_NEGATIVES, exactly
+from apmeter.present.operating_points import exactly
 from apmeter.present.report.curve_data import curve_data
 from apmeter.present.report.drawings import Draughtsman
 from apmeter.present.report.thumbnails import PictureFolder

@@ -14,8 +14,8 @@ from apmeter.pycocotools import mask
 from apmeter.pycocotools.coco import COCO
 from apmeter.pycocotools.faster.cocoeval import COCOeval_faster
 from apmeter.pycocotools.hooks import say
+from apmeter.pycocotools.loading.columns import Record
 from apmeter.pycocotools.params import distinct, plain, snapshot
-from apmeter.pycocotools.sides import Record
 
 MASK_THRESHOLD = 0.5
 

@@ -1,0 +1,1 @@
+"""The front doors for whole data sets."""

@@ -1,0 +1,130 @@
+"""The front doors for more than one protocol: their figures side by side, and why two differ."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Unpack
+
+from apmeter.analysis.rule_steps import Walk, walk
+from apmeter.api.evaluate import read_scene, score
+from apmeter.base.parallel import thread_count
+from apmeter.data.columns import Scene
+from apmeter.errors import InputError
+from apmeter.options import Options, PathLike, refuse_unknown_options
+from apmeter.present.blocks import TextTable
+from apmeter.present.rule_steps import walk_blocks, walk_dict
+from apmeter.present.shown import Shown
+from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict
+from apmeter.protocols.choose import choose_protocol
+from apmeter.protocols.rules import Protocol
+from apmeter.result import Result
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+
+class Reconciliation(Shown, Walk):
+    """Why two protocols give different figures. Print it, plot it, or read its attributes.
+
+    Attributes:
+        start: The first protocol's headline figure.
+        end: The second's.
+        steps: One for each rule in which they differ, with its `rule`, `sentence`, `change` and `classes`.
+    """
+
+    def blocks(self) -> list[str | TextTable]:
+        return walk_blocks(self)
+
+    def _data(self) -> dict[str, Any]:
+        return walk_dict(self)
+
+    def plot(self, path: PathLike | None = None) -> "Figure":
+        """A waterfall from one figure to the other, saved if a path is given."""
+        from apmeter.present.plots.waterfall import waterfall
+
+        return waterfall(self, path)
+
+
+class SideBySide(Shown, Mapping[str, Result]):
+    """Each protocol's `Result`, by the protocol's name. It prints as one table."""
+
+    def __init__(self, results: dict[str, Result]) -> None:
+        self._results = results
+
+    def __getitem__(self, name: str) -> Result:
+        return self._results[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    def blocks(self) -> list[str | TextTable]:
+        return side_by_side_blocks(self)
+
+    def _data(self) -> dict[str, Any]:
+        return side_by_side_dict(self)
+
+
+def reconcile(
+    truth: Any,
+    predictions: Any,
+    from_protocol: str | Protocol,
+    to_protocol: str | Protocol,
+    iou_type: str | None = None,
+    **options: Unpack[Options],
+) -> Reconciliation:
+    """Start at one protocol's figure, change a rule at a time, and end exactly at the other's.
+
+    The arguments are those of `evaluate`. Options that change a rule, such as `iou=0.5`, change it in both.
+    How the gap splits between the rules depends on their order, which is always the same.
+
+    Example:
+        >>> truth = {"annotations": [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, 10]}]}
+        >>> found = [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, 8], "score": 0.9}]
+        >>> [step.rule for step in reconcile(truth, found, "voc07", "voc12").steps]
+        ['Integration']
+    """
+    refuse_unknown_options(options)
+    source, target = (
+        choose_protocol(protocol, iou_type, options) for protocol in (from_protocol, to_protocol)
+    )
+    scenes = _read_scenes(truth, predictions, (source, target), options)
+    threads = thread_count(options.get("threads"))
+    start, steps = walk(lambda protocol: scenes[protocol.iou_type], source, target, threads)
+    notices = dict.fromkeys(notice for scene in scenes.values() for notice in scene.notices)
+    end = steps[-1].after if steps else start
+    return Reconciliation(source, target, start, end, tuple(steps), tuple(notices))
+
+
+def side_by_side(
+    truth: Any,
+    predictions: Any,
+    protocols: str | Iterable[str | Protocol],
+    iou_type: str | None = None,
+    **options: Unpack[Options],
+) -> SideBySide:
+    """Score under several protocols, given as a list or as "voc07,voc12,coco", from one read of the files.
+
+    The other arguments are those of `evaluate`, and each result is the one that it would give.
+    """
+    refuse_unknown_options(options)
+    listed = protocols.replace(",", " ").split() if isinstance(protocols, str) else protocols
+    chosen: dict[str, Protocol] = {}
+    for protocol in (choose_protocol(protocol, iou_type, options) for protocol in listed):
+        if chosen.setdefault(protocol.name, protocol) != protocol:
+            raise InputError(f"Two protocols are named {protocol.name!r}. Rename one.", "bad-option")
+    if not chosen:
+        raise InputError("Name at least one protocol, such as voc07,voc12,coco.", "bad-option")
+    scenes = _read_scenes(truth, predictions, chosen.values(), options)
+    return SideBySide({name: score(scenes[rules.iou_type], rules, options) for name, rules in chosen.items()})
+
+
+def _read_scenes(
+    truth: Any, predictions: Any, protocols: Iterable[Protocol], options: Options
+) -> dict[str, Scene]:
+    """One scene for each kind of shape that the protocols compare, since readers skip the other kinds."""
+    scenes: dict[str, Scene] = {}
+    for protocol in protocols:
+        if protocol.iou_type not in scenes:
+            scenes[protocol.iou_type] = read_scene(truth, predictions, protocol, options)
+    return scenes

@@ -1,0 +1,1 @@
+"""Annotations and results, as columns until someone asks for their dicts."""

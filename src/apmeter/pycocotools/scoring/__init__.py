@@ -1,0 +1,1 @@
+"""What `COCOeval`'s steps do."""

@@ -1,0 +1,154 @@
+"""Joins two `COCO` objects' columns by the images and categories that an evaluation asks for."""
+
+from dataclasses import dataclass, replace
+from itertools import compress, repeat
+from typing import Any
+
+import numpy as np
+
+from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
+from apmeter.data.validate import check_geometry, check_numbers, check_scores
+from apmeter.engine.overlap.geometry import Geometry
+from apmeter.engine.pairs import box_overlaps
+from apmeter.errors import InputError
+from apmeter.formats.request import Request
+from apmeter.protocols.rules import Protocol
+from apmeter.pycocotools.loading import annotations
+from apmeter.pycocotools.loading.columns import (
+    RESULTS,
+    TRUTH,
+    NumberedObjects,
+    TruthFile,
+    gather_listing,
+    gather_side,
+)
+from apmeter.pycocotools.loading.dicts import unindexed_annotations, untouched_source
+from apmeter.pycocotools.params import ANY_CATEGORY, Params, keys_of
+
+LEFT_OUT = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Inputs:
+    """Both sides as they were read, each with its own lists of images and categories."""
+
+    truth: NumberedObjects
+    results: NumberedObjects
+    listing: Objects | None
+    """The truth's images and what it says of them, where the rules need that."""
+
+    def join(
+        self, images: list[Key], categories: list[Key], pooled: bool = False
+    ) -> tuple[Scene, NumberedObjects, NumberedObjects]:
+        """The scene of these images and categories, in this order, and its two sides with their ids."""
+        image_place, class_place = _places(images), _places(categories)
+        sizes, marks = None, None
+        if self.listing is not None:
+            sizes, marks = _listed(self.listing, image_place, class_place)
+        lists = Images(images, sizes=sizes), Classes(categories)
+        truth, results = (
+            _moved(side, *lists, image_place, class_place, pooled) for side in (self.truth, self.results)
+        )
+        return Scene(replace(truth.objects, marks=marks), results.objects), truth, results
+
+
+def category_ids(params: Params, truth: Any) -> list[Any]:
+    """The categories whose annotations count."""
+    was_pooled = not params.useCats and list(params.catIds) == [ANY_CATEGORY]  # as `accumulate` leaves it
+    return sorted(truth.getCatIds()) if was_pooled else list(params.catIds)
+
+
+def read_inputs(truth: Any, results: Any, params: Params, protocol: Protocol) -> Inputs:
+    categories = category_ids(params, truth)
+    unwanted = set(keys_of(truth.getCatIds())) - set(keys_of(categories))
+
+    def read(coco: Any, request: Request) -> NumberedObjects:
+        """From the source or, once the dicts are out, from them."""
+        source = untouched_source(coco)
+        try:
+            if (
+                source
+                and isinstance(source, TruthFile) == request.is_truth
+                and (side := source.side(protocol.iou_type))
+            ):
+                return side
+        except InputError:
+            if not unwanted:  # or it may lie in a category that is left out
+                raise
+        # A batch finds its few images sooner in the index.
+        if (whole := unindexed_annotations(coco)) and len(params.imgIds) >= len(coco.imgs) / 2:
+            records = list(whole)
+        else:
+            records = annotations.of_images(coco, params.imgIds, categories if params.useCats else [])
+        if unwanted:
+            records = list(
+                compress(records, [key not in unwanted for key in annotations.category_keys(records)])
+            )
+        return gather_side(records, replace(request, iou_type=protocol.iou_type))
+
+    truth_side, side, listing = read(truth, TRUTH), read(results, RESULTS), None
+    if protocol.iou_type == "segm" or protocol.federated:
+        if isinstance(source := untouched_source(truth), TruthFile):
+            listing = source.listing
+        else:
+            images = (annotations.look_up(truth.imgs, key) for key in keys_of(params.imgIds))
+            listing = gather_listing([image for image in images if image], categories)
+    return Inputs(truth_side, side, listing)
+
+
+def check(scene: Scene, iou_type: str) -> None:
+    check_scores(scene.predictions)
+    for side in (scene.truth, scene.predictions):
+        check_geometry(side, iou_type)
+        check_numbers(side, iou_type)
+
+
+def overlap_table(geometry: Geometry, rows: Indices, truth_rows: Indices, is_crowd: Flags) -> Floats:
+    """The overlap of each of these detections with each of these truth objects."""
+    if geometry.measure is None:
+        boxes, truth_boxes = geometry.predictions.boxes[rows], geometry.truth.boxes[truth_rows]
+        return box_overlaps(boxes, truth_boxes, "xywh", 0.0, is_crowd[truth_rows])
+    overlaps = geometry.measure(rows.repeat(len(truth_rows)), np.tile(truth_rows, len(rows)), is_crowd, 0.0)
+    return overlaps.reshape(len(rows), len(truth_rows))
+
+
+def _places(keys: list[Key]) -> dict[Key, int]:
+    return dict(zip(keys, range(len(keys)), strict=True))
+
+
+def _placed(own: Images | Classes, place_of: dict[Key, int]) -> Indices:
+    return np.fromiter(map(place_of.get, own.ids, repeat(LEFT_OUT)), np.int32, len(own))
+
+
+def _moved(
+    side: NumberedObjects,
+    images: Images,
+    classes: Classes,
+    image_place: dict[Key, int],
+    class_place: dict[Key, int],
+    pooled: bool,
+) -> NumberedObjects:
+    objects = side.objects
+    image_places, class_places = _placed(objects.images, image_place), _placed(objects.classes, class_place)
+    image, label = image_places.take(objects.image), class_places.take(objects.label)
+    objects = replace(objects, images=images, classes=classes, image=image, label=label)
+    if not pooled and LEFT_OUT not in image_places and LEFT_OUT not in class_places:
+        return NumberedObjects(objects, side.ids)
+    rows = np.flatnonzero((image != LEFT_OUT) & (label != LEFT_OUT))
+    if pooled:  # an image's annotations are pooled category by category, and that order breaks ties
+        rows = rows[np.argsort(label[rows], kind="stable")]
+    return NumberedObjects(objects.take(rows), side.ids[rows])
+
+
+def _listed(
+    listing: Objects, image_place: dict[Key, int], class_place: dict[Key, int]
+) -> tuple[Floats, Marks]:
+    places = _placed(listing.images, image_place)
+    sizes = np.full((len(image_place) + 1, 2), np.nan)  # the spare row takes the images that are left out
+    if listing.images.sizes is not None:
+        sizes[places] = listing.images.sizes
+    marks = listing.marks or Marks(places[:0], places[:0], np.empty(0, np.uint8))
+    image, label = places[marks.image], _placed(listing.classes, class_place)[marks.label]
+    kept = (image != LEFT_OUT) & (label != LEFT_OUT)
+    return sizes[:-1], Marks(image[kept], label[kept], marks.bits[kept])
