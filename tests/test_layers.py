@@ -8,7 +8,19 @@ import pytest
 
 SOURCE = Path(__file__).parents[1] / "src" / "apmeter"
 ORDER = [
-    *("version", "kernel_types", "options", "errors", "base", "protocols", "data", "rle", "join", "parsing"),
+    *(
+        "version",
+        "kernel_types",
+        "options",
+        "spelling",
+        "errors",
+        "base",
+        "protocols",
+        "data",
+        "rle",
+        "join",
+        "parsing",
+    ),
     *("formats", "engine", "checks", "pipeline", "batches", "shards", "analysis", "present", "stored"),
     *("result", "api", "evaluator", "integrations", "patching", "pycocotools", "__init__", "cli", "__main__"),
 ]

@@ -16,6 +16,7 @@ from apmeter.formats.request import Request, Side, one_of
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
+from apmeter.spelling import option
 
 YOLO_LIKE = ("yolo", "text")
 LISTS = {
@@ -69,17 +70,17 @@ def load_hints(options: Options) -> Hints:
     """What the options say about the join, with their files read."""
     given: dict[str, Any] = dict(options)
     lists = {
-        hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[option])
-        for option, (hint, module, reader) in LISTS.items()
-        if given.get(option) is not None
+        hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[name], option(name))
+        for name, (hint, module, reader) in LISTS.items()
+        if given.get(name) is not None
     }
     return Hints(
         **lists,
-        unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, "--unknown-images"),
+        unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, option("unknown_images")),
         class_offset=options.get("class_offset") or 0,
-        class_order=one_of(options.get("class_order"), CLASS_ORDERS, "--class-order"),
-        image_key=one_of(options.get("join_images_by"), JOIN_KEYS, "--join-images-by"),
-        class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, "--join-classes-by"),
+        class_order=one_of(options.get("class_order"), CLASS_ORDERS, option("class_order")),
+        image_key=one_of(options.get("join_images_by"), JOIN_KEYS, option("join_images_by")),
+        class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, option("join_classes_by")),
         as_is=options.get("as_is", False),
         class_agnostic=options.get("class_agnostic", False),
     )

@@ -9,6 +9,7 @@ from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
 from apmeter.present.summary import summary_dict, summary_html, summary_text
+from apmeter.spelling import option
 from apmeter.stored.plain import from_state, to_state
 
 if TYPE_CHECKING:
@@ -124,8 +125,8 @@ class Result(Evaluation):
         from apmeter.analysis.subsets import subset
         from apmeter.formats.lists.image_lists import read_image_list
 
-        listed = read_image_list(images)
-        return subset(self, listed.images.ids, listed.source.replace("--images", "The subset"))
+        listed = read_image_list(images, "The subset")
+        return subset(self, listed.images.ids, listed.source)
 
     def bootstrap(
         self, resamples: int = 1000, *, seed: int = 0, confidence: float = 0.95
@@ -172,7 +173,7 @@ class Result(Evaluation):
 
         folder = None
         if pictures is not None:
-            root = as_path(pictures, "--pictures")
+            root = as_path(pictures, option("pictures"))
             folder = PictureFolder(root, list(filter(is_picture, walk(root))), self.matches.images)
         write_report(self._lane(iou), path, folder, title, score)
 

@@ -20,6 +20,7 @@ from apmeter.engine.matcher import Matcher, effective_thresholds
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 from apmeter.protocols.signature import spell
+from apmeter.spelling import option
 
 NOBODY = -1
 USUAL_THRESHOLD = 0.5
@@ -43,7 +44,8 @@ class AtThreshold:
         if index is None and iou is not None:
             raise InputError(
                 f"Nothing was matched at {iou}: the thresholds are "
-                f"{spell('thresholds', self.protocol.thresholds)}. Choose one, or evaluate with --iou {iou}.",
+                f"{spell('thresholds', self.protocol.thresholds)}. Choose one, or evaluate with "
+                f"{option('iou', iou)}.",
                 "bad-option",
             )
         self.index = index or 0

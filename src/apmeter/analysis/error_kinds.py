@@ -14,6 +14,7 @@ from apmeter.engine.match_table import EVERY_BAND, UNMATCHED, MatchTable, Tier
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band
+from apmeter.spelling import option
 
 BACKGROUND_OVERLAP = 0.1
 
@@ -58,7 +59,7 @@ class ErrorKinds:
     def of(cls, lane: AtThreshold, background: float = BACKGROUND_OVERLAP) -> Self:
         if not 0 < background < 1:
             raise InputError(
-                f"--background takes an overlap between 0 and 1, not {background}.", "bad-option"
+                f"{option('background')} takes an overlap between 0 and 1, not {background}.", "bad-option"
             )
         table, threads = lane.table, lane.evaluation.threads
         unfound = lane.missed()

@@ -9,6 +9,7 @@ import numpy as np
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.errors import InputError
+from apmeter.spelling import option
 
 FEWEST_DECIMALS, MOST_DECIMALS = 2, 15
 
@@ -123,7 +124,7 @@ def kept_at(lane: AtThreshold, score: float | None) -> tuple[float, Flags]:
 
 def _check_score(score: float) -> None:
     if not math.isfinite(score):
-        raise InputError(f"--score takes a number, such as 0.5, not {score}.", "bad-option")
+        raise InputError(f"{option('score')} takes a number, such as 0.5, not {score}.", "bad-option")
 
 
 def check_count(count: float, option: str) -> None:
@@ -174,14 +175,18 @@ class OperatingPoints:
 def _one_goal(goals: dict[str, float | None]) -> tuple[str, float | None]:
     given = [(goal, target) for goal, target in goals.items() if target is not None]
     if len(given) > 1:
-        raise InputError("Give only one of --score, --top, --precision and --recall.", "bad-option")
+        raise InputError(
+            f"Give only one of {option('score')}, {option('top')}, {option('precision')} and "
+            f"{option('recall')}.",
+            "bad-option",
+        )
     if not given:
         return "f1", None
     goal, target = given[0]
     if goal == "score":
         _check_score(target)
     elif goal == "top":
-        check_count(target, "--top")
+        check_count(target, option("top"))
     elif not 0 < target <= 1:
         raise InputError(
             f"--{goal} takes a figure above 0 and up to 1, such as 0.9, not {target}.", "bad-option"

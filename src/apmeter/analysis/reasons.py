@@ -9,21 +9,16 @@ from apmeter.analysis.at_threshold import AtThreshold, closest, joined, only
 from apmeter.base.arrays import Counts, Indices
 from apmeter.engine.match_table import Tier
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs
-from apmeter.protocols.rules import Protocol
 
 Neighbours: TypeAlias = dict[int, tuple[int, float]]
 """A truth row and its overlap, by detection."""
-
-
-def overlap_name(protocol: Protocol) -> str:
-    return "OKS" if protocol.iou_type == "keypoints" else "IoU"
 
 
 class Reasons:
     """For the chosen `rows` of the match table. Without a scene, it says what the table alone knows."""
 
     def __init__(self, lane: AtThreshold, rows: Indices, ranks: Counts) -> None:
-        self._lane, self._ranks, self._measure = lane, ranks, overlap_name(lane.protocol)
+        self._lane, self._ranks, self._measure = lane, ranks, lane.protocol.shape.measure
         self._has_shapes = lane.evaluation.scene is not None
         if not self._has_shapes:
             return

@@ -95,7 +95,7 @@ def headline_rules(protocol: Protocol) -> Protocol:
     caps = protocol.max_dets[cap : cap + 1] if figure.measure == "recall" else protocol.max_dets[-1:]
     return replace(
         protocol,
-        pixel=protocol.pixel if protocol.iou_type == "bbox" or protocol.small_object_margin else 0.0,
+        pixel=protocol.pixel if protocol.shape.is_box or protocol.small_object_margin else 0.0,
         thresholds=thresholds,
         bands=(replace(protocol.bands[band], name="all"),),
         max_dets=caps,

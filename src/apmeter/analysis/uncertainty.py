@@ -17,6 +17,7 @@ from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import class_values, named_figures
 from apmeter.errors import InputError
+from apmeter.spelling import option
 
 MOST_VALUES = 100_000_000
 """Resamples times figures and classes: all are held."""
@@ -30,12 +31,15 @@ class Resampling:
     confidence: float = 0.95
 
     def __post_init__(self) -> None:
-        check_count(self.resamples, "--resamples")
+        check_count(self.resamples, option("resamples"))
         if not (isinstance(self.seed, int | np.integer) and self.seed >= 0):
-            raise InputError(f"--seed takes a whole number from 0 up, not {self.seed}.", "bad-option")
+            raise InputError(
+                f"{option('seed')} takes a whole number from 0 up, not {self.seed}.", "bad-option"
+            )
         if not 0 < self.confidence < 1:
             raise InputError(
-                f"--confidence takes a figure between 0 and 1, such as 0.95, not {self.confidence}.",
+                f"{option('confidence')} takes a figure between 0 and 1, such as 0.95, not "
+                f"{self.confidence}.",
                 "bad-option",
             )
 
@@ -50,7 +54,7 @@ class Resampling:
         """(resamples, width): what `measure` makes of each resample."""
         if self.resamples * width > MOST_VALUES:
             raise InputError(
-                f"At most {MOST_VALUES // width:,} resamples fit. Lower --resamples.", "too-large"
+                f"At most {MOST_VALUES // width:,} resamples fit. Lower {option('resamples')}.", "too-large"
             )
         if image_count < 2:
             raise InputError(

@@ -47,8 +47,8 @@ class Findings:
         return {
             "format_version": FORMAT_VERSION,
             "ok": self.ok,
-            "errors": [vars(error) for error in self.errors],
-            "notices": [vars(notice) for notice in self.notices],
+            "errors": [error.to_dict() for error in self.errors],
+            "notices": [notice.to_dict() for notice in self.notices],
             "counts": self.counts,
             "joined": self.joined,
         }
@@ -93,7 +93,7 @@ def check(
     except InputError as error:
         if error.code in USAGE_ERRORS:
             raise
-        return Findings(errors=(Notice(error.code, str(error)),))
+        return Findings(errors=(Notice(error.code, str(error), error.options),))
     notices = (*scene.notices, *review(table, scene, default_protocol=protocol is None, every_record=True))
     counts = {"images": len(read.images), "classes": len(read.classes), "objects": len(read.truth)}
     if predictions is None:

@@ -4,6 +4,7 @@ import _thread
 import os
 import threading
 from collections.abc import Callable, Iterable
+from contextvars import copy_context
 from itertools import chain, islice, pairwise
 from typing import Any, TypeVar
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from apmeter.base.arrays import Counts
 from apmeter.errors import InputError
+from apmeter.spelling import option
 
 Item = TypeVar("Item")
 Output = TypeVar("Output")
@@ -23,7 +25,7 @@ def thread_count(requested: int | None = None) -> int:
     if requested is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
     if requested < 1:
-        raise InputError(f"--threads must be 1 or more, not {requested}.", "bad-option")
+        raise InputError(f"{option('threads')} must be 1 or more, not {requested}.", "bad-option")
     return requested
 
 
@@ -91,7 +93,7 @@ def _start(task: Callable[[], None]) -> _thread.LockType:
         finally:
             running.release()
 
-    _thread.start_new_thread(run, ())
+    _thread.start_new_thread(copy_context().run, (run,))
     return running
 
 

@@ -99,7 +99,7 @@ class Scorer:
     @cached_property
     def boxes_can_wait(self) -> bool:
         """Whether a batch of finite boxes and known labels can always be matched."""
-        if self.protocol.iou_type != "bbox" or self.options.keys() & UNIT_OPTIONS:
+        if not self.protocol.shape.is_box or self.options.keys() & UNIT_OPTIONS:
             return False
         if self.truth is None:
             return not self.protocol.federated

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from apmeter.data.columns import Objects
 from apmeter.errors import Notice
 from apmeter.join.classes import class_names
+from apmeter.spelling import option
 
 VOC_CLASSES = frozenset(
     {"aeroplane", "bicycle", "bird", "boat", "bottle", "bus", "car", "cat", "chair", "cow", "diningtable"}
@@ -18,8 +19,9 @@ def benchmark_hint(truth: Objects) -> Iterator[Notice]:
         name, protocol = found
         yield Notice(
             "other-benchmark",
-            f"{truth.source} looks like {name} data, but the default rules are COCO's. For figures "
-            f"that compare with published ones, pass --protocol {protocol}. --protocol coco silences this.",
+            f"{truth.source} looks like {name} data, but the default rules are COCO's. For figures that "
+            f"compare with published ones, pass {option('protocol', protocol)}. "
+            f"{option('protocol', 'coco')} silences this.",
         )
 
 

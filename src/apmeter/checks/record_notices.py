@@ -18,6 +18,7 @@ from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 MOST_BOXES, MOST_SHAPES = 16_384, 4096
 """Of more predictions than this, only some images' are looked at, unless every record is asked for."""
@@ -28,7 +29,7 @@ MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0
 def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iterator[Notice]:
     truth, predictions = scene.truth, scene.predictions
     yield from _units(truth, protocol)
-    if protocol.iou_type == "bbox":
+    if protocol.shape.is_box:
         effect = (
             "They are left out" if protocol.drop_empty else "Nothing can match them, which can lower recall"
         )
@@ -45,10 +46,10 @@ def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iter
             'To have them ignored, set "iscrowd"',
         )
 
-    most = MOST_BOXES if protocol.iou_type == "bbox" else MOST_SHAPES
+    most = MOST_BOXES if protocol.shape.is_box else MOST_SHAPES
     stride = 1 if every_record else stride_for(len(predictions), most)
     rows = _Rows(predictions, stride)
-    if protocol.iou_type == "bbox":
+    if protocol.shape.is_box:
         effect = "They are left out" if protocol.drop_empty else "They match nothing"
         yield from rows.notice("empty-boxes", _empty(rows.objects, protocol), "empty or inverted box", effect)
         yield from _outside(truth, rows.objects)
@@ -125,13 +126,14 @@ def _units(truth: Objects, protocol: Protocol) -> Iterator[Notice]:
         yield Notice(
             "no-image-sizes",
             "The coordinates are normalised and the images' sizes are unknown, so the figures by object size "
-            "are undefined. The others are unaffected. For all of them, pass --image-sizes.",
+            f"are undefined. The others are unaffected. For all of them, pass {option('image_sizes')}.",
         )
     elif are_fractions(coordinates(truth, protocol.iou_type)):
         yield Notice(
             "coordinates",
             f"The coordinates of {truth.source} look normalised but were read as pixels, so the figures by "
-            "object size mean nothing. Pass --truth-coordinates normalised --pred-coordinates normalised.",
+            f"object size mean nothing. Pass {option('truth_coordinates', 'normalised')} "
+            f"{option('pred_coordinates', 'normalised')}.",
         )
 
 

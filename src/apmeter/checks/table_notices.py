@@ -9,6 +9,7 @@ from apmeter.base.phrases import counted, examples
 from apmeter.engine.match_table import MatchTable, Tier, lane_flags
 from apmeter.errors import Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
+from apmeter.spelling import option
 
 LEAST_CUT = 0.2
 """A lower cut on scores costs too little AP to speak of."""
@@ -56,7 +57,7 @@ def _over_cap(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
         f"there are more objects than that in {counted(crowded, 'image')}, up to {counts.max():,} in "
         f"{examples([table.images.name(cell_image[counts.argmax()])])}. Recall can't exceed "
         f"{min(ceiling, 0.9999):.4f}, which holds AP down. "
-        f"Raise the cap with --max-dets, to {counts.max()} or more.",
+        f"Raise the cap with {option('max_dets')}, to {counts.max()} or more.",
     )
 
 

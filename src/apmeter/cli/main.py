@@ -10,6 +10,7 @@ from io import TextIOWrapper
 
 from apmeter.errors import InputError
 from apmeter.present.blocks import printable
+from apmeter.spelling import flags, spelled
 from apmeter.version import VERSION
 
 COMMANDS = {
@@ -67,6 +68,11 @@ def main(argv: Sequence[str]) -> int:
     if words[0] == "run":  # the script's output and errors are its own
         return int(arguments.run(arguments))
 
+    with spelled(flags):
+        return _run(arguments)
+
+
+def _run(arguments: argparse.Namespace) -> int:
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
     try:

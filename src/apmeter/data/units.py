@@ -9,6 +9,7 @@ from apmeter.base.arrays import Floats
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
+from apmeter.spelling import option
 
 
 def in_one_unit(truth: Objects, predictions: Objects, remark: str = "") -> tuple[Objects, Objects]:
@@ -30,8 +31,8 @@ def in_one_unit(truth: Objects, predictions: Objects, remark: str = "") -> tuple
     images = np.unique(side.image[unknown[side.image]]).tolist()
     raise InputError(
         f"{side.source} has normalised coordinates and the other side has pixels, but the size of "
-        f"{counted(len(images), 'image')} is unknown ({examples(map(side.images.name, images))}). "
-        "Pass --image-sizes with a name,width,height table or the image folder (which needs the extra "
+        f"{counted(len(images), 'image')} is unknown ({examples(map(side.images.name, images))}). Pass "
+        f"{option('image_sizes')} with a name,width,height table or the image folder (which needs the extra "
         f"apmeter[images]). {remark}".rstrip(),
         "need-image-sizes",
     )

@@ -3,24 +3,18 @@
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats
+from apmeter.base.geometries import GEOMETRIES
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Objects
-from apmeter.data.masks.column import MaskKind
+from apmeter.data.masks.column import MaskKind, Masks
 from apmeter.errors import InputError
-
-GEOMETRIES = {
-    "bbox": ("boxes", "boxes"),
-    "segm": ("masks", "masks"),
-    "keypoints": ("keypoints", "keypoints"),
-    "obb": ("corners", "oriented boxes"),
-}
-"""For each IoU type, its column and what messages call it."""
+from apmeter.spelling import option
 
 
 def check_numbers(objects: Objects, iou_type: str) -> None:
     """Boxes and areas are finite, or NaN where they may be absent. Each geometry checks its own numbers."""
     if objects.boxes is not None and (bad := not_finite(objects.boxes)) is not None:
-        if iou_type != "bbox":
+        if not GEOMETRIES[iou_type].is_box:
             bad &= ~np.isnan(objects.boxes).all(axis=1)
         _refuse(objects, bad, "the box is missing, NaN or infinite")
     if objects.area is not None:
@@ -28,17 +22,14 @@ def check_numbers(objects: Objects, iou_type: str) -> None:
 
 
 def check_geometry(objects: Objects, iou_type: str) -> None:
-    """The side has what this IoU type compares. An upright box can be an oriented one."""
-    column, noun = GEOMETRIES[iou_type]
-    present = getattr(objects, column) is not None
-    if iou_type == "segm":
-        present = objects.masks is not None and bool((objects.masks.kind != MaskKind.ABSENT).any())
-    elif iou_type == "obb":
-        present |= objects.boxes is not None
-    if len(objects) and not present:
+    """The side has what this IoU type compares."""
+    shape = GEOMETRIES[iou_type]
+    column, noun = getattr(objects, shape.column), shape.noun
+    present = (column.kind != MaskKind.ABSENT).any() if isinstance(column, Masks) else column is not None
+    if len(objects) and not (present or (shape.box_will_do and objects.boxes is not None)):
         raise InputError(
-            f"{objects.source} has no {noun}, which --iou-type {iou_type} compares. "
-            f"Use a file with {noun}, or the --iou-type that fits this one: {', '.join(GEOMETRIES)}.",
+            f"{objects.source} has no {noun}, which {option('iou_type', iou_type)} compares. Use a file "
+            f"with {noun}, or the {option('iou_type')} that fits this one: {', '.join(GEOMETRIES)}.",
             "missing-geometry",
         )
 

@@ -17,6 +17,7 @@ from apmeter.engine.prepare import require_files
 from apmeter.engine.truth_rules import WITH_AREA, outside_bands, small_object_thresholds, truth_roles
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 ANY_CLASS = Classes(["object"])
 SHAPES_PER_TASK = 4096
@@ -170,7 +171,7 @@ class SceneMatcher:
             if (self.protocol.pixel and self.geometry.measure is None) or self.protocol.small_object_margin:
                 raise InputError(
                     f"The {self.protocol.name} rules count pixels, but the coordinates are normalised and "
-                    "the images' sizes are unknown. Pass --image-sizes.",
+                    f"the images' sizes are unknown. Pass {option('image_sizes')}.",
                     "need-image-sizes",
                 )
             ignored |= EVERY_BAND - 1  # no object has a known size, so only the first band is defined

@@ -14,6 +14,7 @@ from apmeter.engine.overlap import box_kernel
 from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band
+from apmeter.spelling import option
 
 ANY_OVERLAP = float(np.nextafter(0, 1))
 JUST_UNDER_ONE = 1 - 1e-6
@@ -118,7 +119,7 @@ class PairSearch:
             if count > MOST_PAIRS:
                 raise InputError(
                     f"One image has more than {MOST_PAIRS:,} overlapping pairs of a detection and an object. "
-                    "Remove repeated boxes, or set a cap with --max-dets.",
+                    f"Remove repeated boxes, or set a cap with {option('max_dets')}.",
                     "too-large",
                 )
             room = count

@@ -10,6 +10,7 @@ from apmeter.engine.grouping import group_rows
 from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 
 def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
@@ -26,14 +27,18 @@ def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
 
 def require_files(truth: Objects, protocol: Protocol) -> None:
     """Raise if the rules need to know something that the truth doesn't say."""
-    tree = "--hierarchy with the class tree's JSON file, or --hierarchy none if the classes are flat"
+    tree = (
+        f"{option('hierarchy')} with the class tree's JSON file, or {option('hierarchy', 'none')} if the "
+        "classes are flat"
+    )
     lacks_hierarchy = protocol.hierarchy and truth.inherited is None
     if protocol.federated and truth.marks is None:
         own = "" if protocol.hierarchy else "Use LVIS's own annotations if there are any. "
         raise InputError(
             f"The {protocol.name} rules need to know which classes were looked for in each image, and "
-            f"{truth.source} doesn't say. {own}Pass --image-labels with the verified image-level labels' CSV "
-            f"file, or --image-labels all if every class was.{f' Also pass {tree}.' * lacks_hierarchy}",
+            f"{truth.source} doesn't say. {own}Pass {option('image_labels')} with the verified image-level "
+            f"labels' CSV file, or {option('image_labels', 'all')} if every class "
+            f"was.{f' Also pass {tree}.' * lacks_hierarchy}",
             "need-image-labels",
         )
     if lacks_hierarchy:
@@ -49,7 +54,10 @@ def _without_inherited(scene: Scene, protocol: Protocol) -> Scene:
         return scene
     if truth.inherited.any():
         truth = truth.take(~truth.inherited)
-        notices = (*notices, Notice("hierarchy-unused", "These rules take no account of --hierarchy."))
+        notices = (
+            *notices,
+            Notice("hierarchy-unused", f"These rules take no account of {option('hierarchy')}."),
+        )
     if marks is not None and not protocol.hierarchy:
         stated = (marks.bits & Mark.INHERITED) == 0
         truth = replace(truth, marks=Marks(marks.image[stated], marks.label[stated], marks.bits[stated]))

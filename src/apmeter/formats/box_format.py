@@ -8,6 +8,7 @@ from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
+from apmeter.spelling import option
 
 LAYOUTS: dict[BoxFormat, str] = {
     "xyxy": "left, top, right, bottom",
@@ -68,12 +69,12 @@ def settle_layout(
     if len(left) == 1 and misfits[left[0]] <= FITS:
         message = (
             f"{source} was read as {left[0]} ({LAYOUTS[left[0]]}). Of its {counted(len(boxes), 'box')}, "
-            f"{'; '.join(reasons)}. To say otherwise, pass {request.flag('box-format')}."
+            f"{'; '.join(reasons)}. To say otherwise, pass {request.flag('box_format')}."
         )
         return left[0], (Notice("box-format-inferred", message),)
     choices = "; ".join(f"{layout} for {LAYOUTS[layout]}" for layout in (left if len(left) > 1 else layouts))
     raise InputError(
         f"{source} doesn't say what its four numbers mean, and their values don't settle it. "
-        f"Pass --box-format, or {request.flag('box-format')} for this side alone: {choices}.",
+        f"Pass {option('box_format')}, or {request.flag('box_format')} for this side alone: {choices}.",
         "need-box-format",
     )

@@ -116,7 +116,7 @@ def _add_shape(
         shapes.add_polygon(image, label, rotated(ellipse(x, y, radius_x, radius_y), x, y, degrees))
     elif shape.tag == "mask":
         left, top, width, height = map(int, numbers("left", "top", "width", "height"))
-        rle = _mask(shape.attrib["rle"], left, top, width, height, size) if request.iou_type == "segm" else {}
+        rle = _mask(shape.attrib["rle"], left, top, width, height, size) if request.wants("masks") else {}
         shapes.add_box(image, label, (left, top, left + width, top + height), rle)
     else:
         if shape.tag != "tag":

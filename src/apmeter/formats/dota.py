@@ -65,7 +65,7 @@ def read_dota_labels(source: object, request: Request) -> Objects:
 def read_dota_results(source: object, request: Request) -> Objects:
     """Task1_CLASS.txt has an image, a score and four corners a line; Task2_CLASS.txt has upright boxes."""
     path = as_path(source, "DOTA results")
-    task, files = _result_files(path, ORIENTED_TASK if request.iou_type == "obb" else UPRIGHT_TASK)
+    task, files = _result_files(path, ORIENTED_TASK if request.wants("corners") else UPRIGHT_TASK)
     rows = read_rows(list(files.values()))
     boxes = corners = None
     if task == UPRIGHT_TASK:
@@ -74,7 +74,7 @@ def read_dota_results(source: object, request: Request) -> Objects:
     else:
         rows.expect(1 + CORNER_NUMBERS, f"image score {CORNERS}")
         corners = rows.columns(1, CORNER_NUMBERS)
-        boxes = None if request.iou_type == "obb" else boxes_around(corners)
+        boxes = None if request.wants("corners") else boxes_around(corners)
     return Objects(
         source=path,
         images=Images(rows.labels, complete=False),

@@ -24,7 +24,7 @@ class Shapes:
     """Rows of boxes, with the masks or corners that the request needs. Points are flat: x, y, x, y..."""
 
     def __init__(self, request: Request) -> None:
-        self._iou_type = request.iou_type
+        self._wants = request.wants
         self._image: list[int] = []
         self._label: list[str] = []
         self._boxes: list[float] = []
@@ -45,7 +45,7 @@ class Shapes:
         self._image.append(image)
         self._label.append(label.replace("\N{NO-BREAK SPACE}", " "))
         self._boxes += box
-        if self._iou_type != "bbox":
+        if not self._wants("boxes"):
             self._outlines.append([rectangle(left, top, right, bottom)] if outline is None else outline)
 
     def add_polygon(self, image: int, label: str, points: list[float], group: Hashable = None) -> None:
@@ -70,9 +70,9 @@ class Shapes:
     def objects(self, source: str, images: Images, declared: Sequence[str] = (), **changes: Any) -> Objects:
         """`declared` are classes that the file lists, with or without objects."""
         ids, label = factorise([*declared, *self._label])
-        if self._iou_type == "segm":
+        if self._wants("masks"):
             changes["masks"] = from_segmentations(self._outlines, lambda row: f"{source}, shape {row + 1}")
-        if self._iou_type == "obb":
+        if self._wants("corners"):
             changes["corners"] = np.array([_corners(outline) for outline in self._outlines]).reshape(-1, 8)
         for name in ("difficult", "crowd"):
             if self._stated[name]:

@@ -16,6 +16,7 @@ from apmeter.formats.locate.folders import is_picture
 from apmeter.formats.request import Request
 from apmeter.join.file_names import split_name
 from apmeter.parsing.files import as_path, read_json
+from apmeter.spelling import option
 
 UPLOAD_PREFIX = re.compile(r"(.*/)?upload/(\d+/)?[0-9a-f]{8}-")
 """What Label Studio puts before the name of an uploaded file."""
@@ -74,7 +75,7 @@ def _notices(version_counts: list[int], path: str, key: str, request: Request) -
         yield Notice(
             "images-without-labels",
             f"{path} has {counted(unlabelled, 'task')} that nobody labelled, so every detection there is a "
-            "false positive. To leave them out, list the other images with --images.",
+            f"false positive. To leave them out, list the other images with {option('images')}.",
         )
 
 

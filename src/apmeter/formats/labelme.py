@@ -38,7 +38,7 @@ def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Reque
     points = [float(value) for x, y in shape["points"] for value in (x, y)]
     if not math.isfinite(sum(points)):
         raise ValueError("a coordinate is NaN or infinite")
-    if kind == "mask" and request.iou_type == "segm":
+    if kind == "mask" and request.wants("masks"):
         raise ValueError("a mask shape can be scored only by its box: convert it to a polygon, or to COCO")
     if kind in ("rectangle", "mask"):
         # A rectangle may be drawn from any corner.

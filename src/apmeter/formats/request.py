@@ -1,11 +1,13 @@
 """What every reader is asked for."""
 
 from dataclasses import dataclass, field
-from typing import Literal, TypeAlias, cast
+from typing import Any, Literal, TypeAlias, cast
 
+from apmeter.base.geometries import GEOMETRIES, ShapeKind
 from apmeter.data.columns import BoxFormat, Objects
 from apmeter.errors import InputError
 from apmeter.options import BOX_FORMATS, COORDINATES, Options
+from apmeter.spelling import option
 
 Side: TypeAlias = Literal["truth", "predictions"]
 
@@ -27,24 +29,37 @@ class Request:
     def is_truth(self) -> bool:
         return self.side == "truth"
 
-    def flag(self, name: str) -> str:
-        """This side's spelling of a per-side option, for messages: --pred-format for "format"."""
-        return f"--{'truth' if self.is_truth else 'pred'}-{name}"
+    @property
+    def shape(self) -> ShapeKind:
+        return GEOMETRIES[self.iou_type]
+
+    def wants(self, column: str) -> bool:
+        return self.shape.column == column
+
+    def own(self, name: str) -> str:
+        """This side's name of a per-side option: pred_format for "format"."""
+        return f"{'truth' if self.is_truth else 'pred'}_{name}"
+
+    def flag(self, name: str, value: object = ...) -> str:
+        """That option, for messages."""
+        return option(self.own(name), value)
+
+    def given(self, name: str) -> Any:
+        return self.options.get(self.own(name))
 
     @property
     def forced_format(self) -> str | None:
-        return self.options.get("truth_format") if self.is_truth else self.options.get("pred_format")
+        return cast(str | None, self.given("format"))
 
     @property
     def forced_box_format(self) -> BoxFormat | None:
         """The layout that overrides whatever the format says."""
-        given = self.options.get("truth_box_format") if self.is_truth else self.options.get("pred_box_format")
-        return cast(BoxFormat | None, one_of(given, BOX_FORMATS, self.flag("box-format")))
+        return cast(BoxFormat | None, one_of(self.given("box_format"), BOX_FORMATS, self.flag("box_format")))
 
     @property
     def box_format(self) -> BoxFormat | None:
         """The user's layout for a format that leaves it open."""
-        shared = one_of(self.options.get("box_format"), BOX_FORMATS, "--box-format")
+        shared = one_of(self.options.get("box_format"), BOX_FORMATS, option("box_format"))
         return self.forced_box_format or cast(BoxFormat | None, shared)
 
     @property
@@ -52,8 +67,7 @@ class Request:
         """Whether the user says that the coordinates are fractions of the image; None if unsaid."""
         if self.scale is not None:
             return False
-        options = self.options
-        given = options.get("truth_coordinates") if self.is_truth else options.get("pred_coordinates")
+        given = self.given("coordinates")
         unit = one_of(given and given.replace("z", "s"), COORDINATES, self.flag("coordinates"))
         return None if unit is None else unit == "normalised"
 
@@ -62,7 +76,9 @@ class Request:
         """The number that stands for an image's whole width or height, if the user gives one."""
         scale = None if self.is_truth else self.options.get("pred_scale")
         if scale is not None and not 0 < scale < float("inf"):
-            raise InputError(f"--pred-scale must be above 0, such as 640 or 1000, not {scale}.", "bad-option")
+            raise InputError(
+                f"{option('pred_scale')} must be above 0, such as 640 or 1000, not {scale}.", "bad-option"
+            )
         return scale
 
 

@@ -151,7 +151,7 @@ def _require_alike(sides: Sequence[Objects], request: Request) -> None:
             raise InputError(
                 f"{sides[0].source} was read as {reading(sides[0])}, but {side.source} as "
                 f"{reading(side)}. Write all shards alike, or say what they are with "
-                f"{request.flag('box-format')} and {request.flag('coordinates')}.",
+                f"{request.flag('box_format')} and {request.flag('coordinates')}.",
                 "shards-differ",
             )
 

@@ -110,7 +110,7 @@ def _text_objects(rows: TextRows, listing: Listing, request: Request) -> Objects
         if looks_normalised(rows.numbers) and not request.forced_format:
             message = (
                 f"{listing.source} was read with each score {'after' if is_last else 'before'} its box. "
-                f"To say otherwise, pass {request.flag('format')} text (score first) or yolo (score last)."
+                f"To say otherwise, pass {request.flag('format', 'text')} (score first) or yolo (score last)."
             )
             notices = (Notice("score-column-inferred", message),)
 

@@ -16,6 +16,7 @@ from apmeter.formats.locate.splits import split_called
 from apmeter.formats.request import Request
 from apmeter.parsing.files import as_path, read_text
 from apmeter.parsing.xml import is_true, number, read_xml
+from apmeter.spelling import option
 
 
 def read_voc(source: object, request: Request) -> Objects:
@@ -80,14 +81,16 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
     if split is None and not main_sets:
         return listing, ()
     if split is None and not is_devkit:
-        message = f"Scored every XML file, though {folder} has {examples(main_sets, 10)}. See --split."
+        message = (
+            f"Scored every XML file, though {folder} has {examples(main_sets, 10)}. See {option('split')}."
+        )
         return listing, (Notice("split-chosen", message),) if len(main_sets) > 1 else ()
     if split is None and len(main_sets) == 1:
         split = main_sets[0]
     if split not in sets:
         raise InputError(
-            f"Choose the images to score with --split, from those in {folder}: {examples(main_sets, 10)}. "
-            "Or list them with --images.",
+            f"Choose the images to score with {option('split')}, from those in {folder}: "
+            f"{examples(main_sets, 10)}. Or list them with {option('images')}.",
             "need-split",
         )
     path = os.path.join(folder, f"{split}.txt")
@@ -96,10 +99,13 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
     if absent := [name for name in names if name not in listing.labels]:
         raise InputError(
             f"{path} lists {counted(len(absent), 'image')} with no XML file in {listing.source}: "
-            f"{examples(absent)}. Restore them, or list the images to score with --images.",
+            f"{examples(absent)}. Restore them, or list the images to score with {option('images')}.",
             "unknown-images",
         )
     if len(names) == len(listing.labels):
         return listing, ()
-    message = f"Scored the {len(names):,} of {len(listing.labels):,} images that {path} lists. See --split."
+    message = (
+        f"Scored the {len(names):,} of {len(listing.labels):,} images that {path} lists. See "
+        f"{option('split')}."
+    )
     return listing.only(names), () if request.options.get("split") else (Notice("split-chosen", message),)

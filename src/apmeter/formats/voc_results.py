@@ -11,6 +11,7 @@ from apmeter.formats.request import Request
 from apmeter.join.classes import class_names
 from apmeter.parsing.files import as_path
 from apmeter.parsing.text.rows import read_rows
+from apmeter.spelling import option
 
 DEVKIT_NAME = re.compile(r"(?:.*_)?det_(?P<split>[^_]+)_(?P<name>.+)")
 """comp4_det_test_cat, and the like with a salt after comp4 or without comp4."""
@@ -64,7 +65,9 @@ def _class_files(path: str, request: Request) -> dict[str, str]:
     splits = sorted({found["split"] for _, found in named})
     split = splits[0] if len(splits) == 1 else request.options.get("split")
     if split not in splits:
-        raise InputError(f"{path} has results for {examples(splits)}. Choose one with --split.", "need-split")
+        raise InputError(
+            f"{path} has results for {examples(splits)}. Choose one with {option('split')}.", "need-split"
+        )
     by_class: dict[str, str] = {}
     for file, found in named:
         if found["split"] == split:

@@ -19,6 +19,7 @@ from apmeter.integrations.torchmetrics_ious import OverlapLog
 from apmeter.options import BOX_FORMATS, Options
 from apmeter.protocols import COCO
 from apmeter.result import Result
+from apmeter.spelling import keywords, spelled
 from apmeter.stored.plain import from_state, to_state
 
 import_extra("torchmetrics", "torch", "MeanAveragePrecision")
@@ -97,7 +98,10 @@ class MeanAveragePrecision(Metric):
         self._add(self._states, preds, target)
 
     def compute(self) -> dict[str, Any]:
-        return self._figures(self._states, warn=True)
+        with spelled(
+            lambda options: "max_detection_thresholds" if "max_dets" in options else keywords(options)
+        ):
+            return self._figures(self._states, warn=True)
 
     def forward(self, preds: Sequence[Item], target: Sequence[Item]) -> dict[str, Any]:
         """Add a batch, and give its own figures."""
@@ -246,8 +250,7 @@ class MeanAveragePrecision(Metric):
     def _warn(self, result: Result) -> None:
         for notice in result.notices:
             if notice.code in WARNED_NOTICES and (notice.code != "over-cap" or self.warn_on_many_detections):
-                message = notice.message.replace("--max-dets", "max_detection_thresholds")
-                warnings.warn(f"apmeter [{notice.code}]: {message}", stacklevel=5)
+                warnings.warn(f"apmeter [{notice.code}]: {notice.message}", stacklevel=5)
 
 
 def _extended_summary(result: Result, overlaps: OverlapLog) -> dict[str, Any]:

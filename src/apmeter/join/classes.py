@@ -13,6 +13,7 @@ from apmeter.data.rows import chosen_classes, inverse, key_order, moved, used
 from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import ClassList
+from apmeter.spelling import option
 
 
 def class_names(classes: Classes) -> list[str]:
@@ -47,8 +48,9 @@ def with_names(objects: Objects, listed: ClassList) -> Objects:
     if numbers := [key for index in strays if isinstance(key := objects.classes.ids[index], int)]:
         raise InputError(
             f"{objects.source} has class numbers ({examples(sorted(numbers))}) that {listed.source} lacks: "
-            f"it numbers {counted(len(names), 'class')} from {min(listed_numbers)} to {max(listed_numbers)}. "
-            "Give the right list with --classes, or shift the predicted numbers with --class-offset.",
+            f"it numbers {counted(len(names), 'class')} from {min(listed_numbers)} to "
+            f"{max(listed_numbers)}. Give the right list with {option('classes')}, or shift the predicted "
+            f"numbers with {option('class_offset')}.",
             "class-not-listed",
         )
     for index in strays:
@@ -69,7 +71,7 @@ def sorted_classes(objects: Objects) -> Objects:
 def shifted(predictions: Objects, offset: int) -> Objects:
     if not is_numbered(predictions.classes):
         raise InputError(
-            f"--class-offset shifts class numbers, but {predictions.source} names its classes "
+            f"{option('class_offset')} shifts class numbers, but {predictions.source} names its classes "
             f"({examples(class_names(predictions.classes))}). Leave the option out.",
             "bad-option",
         )
@@ -179,8 +181,8 @@ def _the_one(truth: Objects, found: list[int], has_objects: list[bool], name: st
     if len(found) > 1:
         raise InputError(
             f"The class {quoted(name)} could be any of {len(found)} in {truth.source}, with the ids "
-            f"{examples(truth.classes.ids[place] for place in found)}. "
-            "Give them different names, or pass --join-classes-by id if both sides use the same ids.",
+            f"{examples(truth.classes.ids[place] for place in found)}. Give them different names, or pass "
+            f"{option('join_classes_by', 'id')} if both sides use the same ids.",
             "ambiguous-class",
         )
     return found[0]

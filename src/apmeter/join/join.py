@@ -26,6 +26,7 @@ from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.hints import Exclusions, Hints, ImageList
 from apmeter.join.images import ImageIndex, refuse_shared_places
 from apmeter.join.mismatches import refuse_unrelated_classes, unknown_classes, unknown_images
+from apmeter.spelling import option
 
 
 class Join:
@@ -91,7 +92,8 @@ class Join:
         elif not self.hints.image_key and self._index.stems_disagree(others, places):
             message = (
                 "The predicted image ids were taken for the truth's ids, but they also fit its file names, "
-                "which pair them differently. If they are file names, pass --join-images-by name."
+                "which pair them differently. If they are file names, pass "
+                f"{option('join_images_by', 'name')}."
             )
             notices.append(Notice("image-ids-fit-names", message))
         if MISSING not in places:
@@ -158,7 +160,7 @@ class Join:
         if numbered and not self.hints.images and len(image) and image.max() == MISSING:
             raise InputError(
                 f"{exclude.source} gives images by index ({examples(exclude.images)}), and the truth has "
-                "none of them. Pass --images with the 'name index' list.",
+                f"none of them. Pass {option('images')} with the 'name index' list.",
                 "unknown-images",
             )
         kept = (image != MISSING) & (label != MISSING)
@@ -192,7 +194,7 @@ def _only_listed(truth: Objects, listed: ImageList) -> tuple[Objects, Images]:
         raise InputError(
             f"{listed.source} lists {counted(len(absent), 'image')} that {truth.source} lacks: "
             f"{examples(names)}. The truth has {examples(all_names(truth.images))}. "
-            "Pass --images a list of the truth's images.",
+            f"Pass {option('images')} a list of the truth's images.",
             "unknown-images",
         )
     for place, index in enumerate(absent, len(truth.images)):
@@ -210,7 +212,7 @@ def _only_listed(truth: Objects, listed: ImageList) -> tuple[Objects, Images]:
 
 def _with_given_sizes(images: Images, given: Images) -> Images:
     """The user's sizes go before the file's own."""
-    places = np.array(ImageIndex(given, "--image-sizes").pair(images)[0], np.intp)
+    places = np.array(ImageIndex(given, option("image_sizes")).pair(images)[0], np.intp)
     sizes = np.full((len(images), 2), np.nan) if images.sizes is None else images.sizes.copy()
     if given.sizes is not None:
         sizes[places != MISSING] = given.sizes[places[places != MISSING]]

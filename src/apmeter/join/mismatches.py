@@ -7,6 +7,7 @@ from apmeter.data.columns import Classes, Objects
 from apmeter.errors import InputError, Notice
 from apmeter.join.classes import class_names, is_numbered, likely_offset
 from apmeter.join.file_names import MISSING, all_names
+from apmeter.spelling import option
 
 
 def unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> InputError:
@@ -16,13 +17,16 @@ def unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> 
         key if str(key) == name else (key, name)
         for key, name in zip(truth.images.ids, all_names(truth.images), strict=True)
     )
-    remedy = "Pass --unknown-images skip to leave them out, or --unknown-images empty if they hold nothing."
+    remedy = (
+        f"Pass {option('unknown_images', 'skip')} to leave them out, or {option('unknown_images', 'empty')} "
+        "if they hold nothing."
+    )
     if len(unknown) == len(others):
         remedy = "Check that both sides are of the same split, and name their images alike."
         if others.names and set(others.ids) <= set(truth.images.ids):
-            remedy = "The ids agree: if the names are wrong, pass --join-images-by id."
+            remedy = f"The ids agree: if the names are wrong, pass {option('join_images_by', 'id')}."
         elif isinstance(others.ids[0], int) and isinstance(next(iter(truth.images.ids), 0), str):
-            remedy = "If the numbers are indices, pass --images with a list of 'name index' lines."
+            remedy = f"If the numbers are indices, pass {option('images')} with a list of 'name index' lines."
     causes = (
         notice.message for notice in truth.notices if notice.code in ("split-chosen", "images-left-out")
     )
@@ -41,7 +45,7 @@ def unknown_classes(classes: Classes, others: Classes, lacking: list[int], given
         f"({examples(map(others.name, lacking), 10)}), left out of the mean."
     )
     if offset := likely_offset(classes, others):
-        message += f" If the numbers are shifted, pass --class-offset {given_offset + offset}."
+        message += f" If the numbers are shifted, pass {option('class_offset', given_offset + offset)}."
     return Notice("unknown-classes", message)
 
 
@@ -53,21 +57,23 @@ def refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[
     if is_numbered(theirs) and (from_zero or not any(isinstance(key, int) for key in ours.ids)):
         raise InputError(
             f"{predictions.source} numbers its classes ({examples(sorted(theirs.ids))}), and nothing says "
-            f"which of the truth's ({examples(class_names(ours))}) each number means. Pass --classes with "
-            "the names in the model's order, or --class-order alphabetical or contiguous if it is that.",
+            f"which of the truth's ({examples(class_names(ours))}) each number means. Pass "
+            f"{option('classes')} with the names in the model's order, or "
+            f"{option('class_order', 'alphabetical')} or contiguous if it is that.",
             "need-class-names",
         )
     if none_pair and is_numbered(ours) and not is_numbered(theirs):
         raise InputError(
             f"{truth.source} numbers its classes ({examples(ours.ids)}), and nothing says which of the "
             f"predicted ones ({examples(class_names(theirs))}) each number means. "
-            "Pass --classes with the names in the truth's order.",
+            f"Pass {option('classes')} with the names in the truth's order.",
             "need-class-names",
         )
     if none_pair and not is_numbered(theirs):
         raise InputError(
             f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
-            f"({examples(class_names(ours))}). Pass --classes with a list that relates them, "
-            "--join-classes-by id if only the names differ, or --as-is to score them as they are.",
+            f"({examples(class_names(ours))}). Pass {option('classes')} with a list that relates them, "
+            f"{option('join_classes_by', 'id')} if only the names differ, or {option('as_is')} to score "
+            "them as they are.",
             "unknown-classes",
         )

@@ -7,6 +7,7 @@ from typing import Any
 from apmeter.errors import InputError
 from apmeter.join.file_names import DEEPEST
 from apmeter.parsing.files import read_text, suffix_of
+from apmeter.spelling import option
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".data")
 LONGEST_YAML = 1_000_000
@@ -39,7 +40,7 @@ def _parse_yaml(text: str, path: str) -> object:
 
     too_large = InputError(
         f"{path} is past the limits for YAML: {LONGEST_YAML:,} characters, {DEEPEST_YAML} levels and "
-        f"{MOST_ALIASES} aliases. Put a very long class list in a text file, and pass --classes.",
+        f"{MOST_ALIASES} aliases. Put a very long class list in a text file, and pass {option('classes')}.",
         "too-large",
     )
     if len(text) > LONGEST_YAML:

@@ -9,13 +9,13 @@ import numpy as np
 from apmeter.analysis.curves import CLASSIC_RULES, CurveValue
 from apmeter.analysis.explanation import Detection, Explanation
 from apmeter.analysis.operating_points import check_count
-from apmeter.analysis.reasons import overlap_name
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.base.phrases import counted
 from apmeter.errors import InputError
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable, printable, show
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance, sources
+from apmeter.spelling import option
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -34,7 +34,7 @@ class ShownExplanation(Explanation, Shown):
 
     def showing(self, top: int | None) -> "ShownExplanation":
         if top is not None:
-            check_count(top, "--top")
+            check_count(top, option("top"))
         self.top = top and int(top)
         return self
 
@@ -83,7 +83,7 @@ class ShownExplanation(Explanation, Shown):
                 rows.append(GAP + [""] * 9)
             shown = (row.rank, row.image, row.score, row.iou, row.verdict)
             rows.append([*shown, row.tp, row.fp, row.precision, row.recall, row.reason])
-        measure = overlap_name(self.lane.protocol)
+        measure = self.lane.protocol.shape.measure
         header = ("K", "Image", "Score", measure, "Verdict", "TP", "FP", "Precision@K", "Recall@K", "Reason")
         return TextTable(header, rows)
 
@@ -184,7 +184,7 @@ class ShownExplanation(Explanation, Shown):
             blocks += [
                 f"{step}. Do the same at each threshold. The class's AP is their mean.",
                 TextTable(
-                    (overlap_name(protocol), "AP"), [*rows, ["mean", evaluation.per_class[self.name].ap]]
+                    (protocol.shape.measure, "AP"), [*rows, ["mean", evaluation.per_class[self.name].ap]]
                 ),
             ]
             step += 1

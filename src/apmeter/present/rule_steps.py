@@ -90,5 +90,5 @@ def walk_dict(walk: Walk) -> dict[str, Any]:
             for step in walk.steps
         ],
         "note": ORDER_MATTERS,
-        "notices": [vars(notice) for notice in walk.notices],
+        "notices": [notice.to_dict() for notice in walk.notices],
     }

@@ -5,7 +5,6 @@ from abc import ABC, abstractmethod
 from typing import Any
 
 from apmeter.analysis.at_threshold import AtThreshold
-from apmeter.analysis.reasons import overlap_name
 from apmeter.engine.evaluation import Evaluation
 from apmeter.present.blocks import TextTable, blocks_html, blocks_text, json_ready, printable
 from apmeter.present.summary import FORMAT_VERSION
@@ -43,12 +42,12 @@ def shortened(text: str, longest: int) -> str:
 
 def overlap_of(lane: AtThreshold) -> str:
     """Such as "IoU 0.5"."""
-    return f"{overlap_name(lane.protocol)} {lane.iou:g}"
+    return f"{lane.protocol.shape.measure} {lane.iou:g}"
 
 
 def provenance(evaluation: Evaluation) -> dict[str, Any]:
     """The JSON keys that say what a figure rests on."""
-    return {"notices": [vars(notice) for notice in evaluation.notices], "signature": evaluation.signature}
+    return {"notices": [notice.to_dict() for notice in evaluation.notices], "signature": evaluation.signature}
 
 
 def sources(evaluation: Evaluation) -> list[str]:

@@ -10,7 +10,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
 from apmeter.present.blocks import Cell, TextTable, blocks_html, blocks_text, json_ready, printable
-from apmeter.protocols.descriptions import FREQUENCIES, SHAPES
+from apmeter.protocols.descriptions import FREQUENCIES
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
 
@@ -27,7 +27,7 @@ def headline(evaluation: Evaluation) -> str:
         counted(int(scores.truth_counts[:, 0].sum()), "object") + " to find",
         counted(int(scores.detection_counts.sum()), "detection"),
     )
-    return printable(f"Protocol {protocol.name}, {SHAPES[protocol.iou_type]}: {', '.join(amounts)}")
+    return printable(f"Protocol {protocol.name}, {protocol.shape.noun}: {', '.join(amounts)}")
 
 
 def figure_table(evaluation: Evaluation) -> TextTable:
@@ -42,7 +42,7 @@ def figure_table(evaluation: Evaluation) -> TextTable:
 def _meaning(named: NamedFigure, protocol: Protocol) -> str:
     figure = named.figure
     thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
-    overlap = f"{'OKS' if protocol.iou_type == 'keypoints' else 'IoU'} {spell('thresholds', thresholds)}"
+    overlap = f"{protocol.shape.measure} {spell('thresholds', thresholds)}"
     parts = [f"{figure.over_classes} {'AP' if figure.measure == 'ap' else 'recall'} at {overlap}"]
     if protocol.small_object_margin:
         parts.append("lower for small objects")
@@ -136,7 +136,7 @@ def summary_dict(evaluation: Evaluation) -> dict[str, Any]:
                 for name, result in evaluation.per_class.items()
             },
             "joined": evaluation.scene.joined if evaluation.scene else None,
-            "notices": [vars(notice) for notice in evaluation.notices],
+            "notices": [notice.to_dict() for notice in evaluation.notices],
             "signature": evaluation.signature,
         }
     )

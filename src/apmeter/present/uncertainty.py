@@ -100,7 +100,7 @@ class ShownComparison(Comparison, Shown):
         ]
 
     def _data(self) -> dict[str, Any]:
-        notices = [{"model": model, **vars(notice)} for model, notice in self._notices()]
+        notices = [{"model": model, **notice.to_dict()} for model, notice in self._notices()]
         return _figures(self) | {"notices": notices, "signature": self.a.signature}
 
 

@@ -9,6 +9,7 @@ from apmeter.errors import InputError
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
 from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
 from apmeter.protocols.rules import Band, Protocol
+from apmeter.spelling import option
 
 MOST_BANDS = 16
 MOST_CAPS = 100
@@ -30,11 +31,11 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
     if changes["iou_type"] == "keypoints":
         changes["sigmas"] = protocol.sigmas or COCO_KEYPOINTS.sigmas
     if (sigmas := options.get("sigmas")) is not None:
-        changes["sigmas"] = _numbers(sigmas, "--sigmas")
+        changes["sigmas"] = _numbers(sigmas, option("sigmas"))
     if (iou := options.get("iou")) is not None:
-        protocol = _with_thresholds(protocol, tuple(sorted(set(_numbers(iou, "--iou")))))
+        protocol = _with_thresholds(protocol, tuple(sorted(set(_numbers(iou, option("iou"))))))
     if (max_dets := options.get("max_dets")) is not None:
-        changes["max_dets"] = _caps(protocol, _numbers(max_dets, "--max-dets"))
+        changes["max_dets"] = _caps(protocol, _numbers(max_dets, option("max_dets")))
     if (size_bands := options.get("size_bands")) is not None:
         named = (Band(name, float(low), float(high)) for name, (low, high) in size_bands.items())
         changes["bands"] = (*protocol.bands[:1], *named)
@@ -68,7 +69,9 @@ def _numbers(values: Any, option: str) -> tuple[float, ...]:
 
 
 def _caps(protocol: Protocol, given: tuple[float, ...]) -> tuple[int, ...]:
-    _require(all(cap.is_integer() for cap in given), f"--max-dets takes whole numbers, not {given}.")
+    _require(
+        all(cap.is_integer() for cap in given), f"{option('max_dets')} takes whole numbers, not {given}."
+    )
     caps = {int(cap) for cap in given}
     if len(given) == 1:
         caps.update(cap for cap in protocol.max_dets[:-1] if cap < given[0])
@@ -85,23 +88,26 @@ def _check(protocol: Protocol) -> None:
     thresholds, caps, levels = protocol.thresholds, list(protocol.max_dets), list(protocol.integration.levels)
     _require(
         0 < len(thresholds) <= MOST_THRESHOLDS and all(0 <= value <= 1 for value in thresholds),
-        f"--iou takes up to {MOST_THRESHOLDS} thresholds from 0 to 1, such as 0.5, not {list(thresholds)}.",
+        f"{option('iou')} takes up to {MOST_THRESHOLDS} thresholds from 0 to 1, such as 0.5, not "
+        f"{list(thresholds)}.",
     )
     _require(
         len(caps) <= MOST_CAPS and caps == sorted(set(caps)) and all(0 < cap < 2**31 for cap in caps),
-        f"--max-dets takes up to {MOST_CAPS} rising counts from 1 to 2147483647, not {caps}.",
+        f"{option('max_dets')} takes up to {MOST_CAPS} rising counts from 1 to 2147483647, not {caps}.",
     )
     _require(
         0 < len({band.name for band in protocol.bands}) == len(protocol.bands) <= MOST_BANDS
         and all(band.low <= band.high for band in protocol.bands),
-        f"--size-bands takes up to {MOST_BANDS - 1} bands, each from a lower area to a higher one, "
+        f"{option('size_bands')} takes up to {MOST_BANDS - 1} bands, each from a lower area to a higher one, "
         "and each with a name of its own other than 'all'.",
     )
     _require(
         levels == sorted(levels) and all(0 <= level <= 1 for level in levels),
-        "An integration's levels must rise from 0 to 1.",
+        f"An integration's {option('levels')} must rise from 0 to 1.",
     )
-    _require(all(0 < sigma < np.inf for sigma in protocol.sigmas), "Each of --sigmas must be above 0.")
+    _require(
+        all(0 < sigma < np.inf for sigma in protocol.sigmas), f"Each of {option('sigmas')} must be above 0."
+    )
     _require(bool(protocol.figures), "A protocol needs at least one figure.")
 
 

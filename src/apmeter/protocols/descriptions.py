@@ -7,7 +7,6 @@ from typing import NamedTuple
 from apmeter.protocols.rules import Protocol, Treatment
 from apmeter.protocols.signature import spell
 
-SHAPES = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "oriented boxes"}
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
 TREATMENTS: dict[Treatment, tuple[str, str]] = {
     "ordinary": ("ordinary", "must be found like any other"),
@@ -45,7 +44,7 @@ def _flag(title: str, field: str, subject: str) -> Rule:
 
 
 def _shapes(protocol: Protocol) -> Wording:
-    shapes = SHAPES[protocol.iou_type]
+    shapes = protocol.shape.noun
     sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
     return Wording(shapes, f"Overlap is measured between {shapes}{sigmas}.")
 

@@ -6,6 +6,8 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from apmeter.base.geometries import GEOMETRIES, ShapeKind
+
 IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb"]
 
 Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "dropped"]
@@ -132,3 +134,7 @@ class Protocol:
     integration: Integration = ALL_POINTS
     figures: tuple[Figure, ...] = (Figure("mAP"),)
     """The first is the headline figure."""
+
+    @property
+    def shape(self) -> ShapeKind:
+        return GEOMETRIES[self.iou_type]

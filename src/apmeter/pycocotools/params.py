@@ -14,6 +14,7 @@ from apmeter.errors import InputError
 from apmeter.protocols import COCO, COCO_KEYPOINTS
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Band, IouType, Protocol
+from apmeter.spelling import spelled
 
 IOU_TYPES = ("bbox", "segm", "keypoints")
 ANY_CATEGORY = -1
@@ -156,19 +157,14 @@ def _protocol(
         federated=federated,
         integration=replace(COCO.integration, levels=levels),
     )
-    try:
+    with spelled(lambda options: ", ".join(f"params.{_SETTINGS.get(name, name)}" for name in options)):
         return choose_protocol(protocol, None, {})
-    except InputError as error:
-        message = str(error)
-        for option, setting in _SETTINGS.items():
-            message = message.replace(option, f"params.{setting}")
-        raise InputError(message, error.code) from None
 
 
 _SETTINGS = {
-    "--iou": "iouThrs",
-    "--max-dets": "maxDets",
-    "--size-bands": "areaRng",
-    "--sigmas": "kpt_oks_sigmas",
-    "An integration's levels": "recThrs",
+    "iou": "iouThrs",
+    "max_dets": "maxDets",
+    "size_bands": "areaRng",
+    "sigmas": "kpt_oks_sigmas",
+    "levels": "recThrs",
 }

@@ -34,6 +34,7 @@ from apmeter.result import Result
 from apmeter.shards import tasks
 from apmeter.shards.plan import ShardPlan
 from apmeter.shards.runner import Handle, Runner, local_runner
+from apmeter.spelling import in_use
 
 MOST_BYTES_AT_ONCE = 128 << 20
 """Without a cluster, shards up to this size are scored as one file, which keeps every analysis open."""
@@ -55,7 +56,7 @@ def evaluate_shards(
         session = dask_runner(client)
         threads = options.get("threads") or 1  # A worker runs as many tasks at once as it has threads.
         truth, predictions, options = absolute(truth), absolute(predictions), for_workers(options)
-    job = tasks.Job(protocol, options, threads)
+    job = tasks.Job(protocol, options, threads, in_use.get())
     with session as runner:
         sides = _read(runner, job, [truth, predictions])
         if client is None and sum(side.catalogue.nbytes for side in sides) <= MOST_BYTES_AT_ONCE:

@@ -29,6 +29,7 @@ from apmeter.join.join import Join
 from apmeter.options import Options
 from apmeter.pipeline import load_side, load_sides
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import Spelling
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,11 +39,12 @@ class Job:
     protocol: Protocol
     options: Options
     threads: int
+    spelling: Spelling
 
     @property
     def traces_rows(self) -> bool:
         """Origins break ties by file order, and name the record of a shape that the engine refuses."""
-        return self.protocol.score_tie == "file" or self.protocol.iou_type != "bbox"
+        return self.protocol.score_tie == "file" or not self.protocol.shape.is_box
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,6 +7,7 @@ from typing import NamedTuple, Self, get_args
 import numpy as np
 
 from apmeter.base.arrays import Floats
+from apmeter.base.geometries import GEOMETRIES
 from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
 from apmeter.checks.misreading.trial_images import MATCH, TrialImages
 from apmeter.data.boxes import to_xyxy
@@ -35,10 +36,10 @@ FAR_MORE = 2
 
 def coordinates(objects: Objects, iou_type: str) -> Floats:
     """Each row's coordinates. Masks have none to speak of."""
-    column = {"bbox": objects.boxes, "obb": objects.corners, "keypoints": objects.keypoints}.get(iou_type)
-    if column is None or not len(column):
+    column = getattr(objects, GEOMETRIES[iou_type].column)
+    if not isinstance(column, np.ndarray) or not len(column):
         return np.empty((0, 4))
-    return column[:, :, :2].reshape(len(column), -1) if iou_type == "keypoints" else column
+    return column[:, :, :2].reshape(len(column), -1) if column.ndim == 3 else column
 
 
 def are_fractions(numbers: Floats) -> bool:

@@ -88,7 +88,7 @@ def diagnose_truth(truth: Objects, protocol: Protocol) -> Diagnosis | None:
     present = unscaled.in_unit(truth.normalised)
     with np.errstate(all="ignore"):
         better = box_readings.in_evident_units(Readings(present, present), bool(protocol.pixel)).truth
-        fitting = better.fitting_layout() if protocol.iou_type == "bbox" else None
+        fitting = better.fitting_layout() if protocol.shape.is_box else None
     change = SideChange(True, truth.source, present, fitting or better)
     return Diagnosis(truth.source, [change]) if change.new_layout or change.new_unit else None
 
@@ -105,7 +105,7 @@ class _Trial:
         self.better = box_readings.in_evident_units(self.present, bool(protocol.pixel))
         self.pairs: Pairs | None = None
         """Under the better reading. None where that can't be tried."""
-        if protocol.iou_type != "bbox":
+        if not protocol.shape.is_box:
             self.pairs = self.present_pairs = None if self.changes() else _shape_pairs(sample, protocol)
         elif self.better == self.present or self.better.truth.has_sizes:
             self.present_pairs = self.present.pairs(sample)

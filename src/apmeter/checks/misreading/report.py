@@ -10,6 +10,7 @@ from apmeter.errors import InputError, Notice
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 CLASS_ERRORS = ("need-class-names", "class-not-listed")
 
@@ -50,7 +51,9 @@ def _refuse(diagnosis: Diagnosis | None, hints: Hints) -> tuple[Notice, ...]:
         return ()
     found, remedy = finding(diagnosis), option_remedy(diagnosis, hints)
     if not hints.as_is:
-        raise InputError(f"{found.message} {remedy}. To score the input as it is, pass --as-is.", found.code)
+        raise InputError(
+            f"{found.message} {remedy}. To score the input as it is, pass {option('as_is')}.", found.code
+        )
     return (Notice(found.code, f"Scored as it is, as asked. {found.message} {remedy} to correct that."),)
 
 

@@ -10,6 +10,7 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import BoxFormat, Objects
 from apmeter.errors import InputError
+from apmeter.spelling import option
 
 Measure: TypeAlias = Callable[[Indices, Indices, Flags, float], Floats]
 """`measure(prediction_rows, truth_rows, is_region, floor)` gives the overlap of each listed pair.
@@ -54,7 +55,7 @@ def require_pixels(objects: Objects, shapes: str) -> None:
     if objects.normalised and len(objects):
         raise InputError(
             f"{objects.source} has normalised coordinates, and {shapes} are compared in pixels. "
-            "Give the images' sizes with --image-sizes.",
+            f"Give the images' sizes with {option('image_sizes')}.",
             "need-image-sizes",
         )
 

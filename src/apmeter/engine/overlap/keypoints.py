@@ -10,6 +10,7 @@ from apmeter.engine.overlap.geometry import Extents, Geometry, box_areas, first_
 from apmeter.engine.overlap.keypoints_kernel import Poses, survey
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 SURVEY_ROWS = 16384
 NOT_FINITE = "its keypoints are missing, NaN or infinite. Give each point as numbers"
@@ -64,14 +65,15 @@ def _points(objects: Objects, count: int) -> Floats:
         return np.empty((0, count, 3))
     if objects.keypoints is None or not objects.keypoints.size:
         raise InputError(
-            f"{objects.source} has no keypoints, and --iou-type keypoints compares them. "
-            "Give a file that has them, or use --iou-type bbox.",
+            f"{objects.source} has no keypoints, and {option('iou_type', 'keypoints')} compares them. "
+            f"Give a file that has them, or use {option('iou_type', 'bbox')}.",
             "missing-geometry",
         )
     if objects.keypoints.shape[1] != count:
         raise InputError(
             f"{objects.describe(0)}: it has {objects.keypoints.shape[1]} keypoints, but there are {count} "
-            "sigmas. Both sides need the same skeleton, and --sigmas one value for each of its points.",
+            f"sigmas. Both sides need the same skeleton, and {option('sigmas')} one value for each of its "
+            "points.",
             "keypoint-count",
         )
     require_pixels(objects, "keypoints")

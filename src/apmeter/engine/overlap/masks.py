@@ -30,6 +30,7 @@ from apmeter.engine.overlap.geometry import (
 from apmeter.engine.overlap.masks_kernel import MaskColumn, measure_pairs
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 SURVEY_ROWS = 4096
 
@@ -82,7 +83,8 @@ def _present_masks(objects: Objects, is_truth: bool) -> Masks:
     refuse(
         objects,
         missing,
-        "there is no mask, and --iou-type segm compares masks. Add a segmentation, or use --iou-type bbox",
+        f"there is no mask, and {option('iou_type', 'segm')} compares masks. Add a segmentation, or use "
+        f"{option('iou_type', 'bbox')}",
         "missing-geometry",
     )
     require_pixels(objects, "masks")

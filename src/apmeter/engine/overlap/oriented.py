@@ -10,6 +10,7 @@ from apmeter.engine.overlap.geometry import Extents, Geometry, box_corners, firs
 from apmeter.engine.overlap.oriented_kernel import SELF_CROSSING, Clipper, Quadrilaterals, survey
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 SURVEY_ROWS = 32768
 FARTHEST_CORNER = 1e15
@@ -20,8 +21,9 @@ def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     sides = (scene.truth, scene.predictions)
     if all(len(side) and side.corners is None for side in sides):
         raise InputError(
-            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and --iou-type obb "
-            "compares them. Give each box's four corners, or use --iou-type bbox.",
+            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and "
+            f"{option('iou_type', 'obb')} compares them. Give each box's four corners, or use "
+            f"{option('iou_type', 'bbox')}.",
             "missing-geometry",
         )
     truth, truth_boxes, truth_areas = _survey(scene.truth, threads)

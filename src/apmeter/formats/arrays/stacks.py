@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from apmeter.base.geometries import ShapeKind
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.masks.column import Masks, concatenate_masks, from_bitmaps, from_segmentations
 from apmeter.errors import InputError
@@ -41,7 +42,6 @@ COLUMNS = {
     "area": Column("area"),
     "num_keypoints": Column("keypoint_count"),
 }
-SHAPE_KEYS = {"bbox": "boxes", "segm": "masks", "keypoints": "keypoints", "obb": "corners"}
 TRUTH_KEYS = ("iscrowd", "difficult", "ignore", "area")
 CLASS_LIST_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
 
@@ -61,9 +61,7 @@ class Stack(NamedTuple):
 
 def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
     present: set[str] = set().union(*items)
-    required, optional = _keys(
-        request.is_truth, request.iou_type, bool(request.options.get("class_agnostic"))
-    )
+    required, optional = _keys(request.is_truth, request.shape, bool(request.options.get("class_agnostic")))
     keys = [*required, *filter(present.__contains__, optional)] or ["labels"]
     by_key = _transposed(items, keys)
     lengths = list(map(_lengths, by_key))
@@ -76,7 +74,7 @@ def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
             column = _at_once(values, key, counts)
             columns[key] = _one_by_one(values, key, counts, where) if column is None else column
     masks = class_lists = None
-    if request.iou_type == "segm":
+    if request.wants("masks"):
         masks = concatenate_masks(
             [_masks(item["masks"], where(i)) for i, item in enumerate(items) if counts[i]]
         )
@@ -103,16 +101,14 @@ def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
 
 
 @cache
-def _keys(is_truth: bool, iou_type: str, class_agnostic: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
+def _keys(is_truth: bool, shape: ShapeKind, class_agnostic: bool) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """The keys that an image with objects must have, and the others that matter."""
-    required, optional = [SHAPE_KEYS[iou_type]], []
-    if iou_type == "obb":  # An upright box may stand for its corners.
-        required, optional = [], ["corners"]
-    if iou_type != "bbox":
+    required, optional = ([], [shape.column]) if shape.box_will_do else ([shape.column], [])
+    if not shape.is_box:
         optional.append("boxes")
     (optional if class_agnostic else required).insert(0, "labels")
     if is_truth:
-        optional += [*TRUTH_KEYS, *["num_keypoints"] * (iou_type == "keypoints")]
+        optional += [*TRUTH_KEYS, *["num_keypoints"] * (shape.column == "keypoints")]
     else:
         required.append("scores")
     return tuple(required), tuple(optional)

@@ -51,16 +51,15 @@ def annotation_fields(request: Request) -> list[Field]:
         fields += [Field("iscrowd", FieldKind.FLAG), Field("ignore", FieldKind.FLAG)]
     else:
         fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
-    if request.iou_type == "segm":
-        fields.append(Field("segmentation", FieldKind.MASK))
-    elif request.iou_type == "keypoints":
-        fields += [
+    shapes = {
+        "segmentation": [Field("segmentation", FieldKind.MASK)],
+        "keypoints": [
             Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2),
             Field("num_keypoints", FieldKind.NUMBER),
-        ]
-    elif request.iou_type == "obb":
-        fields.append(Field("poly", FieldKind.VECTOR, 8))
-    return fields
+        ],
+        "poly": [Field("poly", FieldKind.VECTOR, 8)],
+    }
+    return fields + shapes.get(request.shape.field, [])
 
 
 def read_sections(path: Any, request: Request) -> Sections:

@@ -25,11 +25,11 @@ LINE_FORMS = [
 HEADER_WORDS = {"index", "id", "wnid", "name", "class", "label", "labelname", "displayname"}
 
 
-def read_class_list(source: object, option: str = "--classes") -> ClassList:
+def read_class_list(source: object, name: str = "The class list") -> ClassList:
     """From a file, a sequence of names, or a mapping from number to name."""
     if isinstance(source, Iterable) and not isinstance(source, str):
-        return _from_value(source if isinstance(source, Mapping) else list(source), option)
-    path = as_path(source, option)
+        return _from_value(source if isinstance(source, Mapping) else list(source), name)
+    path = as_path(source, name)
     suffix = suffix_of(path)
     if suffix in SETTINGS_SUFFIXES:
         return classes_of_settings(read_settings(path), path) or _from_value(None, path)

@@ -22,6 +22,7 @@ from apmeter.join.images import ImageIndex
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
 from apmeter.parsing.files import as_path
 from apmeter.parsing.keys import factorise
+from apmeter.spelling import option
 
 IMAGE_ROLES, CLASS_ROLES = ("image_id", "image"), ("class", "class_id")
 
@@ -30,15 +31,15 @@ def with_image_labels(truth: Objects, options: Options) -> Objects:
     """The truth with whatever --image-labels and --hierarchy name."""
     labels, hierarchy, lineage = options.get("image_labels"), options.get("hierarchy"), None
     if hierarchy not in (None, NO_HIERARCHY):
-        path = as_path(hierarchy, "--hierarchy")
+        path = as_path(hierarchy, option("hierarchy"))
         truth, lineage = with_lineage(truth, read_hierarchy(path), path)
     if labels not in (None, EVERY_CLASS_VERIFIED):
-        truth = _with_labels(truth, as_path(labels, "--image-labels"), lineage)
+        truth = _with_labels(truth, as_path(labels, option("image_labels")), lineage)
     return lineage.expand_objects(truth) if lineage else truth
 
 
 def _with_labels(truth: Objects, path: str, lineage: Lineage | None) -> Objects:
-    table = load_table(path, "--image-labels", _is_label_table)
+    table = load_table(path, option("image_labels"), _is_label_table)
     if not _is_label_table(table.header):
         raise InputError(
             f"{path} needs the columns ImageID, LabelName and Confidence, and no boxes. "

@@ -14,11 +14,11 @@ from apmeter.parsing.files import as_path, read_text, walk
 from apmeter.parsing.keys import text_key
 
 
-def read_image_list(source: object) -> ImageList:
+def read_image_list(source: object, name: str) -> ImageList:
     """Ids or names: in memory, one a line with or without ImageNet's index, or a folder's pictures."""
     if isinstance(source, Iterable) and not isinstance(source, str):
-        return _listed("--images", [as_key(value) for value in source])
-    path = as_path(source, "--images")
+        return _listed(name, [as_key(value) for value in source])
+    path = as_path(source, name)
     if os.path.isdir(path):
         return _listed(path, [file for file in walk(path) if is_picture(file)])
     lines = list(dict.fromkeys(line for _, line in _lines(path)))
@@ -33,8 +33,8 @@ def read_image_list(source: object) -> ImageList:
     return _listed(path, [text_key(line) for line in lines])
 
 
-def read_exclusions(source: object) -> Exclusions:
-    path = as_path(source, "--exclude")
+def read_exclusions(source: object, name: str) -> Exclusions:
+    path = as_path(source, name)
     images, classes = [], []
     for number, line in _lines(path):
         fields = line.replace(",", " ").replace(";", " ").split(maxsplit=1)
@@ -47,20 +47,20 @@ def read_exclusions(source: object) -> Exclusions:
     return Exclusions(path, images, classes)
 
 
-def read_image_sizes(source: object) -> Images:
+def read_image_sizes(source: object, name: str) -> Images:
     """From a mapping of name to (width, height), a folder of pictures, or a table."""
     if isinstance(source, Mapping):
         try:
             sizes = np.array(list(source.values()), np.float64).reshape(len(source), 2)
         except (TypeError, ValueError):
-            raise InputError("--image-sizes must map each name to (width, height).", "bad-option") from None
-        return _sized("--image-sizes", Images([as_key(name) for name in source], sizes=sizes))
-    path = as_path(source, "--image-sizes")
+            raise InputError(f"{name} must map each name to (width, height).", "bad-option") from None
+        return _sized(name, Images([as_key(key) for key in source], sizes=sizes))
+    path = as_path(source, name)
     if os.path.isdir(path):
         from apmeter.parsing.picture_sizes import picture_sizes
 
         names = list(filter(is_picture, walk(path)))
-        return Images(names, sizes=picture_sizes([os.path.join(path, name) for name in names]))
+        return Images(names, sizes=picture_sizes([os.path.join(path, file) for file in names]))
     from apmeter.formats.lists.size_table import read_size_table
 
     return _sized(path, read_size_table(path))

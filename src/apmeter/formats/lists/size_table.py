@@ -12,11 +12,12 @@ from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.roles import find_roles, size_roles
 from apmeter.formats.table.sources import load_table
 from apmeter.parsing.keys import is_blank
+from apmeter.spelling import option
 
 
 def read_size_table(path: str) -> Images:
     """name, width and height, with those headings or with none."""
-    table = load_table(path, "--image-sizes", _is_size_table, unheaded=("name", "width", "height"))
+    table = load_table(path, option("image_sizes"), _is_size_table, unheaded=("name", "width", "height"))
     if not _is_size_table(table.header):
         found = examples(table.header, 12)
         raise InputError(

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from apmeter.base.phrases import examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
+from apmeter.spelling import option
 
 SPLITS = {"val": "val", "valid": "val", "validation": "val", "test": "test", "train": "train"}
 """Each spelling's split."""
@@ -30,10 +31,12 @@ def choose_split(present: Sequence[str], source: str, request: Request) -> tuple
     if len(found) != 1:
         raise InputError(
             f"{source} has {'more than one' if found else 'no'} {quoted(wanted)} split. "
-            f"Pass --split with one that it has: {examples(present, 10)}.",
+            f"Pass {option('split')} with one that it has: {examples(present, 10)}.",
             "need-split",
         )
-    message = f"Read the {found[0]} split of {source}, which has {examples(present, 10)}. See --split."
+    message = (
+        f"Read the {found[0]} split of {source}, which has {examples(present, 10)}. See {option('split')}."
+    )
     return found[0], () if asked else (Notice("split-chosen", message),)
 
 

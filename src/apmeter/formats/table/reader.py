@@ -75,15 +75,15 @@ def table_objects(table: InputTable, request: Request) -> Objects:
         )
     if box is CORNERS:
         columns["corners"], boxes = boxes, boxes_around(boxes)
-    elif request.iou_type == "obb" and (angle := next(filter(is_angle, table.header), None)):
+    elif request.wants("corners") and (angle := next(filter(is_angle, table.header), None)):
         raise InputError(
             f"{table.source} turns its boxes by {quoted(angle)}, whose unit and direction differ from "
             "tool to tool. Give the corners, as x1, y1 ... x4, y4.",
             "missing-column",
         )
-    if request.iou_type == "segm" and "segmentation" in table.columns:
+    if request.wants("masks") and "segmentation" in table.columns:
         columns["masks"] = _masks(table)
-    if request.iou_type == "keypoints" and "keypoints" in table.columns:
+    if request.wants("keypoints") and "keypoints" in table.columns:
         with record(f"{table.source}, keypoints"):
             columns["keypoints"] = cells.lists("keypoints").reshape(len(boxes), -1, 3)
     images = Images(

@@ -49,9 +49,7 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
 def with_data_set(objects: Objects, data_set: DataSet, request: Request) -> Objects:
     """With the class names, notices and picture sizes that lie around the label files."""
     objects = replace(objects, notices=(*data_set.notices, *objects.notices))
-    overridden = (
-        request.options.get("truth_classes") if request.is_truth else request.options.get("pred_classes")
-    )
+    overridden = request.given("classes")
     shifted = not request.is_truth and request.options.get("class_offset")
     if data_set.classes and objects.classes.first_index is not None and overridden is None and not shifted:
         objects = with_names(objects, data_set.classes)
@@ -63,7 +61,9 @@ def with_data_set(objects: Objects, data_set: DataSet, request: Request) -> Obje
 
 
 def _refuse_pixels(rows: TextRows, request: Request) -> None:
-    fault = f"YOLO's numbers are fractions from 0 to 1. For pixels, pass {request.flag('coordinates')} pixels"
+    fault = (
+        f"YOLO's numbers are fractions from 0 to 1. For pixels, pass {request.flag('coordinates', 'pixels')}"
+    )
     if len(rows) and max(rows.numbers.max(), -rows.numbers.min()) > LARGEST_FRACTION:
         rows.refuse(np.maximum.reduceat(np.abs(rows.numbers), rows.offsets[:-1]) > LARGEST_FRACTION, fault)
 
@@ -82,17 +82,17 @@ def _keypoint_shape(rows: TextRows, data_set: DataSet, request: Request) -> tupl
     if request.is_truth and extra % 3 == 0:
         visibility = rows.columns(4, extra)[:, 2::3]
         # A polygon can lie along the image's edge, at 0 or 1.
-        no_polygon = extra % 2 or request.iou_type == "keypoints" or visibility.max() == 2
+        no_polygon = extra % 2 or request.wants("keypoints") or visibility.max() == 2
         if no_polygon and np.isin(visibility, (0, 1, 2)).all():
             return extra // 3, 3
     for width in (3, 2):
         if (
-            request.iou_type != "obb"
+            not request.wants("corners")
             and extra % width == 0
             and _are_inside_a_box(rows, extra // width, width)
         ):
             return extra // width, width
-    if request.iou_type != "keypoints":
+    if not request.wants("keypoints"):
         return None
     return (extra // 3, 3) if extra % 3 == 0 and not request.is_truth else (extra // 2, 2)
 
@@ -139,10 +139,10 @@ def _boxes_and_polygons(rows: TextRows, request: Request) -> dict[str, Any]:
         points = np.delete(rows.numbers, rows.offsets[1:] - 1) if scored else rows.numbers
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         columns["boxes"] = np.where(is_polygon[:, None], _bounds(points, offsets), columns["boxes"])
-        if request.iou_type == "segm":
+        if request.wants("masks"):
             rows.refuse(~is_polygon, "a mask run needs a polygon on every line", "missing-geometry")
             columns["masks"] = from_polygons(points, offsets)
-    if request.iou_type == "obb":
+    if request.wants("corners"):
         rows.refuse(is_polygon & (lengths != 8), "an oriented box is `class x1 y1 x2 y2 x3 y3 x4 y4`")
         columns["corners"] = _corners(rows, columns["boxes"], is_polygon)
     return columns

@@ -105,12 +105,12 @@ class Draughtsman:
     ) -> Shape:
         (left, top), (right, bottom) = _placed(box, scale)
         outline, filling = f"M{left} {top}H{right}V{bottom}H{left}Z", ""
-        iou_type = self._lane.protocol.iou_type
-        if iou_type == "obb" and objects.corners is not None:
+        column = self._lane.protocol.shape.column
+        if column == "corners" and objects.corners is not None:
             outline = _polygon(objects.corners[row], scale)
-        elif detailed and iou_type == "keypoints" and objects.keypoints is not None:
+        elif detailed and column == "keypoints" and objects.keypoints is not None:
             filling = _dots(objects.keypoints[row], objects is self._lane.scene.truth, scale)
-        elif detailed and iou_type == "segm" and objects.masks is not None:
+        elif detailed and column == "masks" and objects.masks is not None:
             filling = _mask(objects.masks, row, box, scale)
         caption = shortened(objects.classes.name(objects.label[row]), LONGEST_CAPTION)
         if objects is self._lane.scene.predictions:

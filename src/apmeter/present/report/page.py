@@ -13,7 +13,6 @@ from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind
 from apmeter.analysis.explanation import find_class
 from apmeter.analysis.operating_points import ScoreCounts
-from apmeter.analysis.reasons import overlap_name
 from apmeter.base.arrays import Counts
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.errors import import_extra
@@ -54,7 +53,7 @@ def write_report(
         "headline": headline(evaluation),
         "figures": [row for row in figure_table(evaluation).rows if show(row[1]) != "n/a"],
         "classes": _class_table(lane, labels),
-        "measure": overlap_name(lane.protocol),
+        "measure": lane.protocol.shape.measure,
         "overlap": overlap_of(lane),
         "point": ScoreCounts.overall(lane).at(worst.score),
         "worst": worst,

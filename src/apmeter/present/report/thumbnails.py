@@ -9,6 +9,7 @@ from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
 from apmeter.errors import InputError, import_extra
 from apmeter.join.file_names import MISSING, NameIndex, all_names
+from apmeter.spelling import option
 
 LONGEST_SIDE = 800
 MOST_BYTES = 80_000
@@ -31,14 +32,14 @@ class PictureFolder:
         if all(self._index.find(name) == MISSING for name in names):
             raise InputError(
                 f"{self._folder} has no picture of any image. The images are {examples(names)}, and the "
-                f"folder's pictures {examples(self._files)}. Check --pictures.",
+                f"folder's pictures {examples(self._files)}. Check {option('pictures')}.",
                 "no-pictures",
             )
 
     def read(self, name: str, stated_size: tuple[float, float] | None) -> Picture | None:
         """None for a picture that is absent or unreadable."""
         pillow, operations = (
-            import_extra(f"PIL.{part}", "report", "--pictures") for part in ("Image", "ImageOps")
+            import_extra(f"PIL.{part}", "report", option("pictures")) for part in ("Image", "ImageOps")
         )
         if (place := self._index.find(name)) == MISSING:
             return None

@@ -1,0 +1,30 @@
+"""The kinds of shape that can be compared. Adding one is a row here, and its overlap in the engine."""
+
+from typing import NamedTuple
+
+
+class ShapeKind(NamedTuple):
+    column: str
+    """Its column in `Objects`, and its key in an image's dict of arrays."""
+    field: str
+    """Its key in a COCO record."""
+    noun: str
+    overlap: str
+    """The module of `engine.overlap` and its function that makes the `Geometry`."""
+    measure: str = "IoU"
+    box_will_do: bool = False
+    """Whether an upright box can stand for it."""
+
+    @property
+    def is_box(self) -> bool:
+        return self.column == "boxes"
+
+
+GEOMETRIES = {
+    "bbox": ShapeKind("boxes", "bbox", "boxes", "by_type.box_geometry"),
+    "segm": ShapeKind("masks", "segmentation", "masks", "masks.mask_geometry"),
+    "keypoints": ShapeKind(
+        "keypoints", "keypoints", "keypoints", "keypoints.keypoint_geometry", measure="OKS"
+    ),
+    "obb": ShapeKind("corners", "poly", "oriented boxes", "oriented.oriented_geometry", box_will_do=True),
+}
