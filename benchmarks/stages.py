@@ -17,12 +17,12 @@ REPEATS = 3
 
 def stage_times(job: Job) -> dict[str, float]:
     """The steps of `evaluate`, one by one, and then reading the bytes alone."""
-    from apmeter import api
+    from apmeter.api.evaluate import pipeline_for
+    from apmeter.checks.notices import review
     from apmeter.engine.integration import integrate, rank
     from apmeter.engine.match_scene import match
-    from apmeter.pipeline import load_side
 
-    protocol = api.choose_protocol(job.options.get("protocol", "coco"), job.iou_type, {})
+    pipeline = pipeline_for(job.truth, job.options.get("protocol"), job.iou_type, {"threads": job.threads})
     times = {}
 
     def timed(name, step, *arguments):
@@ -31,14 +31,13 @@ def stage_times(job: Job) -> dict[str, float]:
         times[name] = time.perf_counter() - start
         return output
 
-    reading = job.iou_type, {}, job.threads
-    truth = timed("Read truth", load_side, job.truth, "truth", *reading)
-    found = timed("Read predictions", load_side, job.predictions, "predictions", *reading)
-    scene = timed("Join, diagnose", lambda: api.join_checked(api.load_join(truth, {}), found, protocol))
-    table = timed("Match", match, scene, protocol, job.threads)
+    timed("Read truth", pipeline.read, None)
+    sides = timed("Read predictions", pipeline.read, job.predictions)
+    scene = timed("Join, diagnose", pipeline.join, *sides)
+    table = timed("Match", match, scene, pipeline.protocol, job.threads)
     ranking = timed("Rank", rank, table, job.threads)
     timed("Integrate", integrate, table, ranking, job.threads)
-    timed("Notices", api.review, table, scene)
+    timed("Notices", review, table, scene)
     times["All"] = sum(times.values())
     timed("The bytes alone", scripts.read_bytes, job)
     return times

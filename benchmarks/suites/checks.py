@@ -8,21 +8,22 @@ from benchmarks.tools import APMETER
 
 def checks_alone(job: Job) -> Figures:
     """Timed by itself, since the difference of two whole runs is mostly noise."""
-    from types import SimpleNamespace
-    from typing import Any
 
     from apmeter.checks.misreading.report import join_checked
     from apmeter.checks.notices import review
     from apmeter.engine.match_scene import match
-    from apmeter.pipeline import load_join, load_sides
+    from apmeter.join.join import Join
+    from apmeter.join.lists import Lists
+    from apmeter.pipeline import Pipeline
     from apmeter.protocols import COCO
 
-    truth, predictions = load_sides(job.truth, job.predictions, "bbox", {}, job.threads)
-    join = load_join(truth, {})
+    pipeline = Pipeline(job.truth, COCO, {"threads": job.threads})
+    truth, predictions = pipeline.read(job.predictions)
+    join = Join(Lists.of(truth), pipeline.hints)
     scene = join.scene(predictions)
-    joined: Any = SimpleNamespace(truth=join.truth, hints=join.hints, scene=lambda _: scene)
+    join.scene = lambda _: scene
     with job.timed():
-        join_checked(joined, predictions, COCO)
+        join_checked(join, predictions, COCO)
     table = match(scene, COCO, job.threads)
     with job.timed():
         review(table, scene, default_protocol=True)

@@ -2,14 +2,14 @@
 
 from typing import Any, Self, Unpack
 
+from apmeter.api.evaluate import pipeline_for
 from apmeter.base.phrases import counted, quoted
+from apmeter.batches.intake import Intake
 from apmeter.batches.known_truth import KnownTruth
 from apmeter.batches.scorer import Scorer
 from apmeter.batches.state import Tally
-from apmeter.batches.stream import Stream, check_same_numbering
 from apmeter.errors import InputError
-from apmeter.options import Options, refuse_unknown_options
-from apmeter.protocols.choose import choose_protocol
+from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 from apmeter.stored.plain import from_state, to_state
@@ -20,9 +20,10 @@ class Evaluator:
 
     It keeps a small record of each detection's outcome, and none of the caller's arrays. With an
     `image_id` for each image, the result is the same in any order and a repeated image counts once.
+    It may be updated from several threads.
 
     Args:
-        protocol: A benchmark's name, or a `Protocol` of your own.
+        protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
         iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
         truth: The whole truth, in any form that `evaluate` reads. `update` then needs no targets.
         **options: As for `evaluate`. Boxes are "xyxy" unless `box_format` says otherwise.
@@ -37,28 +38,27 @@ class Evaluator:
 
     def __init__(
         self,
-        protocol: str | Protocol = "coco",
+        protocol: str | Protocol | None = None,
         iou_type: str | None = None,
         *,
         truth: Any = None,
         **options: Unpack[Options],
     ) -> None:
-        refuse_unknown_options(options)
-        self._stream = Stream(Scorer.of(choose_protocol(protocol, iou_type, options), truth, options))
+        self._intake = Intake(Scorer.of(pipeline_for(truth, protocol, iou_type, options)))
 
     @property
     def protocol(self) -> Protocol:
-        return self._stream.scorer.protocol
+        return self._intake.scorer.protocol
 
     @property
     def image_count(self) -> int:
         """The number of different images so far."""
-        return self._stream.image_count
+        return max(len(stream.tally.object_counts) for stream in self._intake.streams)
 
     @property
     def nbytes(self) -> int:
         """The size of the match records."""
-        return sum(part.records.nbytes for part in self._stream.tally().parts)
+        return sum(part.records.nbytes for tally in self._intake.tallies() for part in tally.parts)
 
     def update(self, predictions: Any, targets: Any = None) -> None:
         """Add a batch: two lists with a dict for each image, or two dicts of padded arrays.
@@ -71,8 +71,8 @@ class Evaluator:
         Raises:
             InputError: The batch can't be scored. Nothing of it is kept.
         """
-        self._stream.add(predictions, targets)
-        self._stream.warn(stacklevel=2)
+        self._intake.add(predictions, targets)
+        self._warn()
 
     def compute(self, *, seen_only: bool = False) -> Result:
         """Score the batches so far. More may follow.
@@ -81,13 +81,13 @@ class Evaluator:
             seen_only: With `truth=`, leave out the images that `update` hasn't had. Otherwise their
                 objects count as missed, as in `evaluate`.
         """
-        result = self._stream.scorer.result(self._stream.tally(), seen_only)
-        self._stream.warn(stacklevel=2)
+        result = Result.of(self._intake.scorer.result(self._intake.tallies(), seen_only))
+        self._warn()
         return result
 
     def reset(self) -> None:
         """Forget every batch. The rules and a loaded truth stay."""
-        self._stream = Stream(self._stream.scorer)
+        self._intake = Intake(self._intake.scorer)
 
     def merge(self, other: "Evaluator") -> Self:
         """Add another evaluator's images, apart from those that this one has. The other is unchanged.
@@ -97,7 +97,7 @@ class Evaluator:
         """
         if not isinstance(other, Evaluator):
             raise TypeError(f"Only an Evaluator can be merged, not {quoted(other)}.")
-        self._absorb(other._stream.scorer.rules(), other._stream.tally())
+        self._absorb(other._intake.scorer.rules(), other._intake.tallies())
         return self
 
     def gather(self, group: Any = None) -> Self:
@@ -110,33 +110,33 @@ class Evaluator:
         """
         from apmeter.batches.ranks import from_every_rank
 
-        shares = from_every_rank((self._stream.scorer.rules(), self._stream.tally()), group)
+        shares = from_every_rank((self._intake.scorer.rules(), self._intake.tallies()), group)
         gathered = self._empty()
-        for rules, tally in shares:
-            gathered._absorb(rules, tally)
+        for rules, tallies in shares:
+            gathered._absorb(rules, tallies)
         return gathered
 
     def __copy__(self) -> Self:
         return self._empty().merge(self)
 
     def __getstate__(self) -> dict[str, Any]:
-        scorer = self._stream.scorer
+        scorer = self._intake.scorer
         return to_state(
             {
                 "protocol": scorer.protocol,
                 "options": scorer.options,
                 "hints": scorer.hints,
                 "truth": scorer.truth and scorer.truth.as_read,
-                "tally": self._stream.tally(),
+                "is_default": scorer.is_default,
+                "tallies": self._intake.tallies(),
             }
         )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = from_state(state)
         truth = None if state["truth"] is None else KnownTruth(state["truth"], state["hints"])
-        self._stream = Stream(
-            Scorer(state["protocol"], state["options"], state["hints"], truth), state["tally"]
-        )
+        scorer = Scorer(state["protocol"], state["options"], state["hints"], truth, state["is_default"])
+        self._intake = Intake(scorer, state["tallies"])
 
     def __repr__(self) -> str:
         images = counted(self.image_count, "image")
@@ -144,16 +144,20 @@ class Evaluator:
 
     def _empty(self) -> Self:
         other = object.__new__(type(self))
-        vars(other).update(vars(self), _stream=Stream(self._stream.scorer))
+        vars(other).update(vars(self), _intake=Intake(self._intake.scorer))
         return other
 
-    def _absorb(self, rules: dict[str, object], tally: Tally) -> None:
-        ours = self._stream.scorer.rules()
+    def _absorb(self, rules: dict[str, object], tallies: list[Tally]) -> None:
+        ours = self._intake.scorer.rules()
         if differing := [name for name, value in ours.items() if rules.get(name) != value]:
             raise InputError(
                 f"These evaluators can't be merged, because they differ in: {', '.join(differing)}. "
                 "Create them with the same arguments.",
                 "different-rules",
             )
-        check_same_numbering(self._stream.tally().has_ids, tally.has_ids)
-        self._stream.tally().absorb(tally)
+        self._intake.absorb(tallies)
+
+    def _warn(self) -> None:
+        with self._intake.lock:
+            if len(streams := self._intake.streams) == 1:  # Otherwise one of them must look misread.
+                streams[0].warn(stacklevel=3)

@@ -152,6 +152,8 @@ class Options(RuleOptions, InputOptions, total=False):
     """The keyword arguments of `apmeter.evaluate`."""
 
     threads: Annotated[int | None, Option("N", "threads to use (default: every core available)", int)]
+    keep_attributes: Annotated[Sequence[str] | None, None]
+    """The truth's fields or columns to keep with its images and objects. It has no flag."""
 
 
 def refuse_unknown_options(options: Mapping[str, object]) -> None:

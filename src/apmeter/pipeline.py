@@ -1,135 +1,154 @@
-"""From paths or data in memory to checked, joined columns."""
+"""The one way from two sources to an evaluation: locate, read, accept, join, diagnose and score.
+
+Every front door takes it. Batches and large shards take its steps a part at a time.
+"""
 
 import os
 from dataclasses import replace
-from importlib import import_module
-from typing import Any, get_args
+from functools import cached_property
+from typing import Self, get_args
 
-from apmeter.data.columns import Objects
+from apmeter.base.parallel import thread_count
+from apmeter.checks.misreading.report import join_checked
+from apmeter.checks.notices import review
+from apmeter.data.attributes import require_attributes
+from apmeter.data.columns import Images, Objects, Scene
 from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
-from apmeter.errors import InputError, Notice
-from apmeter.formats.locate.glance import glance_at
-from apmeter.formats.locate.source import Shards, as_shards
-from apmeter.formats.registry import Found, recognise
-from apmeter.formats.request import Request, Side, one_of
+from apmeter.engine.evaluation import Evaluation
+from apmeter.errors import InputError
+from apmeter.formats.box_format import settled
+from apmeter.formats.coco import reader  # noqa: F401  The usual format is ready before the first call.
+from apmeter.formats.lists.hints import read_hints
+from apmeter.formats.locate.source import Source, locate
+from apmeter.formats.registry import Found
+from apmeter.formats.request import Request, Side
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
-from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
-from apmeter.spelling import option
-
-YOLO_LIKE = ("yolo", "text")
-LISTS = {
-    "images": ("images", "image_lists", "read_image_list"),
-    "image_sizes": ("sizes", "image_lists", "read_image_sizes"),
-    "exclude": ("exclude", "image_lists", "read_exclusions"),
-    "classes": ("classes", "class_lists", "read_class_list"),
-    "truth_classes": ("truth_classes", "class_lists", "read_class_list"),
-    "pred_classes": ("pred_classes", "class_lists", "read_class_list"),
-}
-"""The options that name a list: the hint that each becomes, and the module and function that read it."""
+from apmeter.join.lists import Lists
+from apmeter.options import Options
+from apmeter.protocols.rules import Protocol
 
 
-def load_sides(
-    truth: object, predictions: object, iou_type: str, options: Options, threads: int
-) -> tuple[Objects, Objects]:
-    """Both sides, checked, each with its own images and classes."""
-    truth_request, request = (Request(side, iou_type, options, threads) for side in get_args(Side))
-    truth, predictions = _find(truth, truth_request), _find(predictions, request)
-    if isinstance(predictions, Found) and predictions.name == "voc-results":
-        from apmeter.formats.voc_results import split_of
+class Pipeline:
+    """One truth and its options, for any number of prediction sets. Each file is read once."""
 
-        truth_request = replace(truth_request, likely_split=split_of(str(predictions.source)))
-    first = _read(truth, truth_request)
-    second = _read(predictions, replace(request, truth=first))
-    if has_scores(first) and len(second) and not has_scores(second):
-        raise InputError(
-            f"The truth ({first.source}) has scores and the predictions ({second.source}) have none, "
-            "so they look swapped. Give the truth first.",
-            "swapped",
+    def __init__(
+        self, truth: object, protocol: Protocol, options: Options, *, is_default: bool = False
+    ) -> None:
+        """`is_default` says that the user named no protocol."""
+        self.truth, self.protocol, self.is_default = truth, protocol, is_default
+        self.options: Options = {**options, "class_agnostic": protocol.class_agnostic}
+        self.threads = thread_count(options.get("threads"))
+        self.requests: dict[Side, Request] = {
+            side: Request(side, protocol.iou_type, self.options, self.threads) for side in get_args(Side)
+        }
+        self._read_truth: Objects | None = None
+
+    @cached_property
+    def hints(self) -> Hints:
+        return read_hints(self.options)
+
+    def without_truth(self) -> Self:
+        """For a worker that is handed the rows."""
+        return type(self)(None, self.protocol, self.options, is_default=self.is_default)
+
+    def locate(self, predictions: object | None) -> tuple[Source, Source | None]:
+        truth = self.truth = locate(self.truth, self.requests["truth"])
+        source = None if predictions is None else locate(predictions, self.requests["predictions"])
+        if source and source.parts[0].name == "voc-results":
+            from apmeter.formats.voc_results import split_of
+
+            split = split_of(str(source.parts[0].source), self.requests["predictions"])
+            self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
+        return truth, source
+
+    def read(self, predictions: object | None) -> tuple[Objects, Objects | None]:
+        """Both sides, each with its own lists."""
+        truth, source = self.locate(predictions)
+        if self._read_truth is None:
+            self._read_truth = read(truth, self.requests["truth"])
+            require_attributes(self._read_truth, self.requests["truth"].attributes)
+        request = replace(self.requests["predictions"], truth=self._read_truth)
+        return self.accept(self._read_truth, source and read(source, request))
+
+    def accept(self, truth: Objects, predictions: Objects | None) -> tuple[Objects, Objects | None]:
+        """Settle what the readers left open, and refuse what can't be scored. A sample will do."""
+        if not len(truth.images) and os.path.isdir(truth.source):
+            raise InputError(f"{truth.source} holds no label files. Check the path.", "missing-file")
+        if predictions and has_scores(truth) and not has_scores(predictions):
+            raise InputError(
+                f"The truth ({truth.source}) has scores and the predictions ({predictions.source}) have "
+                "none, so they look swapped. Give the truth first.",
+                "swapped",
+            )
+        truth = checked(truth, self.requests["truth"])
+        if predictions is None:
+            return truth, None
+        if type(predictions.images) is not Images:
+            from apmeter.formats.arrays.reader import with_ids_of
+
+            truth = with_ids_of(truth, predictions)
+        return truth, checked(predictions, self.requests["predictions"])
+
+    def join(self, truth: Objects, predictions: Objects | None) -> Scene:
+        """Of accepted sides. It refuses them if another reading of them matches far better."""
+        return join_checked(Join(Lists.of(truth), self.hints), predictions, self.protocol)
+
+    def scene(self, predictions: object | None) -> Scene:
+        return self.join(*self.read(predictions))
+
+    def score(
+        self, scene: Scene, protocol: Protocol | None = None, *, every_record: bool = False
+    ) -> Evaluation:
+        """Under any protocol that compares the same shapes."""
+        scored = Evaluation.of_scene(scene, protocol or self.protocol, self.threads)
+        notices = review(
+            scored.matches, scored.scene, default_protocol=self.is_default, every_record=every_record
         )
-    return _checked(first, "truth", iou_type), _checked(second, "predictions", iou_type)
+        return replace(scored, notices=(*scored.notices, *notices))
 
 
-def load_side(source: object, side: Side, iou_type: str, options: Options, threads: int) -> Objects:
-    """One side, checked, with its own images and classes."""
-    request = Request(side, iou_type, options, threads)
-    return _checked(_read(_find(source, request), request), side, iou_type)
+def read(source: Source, request: Request) -> Objects:
+    """All of one side's rows."""
+    if len(source.parts) == 1:
+        objects = read_part(source.parts[0], request)
+    else:
+        from apmeter.data.pieces import Piece
+        from apmeter.formats.shard_lists import ShardLists, merge
+
+        shards, pieces = [], []
+        for number, part in enumerate(source.parts):
+            objects = read_part(part, request)
+            shards.append(ShardLists.of(objects, number))
+            pieces.append(Piece.of(objects, number))
+        merged, places = merge(shards, request)
+        objects = merged.whole(pieces, places)
+    return replace(objects, notices=source.notices + objects.notices)
 
 
-def load_join(truth: Objects, options: Options) -> Join:
-    """The truth with the options' lists applied. Its `scene(predictions)` may be called many times."""
-    if options.get("image_labels") or options.get("hierarchy"):
+def read_part(part: Found, request: Request) -> Objects:
+    objects, options = as_told(part.read(request), request), request.options
+    if request.is_truth and (options.get("image_labels") or options.get("hierarchy")):
         from apmeter.formats.lists.image_labels import with_image_labels
 
-        truth = with_image_labels(truth, options)
-    return Join(truth, load_hints(options))
+        return with_image_labels(objects, options)
+    return objects
 
 
-def load_hints(options: Options) -> Hints:
-    """What the options say about the join, with their files read."""
-    given: dict[str, Any] = dict(options)
-    lists = {
-        hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[name], option(name))
-        for name, (hint, module, reader) in LISTS.items()
-        if given.get(name) is not None
-    }
-    return Hints(
-        **lists,
-        unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, option("unknown_images")),
-        class_offset=options.get("class_offset") or 0,
-        class_order=one_of(options.get("class_order"), CLASS_ORDERS, option("class_order")),
-        image_key=one_of(options.get("join_images_by"), JOIN_KEYS, option("join_images_by")),
-        class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, option("join_classes_by")),
-        as_is=options.get("as_is", False),
-        class_agnostic=options.get("class_agnostic", False),
-    )
-
-
-def _find(source: object, request: Request) -> Objects | Found:
-    source, notices = _in_split(source, request)
-    source = as_shards(source, request.side, request.options)
-    if isinstance(source, Shards):
-        source = source.read(request)
-    if isinstance(source, Objects):
-        return replace(source, notices=notices + source.notices) if notices else source
-    return recognise(source, request)._replace(notices=notices)
-
-
-def _in_split(source: object, request: Request) -> tuple[object, tuple[Notice, ...]]:
-    """The one to read, where all of a folder's label files are in train/, valid/ and the like."""
-    if not isinstance(source, str | os.PathLike) or not os.path.isdir(folder := os.path.expanduser(source)):
-        return source, ()
-    from apmeter.formats.locate.splits import choose_split, split_folders
-
-    present = split_folders(folder)
-    if not present or (request.options.get("images") is not None and not request.options.get("split")):
-        return source, ()
-    sample = glance_at(folder)
-    tops = {os.path.relpath(file, folder).partition(os.sep)[0] for file in sample.files}
-    # YOLO's reader goes by the data set's settings.
-    if not tops <= set(present) or (sample.suffix == ".txt" and recognise(folder, request).name in YOLO_LIKE):
-        return source, ()
-    split, notices = choose_split(present, folder, request)
-    return os.path.join(folder, split), notices
-
-
-def _read(source: Objects | Found, request: Request) -> Objects:
-    objects = source if isinstance(source, Objects) else source.read(request)
+def as_told(objects: Objects, request: Request) -> Objects:
+    """With the layout and unit that the options give, whatever the format says."""
     if request.forced_box_format:
         objects = replace(objects, box_format=request.forced_box_format)
     if request.scale is not None:
+        objects = settled(objects, request)
         return objects if objects.normalised else as_fractions(objects, request.scale)
-    if request.normalised is not None:
-        objects = replace(objects, normalised=request.normalised)
-    return objects
+    return objects if request.normalised is None else replace(objects, normalised=request.normalised)
 
 
-def _checked(objects: Objects, side: Side, iou_type: str) -> Objects:
-    if side == "predictions":
+def checked(objects: Objects, request: Request) -> Objects:
+    if not request.is_truth:
         check_scores(objects)
-    elif not len(objects.images) and os.path.isdir(objects.source):
-        raise InputError(f"{objects.source} holds no label files. Check the path.", "missing-file")
-    check_geometry(objects, iou_type)
-    check_numbers(objects, iou_type)
-    return objects
+    check_geometry(objects, request.iou_type)
+    check_numbers(objects, request.iou_type)
+    return settled(objects, request)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
+from apmeter.errors import InputError
 from apmeter.options import PathLike
 from apmeter.present.summary import summary_dict, summary_html, summary_text
 from apmeter.spelling import option
@@ -39,6 +40,10 @@ class Result(Evaluation):
         signature: One line that names every rule behind the number, and apmeter's version.
     """
 
+    @classmethod
+    def of(cls, evaluation: Evaluation) -> Self:
+        return cls(*(getattr(evaluation, field.name) for field in fields(evaluation)))
+
     def to_dict(self) -> dict[str, Any]:
         """What `apmeter eval --json` writes."""
         return summary_dict(self)
@@ -47,6 +52,15 @@ class Result(Evaluation):
         """The defined figures as one dict, for a logger. `per_class` adds each class's AP as "AP/name"."""
         classes = {f"AP/{name}": result.ap for name, result in self.per_class.items()} if per_class else {}
         return {prefix + name: value for name, value in (self.metrics | classes).items() if not isnan(value)}
+
+    def attribute(self, name: str) -> dict[Key, Any] | list[Any]:
+        """One of `keep_attributes`: the images' values by id, or else the truth objects' in their order."""
+        images, objects = self.matches.images, self.matches.truth_attributes
+        if objects is None or name not in (objects.dtype.names or ()):
+            raise InputError(f"Evaluate with {option('keep_attributes', [name])} first.", "bad-option")
+        if images.attributes is not None and any(value is not None for value in images.attributes[name]):
+            return dict(zip(images.ids, images.attributes[name], strict=True))
+        return list(objects[name])
 
     def explain(
         self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
@@ -166,15 +180,15 @@ class Result(Evaluation):
         Args:
             pictures: A folder of the images. Small copies of the worst go into the file.
         """
-        from apmeter.formats.locate.folders import is_picture
-        from apmeter.parsing.files import as_path, walk
+        from apmeter.formats.locate.folders import pictures_in
+        from apmeter.parsing.files import as_path
         from apmeter.present.report.page import write_report
         from apmeter.present.report.thumbnails import PictureFolder
 
         folder = None
         if pictures is not None:
             root = as_path(pictures, option("pictures"))
-            folder = PictureFolder(root, list(filter(is_picture, walk(root))), self.matches.images)
+            folder = PictureFolder(root, pictures_in(root), self.matches.images)
         write_report(self._lane(iou), path, folder, title, score)
 
     def _lane(self, iou: float | None) -> "AtThreshold":

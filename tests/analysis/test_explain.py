@@ -148,7 +148,7 @@ def test_finding_a_class():
     assert [result.explain(name).name for name in ("cat", "CAT", 1, "1", None)] == ["cat"] * 4 + ["dog"]
     with pytest.raises(apmeter.InputError, match="Did you mean 'cat'"):
         result.explain("cats")
-    with pytest.raises(apmeter.InputError, match=r"--iou 0\.33"):
+    with pytest.raises(apmeter.InputError, match=r"iou=0\.33"):
         result.explain("cat", iou=0.33)
 
 

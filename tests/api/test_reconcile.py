@@ -10,7 +10,8 @@ from box_cases import random_case
 import apmeter
 from apmeter import Band, Figure, InputError, Integration, Protocol
 from apmeter.cli.main import main
-from apmeter.pipeline import load_sides
+from apmeter.formats.registry import Found
+from apmeter.pipeline import Pipeline
 from apmeter.protocols import COCO, PROTOCOLS, VOC12
 from apmeter.protocols.descriptions import RULES
 
@@ -25,10 +26,14 @@ def assert_joins(walk, start, end):
     assert levels[-1] == end
 
 
-def test_every_pair_on_voc2007(reference_data):
+def test_every_pair_on_voc2007(reference_data, monkeypatch):
+    read, kept = Found.read, {}
+    monkeypatch.setattr(
+        Found, "read", lambda part, request: kept.get(part) or kept.setdefault(part, read(part, request))
+    )
     folder = reference_data("voc2007-test")
     options = {"iou_type": "bbox", "image_labels": "all", "hierarchy": "none"}
-    sides = load_sides(folder / "VOC2007", folder / "results", "bbox", {}, 2)
+    sides = folder / "VOC2007", folder / "results"
     figures = {name: apmeter.evaluate(*sides, name, **options).map for name in PROTOCOLS}
     assert figures["voc07"] == pytest.approx(0.721868, abs=1e-6)
     for source, target in permutations(PROTOCOLS, 2):
@@ -133,9 +138,8 @@ def test_the_command(tmp_path, capsys):
 
 def test_side_by_side_reads_once_and_gives_each_protocols_own_result(monkeypatch):
     reads = []
-    monkeypatch.setattr(
-        "apmeter.api.evaluate.load_sides", lambda *given: reads.append(given) or load_sides(*given)
-    )
+    read = Pipeline.read
+    monkeypatch.setattr(Pipeline, "read", lambda *given: reads.append(given) or read(*given))
     results = apmeter.side_by_side(*EXAMPLE, "voc07, VOC12,coco,coco")
     assert (list(results), len(reads)) == (["voc07", "voc12", "coco"], 1)
     for name, result in results.items():

@@ -270,7 +270,7 @@ def test_contiguous_labels_against_a_loaded_truth(option):
 
 def test_unknown_images_with_a_loaded_truth():
     truth, found = coco_truth(TARGETS[:18]), with_ids(PREDICTIONS, TARGETS)
-    with pytest.raises(InputError, match="lacks the image_id"):
+    with pytest.raises(InputError, match="the truth has no such image"):
         fed(Evaluator(truth=truth), found, None)
     for choice in ("skip", "empty"):
         result = fed(Evaluator(truth=truth, unknown_images=choice), found[::-1], None, size=4).compute()
@@ -279,8 +279,10 @@ def test_unknown_images_with_a_loaded_truth():
 
 def test_numbers_that_could_be_ids_or_file_names_are_never_taken_both_ways():
     truth = {"images": [{"id": key, "file_name": f"{key + 1}.jpg"} for key in range(3)], "annotations": []}
-    with pytest.raises(InputError, match="join_images_by"):
-        Evaluator(truth=truth).update([{**FOUND, "image_id": 3}])
+    evaluator = Evaluator(truth=truth)
+    evaluator.update([{**FOUND, "image_id": 3}])
+    with pytest.raises(InputError, match="no such image"):
+        evaluator.update([{**FOUND, "image_id": 0}])
     evaluator = Evaluator(truth=truth, join_images_by="name")
     evaluator.update([{**FOUND, "image_id": key} for key in (1, 2, 3)])
     assert evaluator.image_count == 3

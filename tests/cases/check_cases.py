@@ -1,15 +1,18 @@
 """Scenes with known mistakes, and one way to put them through Python, files and the command line."""
 
+import argparse
 import contextlib
 import copy
 import io
 import json
 import re
+import shlex
 from typing import NamedTuple
 
 import numpy as np
 
 import apmeter
+from apmeter.cli.arguments import add_options, options_of
 from apmeter.cli.main import main
 
 COCO_IDS = [key for key in range(1, 91) if key not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
@@ -98,13 +101,6 @@ def as_fractions(record):
     return [value / side for value, side in zip(record["bbox"], size_of(record["image_id"]) * 2, strict=True)]
 
 
-def named_options(message):
-    """The options that a message's last "Pass ..." names, as keywords."""
-    remedy = message[message.rindex("Pass --") :].split(". ")[0].rstrip(".")
-    given = re.findall(r"--([a-z-]+) (?!with)(\S+)", remedy)
-    return {name.replace("-", "_"): int(value) if value[-1].isdigit() else value for name, value in given}
-
-
 class Outcome(NamedTuple):
     metrics: dict
     notices: dict
@@ -143,7 +139,15 @@ def on_command_line(truth, predictions, **options):
     if status:
         assert (status, output) == (2, "")
         code, message = re.fullmatch(r"apmeter: error \[(.*?)\]: (.*)\n", error).groups()
-        raise apmeter.InputError(message, code)
+        words = (
+            json.loads(command("check", truth, predictions, json="-", **options)[1] or "{}")
+            .get("errors", [{}])[0]
+            .get("options", [])
+        )
+        assert shlex.join(words) in message
+        parser = argparse.ArgumentParser()
+        add_options(parser)
+        raise apmeter.InputError(message, code, options_of(parser.parse_args(words)))
     data = json.loads(output)
     metrics = {name: np.nan if value is None else value for name, value in data["metrics"].items()}
     return Outcome(metrics, _by_code(data["notices"]))

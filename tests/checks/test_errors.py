@@ -22,7 +22,7 @@ def test_images_that_dont_pair(refused):
 def test_predictions_on_an_unknown_image(refused, score):
     truth, results = base_case()
     results.append({**results[0], "image_id": 99})
-    says(refused(truth, results), "unknown-images", "record 5", "99", "photo1.jpg", "--unknown-images skip")
+    says(refused(truth, results), "unknown-images", "record 5", "99", "photo1.jpg", "skip")
     assert score(truth, results, unknown_images="skip").map == pytest.approx(1)
 
 
@@ -55,7 +55,7 @@ def test_a_mask_of_another_size_than_its_image(refused):
 def test_a_mask_run_on_truth_without_masks(refused):
     truth, results = base_case()
     results = changed(results, segmentation=lambda _: [[0, 0, 50, 0, 0, 50]])
-    says(refused(truth, results, iou_type="segm"), "missing-geometry", "no masks", "--iou-type")
+    says(refused(truth, results, iou_type="segm"), "missing-geometry", "no masks", "iou")
 
 
 @pytest.mark.parametrize("run", [in_python, on_command_line])

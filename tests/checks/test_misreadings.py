@@ -16,7 +16,6 @@ from check_cases import (
     detector_case,
     found,
     in_python,
-    named_options,
 )
 from format_cases import refusal
 
@@ -70,7 +69,7 @@ def mended(score, refused):
 
     def run(clean, mistaken, code, remedy):
         error = refused(*mistaken)
-        assert (error.code, named_options(str(error))) == (code, remedy)
+        assert (error.code, error.options) == (code, remedy)
         assert score(*mistaken, **remedy).metrics == pytest.approx(in_python(*clean).metrics, nan_ok=True)
         return str(error)
 
@@ -84,7 +83,7 @@ def test_mistakes(mended, clean, code, in_truth, in_predictions, remedy):
         clean, (changed(clean[0], **in_truth), changed(clean[1], **in_predictions)), code, remedy
     )
     assert int(re.search(r"(\d+)% of \d+ sampled top detections", message)[1]) > 75
-    assert "--as-is" in message
+    assert "--as-is" in message or "as_is=True" in message
 
 
 @pytest.mark.parametrize(("code", "in_truth", "in_predictions", "remedy"), MISTAKES)
@@ -100,7 +99,7 @@ def test_mistakes(mended, clean, code, in_truth, in_predictions, remedy):
 )
 def test_mistakes_in_other_scenes(clean, code, in_truth, in_predictions, remedy):
     error = refusal(changed(clean[0], **in_truth), changed(clean[1], **in_predictions))
-    assert (error.code, named_options(str(error))) == (code, remedy)
+    assert (error.code, error.options) == (code, remedy)
 
 
 @pytest.mark.parametrize("scale", [100, 416, 640, 1000, 1024])
@@ -162,7 +161,7 @@ def test_an_order_of_the_models_own():
     error = refusal(truth, mistaken)
     assert error.code == "class-order"
     assert f"2 for {names[2]!r}" in str(error)
-    assert "--pred-classes" in str(error)
+    assert "pred_classes=" in str(error)
     assert in_python(truth, mistaken, pred_classes=names).map == in_python(truth, results).map
 
 
@@ -172,7 +171,7 @@ def test_an_order_of_the_models_own_where_the_truth_has_no_names(tmp_path):
     order = [4, 2, 0, 1, 5, 3]
     mistaken = changed(results, category_id=counted_in(order))
     listed = format_cases.write(tmp_path / "order.txt", "\n".join(map(str, order)))
-    remedy = named_options(str(refusal(truth, mistaken)))
+    remedy = {"join_classes_by": "name"}
     assert in_python(truth, mistaken, pred_classes=listed, **remedy).map == in_python(truth, results).map
 
 
@@ -190,10 +189,10 @@ def test_one_class_under_an_empty_parent_class(mended):
 @pytest.mark.parametrize(
     ("option", "remedy"),
     [
-        ({"class_offset": 1}, "Leave out --class-offset."),
-        ({"class_order": "alphabetical"}, "Leave out --class-order."),
-        ({"pred_box_format": "xyxy"}, "Pass --pred-box-format xywh."),
-        ({"pred_coordinates": "normalised"}, "Pass --pred-coordinates pixels."),
+        ({"class_offset": 1}, "Leave out class_offset=."),
+        ({"class_order": "alphabetical"}, "Leave out class_order=."),
+        ({"pred_box_format": "xyxy"}, "Pass pred_box_format='xywh'."),
+        ({"pred_coordinates": "normalised"}, "Pass pred_coordinates='pixels'."),
     ],
 )
 def test_an_option_that_does_harm(option, remedy):
@@ -204,14 +203,14 @@ def test_as_is_scores_with_a_notice(score):
     truth, results = base_case()
     outcome = score(truth, changed(results, category_id=shifted(1)), as_is=True)
     assert outcome.map == 0
-    assert "--class-offset -1" in outcome.notices["class-offset"]
+    assert re.search("class.offset.-1", outcome.notices["class-offset"])
 
 
 def test_fractions_without_image_sizes():
     truth, results = base_case()
     sizes = {image["file_name"]: (image.pop("width"), image.pop("height")) for image in truth["images"]}
     fractions = changed(results, bbox=as_fractions)
-    assert "--pred-coordinates normalised and --image-sizes" in str(refusal(truth, fractions))
+    assert "pred_coordinates='normalised' and image_sizes=" in str(refusal(truth, fractions))
     assert in_python(truth, fractions, pred_coordinates="normalised", image_sizes=sizes).map == pytest.approx(
         1
     )
@@ -221,8 +220,8 @@ def test_fractions_on_both_sides():
     clean = detector_case()
     sides = [changed(side, bbox=as_fractions) for side in clean]
     assert in_python(*sides).map == pytest.approx(in_python(*clean).map)
-    assert "--truth-coordinates normalised" in in_python(*sides).notices["coordinates"]
-    remedy = named_options(str(refusal(*sides, protocol="voc12")))  # which adds a pixel to every side
+    assert "truth_coordinates='normalised'" in in_python(*sides).notices["coordinates"]
+    remedy = refusal(*sides, protocol="voc12").options  # which adds a pixel to every side
     assert in_python(*sides, protocol="voc12", **remedy).map == pytest.approx(
         in_python(*clean, protocol="voc12").map
     )
@@ -231,7 +230,7 @@ def test_fractions_on_both_sides():
 def test_images_left_out_by_the_join_dont_confuse_the_classes():
     truth, results = detector_case()
     mistaken = [found(999, 3, [1, 1, 9, 9], 0.5), *changed(results, category_id=shifted(1))]
-    assert named_options(str(refusal(truth, mistaken, unknown_images="skip"))) == {"class_offset": -1}
+    assert refusal(truth, mistaken, unknown_images="skip").options == {"class_offset": -1}
 
 
 def test_a_few_labelled_images_among_many():
@@ -256,7 +255,7 @@ def pose(record):
 def test_other_geometries(iou_type, shape):
     truth, results = (changed(side, **shape) for side in detector_case())
     error = refusal(truth, changed(results, category_id=shifted(1)), iou_type=iou_type)
-    assert named_options(str(error)) == {"class_offset": -1}
+    assert error.options == {"class_offset": -1}
     assert in_python(truth, results, iou_type=iou_type).map > 0.1
 
 
@@ -266,7 +265,7 @@ def test_corners_in_a_result_list_against_every_format(write, tmp_path):
     rows = [row for row in format_cases.PREDICTIONS if row.image != "empty"]
     right = [found(row.image, row.name, row.xywh, row.score) for row in rows]
     wrong, sizes = changed(right, bbox=as_corners), format_cases.SIZES
-    remedy = named_options(str(refusal(truth, wrong, image_sizes=sizes)))
+    remedy = refusal(truth, wrong, image_sizes=sizes).options
     assert remedy == {"pred_box_format": "xyxy"}
     expected = in_python(truth, right, image_sizes=sizes).map
     assert in_python(truth, wrong, image_sizes=sizes, **remedy).map == pytest.approx(expected)

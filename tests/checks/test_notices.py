@@ -28,7 +28,7 @@ def test_more_objects_than_the_cap(score):
     sides = data_set(shelf(150), 1, [1]), perfect(shelf(150))
     outcome = score(*sides)
     assert outcome.map == pytest.approx(0.663, abs=5e-4)
-    assert all(words in outcome.notices["over-cap"] for words in ("0.6667", "--max-dets", "150"))
+    assert all(words in outcome.notices["over-cap"] for words in ("0.6667", "dets", "150"))
     raised = score(*sides, max_dets=150)
     assert raised.map == pytest.approx(1)
     assert "over-cap" not in raised.notices
@@ -176,6 +176,6 @@ def test_a_class_whose_detections_are_all_ignored_under_voc07(score):
 def test_normalised_files_without_sizes(tmp_path):
     truth = format_cases.yolo(tmp_path / "truth", format_cases.TRUTH)
     predictions = format_cases.yolo(tmp_path / "found", format_cases.PREDICTIONS)
-    assert "--image-sizes" in in_python(truth, predictions).notices["no-image-sizes"]
+    assert "image_sizes=" in in_python(truth, predictions).notices["no-image-sizes"]
     assert in_python(truth, predictions, image_sizes=format_cases.SIZES).notices == {}
     assert in_python(truth, predictions, protocol="ultralytics").notices == {}

@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import pytest
-from check_cases import COCO_IDS, as_centre, as_corners, changed, command, in_python, named_options
+from check_cases import COCO_IDS, as_centre, as_corners, changed, command, in_python
 from format_cases import refusal
 
 import apmeter
@@ -20,7 +20,7 @@ def test_ultralytics_predictions_count_classes_from_1(reference_data, truth, wit
         {"classes": data / "data.yaml"} if with_names else {}
     )
     status, _, message = command("eval", *sides, **options)
-    assert (status, named_options(message.strip())) == (2, {"class_offset": -1})
+    assert status == 2 and "Pass --class-offset -1." in message
     assert in_python(*sides, **options, class_offset=-1).map == pytest.approx(0.634835, abs=1e-6)
     if not with_names:
         assert in_python(*sides, **options, as_is=True).map == pytest.approx(0.055, abs=5e-4)
@@ -38,12 +38,12 @@ def test_following_the_messages_leads_every_pairing_to_one_ap(reference_data, tr
     options = {"protocol": replace(COCO, difficult="ordinary")}  # only some layouts have the flags
     for _ in range(2):
         for error in apmeter.check(*sides, **options).errors:
-            if error.code == "need-image-sizes":
+            if "Pass image_sizes=" in error.message:
                 options["image_sizes"] = {
                     each["file_name"]: (each["width"], each["height"]) for each in images
                 }
             else:
-                options |= named_options(error.message)
+                options |= error.options
     assert in_python(*sides, **options).map == pytest.approx(0.346958, abs=5e-5)
 
 
@@ -61,7 +61,7 @@ def test_mistakes_in_coco_results(reference_data, mistake):
     data = reference_data("coco-val2014-100")
     results = json.loads((data / "instances_val2014_fakebbox100_results.json").read_text())
     sides = data / "instances_val2014_100.json", changed(results, **mistake)
-    assert in_python(*sides, **named_options(str(refusal(*sides)))).map == pytest.approx(0.504581, abs=1e-6)
+    assert in_python(*sides, **refusal(*sides).options).map == pytest.approx(0.504581, abs=1e-6)
 
 
 @pytest.mark.parametrize(
@@ -88,5 +88,5 @@ def test_clean_data(reference_data, name, truth, predictions, options, notices):
 )
 def test_another_benchmarks_files_under_the_default_protocol(reference_data, name, truth, protocol):
     path = reference_data(name) / truth
-    assert f"--protocol {protocol}" in in_python(path, []).notices["other-benchmark"]
+    assert f"protocol={protocol!r}" in in_python(path, []).notices["other-benchmark"]
     assert "other-benchmark" not in in_python(path, [], protocol="coco").notices

@@ -26,7 +26,10 @@ def test_an_error_exits_with_1(tmp_path):
     status, output, _ = command("check", *paths, json="-")
     data = json.loads(output)
     assert (status, data["ok"]) == (1, False)
-    assert data["errors"] == [{"code": "box-format", "message": str(format_cases.refusal(*paths))}]
+    ((code, message, options),) = (error.values() for error in data["errors"])
+    assert (code, options) == ("box-format", ["--pred-box-format", "xyxy"])
+    assert "Pass --pred-box-format xyxy." in message
+    assert "Pass pred_box_format='xyxy'." in str(format_cases.refusal(*paths))
     assert command("check", *paths, pred_box_format="xyxy")[0] == 0
 
 
@@ -56,7 +59,7 @@ def test_clean_truth_alone(write, tmp_path):
 def test_the_truths_layout_shows_without_predictions(mistake, layout):
     truth = changed(detector_case(side=0.35)[0], bbox=mistake)
     [error] = apmeter.check(truth).errors
-    assert f"--truth-box-format {layout}" in error.message
+    assert f"truth_box_format={layout!r}" in error.message
     assert apmeter.check(truth, truth_box_format=layout).ok
 
 
@@ -76,7 +79,7 @@ def test_shapes_are_validated():
     assert apmeter.check(truth, iou_type="segm").ok
     truth["annotations"][3]["segmentation"] = {"size": [640, 427], "counts": [5, 5]}
     assert "record 4" in apmeter.check(truth, iou_type="segm").errors[0].message
-    assert "--sigmas" in apmeter.check(truth, iou_type="keypoints").errors[0].message
+    assert "sigmas=" in apmeter.check(truth, iou_type="keypoints").errors[0].message
 
 
 def test_names_stay_text(tmp_path):

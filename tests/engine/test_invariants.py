@@ -117,12 +117,12 @@ def test_a_protocol_of_ones_own():
     [
         ({"iou": 50}, "from 0 to 1"),
         ({"iou": float("nan")}, "from 0 to 1"),
-        ({"max_dets": 0}, "--max-dets"),
+        ({"max_dets": 0}, "max_dets="),
         ({"max_dets": 2.5}, "whole numbers"),
-        ({"threads": 0}, "--threads"),
+        ({"threads": 0}, "threads="),
         ({"protocol": "voc"}, "voc07, voc12"),
         ({"iou_type": "mask"}, "bbox, segm"),
-        ({"size_bands": {"odd": (9, 1)}}, "--size-bands"),
+        ({"size_bands": {"odd": (9, 1)}}, "size_bands="),
     ],
 )
 def test_bad_options(options, message):

@@ -120,5 +120,5 @@ def test_sizes_that_cannot_be_used():
     with pytest.raises(InputError, match="100,000"):
         geometry([SQUARE], [SQUARE], (8, 1e12))
     scene = one_image(*[{"masks": from_segmentations([SQUARE])}] * 2)
-    with pytest.raises(InputError, match="--image-sizes"):
+    with pytest.raises(InputError, match="image_sizes="):
         mask_geometry(replace(scene, truth=replace(scene.truth, normalised=True)), COCO, 1)

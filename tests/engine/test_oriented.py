@@ -72,7 +72,7 @@ def test_a_row_with_only_a_box_is_upright():
     }
     found = oriented_geometry(one_image(truth, {"corners": np.array([SQUARE], float)}), COCO, 1)
     assert overlap_table(found).tolist() == [[0.5, 0.25, 0]]
-    with pytest.raises(InputError, match="--iou-type bbox"):
+    with pytest.raises(InputError, match="iou_type='bbox'"):
         oriented_geometry(one_image(*[{"boxes": truth["boxes"]}] * 2), COCO, 1)
 
 

@@ -130,7 +130,7 @@ def test_what_isnt_recognised(tmp_path):
     truth = cases.coco_value(TRUTH)
     assert cases.refusal(truth, tmp_path / "absent").code == "missing-file"
     assert cases.refusal(tmp_path, []).code == "missing-file"
-    assert "--pred-format" in str(cases.refusal(truth, cases.write(tmp_path / "x.pkl", "?")))
+    assert "pred_format=" in str(cases.refusal(truth, cases.write(tmp_path / "x.pkl", "?")))
     assert "labelme" in str(cases.refusal(truth, [], pred_format="nonsense"))
     cases.coco(tmp_path, TRUTH), cases.json_table(tmp_path, TRUTH)
     assert "Give one file" in str(cases.refusal(tmp_path, []))

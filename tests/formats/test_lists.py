@@ -47,14 +47,14 @@ def test_bad_class_lists(name, text, tmp_path):
     ],
 )
 def test_size_tables(text, tmp_path):
-    images = read_image_sizes(write(tmp_path / "sizes.csv", text))
+    images = read_image_sizes(write(tmp_path / "sizes.csv", text), "sizes")
     assert (images.ids, images.sizes.tolist()) == (["a"], [[4, 3]])
 
 
 @pytest.mark.parametrize("text", ["name,width\na,4\n", "a,4,3\na,5,3\n", "a,0,3\n", "a,4,3\nb,4,\n"])
 def test_bad_size_tables(text, tmp_path):
     with pytest.raises(apmeter.InputError, match=r"sizes\.csv"):
-        read_image_sizes(write(tmp_path / "sizes.csv", text))
+        read_image_sizes(write(tmp_path / "sizes.csv", text), "sizes")
 
 
 def test_sizes_follow_the_exif_turn(tmp_path):
@@ -62,7 +62,7 @@ def test_sizes_follow_the_exif_turn(tmp_path):
     exif = pillow.Exif()
     exif[0x0112] = 6
     pillow.new("L", (8, 4)).save(tmp_path / "a.JPG", exif=exif)
-    assert read_image_sizes(tmp_path).sizes.tolist() == [[4, 8]]
+    assert read_image_sizes(tmp_path, "sizes").sizes.tolist() == [[4, 8]]
 
 
 @pytest.fixture

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
+from joined_scene import load_side
 
 from apmeter.data.boxes import to_xyxy
-from apmeter.pipeline import load_side
 
 
 def boxes_read(tmp_path, lines, side):

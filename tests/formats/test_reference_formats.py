@@ -49,7 +49,7 @@ def test_ultralytics_predictions(reference_data, truth):
     assert apmeter.evaluate(*sides, image_sizes=sizes, class_offset=-1).map == pytest.approx(
         0.634835, abs=1e-6
     )
-    assert all(remedy in str(refusal(*sides)) for remedy in ("--image-sizes", "--class-offset -1"))
+    assert all(remedy in str(refusal(*sides)) for remedy in ("image_sizes=", "class_offset=-1"))
 
 
 @pytest.mark.parametrize("predictions", ["abs_xywh", "abs_xyx2y2", "coco_format", "rel_xywh"])

@@ -3,9 +3,9 @@
 import format_cases as cases
 import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, line, write
+from joined_scene import load_side
 
 import apmeter
-from apmeter.pipeline import load_side
 
 
 def read(tmp_path, text, **options):
@@ -57,9 +57,8 @@ def test_tables_from_spreadsheets(change, tmp_path, is_right):
     ("cells", "box"),
     [
         ('"0,5","1,250",3,4', [0.5, 1.25, 3, 4]),
-        ('0.5,"1,250",3,4', [0.5, 1250, 3, 4]),
-        ('"0,5",1.250,"1.250,5",4', [0.5, 1250, 1250.5, 4]),
-        ("\N{MINUS SIGN}1,+2,3e1,1 000", [-1, 2, 30, 1000]),
+        ("0.5,1.250,3,4", [0.5, 1.25, 3, 4]),
+        ("\N{MINUS SIGN}1,+2,3e1,1000", [-1, 2, 30, 1000]),
     ],
 )
 def test_spellings_of_numbers(cells, box, tmp_path):
@@ -70,6 +69,9 @@ def test_spellings_of_numbers(cells, box, tmp_path):
     ("row", "words"),
     [
         ('a,cat,1,2,"1,250",4', "thousands"),
+        ('a,cat,0.5,2,"1,250",4', "thousands"),
+        ('a,cat,"0,5",1.250,3,4', "thousands"),
+        ('a,cat,"0,5",2,"1.250,5",4', "thousands"),
         ("a,cat,1,2,x,4", "'x' in the column 'x2'"),
         ("a,cat,1,2,,4", "box is missing"),
         ("a,,1,2,3,4", "class is missing"),
@@ -110,7 +112,7 @@ def test_width_and_height_beside_corners(tmp_path):
 
 def test_fractions_named_x_y_w_h_need_a_layout(tmp_path):
     text = "image,class,x,y,w,h\na,cat,0.5,0.5,0.1,0.1\n"
-    with pytest.raises(apmeter.InputError, match="--box-format"):
+    with pytest.raises(apmeter.InputError, match="box_format="):
         read(tmp_path, text)
     assert read(tmp_path, text, box_format="cxcywh").normalised
 

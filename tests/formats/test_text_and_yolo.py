@@ -6,9 +6,9 @@ import format_cases as cases
 import numpy as np
 import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, line, notice_codes, refusal, write
+from joined_scene import load_side
 
 import apmeter
-from apmeter.pipeline import load_side
 
 
 def folder_of(path, rows, fields):
@@ -48,7 +48,7 @@ def test_ways_to_write_a_line(style, tmp_path, is_right):
 
 
 def test_few_boxes_dont_settle_a_layout(tmp_path):
-    with pytest.raises(apmeter.InputError, match="--box-format") as caught:
+    with pytest.raises(apmeter.InputError, match="box_format=") as caught:
         read(tmp_path, "cat 40 40 50 50\ndog 60 60 80 90\n")
     assert caught.value.code == "need-box-format"
     assert read(tmp_path, "cat 40 40 50 50\n", box_format="xywh").box_format == "xywh"

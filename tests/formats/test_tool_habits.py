@@ -5,9 +5,9 @@ import json
 import format_cases as cases
 import pytest
 from format_cases import PREDICTIONS, TRUTH, line, notice_codes, refusal, write
+from joined_scene import load_side
 
 import apmeter
-from apmeter.pipeline import load_side
 
 
 @pytest.mark.parametrize("writer", cases.FILE_WRITERS)

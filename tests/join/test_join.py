@@ -7,10 +7,9 @@ import format_cases as cases
 import numpy as np
 import pytest
 from format_cases import CLASSES, PREDICTIONS, SIZES, TRUTH, notice_codes, refusal
-from joined_scene import load_scene
+from joined_scene import load_join, load_scene, load_side
 
 import apmeter
-from apmeter.pipeline import load_join, load_side
 
 
 def truth_of(files, classes=("cat",)):
@@ -80,7 +79,7 @@ def test_ids_that_also_fit_the_file_names():
 def test_names_that_disagree_are_never_replaced_by_ids():
     predictions = truth_of({1: "x.jpg", 2: "y.jpg"}) | {"annotations": hits(1, 2)}
     truth = truth_of({1: "a.jpg", 2: "b.jpg"})
-    assert "--join-images-by id" in str(refusal(truth, predictions))
+    assert "join_images_by='id'" in str(refusal(truth, predictions))
     assert apmeter.evaluate(truth, predictions, join_images_by="id").map == pytest.approx(1)
 
 
@@ -89,7 +88,7 @@ def test_unknown_images():
     predictions[2]["score"] = 0.9
     error = refusal(truth, predictions)
     assert error.code == "unknown-images"
-    assert all(word in str(error) for word in ("record 3", "ghost", "a.jpg", "--unknown-images"))
+    assert all(word in str(error) for word in ("record 3", "ghost", "a.jpg", "unknown_images="))
     assert apmeter.evaluate(truth, predictions, unknown_images="skip").map == pytest.approx(1)
     assert apmeter.evaluate(truth, predictions, unknown_images="empty").map == pytest.approx(2 / 3)
 

@@ -2,11 +2,11 @@ import random
 
 import numpy as np
 import pytest
+from joined_scene import load_side
 from shapely import Polygon
 
 import apmeter
 from apmeter import InputError
-from apmeter.pipeline import load_side
 
 SQUARE, DIAMOND = "0 0 10 0 10 10 0 10", "50 40 60 50 50 60 40 50"
 

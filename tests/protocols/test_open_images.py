@@ -281,8 +281,8 @@ def nested(depth):
 @pytest.mark.parametrize(
     ("option", "content", "code", "words"),
     [
-        ("image_labels", None, "need-image-labels", "--image-labels"),
-        ("hierarchy", None, "need-hierarchy", "--hierarchy none"),
+        ("image_labels", None, "need-image-labels", "image_labels="),
+        ("hierarchy", None, "need-hierarchy", "hierarchy='none'"),
         ("hierarchy", node("root", node("pug", node("dog", node("pug")))), "bad-hierarchy", "cycle"),
         ("hierarchy", node("root", node("a", node("b")), node("b", node("a"))), "bad-hierarchy", "cycle"),
         ("hierarchy", node("root", node("pug", node("pug"))), "bad-hierarchy", "'pug' is a kind of itself"),

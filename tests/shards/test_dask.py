@@ -4,6 +4,7 @@ import json
 import os
 import time
 
+import door_cases
 import numpy as np
 import pytest
 from stream_cases import (
@@ -60,6 +61,17 @@ def test_arrays_in_memory(client):
     assert_same(apmeter.evaluate(TARGETS, PREDICTIONS, client=client), apmeter.evaluate(TARGETS, PREDICTIONS))
 
 
+@pytest.fixture(autouse=True)
+def in_partitions(monkeypatch):
+    monkeypatch.setattr("apmeter.shards.driver.MOST_BYTES_AT_ONCE", -1)
+
+
+def test_a_small_job_is_one_task_and_keeps_its_analyses(client, shards, monkeypatch):
+    monkeypatch.undo()
+    result = apmeter.evaluate(TRUTH, shards, client=client)
+    assert result.errors().overall == apmeter.evaluate(TRUTH, RECORDS).errors().overall
+
+
 def test_no_rows_reach_the_driver(client, tmp_path, monkeypatch):
     fetched = []
     monkeypatch.setattr(
@@ -70,7 +82,7 @@ def test_no_rows_reach_the_driver(client, tmp_path, monkeypatch):
         write_json(tmp_path / f"truth-{number}.json", coco_truth(TARGETS[number::2], names=True))
     write_shards(tmp_path / "p", RECORDS, 3, "parquet")
     assert_same(apmeter.evaluate("truth-*.json", "p", client=client), apmeter.evaluate(TRUTH, RECORDS))
-    assert {type(value).__name__ for value in fetched} == {"Catalogue", "list", "ClassScores"}
+    assert {type(value).__name__ for value in fetched} == {"ShardLists", "list", "ClassScores"}
     assert all(len(value.empty) == 0 for value in fetched if hasattr(value, "empty"))
 
 
@@ -114,3 +126,11 @@ def test_a_worker_is_killed_midway(client, shards, monkeypatch, step):
         apmeter.evaluate(TRUTH, shards, "voc12", client=client), apmeter.evaluate(TRUTH, RECORDS, "voc12")
     )
     assert killed and killed[0] not in client.run(os.getpid).values()
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_awkward_scenes_give_what_one_file_gives(client, seed, tmp_path):
+    truth, predictions, options = door_cases.make_case(seed)
+    truth, file, shards = door_cases.saved(tmp_path, truth, predictions)
+    expected = door_cases.outcome(lambda: apmeter.evaluate(truth, file, **options))
+    assert door_cases.outcome(lambda: apmeter.evaluate(truth, shards, client=client, **options)) == expected

@@ -166,7 +166,7 @@ def test_a_misreading_is_refused_as_in_one_file(tmp_path, monkeypatch):
     records = [
         {**record, "score": 0.5, "category_id": record["category_id"] + 1} for record in truth["annotations"]
     ]
-    with pytest.raises(InputError, match="--class-offset -1"):
+    with pytest.raises(InputError, match="class_offset=-1"):
         apmeter.evaluate(truth, write_shards(tmp_path / "p", records, 3))
 
 

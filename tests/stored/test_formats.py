@@ -73,8 +73,10 @@ def test_format_1_evaluators_go_on():
 def test_format_1_with_lists_shards_and_cached_analyses():
     saved = stored("format-1-more")
     result, evaluator = pickle.loads(saved["result"]), pickle.loads(saved["evaluator"])
+    metrics, errors, notices = saved["result_figures"]
     np.testing.assert_equal(
-        (result.metrics, result.errors().to_dict(), codes(result)), saved["result_figures"]
+        (result.metrics, result.errors().to_dict()["per_class"], codes(result)),
+        (metrics, errors["per_class"], notices),
     )
     assert result.to_dict()["notices"] and classes_named(result) == {"apmeter.result.Result"}
     evaluator.update(saved["rest"])

@@ -1,6 +1,6 @@
 """Scores some of the images. Matching never crosses images, so their outcomes stand."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TypeVar
 
@@ -8,10 +8,11 @@ import numpy as np
 
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Key
-from apmeter.data.rows import inverse, moved
+from apmeter.data.rows import chosen, inverse, moved
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
-from apmeter.join.file_names import MISSING, NameIndex, all_names
+from apmeter.join.file_names import MISSING, all_names
+from apmeter.join.image_index import ImageIndex
 
 Scored = TypeVar("Scored", bound=Evaluation)
 
@@ -19,14 +20,15 @@ Scored = TypeVar("Scored", bound=Evaluation)
 def subset(evaluation: Scored, wanted: Sequence[Key], source: str) -> Scored:
     """The evaluation of these images, each given by id or by name."""
     table, scene, old = evaluation.matches, evaluation.scene, evaluation.matches.images
-    chosen = _positions(old, wanted, source)
-    images = replace(
-        old,
-        ids=[old.ids[image] for image in chosen],
-        names=old.names and [old.names[image] for image in chosen],
-        sizes=None if old.sizes is None else old.sizes[chosen],
-    )
-    places = inverse(chosen, len(old))
+    found = ImageIndex(old, "the evaluation").pair(Images(wanted))[0]
+    if unknown := [key for key, place in zip(wanted, found, strict=True) if place == MISSING]:
+        raise InputError(
+            f"{source} has {counted(len(unknown), 'image')} that the evaluation lacks: {examples(unknown)}. "
+            f"List them all by id ({examples(old.ids)}) or all by name ({examples(all_names(old))}).",
+            "unknown-images",
+        )
+    order = sorted(set(found))
+    images, places = chosen(old, order), inverse(order, len(old))
     place_of = np.array(places, np.int32)
     part = table.take(place_of[table.image] >= 0, place_of[table.truth_image] >= 0)
     part = replace(part, images=images, image=place_of[part.image], truth_image=place_of[part.truth_image])
@@ -36,25 +38,3 @@ def subset(evaluation: Scored, wanted: Sequence[Key], source: str) -> Scored:
         )
         scene = replace(scene, truth=truth, predictions=predictions)
     return replace(evaluation.of_table(part, evaluation.threads), scene=scene, notices=evaluation.notices)
-
-
-def _positions(images: Images, wanted: Sequence[Key], source: str) -> list[int]:
-    by_id = {key: position for position, key in enumerate(images.ids)}
-    names = NameIndex(all_names(images), "the evaluation")
-    # One reading for the whole list: the stem of one image can be the id of another.
-    readings: tuple[Callable[[Key], int], ...] = (
-        lambda key: by_id.get(key, MISSING),
-        lambda key: names.find(str(key)),
-    )
-    unknown = list(wanted)
-    for find in readings:
-        found = [find(key) for key in wanted]
-        if MISSING not in found:
-            return sorted(set(found))
-        lacking = [key for key, position in zip(wanted, found, strict=True) if position == MISSING]
-        unknown = min(unknown, lacking, key=len)
-    raise InputError(
-        f"{source} has {counted(len(unknown), 'image')} that the evaluation lacks: {examples(unknown)}. "
-        f"List them all by id ({examples(images.ids)}) or all by name ({examples(all_names(images))}).",
-        "unknown-images",
-    )

@@ -1,24 +1,14 @@
 """The front door for checking files without scoring them."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, Unpack
 
-import numpy as np
-
-from apmeter.api.evaluate import read_scene
-from apmeter.base.parallel import thread_count
+from apmeter.api.evaluate import pipeline_for
 from apmeter.base.phrases import counted
-from apmeter.checks.misreading.report import truth_checked
-from apmeter.checks.notices import review
-from apmeter.data.columns import Classes, Images, Objects, Scene
-from apmeter.engine.match_scene import match
-from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
-from apmeter.options import Options, refuse_unknown_options
-from apmeter.pipeline import load_join, load_side
+from apmeter.options import Options
 from apmeter.present.blocks import blocks_text
 from apmeter.present.summary import FORMAT_VERSION, notice_lines
-from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 
 USAGE_ERRORS = ("bad-option", "missing-file", "missing-extra")
@@ -83,28 +73,15 @@ def check(
         >>> [notice.code for notice in check(truth).notices]
         ['empty-boxes']
     """
-    refuse_unknown_options(options)
-    rules = choose_protocol(protocol or "coco", iou_type, options)
-    threads = thread_count(options.get("threads"))
+    pipeline = pipeline_for(truth, protocol, iou_type, options)
     try:
-        read = _read(truth, predictions, rules, options, threads)
-        scene = prepare(read, rules, threads)
-        table = match(scene, rules, threads)  # It validates every shape, and some notices need the matches.
+        read = pipeline.scene(predictions)
+        notices = pipeline.score(read, every_record=True).notices  # Only matching validates every shape.
     except InputError as error:
         if error.code in USAGE_ERRORS:
             raise
         return Findings(errors=(Notice(error.code, str(error), error.options),))
-    notices = (*scene.notices, *review(table, scene, default_protocol=protocol is None, every_record=True))
     counts = {"images": len(read.images), "classes": len(read.classes), "objects": len(read.truth)}
     if predictions is None:
         return Findings((), tuple(notice for notice in notices if notice.code != "no-predictions"), counts)
     return Findings((), notices, {**counts, "predictions": len(read.predictions)}, read.joined)
-
-
-def _read(truth: Any, predictions: Any, protocol: Protocol, options: Options, threads: int) -> Scene:
-    if predictions is not None:
-        return read_scene(truth, predictions, protocol, options)
-    join = load_join(load_side(truth, "truth", protocol.iou_type, options, threads), options)
-    notices, no_rows = truth_checked(join, protocol), np.empty(0, np.int32)
-    scene = join.scene(Objects("no predictions", Images([]), Classes([]), no_rows, no_rows))
-    return replace(scene, notices=(*notices, *scene.notices))

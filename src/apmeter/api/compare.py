@@ -2,13 +2,10 @@
 
 from typing import TYPE_CHECKING, Any, Unpack
 
-from apmeter.api.evaluate import score
-from apmeter.base.parallel import thread_count
-from apmeter.checks.misreading.report import join_checked
-from apmeter.options import Options, refuse_unknown_options
-from apmeter.pipeline import load_join, load_sides
-from apmeter.protocols.choose import choose_protocol
+from apmeter.api.evaluate import pipeline_for
+from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
+from apmeter.result import Result
 
 if TYPE_CHECKING:
     from apmeter.present.uncertainty import ShownComparison
@@ -35,13 +32,6 @@ def compare(
         seed: The same seed gives the same intervals, on any number of threads.
         confidence: The share of the resamples that an interval holds.
     """
-    refuse_unknown_options(options)
-    rules = choose_protocol(protocol or "coco", iou_type, options)
-    threads = thread_count(options.get("threads"))
-    results = []
-    for source in (predictions_a, predictions_b):
-        # The second time round, the truth is already read.
-        truth, predictions = load_sides(truth, source, rules.iou_type, options, threads)
-        scene = join_checked(load_join(truth, options), predictions, rules)
-        results.append(score(scene, rules, options, is_default=protocol is None))
-    return results[0].compare(results[1], resamples, seed=seed, confidence=confidence)
+    pipeline = pipeline_for(truth, protocol, iou_type, options)
+    a, b = (Result.of(pipeline.score(pipeline.scene(each))) for each in (predictions_a, predictions_b))
+    return a.compare(b, resamples, seed=seed, confidence=confidence)

@@ -1,16 +1,9 @@
 """The front door for whole data sets."""
 
-from dataclasses import replace
 from typing import Any, Unpack
 
-from apmeter.base.parallel import thread_count
-from apmeter.checks.misreading.report import join_checked
-from apmeter.checks.notices import review
-from apmeter.data.columns import Scene
-from apmeter.formats.coco import reader as coco  # noqa: F401  The usual format is ready before the first call.
-from apmeter.formats.locate.source import Shards, as_shards
 from apmeter.options import Options, refuse_unknown_options
-from apmeter.pipeline import load_join, load_sides
+from apmeter.pipeline import Pipeline
 from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
@@ -45,25 +38,22 @@ def evaluate(
         >>> evaluate(truth, found, protocol="voc12").map
         1.0
     """
+    pipeline = pipeline_for(truth, protocol, iou_type, options)
+    if client is not None:
+        from apmeter.shards.dask_runner import on_cluster
+
+        return Result.of(on_cluster(client, pipeline, predictions))
+    sources = pipeline.locate(predictions)
+    if any(source and len(source.parts) > 1 for source in sources):
+        from apmeter.shards.driver import on_this_machine
+
+        return Result.of(on_this_machine(pipeline, sources[1]))
+    return Result.of(pipeline.score(pipeline.scene(sources[1])))
+
+
+def pipeline_for(
+    truth: Any, protocol: str | Protocol | None, iou_type: str | None, options: Options
+) -> Pipeline:
     refuse_unknown_options(options)
     rules = choose_protocol(protocol or "coco", iou_type, options)
-    truth, predictions = as_shards(truth, "truth", options), as_shards(predictions, "predictions", options)
-    if client is not None or isinstance(truth, Shards) or isinstance(predictions, Shards):
-        from apmeter.shards.driver import evaluate_shards
-
-        return evaluate_shards(truth, predictions, rules, options, client)
-    return score(read_scene(truth, predictions, rules, options), rules, options, is_default=protocol is None)
-
-
-def read_scene(truth: Any, predictions: Any, protocol: Protocol, options: Options) -> Scene:
-    """Read and join both sides, and refuse them if another reading of them matches far better."""
-    threads = thread_count(options.get("threads"))
-    truth, predictions = load_sides(truth, predictions, protocol.iou_type, options, threads)
-    return join_checked(load_join(truth, options), predictions, protocol)
-
-
-def score(scene: Scene, protocol: Protocol, options: Options, *, is_default: bool = False) -> Result:
-    """Score a scene that is already read. `is_default` says that the user named no protocol."""
-    result = Result.of_scene(scene, protocol, thread_count(options.get("threads")))
-    notices = review(result.matches, result.scene, default_protocol=is_default)
-    return replace(result, notices=(*result.notices, *notices))
+    return Pipeline(truth, rules, options, is_default=protocol is None)

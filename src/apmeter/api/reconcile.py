@@ -4,11 +4,10 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import TYPE_CHECKING, Any, Unpack
 
 from apmeter.analysis.rule_steps import Walk, walk
-from apmeter.api.evaluate import read_scene, score
-from apmeter.base.parallel import thread_count
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError
 from apmeter.options import Options, PathLike, refuse_unknown_options
+from apmeter.pipeline import Pipeline
 from apmeter.present.blocks import TextTable
 from apmeter.present.rule_steps import walk_blocks, walk_dict
 from apmeter.present.shown import Shown
@@ -88,10 +87,9 @@ def reconcile(
     source, target = (
         choose_protocol(protocol, iou_type, options) for protocol in (from_protocol, to_protocol)
     )
-    scenes = _read_scenes(truth, predictions, (source, target), options)
-    threads = thread_count(options.get("threads"))
-    start, steps = walk(lambda protocol: scenes[protocol.iou_type], source, target, threads)
-    notices = dict.fromkeys(notice for scene in scenes.values() for notice in scene.notices)
+    read = _Scenes(truth, predictions, options)
+    notices = dict.fromkeys(notice for rules in (source, target) for notice in read(rules)[1].notices)
+    start, steps = walk(lambda rules: read(rules)[1], source, target, read(source)[0].threads)
     end = steps[-1].after if steps else start
     return Reconciliation(source, target, start, end, tuple(steps), tuple(notices))
 
@@ -115,16 +113,21 @@ def side_by_side(
             raise InputError(f"Two protocols are named {protocol.name!r}. Rename one.", "bad-option")
     if not chosen:
         raise InputError("Name at least one protocol, such as voc07,voc12,coco.", "bad-option")
-    scenes = _read_scenes(truth, predictions, chosen.values(), options)
-    return SideBySide({name: score(scenes[rules.iou_type], rules, options) for name, rules in chosen.items()})
+    read = _Scenes(truth, predictions, options)
+    return SideBySide(
+        {name: Result.of(Pipeline.score(*read(rules), rules)) for name, rules in chosen.items()}
+    )
 
 
-def _read_scenes(
-    truth: Any, predictions: Any, protocols: Iterable[Protocol], options: Options
-) -> dict[str, Scene]:
-    """One scene for each kind of shape that the protocols compare, since readers skip the other kinds."""
-    scenes: dict[str, Scene] = {}
-    for protocol in protocols:
-        if protocol.iou_type not in scenes:
-            scenes[protocol.iou_type] = read_scene(truth, predictions, protocol, options)
-    return scenes
+class _Scenes:
+    """One for each kind of shape that the protocols compare, since readers skip the other kinds."""
+
+    def __init__(self, truth: Any, predictions: Any, options: Options) -> None:
+        self._truth, self._predictions, self._options = truth, predictions, options
+        self._read: dict[str, tuple[Pipeline, Scene]] = {}
+
+    def __call__(self, protocol: Protocol) -> tuple[Pipeline, Scene]:
+        if protocol.iou_type not in self._read:
+            pipeline = Pipeline(self._truth, protocol, self._options)
+            self._read[protocol.iou_type] = pipeline, pipeline.scene(self._predictions)
+        return self._read[protocol.iou_type]

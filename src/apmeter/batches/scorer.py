@@ -7,14 +7,14 @@ from typing import NamedTuple, Self, cast
 
 import numpy as np
 
-from apmeter.base.parallel import thread_count
 from apmeter.base.phrases import counted
 from apmeter.batches.known_truth import KnownTruth
 from apmeter.batches.state import Part, Tally, join_parts
+from apmeter.checks.benchmark_hint import benchmark_hint
 from apmeter.checks.notices import review
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
-from apmeter.data.rows import key_order, moved
-from apmeter.data.units import in_one_unit
+from apmeter.data.rows import key_order
+from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import ANY_CLASS, match
 from apmeter.engine.match_table import MatchTable
@@ -23,16 +23,26 @@ from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import repeat_notices
 from apmeter.formats.arrays.reader import to_objects
 from apmeter.formats.arrays.stacks import Stack, concatenate_stacks
-from apmeter.formats.request import Request, Side
-from apmeter.join.class_join import ClassJoin, ClassPairing, one_row_a_class
+from apmeter.formats.request import Side
+from apmeter.join.class_join import ClassJoin
+from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
+from apmeter.join.images import ids_fit_names
+from apmeter.join.join import Pairing
+from apmeter.join.lists import Listed, Lists, Paired, classes_of
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
-from apmeter.pipeline import load_hints, load_side
+from apmeter.pipeline import Pipeline, as_told, checked
 from apmeter.protocols.rules import Protocol
-from apmeter.result import Result
 
 UNIT_OPTIONS = ("truth_coordinates", "pred_coordinates", "pred_scale")
-BATCH_OPTIONS = ("box_format", "truth_box_format", "pred_box_format", *UNIT_OPTIONS, "threads")
+BATCH_OPTIONS = (
+    "box_format",
+    "truth_box_format",
+    "pred_box_format",
+    *UNIT_OPTIONS,
+    "threads",
+    "keep_attributes",
+)
 """The options that still matter once the protocol is chosen and the lists are read."""
 TRUTH_OPTIONS = (
     *("truth_format", "split", "images", "exclude", "image_sizes", "image_labels", "hierarchy"),
@@ -72,29 +82,21 @@ class Scorer:
     options: Options
     hints: Hints
     truth: KnownTruth | None
+    is_default: bool = False
 
     @classmethod
-    def of(cls, protocol: Protocol, truth: object, options: Options) -> Self:
-        given = {name: value for name, value in options.items() if value is not None}
+    def of(cls, pipeline: Pipeline) -> Self:
+        given = {name: value for name, value in pipeline.options.items() if value is not None}
         kept = cast(Options, {name: given[name] for name in BATCH_OPTIONS if name in given})
-        threads = thread_count(options.get("threads"))
-        hints = load_hints(options)
-        if truth is None:
+        if pipeline.truth is None:
             _refuse_truth_options(given)
-            return cls(protocol, kept, hints, None)
-        from apmeter.formats.lists.image_labels import with_image_labels
-
-        objects = with_image_labels(load_side(truth, "truth", protocol.iou_type, options, threads), options)
-        return cls(protocol, kept, hints, KnownTruth(objects, hints))
+            return cls(pipeline.protocol, kept, pipeline.hints, None)
+        truth = KnownTruth(pipeline.read(None)[0], pipeline.hints)
+        return cls(pipeline.protocol, kept, pipeline.hints, truth, pipeline.is_default)
 
     @cached_property
-    def threads(self) -> int:
-        return thread_count(self.options.get("threads"))
-
-    @cached_property
-    def requests(self) -> dict[Side, Request]:
-        options: Options = {**self.options, "class_agnostic": self.protocol.class_agnostic}
-        return {side: Request(side, self.protocol.iou_type, options) for side in ("truth", "predictions")}
+    def pipeline(self) -> Pipeline:
+        return Pipeline(None, self.protocol, self.options)
 
     @cached_property
     def boxes_can_wait(self) -> bool:
@@ -128,6 +130,7 @@ class Scorer:
             "class_offset": hints.class_offset,
             "class_order": hints.class_order,
             "join_classes_by": hints.class_key,
+            "keep_attributes": self.pipeline.requests["truth"].attributes,
             "truth": self.truth and self.truth.digest,
         }
 
@@ -135,59 +138,77 @@ class Scorer:
         images = Images(batch.ids)
         predictions = self._objects(batch.predictions, images, "predictions")
         if self.truth is not None:
-            truth, class_join = self.truth.part(batch.ids), self.truth.class_join
+            truth = self.truth.part(batch.ids)
+            classes = self.truth.join.classes.pair(classes_of(predictions), self.hints, is_part=True)
+            classes = classes._replace(truth_places=None)
         else:
             assert batch.targets is not None
             truth = self._objects(batch.targets, images, "truth")
-            class_join = ClassJoin(one_row_a_class(TARGETS, truth.classes), self.hints)
-        pairing = class_join.pair(one_row_a_class(PREDICTIONS, predictions.classes), is_part=True)
-        truth_places = None if self.truth else pairing.truth_places.tolist()
-        sides = in_one_unit(
-            moved(truth, truth.images, pairing.classes, None, truth_places),
-            moved(predictions, truth.images, pairing.classes, None, pairing.places.tolist()),
-        )
-        scene = prepare(Scene(*sides), self.protocol, self.threads)
-        part = Part.of(match(scene, self.protocol, self.threads), self._shared_classes)
+            classes = ClassJoin(classes_of(truth), self.hints).pair(
+                classes_of(predictions), self.hints, is_part=True
+            )
+        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(truth.images), classes)
+        scene = prepare(pairing.scene(truth, predictions), self.protocol, self.pipeline.threads)
+        part = Part.of(match(scene, self.protocol, self.pipeline.threads), self._shared_classes)
         return Matched(scene, part, () if self.truth else truth.classes.ids, predictions.classes.ids)
 
-    def result(self, tally: Tally, seen_only: bool) -> Result:
+    def result(self, tallies: Sequence[Tally], seen_only: bool) -> Evaluation:
+        """`tallies` has one for each way in which the images could still pair with a loaded truth."""
+        lacking = [
+            sum(key not in self.truth.place_of for key, _ in each.given.values()) if self.truth else 0
+            for each in tallies
+        ]
+        tally = tallies[lacking.index(min(lacking))]
         parts, notices = list(tally.parts), [*tally.notices.values(), *repeat_notices(tally.repeats)]
-        if self.truth is not None:
-            notices[:0] = self.truth.objects.notices
-            notices += self.truth.unlabelled_notices(list(tally.object_counts))
-            unseen = [key for key in self.truth.objects.images.ids if key not in tally.object_counts]
+        if truth := self.truth:
+            notices[:0] = truth.objects.notices
+            notices += self._image_notices(truth, tally, lacking.count(0) > 1)
+            unseen = [key for key in truth.objects.images.ids if key not in tally.object_counts]
             if unseen and not seen_only:
                 parts.append(self.match(Stacked(unseen, Stack([0] * len(unseen), {}), None)).part)
-                notices.append(_unseen_notice(len(unseen), self.truth.objects))
-        pairing = self._pair_all_classes(tally)
-        classes = ANY_CLASS if self.protocol.class_agnostic else pairing.classes
-        table = _in_image_order(join_parts(parts, self.protocol, classes), self.threads)
-        return replace(
-            Result.of_table(table, self.threads), notices=(*notices, *pairing.notices, *review(table))
+                notices.append(_unseen_notice(len(unseen), truth.objects))
+            notices += benchmark_hint(truth.objects) if self.is_default else ()
+        true, predicted = (
+            Listed(source, Classes([labels[place] for place in key_order(labels)]))
+            for source, labels in (
+                (TARGETS, list(tally.truth_labels)),
+                (PREDICTIONS, list(tally.predicted_labels)),
+            )
         )
+        class_join = truth.join.classes if truth else ClassJoin(true, self.hints)
+        classes = class_join.pair(predicted, self.hints, is_part=True)
+        table = join_parts(parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items)
+        table = replace(table, images=truth.images_of(table.images.ids)) if truth else table
+        table = _in_image_order(table, self.pipeline.threads)
+        return replace(
+            Evaluation.of_table(table, self.pipeline.threads),
+            notices=(*notices, *classes.notices, *review(table)),
+        )
+
+    def _image_notices(self, truth: KnownTruth, tally: Tally, is_open: bool) -> tuple[Notice, ...]:
+        """What the join says of all the images so far. It raises as it would in `evaluate`."""
+        counts = np.array([count for _, count in tally.given.values()], np.int64)
+        places = [
+            MISSING if key is None else truth.place_of.get(key, MISSING) for key, _ in tally.given.values()
+        ]
+        given = Listed(PREDICTIONS, Images(list(tally.given)), lambda: counts)
+        notices = truth.join.images.settle(
+            given, places, tally.keys[0], self.hints, truth.objects.notices
+        ).notices
+        return (*notices, ids_fit_names()) if is_open else notices
 
     @cached_property
     def _shared_classes(self) -> int:
         if self.protocol.class_agnostic:
             return len(ANY_CLASS)
         if self.truth is not None:
-            return len(self.truth.class_join.classes)
+            return len(self.truth.objects.classes)
         return len(self.hints.classes.names) if self.hints.classes else 0
 
     def _objects(self, stack: Stack, images: Images, side: Side) -> Objects:
-        objects = to_objects(stack, images, self.requests[side], TARGETS if side == "truth" else PREDICTIONS)
-        return load_side(objects, side, self.protocol.iou_type, self.options, self.threads)
-
-    def _pair_all_classes(self, tally: Tally) -> ClassPairing:
-        truth, predictions = (
-            one_row_a_class(source, Classes([labels[place] for place in key_order(labels)]))
-            for source, labels in (
-                (TARGETS, list(tally.truth_labels)),
-                (PREDICTIONS, list(tally.predicted_labels)),
-            )
-        )
-        class_join = self.truth.class_join if self.truth else ClassJoin(truth, self.hints)
-        return class_join.pair(predictions, is_part=True)
+        request = self.pipeline.requests[side]
+        objects = to_objects(stack, images, request, TARGETS if side == "truth" else PREDICTIONS)
+        return checked(as_told(objects, request), request)
 
 
 def _refuse_truth_options(options: dict[str, object]) -> None:

@@ -1,19 +1,22 @@
-"""What an `Evaluator` keeps of the images that it has matched. Pickles hold these classes."""
+"""What an `Evaluator` keeps of the images that it has matched."""
 
 from collections.abc import Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import chain
 from typing import Self
 
 import numpy as np
 
-from apmeter.base.arrays import Indices
+from apmeter.base.arrays import Indices, Records
+from apmeter.data.attributes import stacked
 from apmeter.data.columns import Classes, Images, Key
-from apmeter.data.rows import key_order
+from apmeter.data.rows import chosen, key_order
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.errors import Notice
 from apmeter.formats.arrays.batches import two_images_one_id
+from apmeter.join.image_index import IMAGE_KEYS
 from apmeter.protocols.rules import Protocol
 
 MOST_LOOSE_PARTS = 32
@@ -30,22 +33,29 @@ class Part:
     own_classes: Sequence[Key]
     """The ids that its later labels stand for."""
     records: PackedTable
+    image_attributes: Records | None = None
+    truth_attributes: Records | None = None
 
     @classmethod
     def of(cls, table: MatchTable, shared_classes: int) -> Self:
-        return cls(
-            table.images.ids, shared_classes, table.classes.ids[shared_classes:], PackedTable.of(table)
-        )
+        own = table.classes.ids[shared_classes:]
+        attributes = table.images.attributes, table.truth_attributes
+        return cls(table.images.ids, shared_classes, own, PackedTable.of(table), *attributes)
 
     def only(self, kept: list[bool]) -> Self:
         """With the flagged images alone."""
         flags, records = np.array(kept, np.bool_), self.records
-        records = records.take(
-            np.flatnonzero(flags[records.image]), np.flatnonzero(flags[records.truth_image])
-        )
+        truth_rows = np.flatnonzero(flags[records.truth_image])
+        records = records.take(np.flatnonzero(flags[records.image]), truth_rows)
         places = (flags.cumsum() - 1).astype(records.image.dtype)
         images = [key for key, is_kept in zip(self.images, kept, strict=True) if is_kept]
-        return replace(self, images=images, records=records.relisted(places, None))
+        return replace(
+            self,
+            images=images,
+            records=records.relisted(places, None),
+            image_attributes=None if self.image_attributes is None else self.image_attributes[flags],
+            truth_attributes=None if self.truth_attributes is None else self.truth_attributes[truth_rows],
+        )
 
 
 def join_parts(parts: Sequence[Part], protocol: Protocol, classes: Classes) -> MatchTable:
@@ -64,7 +74,11 @@ def join_parts(parts: Sequence[Part], protocol: Protocol, classes: Classes) -> M
 
     by_part = np.split(image_places, np.cumsum([len(part.images) for part in parts]))
     relisted = [part.records.relisted(by_part[index], class_places(part)) for index, part in enumerate(parts)]
-    return to_table(relisted, protocol, Images([listed[place] for place in order]), classes)
+    images = chosen(Images(listed, attributes=stacked(part.image_attributes for part in parts)), order)
+    return replace(
+        to_table(relisted, protocol, images, classes),
+        truth_attributes=stacked(part.truth_attributes for part in parts),
+    )
 
 
 @dataclass(eq=False)
@@ -80,6 +94,13 @@ class Tally:
     """The first of each code."""
     parts: list[Part] = field(default_factory=list)
     loose_count: int = 0
+    keys: tuple[str, ...] = IMAGE_KEYS
+    """With a loaded truth: the keys by which the images so far pair in this way."""
+    given: dict[Key, tuple[Key | None, int]] = field(default_factory=dict)
+    """With a loaded truth: the image that each image_id stands for, if any, and its number of predictions."""
+
+    def copy(self, keys: tuple[str, ...]) -> "Tally":
+        return replace(Tally(**{name: copy(value) for name, value in vars(self).items()}), keys=keys)
 
     def add(self, part: Part, protocol: Protocol) -> None:
         self.parts.append(part)
@@ -114,6 +135,7 @@ class Tally:
         self.has_ids = other.has_ids if self.has_ids is None else self.has_ids
         self.repeats += other.repeats + len(shared)
         self.object_counts |= counts
+        self.given |= other.given
         self.truth_labels |= other.truth_labels
         self.predicted_labels |= other.predicted_labels
         self.note(list(other.notices.values()))

@@ -20,7 +20,8 @@ def benchmark_hint(truth: Objects) -> Iterator[Notice]:
         yield Notice(
             "other-benchmark",
             f"{truth.source} looks like {name} data, but the default rules are COCO's. For figures that "
-            f"compare with published ones, pass {option('protocol', protocol)}. "
+            "compare with published ones, pass "
+            f"{' or '.join(option('protocol', each) for each in protocol.split())}. "
             f"{option('protocol', 'coco')} silences this.",
         )
 
@@ -35,5 +36,5 @@ def _benchmark(truth: Objects) -> tuple[str, str] | None:
     if re.fullmatch(r"n\d{8}", first_id):
         return "ImageNet", "imagenet"
     if first_id in VOC_CLASSES and VOC_CLASSES.issubset(class_names(classes)) and truth.difficult is not None:
-        return "PASCAL VOC", "voc07 (2007 to 2009) or voc12"
+        return "PASCAL VOC", "voc07 voc12"
     return None

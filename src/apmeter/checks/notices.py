@@ -1,5 +1,7 @@
 """Every notice about input that could be scored."""
 
+from dataclasses import replace
+
 from apmeter.base.phrases import counted
 from apmeter.checks.benchmark_hint import benchmark_hint
 from apmeter.checks.record_notices import record_notices
@@ -33,13 +35,19 @@ def review(
     return tuple(notices)
 
 
-TRUE_OF_A_PART = ("over-cap", "scores-cut", "equal-scores", "cap-differs")
+TRUE_OF_A_PART = ("over-cap", "cap-differs")
+LIKELY_OF_A_PART = ("scores-cut", "equal-scores")
 """Other notices about a match table, such as a class without truth, may hold for a part and not the whole."""
 
 
-def sampled_notices(scene: Scene, protocol: Protocol, table: MatchTable | None = None) -> list[Notice]:
+def sampled_notices(
+    scene: Scene, protocol: Protocol, table: MatchTable | None = None, is_typical: bool = False
+) -> list[Notice]:
+    """Where only some of the images are at hand."""
     found = list(record_notices(scene, protocol, every_record=False))
     if table is not None:
-        found += [notice for notice in review(table) if notice.code in TRUE_OF_A_PART]
+        found += [
+            each for each in review(table) if each.code in TRUE_OF_A_PART + LIKELY_OF_A_PART * is_typical
+        ]
     scope = f"(This check looked at {counted(len(scene.images), 'image')}.)"
-    return [Notice(notice.code, f"{notice.message} {scope}") for notice in found]
+    return [replace(notice, message=f"{notice.message} {scope}") for notice in found]

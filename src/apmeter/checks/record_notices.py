@@ -18,7 +18,7 @@ from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol
-from apmeter.spelling import option
+from apmeter.spelling import option, passing
 
 MOST_BOXES, MOST_SHAPES = 16_384, 4096
 """Of more predictions than this, only some images' are looked at, unless every record is asked for."""
@@ -129,11 +129,12 @@ def _units(truth: Objects, protocol: Protocol) -> Iterator[Notice]:
             f"are undefined. The others are unaffected. For all of them, pass {option('image_sizes')}.",
         )
     elif are_fractions(coordinates(truth, protocol.iou_type)):
+        options = dict.fromkeys(("truth_coordinates", "pred_coordinates"), "normalised")
         yield Notice(
             "coordinates",
             f"The coordinates of {truth.source} look normalised but were read as pixels, so the figures by "
-            f"object size mean nothing. Pass {option('truth_coordinates', 'normalised')} "
-            f"{option('pred_coordinates', 'normalised')}.",
+            f"object size mean nothing. Pass {passing(options)}.",
+            options,
         )
 
 

@@ -20,19 +20,24 @@ GLANCE = 1000
 
 def table_notices(table: MatchTable) -> Iterator[Notice]:
     to_find = (table.truth_ignored & 1) == 0
-    if not to_find.any():
-        yield Notice("no-truth", "The truth has no object that must be found, so every figure is undefined.")
-        return
-    yield from _over_cap(table, to_find)
-    if not len(table.score):
-        yield Notice(
-            "no-predictions", "There are no predictions, so AP is 0. pycocotools fails on such input."
-        )
+    yield from emptiness_notices(bool(to_find.any()), len(table.score))
+    if to_find.any():
+        yield from _over_cap(table, to_find)
+    if not (to_find.any() and len(table.score)):
         return
     yield from _scores(table, to_find)
     yield from _caps_unlike_coco(table)
     if table.protocol.name == VOC07.name:
         yield from _classes_unlike_devkit(table, to_find)
+
+
+def emptiness_notices(has_truth: bool, detection_count: int) -> Iterator[Notice]:
+    if not has_truth:
+        yield Notice("no-truth", "The truth has no object that must be found, so every figure is undefined.")
+    elif not detection_count:
+        yield Notice(
+            "no-predictions", "There are no predictions, so AP is 0. pycocotools fails on such input."
+        )
 
 
 def _over_cap(table: MatchTable, to_find: Flags) -> Iterator[Notice]:

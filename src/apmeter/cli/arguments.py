@@ -41,7 +41,8 @@ def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True) -> No
         "--iou-type", choices=get_args(IouType), metavar="TYPE", help="bbox (default), segm, keypoints, obb"
     )
     for name, annotation in Options.__annotations__.items():
-        option: Option = annotation.__metadata__[0]
+        if not isinstance(option := annotation.__metadata__[0], Option):
+            continue
         group = (
             rules
             if name in RuleOptions.__annotations__

@@ -6,7 +6,7 @@ from typing import Any, Literal, Self, TypeAlias
 
 import numpy as np
 
-from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices, Records
 from apmeter.data.masks.column import Masks
 from apmeter.errors import Notice
 
@@ -37,6 +37,7 @@ class Images:
     """(images, 2): width and height, NaN where unknown."""
     complete: bool = True
     """False where the format leaves out images that hold nothing, as a table or a folder of labels does."""
+    attributes: Records | None = None
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -123,6 +124,9 @@ class Objects:
     """(rows, 8): x and y of an oriented box's four corners, in order around it."""
     marks: Marks | None = None
     notices: tuple[Notice, ...] = ()
+    attributes: Records | None = None
+    open_layouts: tuple[tuple[BoxFormat, ...], tuple[BoxFormat, ...]] | None = None
+    """Until a table's unit and layout are settled: the layouts that pixels, and fractions, could be in."""
 
     def __len__(self) -> int:
         return len(self.image)

@@ -46,16 +46,17 @@ class Piece:
     masks: Masks | None
 
     @classmethod
-    def of(cls, objects: Objects, shard: int | None) -> Self:
-        """With the shard's number, the rows keep their origin."""
+    def of(cls, objects: Objects, shard: int | None, rows: Counts | None = None) -> Self:
+        """Of all the rows, or of these. With the shard's number, they keep their origin."""
+        some = objects if rows is None else objects.take(rows)
         columns = {
             name: narrowed(column) if column.dtype.kind == "f" else column
-            for name, column in vars(objects).items()
+            for name, column in vars(some).items()
             if isinstance(column, np.ndarray)
         }
         if shard is not None:
-            columns["origin"] = np.arange(len(objects), dtype=np.int64) + (shard << ROW_BITS)
-        return cls(columns, objects.masks)
+            columns["origin"] = (np.arange(len(some)) if rows is None else rows) + (shard << ROW_BITS)
+        return cls(columns, some.masks if rows is None or some.masks is None else some.masks.compact())
 
     def __len__(self) -> int:
         return len(self.columns["image"])

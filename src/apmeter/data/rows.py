@@ -1,6 +1,6 @@
 """Moves rows from one list of images or classes to another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -41,14 +41,23 @@ def moved(
     class_places: Sequence[int] | None = None,
 ) -> Objects:
     """The rows in new lists, given each old position's new one. Rows of an image at -1 are dropped."""
-    marks = objects.marks
-    if marks is not None:
-        image, label = _look_up(image_places, marks.image), _look_up(class_places, marks.label)
-        kept = (image >= 0) & (label >= 0)
-        marks = Marks(image[kept], label[kept], marks.bits[kept])
+    marks = objects.marks and moved_marks(objects.marks, image_places, class_places)
     image, label = _look_up(image_places, objects.image), _look_up(class_places, objects.label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label, marks=marks)
     return objects.take(image >= 0) if image_places and min(image_places) < 0 else objects
+
+
+def moved_marks(
+    marks: Marks, image_places: Sequence[int] | None, class_places: Sequence[int] | None
+) -> Marks:
+    image, label = _look_up(image_places, marks.image), _look_up(class_places, marks.label)
+    kept = (image >= 0) & (label >= 0)
+    return Marks(image[kept], label[kept], marks.bits[kept])
+
+
+def joined_marks(parts: Iterable[Marks | None]) -> Marks | None:
+    present = [vars(part).values() for part in parts if part is not None]
+    return Marks(*map(np.concatenate, zip(*present, strict=True))) if present else None
 
 
 def _look_up(places: Sequence[int] | None, column: Indices) -> Indices:
@@ -58,23 +67,25 @@ def _look_up(places: Sequence[int] | None, column: Indices) -> Indices:
 
 
 def chosen(images: Images, order: Sequence[int]) -> Images:
+    rows = np.array(order, np.intp)
     return replace(
         images,
         ids=[images.ids[place] for place in order],
         names=images.names and [images.names[place] for place in order],
-        sizes=None if images.sizes is None else images.sizes[np.array(order, np.intp)],
+        sizes=None if images.sizes is None else images.sizes[rows],
+        attributes=None if images.attributes is None else images.attributes[rows],
     )
 
 
 def extended(images: Images, names: Sequence[str]) -> Images:
     """With more images, known only by name, at the end."""
-    ids: list[Key] = [as_key(name) for name in names]
-    unknown_sizes = np.full((len(names), 2), np.nan)
+    known = images.attributes
     return replace(
         images,
-        ids=[*images.ids, *ids],
+        ids=[*images.ids, *map(as_key, names)],
         names=images.names and [*images.names, *names],
-        sizes=None if images.sizes is None else np.vstack([images.sizes, unknown_sizes]),
+        sizes=None if images.sizes is None else np.vstack([images.sizes, np.full((len(names), 2), np.nan)]),
+        attributes=None if known is None else np.concatenate([known, np.empty(len(names), known.dtype)]),
     )
 
 

@@ -1,4 +1,4 @@
-"""Brings both sides to one unit."""
+"""Pixels, and fractions of the image."""
 
 from dataclasses import replace
 from typing import Any
@@ -6,36 +6,7 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.arrays import Floats
-from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Objects
-from apmeter.errors import InputError
-from apmeter.spelling import option
-
-
-def in_one_unit(truth: Objects, predictions: Objects, remark: str = "") -> tuple[Objects, Objects]:
-    """Pixels if the sizes allow it. Otherwise fractions of the image, if both sides are.
-
-    The remark is added to the error about missing sizes.
-    """
-    sides = (truth, predictions)
-    if not any(side.normalised for side in sides):
-        return sides
-    sizes = truth.images.sizes
-    unknown = np.ones(len(truth.images), bool) if sizes is None else ~(sizes.min(axis=1) > 0)
-    lacking = [side for side in sides if side.normalised and unknown[side.image].any()]
-    if not lacking:
-        return _in_pixels(truth), _in_pixels(predictions)
-    if all(side.normalised or not len(side) for side in sides):
-        return replace(truth, normalised=True), replace(predictions, normalised=True)
-    side = lacking[0]
-    images = np.unique(side.image[unknown[side.image]]).tolist()
-    raise InputError(
-        f"{side.source} has normalised coordinates and the other side has pixels, but the size of "
-        f"{counted(len(images), 'image')} is unknown ({examples(map(side.images.name, images))}). Pass "
-        f"{option('image_sizes')} with a name,width,height table or the image folder (which needs the extra "
-        f"apmeter[images]). {remark}".rstrip(),
-        "need-image-sizes",
-    )
 
 
 def as_fractions(objects: Objects, scale: float) -> Objects:
@@ -45,7 +16,7 @@ def as_fractions(objects: Objects, scale: float) -> Objects:
     )
 
 
-def _in_pixels(objects: Objects) -> Objects:
+def in_pixels(objects: Objects) -> Objects:
     if not objects.normalised or objects.images.sizes is None:
         return replace(objects, normalised=False)
     return replace(_scaled(objects, objects.images.sizes[objects.image]), normalised=False)

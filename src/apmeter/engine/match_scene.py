@@ -129,6 +129,7 @@ class SceneMatcher:
             truth_image=self.scene.truth.image,
             truth_label=self.truth_label,
             truth_ignored=self.truth_ignored,
+            truth_attributes=self.scene.truth.attributes,
             links=Links(*map(np.concatenate, zip(*links, strict=True))) if keep_links else None,
         )
 

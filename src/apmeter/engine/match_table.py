@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.base.arrays import BandBits, Bits, Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Bits, Bytes, Counts, Flags, Floats, Indices, Records
 from apmeter.data.columns import Classes, Images
 from apmeter.protocols.rules import Protocol
 
@@ -88,6 +88,7 @@ class MatchTable:
 
     links: Links | None = None
     """Kept on request."""
+    truth_attributes: Records | None = None
 
     @property
     def counted(self) -> Flags:
@@ -130,4 +131,5 @@ class MatchTable:
             truth_label=self.truth_label[truth_rows],
             truth_ignored=self.truth_ignored[truth_rows],
             links=None,
+            truth_attributes=None if self.truth_attributes is None else self.truth_attributes[truth_rows],
         )

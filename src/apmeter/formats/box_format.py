@@ -1,11 +1,13 @@
 """Settles a unit or box layout that a format leaves open: by evidence that is stated, or not at all."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from apmeter.base.arrays import Floats
 from apmeter.base.phrases import counted
 from apmeter.data.boxes import to_xyxy
-from apmeter.data.columns import BoxFormat
+from apmeter.data.columns import BoxFormat, Objects
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
 from apmeter.spelling import option
@@ -30,7 +32,7 @@ ENOUGH_BOXES = 30
 
 
 def looks_normalised(numbers: Floats) -> bool:
-    return bool(numbers.size) and numbers.max() <= LARGEST_FRACTION and numbers.min() >= -LARGEST_FRACTION
+    return bool(numbers.size and numbers.max() <= LARGEST_FRACTION and numbers.min() >= -LARGEST_FRACTION)
 
 
 def misfit(boxes: Floats, layout: BoxFormat, normalised: bool) -> float:
@@ -77,4 +79,22 @@ def settle_layout(
         f"{source} doesn't say what its four numbers mean, and their values don't settle it. "
         f"Pass {option('box_format')}, or {request.flag('box_format')} for this side alone: {choices}.",
         "need-box-format",
+    )
+
+
+def settled(objects: Objects, request: Request) -> Objects:
+    """With the unit and layout that its reader left open."""
+    if objects.open_layouts is None or objects.boxes is None:
+        return objects
+    normalised = looks_normalised(objects.boxes) if request.normalised is None else request.normalised
+    layouts = objects.open_layouts[normalised]
+    layout, notices = request.forced_box_format or layouts[0], tuple[Notice, ...]()
+    if len(layouts) > 1:
+        layout, notices = settle_layout(objects.boxes, normalised, objects.source, request, layouts)
+    return replace(
+        objects,
+        box_format=layout,
+        normalised=normalised,
+        notices=objects.notices + notices,
+        open_layouts=None,
     )

@@ -41,7 +41,7 @@ class _Labels(NamedTuple):
 
 def read_dota_labels(source: object, request: Request) -> Objects:
     """Lines of four corners, a class and, optionally, whether the object is difficult."""
-    listing = list_labels(as_path(source, "DOTA labels"), ".txt", request.is_truth)
+    listing = list_labels(as_path(source, "DOTA labels"), ".txt", request)
     advance = stage("Reading text files", len(listing.labels))
     files = {}
     for path in listing.labels.values():
@@ -65,7 +65,7 @@ def read_dota_labels(source: object, request: Request) -> Objects:
 def read_dota_results(source: object, request: Request) -> Objects:
     """Task1_CLASS.txt has an image, a score and four corners a line; Task2_CLASS.txt has upright boxes."""
     path = as_path(source, "DOTA results")
-    task, files = _result_files(path, ORIENTED_TASK if request.wants("corners") else UPRIGHT_TASK)
+    task, files = _result_files(path, request)
     rows = read_rows(list(files.values()))
     boxes = corners = None
     if task == UPRIGHT_TASK:
@@ -144,10 +144,10 @@ def _class_and_difficulty(words: list[str]) -> tuple[str, bool]:
     return " ".join(name), float(last) > 0
 
 
-def _result_files(path: str, preferred_task: str) -> tuple[str, dict[str, str]]:
+def _result_files(path: str, request: Request) -> tuple[str, dict[str, str]]:
     """The task, and its file for each class. A folder may hold both tasks' files."""
     by_task: dict[str, dict[str, str]] = {}
-    files = list_labels(path, ".txt", False).labels
+    files = list_labels(path, ".txt", request).labels
     for stem, file in files.items():
         if not (found := RESULT_NAME.fullmatch(os.path.basename(stem))):
             continue
@@ -156,5 +156,6 @@ def _result_files(path: str, preferred_task: str) -> tuple[str, dict[str, str]]:
         raise InputError(
             f"{path} has no Task1_CLASS.txt or Task2_CLASS.txt files, only {examples(files)}.", "missing-file"
         )
+    preferred_task = ORIENTED_TASK if request.wants("corners") else UPRIGHT_TASK
     task = preferred_task if preferred_task in by_task else next(iter(by_task))
     return task, by_task[task]

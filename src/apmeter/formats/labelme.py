@@ -16,7 +16,7 @@ from apmeter.parsing.files import as_path, read_json
 
 def read_labelme(source: object, request: Request) -> Objects:
     path = as_path(source, "LabelMe JSON")
-    listing = list_labels(path, ".json", with_pictures=request.is_truth)
+    listing = list_labels(path, ".json", request)
     shapes, sizes = Shapes(request), []
     advance = stage("Reading LabelMe files", len(listing.labels))
     for image, file in enumerate(listing.labels.values()):

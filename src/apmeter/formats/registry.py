@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import replace
 from importlib import import_module
 from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
-from apmeter.errors import InputError, Notice
-from apmeter.formats.locate.glance import Glance, glance_at
+from apmeter.errors import InputError
+from apmeter.formats.locate.glance import Glance
 from apmeter.formats.request import Request, one_of
 from apmeter.join.file_names import split_name
 
@@ -28,35 +27,42 @@ class Format(NamedTuple):
     """Whether it keeps every image in one file. A folder that holds only that file then stands for it."""
 
 
-def _is_table(sample: Glance) -> bool:
-    if sample.suffix in JSON_SUFFIXES:
-        is_data_set = sample.suffix == ".json" and not sample.head.startswith(b"[")
-        if is_data_set or (sample.has(b'"image_id"', b'"category_id"') and any(map(sample.has, COCO_SHAPES))):
+def _is_table(glance: Glance) -> bool:
+    if glance.suffix in JSON_SUFFIXES:
+        is_data_set = glance.suffix == ".json" and not glance.head.startswith(b"[")
+        if is_data_set or (glance.has(b'"image_id"', b'"category_id"') and any(map(glance.has, COCO_SHAPES))):
             return False
-    elif sample.suffix != ".txt" or sample.is_folder:
-        return sample.suffix in (".csv", ".tsv", ".parquet", "table")
+    elif glance.suffix != ".txt" or glance.is_folder:
+        return glance.suffix in (".csv", ".tsv", ".parquet", "table")
     from apmeter.formats.table.roles import names_a_box
 
-    return names_a_box(sample.head)
+    return names_a_box(glance.head)
 
 
-def _is_labelme(sample: Glance) -> bool:
+def _are_proposals(glance: Glance) -> bool:
+    """COCO's results without a `category_id`."""
+    if isinstance(glance.source, list | tuple):
+        return {"image_id", "bbox"} <= set(glance.source[0])
+    return glance.suffix in JSON_SUFFIXES and glance.has(b'"image_id"', b'"bbox"')
+
+
+def _is_labelme(glance: Glance) -> bool:
     # With sorted keys, the embedded picture comes before the shapes.
-    has_key = sample.has(b'"shapes":') or sample.has(b'"imageData":')
-    return sample.suffix == ".json" and has_key and not sample.has(b'"images":')
+    has_key = glance.has(b'"shapes":') or glance.has(b'"imageData":')
+    return glance.suffix == ".json" and has_key and not glance.has(b'"images":')
 
 
-def _is_label_studio(sample: Glance) -> bool:
+def _is_label_studio(glance: Glance) -> bool:
     keys = (b'"from_name"', b'"original_width"', b'"annotations"', b'"rectanglelabels"', b'"polygonlabels"')
-    is_list = sample.head.startswith(b"[")
-    return sample.suffix == ".json" and any(map(sample.has, keys if is_list else keys[:1]))
+    is_list = glance.head.startswith(b"[")
+    return glance.suffix == ".json" and any(map(glance.has, keys if is_list else keys[:1]))
 
 
-def _is_imagenet(sample: Glance) -> bool:
+def _is_imagenet(glance: Glance) -> bool:
     """Any lone text file but one image's labels, which have five or six fields, or a list of pictures."""
-    fields = sample.first_line.replace(b";", b" ").split()
+    fields = glance.first_line.replace(b";", b" ").split()
     is_list = bool(fields) and split_name(fields[-1].decode(errors="replace")).extension != ""
-    return sample.suffix == ".txt" and not (sample.is_folder or is_list or len(fields) in (5, 6))
+    return glance.suffix == ".txt" and not (glance.is_folder or is_list or len(fields) in (5, 6))
 
 
 FORMATS = {
@@ -69,7 +75,7 @@ FORMATS = {
     "dota": Format(
         "dota.read_dota_labels", lambda s: s.suffix == ".txt" and re.match(DOTA_LINE, s.head), False
     ),
-    "openimages": Format("table.reader.read_open_images", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
+    "openimages": Format("table.reader.read_table", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
     "table": Format("table.reader.read_table", _is_table),
     "coco": Format("coco.reader.read_coco", lambda s: s.suffix in (*JSON_SUFFIXES, "")),
     "voc-results": Format(
@@ -90,27 +96,28 @@ OTHER_NAMES = {
 
 
 class Found(NamedTuple):
+    """A format's name, and what its reader is given."""
+
     name: str
     source: object
-    notices: tuple[Notice, ...] = ()
 
     def read(self, request: Request) -> Objects:
         module, function = FORMATS[self.name].reader.rsplit(".", 1)
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
-        objects = reader(self.source, request)
-        return replace(objects, notices=self.notices + objects.notices) if self.notices else objects
+        return reader(self.source, request)
 
 
-def recognise(source: object, request: Request) -> Found:
-    """The forced or the recognised format, and what its reader should be given."""
+def format_of(glance: Glance, request: Request) -> str:
+    """The forced or the recognised format."""
     given = request.forced_format and request.forced_format.lower()
     forced = one_of(given and OTHER_NAMES.get(given, given), tuple(FORMATS), request.flag("format"))
-    sample = glance_at(source)
-    name = forced or next((name for name, known in FORMATS.items() if known.claims(sample)), None)
+    name = forced or next((name for name, known in FORMATS.items() if known.claims(glance)), None)
+    if name == "table" and not forced and request.options.get("class_agnostic") and _are_proposals(glance):
+        return "table" if request.box_format else "coco"
     if name is None:
         raise InputError(
-            f"The format of {sample.source} isn't recognised. Name it with {request.flag('format')}: "
+            f"The format of {glance.source} isn't recognised. Name it with {request.flag('format')}: "
             f"{', '.join(FORMATS)}.",
             "unknown-format",
         )
-    return Found(name, sample.only_file() if FORMATS[name].one_file and sample.is_folder else sample.source)
+    return name

@@ -1,5 +1,6 @@
 """What every reader is asked for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal, TypeAlias, cast
 
@@ -7,6 +8,7 @@ from apmeter.base.geometries import GEOMETRIES, ShapeKind
 from apmeter.data.columns import BoxFormat, Objects
 from apmeter.errors import InputError
 from apmeter.options import BOX_FORMATS, COORDINATES, Options
+from apmeter.parsing.files import Folders
 from apmeter.spelling import option
 
 Side: TypeAlias = Literal["truth", "predictions"]
@@ -24,6 +26,7 @@ class Request:
     """For reading predictions: the truth, if it is read already."""
     likely_split: str | None = None
     """For reading the truth: the split that the predictions' file names give."""
+    folders: Folders = field(default_factory=Folders)
 
     @property
     def is_truth(self) -> bool:
@@ -32,6 +35,11 @@ class Request:
     @property
     def shape(self) -> ShapeKind:
         return GEOMETRIES[self.iou_type]
+
+    @property
+    def attributes(self) -> Sequence[str]:
+        names = (self.options.get("keep_attributes") or ()) if self.is_truth else ()
+        return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
     def wants(self, column: str) -> bool:
         return self.shape.column == column

@@ -1,4 +1,4 @@
-"""A shard without its rows: its images and classes, and how many rows each has. Shards join by these."""
+"""The one place that puts shards together. They join by their lists, so their rows needn't move."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -6,29 +6,50 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Indices
 from apmeter.base.phrases import quoted
-from apmeter.data.columns import Classes, Images, Key, Marks, Objects
-from apmeter.data.pieces import Places, size_of
-from apmeter.errors import InputError, Notice
+from apmeter.data.attributes import records
+from apmeter.data.columns import Classes, Images, Key, Objects
+from apmeter.data.pieces import ROW_BITS, Piece, Places, assemble, size_of
+from apmeter.data.rows import joined_marks, moved_marks
+from apmeter.errors import InputError
+from apmeter.formats.box_format import settled
 from apmeter.formats.request import Request
+from apmeter.join.lists import Listed, Lists
+
+SAMPLED_ROWS = 256
+LAST_ORIGIN = np.iinfo(np.int64).max
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
+class ShardLists:
+    """One shard or several, without their rows."""
+
     empty: Objects
-    """The side without its rows."""
+    files: list[str]
     image_rows: Counts
     class_rows: Counts
+    first_rows: Counts
+    """The origin of each image's first row."""
+    sample: list[Piece]
+    """Enough rows to show the columns, the unit and the layout."""
     nbytes: int
 
     @classmethod
-    def of(cls, objects: Objects) -> Self:
-        empty = objects.take(np.empty(0, np.int32))
+    def of(cls, objects: Objects, number: int) -> Self:
+        first_rows = np.full(len(objects.images), LAST_ORIGIN)
+        first_rows[objects.image[::-1]] = np.arange(len(objects))[::-1] + (number << ROW_BITS)
+        rows = np.arange(0, len(objects), len(objects) // SAMPLED_ROWS + 1)
+        if objects.open_layouts and objects.boxes is not None and len(objects):
+            rows = np.union1d(rows, np.abs(objects.boxes).argmax() // 4)
+        empty = objects.take(rows[:0])
         return cls(
             empty if empty.masks is None else replace(empty, masks=empty.masks.compact()),
+            [objects.source],
             np.bincount(objects.image, minlength=len(objects.images)),
             np.bincount(objects.label, minlength=len(objects.classes)),
+            first_rows,
+            [Piece.of(objects, number, rows)],
             size_of(vars(objects).values()),
         )
 
@@ -36,28 +57,21 @@ class Catalogue:
     def rows(self) -> int:
         return int(self.class_rows.sum())
 
-    def stand_in(self) -> Objects:
-        """The fewest rows that the join treats like the real ones. The score holds each row's image."""
-        images, labels = np.flatnonzero(self.image_rows), np.flatnonzero(self.class_rows)
-        image, label = (
-            np.resize(used, max(len(images), len(labels))).astype(np.int32) for used in (images, labels)
-        )
-        side = self.empty
-        return Objects(
-            side.source,
-            side.images,
-            side.classes,
-            image,
-            label,
-            normalised=side.normalised,
-            score=image.astype(np.float64),
-            marks=side.marks,
-            notices=side.notices,
-        )
+    def lists(self, side: Objects) -> Lists:
+        def record(images: list[int]) -> str:
+            shard, row = divmod(int(self.first_rows[images].min()), 1 << ROW_BITS)
+            return f"{self.files[shard]}, record {row + 1}"
+
+        images = Listed(side.source, side.images, lambda: self.image_rows, record)
+        return Lists(side, images, Listed(side.source, side.classes, lambda: self.class_rows))
+
+    def whole(self, pieces: Iterable[Piece], places: Iterable[Places]) -> Objects:
+        """All the rows, as one file with them would give."""
+        return assemble(self.empty, list(map(Piece.relisted, pieces, places)), self.files)
 
 
-def merge(shards: Sequence[Catalogue], request: Request) -> tuple[Catalogue, list[Places]]:
-    """The catalogue of one file with all the shards' rows."""
+def merge(shards: Sequence[ShardLists], request: Request) -> tuple[ShardLists, list[Places]]:
+    """The lists of one file with all the shards' rows, and where each shard's entries are in them."""
     sides = [shard.empty for shard in shards]
     if len(shards) == 1:
         counts = len(sides[0].images), len(sides[0].classes)
@@ -66,22 +80,43 @@ def merge(shards: Sequence[Catalogue], request: Request) -> tuple[Catalogue, lis
     class_ids, class_names, class_places = _union([side.classes for side in sides], sides, "class", request)
     places = list(map(Places, image_places, class_places))
     image_rows, class_rows = np.zeros(len(image_ids), np.int64), np.zeros(len(class_ids), np.int64)
+    first_rows, sizes = np.full(len(image_ids), LAST_ORIGIN), np.full((len(image_ids), 2), np.nan)
+    attributes = records(request.attributes, len(image_ids), lambda _: None)
     for shard, (image, label) in zip(shards, places, strict=True):
         np.add.at(image_rows, image, shard.image_rows)
         np.add.at(class_rows, label, shard.class_rows)
+        first_rows[image] = np.minimum(first_rows[image], shard.first_rows)
+        if (own := shard.empty.images).sizes is not None:
+            sizes[image] = np.where(sizes[image] > 0, sizes[image], own.sizes)
+        if attributes is not None and own.attributes is not None:
+            attributes[image] = own.attributes
     filled = [shard.empty for shard in shards if shard.rows] or sides
+    if (
+        len({side.open_layouts for side in filled}) > 1
+    ):  # Shards of different kinds each speak for themselves.
+        filled = [
+            settled(assemble(shard.empty, shard.sample, []), request).take(np.empty(0, np.int32))
+            for shard in shards
+            if shard.rows
+        ]
     _require_alike(filled, request)
     complete = all(side.images.complete for side in sides)
     frequency = _texts([side.classes.frequency for side in sides], class_places, len(class_ids))
+    notices = {notice.code: notice for side in reversed([*sides, *filled]) for notice in side.notices}
     empty = replace(
         filled[0],
         source=f"{sides[0].source} and {len(sides) - 1:,} more",
-        images=Images(image_ids, image_names, _sizes(sides, image_places, len(image_ids)), complete),
+        images=Images(image_ids, image_names, None if np.isnan(sizes).all() else sizes, complete, attributes),
         classes=replace(filled[0].classes, ids=class_ids, names=class_names, frequency=frequency),
-        marks=_marks(sides, places),
-        notices=_first_of_each_code(notice for side in sides for notice in side.notices),
+        marks=joined_marks(
+            side.marks and moved_marks(side.marks, image.tolist(), label.tolist())
+            for side, (image, label) in zip(sides, places, strict=True)
+        ),
+        notices=tuple(notices.values()),
     )
-    return Catalogue(empty, image_rows, class_rows, sum(shard.nbytes for shard in shards)), places
+    sample = [shard.sample[0].relisted(own) for shard, own in zip(shards, places, strict=True)]
+    files, nbytes = [side.source for side in sides], sum(shard.nbytes for shard in shards)
+    return ShardLists(empty, files, image_rows, class_rows, first_rows, sample, nbytes), places
 
 
 def _union(
@@ -123,25 +158,6 @@ def _texts(lists: Sequence[Sequence[str] | None], places: list[Indices], count: 
     return merged
 
 
-def _sizes(sides: Sequence[Objects], places: list[Indices], count: int) -> Floats | None:
-    if all(side.images.sizes is None for side in sides):
-        return None
-    sizes = np.full((count, 2), np.nan)
-    for side, own_places in zip(sides, places, strict=True):
-        if side.images.sizes is not None:
-            sizes[own_places] = np.where(sizes[own_places] > 0, sizes[own_places], side.images.sizes)
-    return sizes
-
-
-def _marks(sides: Sequence[Objects], places: list[Places]) -> Marks | None:
-    parts = [
-        (image[side.marks.image], label[side.marks.label], side.marks.bits)
-        for side, (image, label) in zip(sides, places, strict=True)
-        if side.marks is not None
-    ]
-    return Marks(*map(np.concatenate, zip(*parts, strict=True))) if parts else None
-
-
 def _require_alike(sides: Sequence[Objects], request: Request) -> None:
     def reading(side: Objects) -> str:
         return f"{side.box_format} in {'fractions of the image' if side.normalised else 'pixels'}"
@@ -154,10 +170,3 @@ def _require_alike(sides: Sequence[Objects], request: Request) -> None:
                 f"{request.flag('box_format')} and {request.flag('coordinates')}.",
                 "shards-differ",
             )
-
-
-def _first_of_each_code(notices: Iterable[Notice]) -> tuple[Notice, ...]:
-    first: dict[str, Notice] = {}
-    for notice in notices:
-        first.setdefault(notice.code, notice)
-    return tuple(first.values())

@@ -6,8 +6,10 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from apmeter.base.arrays import Records
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.base.progress import stage
+from apmeter.data.attributes import from_text, records
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
 from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, size_or_nan
@@ -21,13 +23,13 @@ from apmeter.spelling import option
 
 def read_voc(source: object, request: Request) -> Objects:
     path = as_path(source, "VOC XML")
-    folder = annotations_folder(path)
-    listing = list_labels(folder, ".xml", with_pictures=request.is_truth)
+    folder = annotations_folder(path, request)
+    listing = list_labels(folder, ".xml", request)
     notices: tuple[Notice, ...] = ()
     if request.is_truth and request.options.get("images") is None:
         listing, notices = _in_image_set(listing, request, is_devkit=folder != path)
 
-    shapes, sizes = Shapes(request), []
+    shapes, sizes, kept = Shapes(request), [], []
     advance = stage("Reading XML", len(listing.labels))
     for image, file in enumerate(listing.labels.values()):
         root = read_xml(file)
@@ -45,9 +47,22 @@ def read_voc(source: object, request: Request) -> Objects:
                 _add_object(element, image, shapes)
             except FAULTS as error:
                 raise bad_record(f"{file}, object {position + 1}", error) from None
+        kept += [root] * bool(request.attributes)
         advance(1)
     images = replace(listing.images(np.array(sizes).reshape(-1, 2)), complete=True)
-    return shapes.objects(path, images, notices=notices)
+    if not kept:
+        return shapes.objects(path, images, notices=notices)
+    objects = [element for root in kept for element in root.findall("object")]
+    images = replace(
+        images, attributes=_attributes([*kept, *[Element("")] * (len(images) - len(kept))], request)
+    )
+    return shapes.objects(path, images, notices=notices, attributes=_attributes(objects, request))
+
+
+def _attributes(elements: list[Element], request: Request) -> Records | None:
+    return records(
+        request.attributes, len(elements), lambda name: (from_text(each.findtext(name)) for each in elements)
+    )
 
 
 def _size(size: Element) -> tuple[float, float]:

@@ -41,9 +41,9 @@ def read_voc_results(source: object, request: Request) -> Objects:
     )
 
 
-def split_of(path: str) -> str | None:
+def split_of(path: str, request: Request) -> str | None:
     """The one image set that the files' names give."""
-    splits = {found["split"] for _, found in _devkit_files(list_labels(path, ".txt", False).labels)}
+    splits = {found["split"] for _, found in _devkit_files(list_labels(path, ".txt", request).labels)}
     return splits.pop() if len(splits) == 1 else None
 
 
@@ -59,7 +59,7 @@ def _devkit_files(files: dict[str, str]) -> list[tuple[str, re.Match[str]]]:
 
 
 def _class_files(path: str, request: Request) -> dict[str, str]:
-    files = list_labels(path, ".txt", False).labels
+    files = list_labels(path, ".txt", request).labels
     if not (named := _devkit_files(files)):
         return files
     splits = sorted({found["split"] for _, found in named})

@@ -1,75 +1,85 @@
-"""The join's pairing of classes by itself, for rows that are never all in one place."""
+"""Pairs the predicted classes with the truth's."""
 
 from dataclasses import replace
-from typing import NamedTuple
 
-import numpy as np
-
-from apmeter.base.arrays import Indices
-from apmeter.data.columns import Classes, Images, Objects
-from apmeter.data.rows import used
+from apmeter.base.phrases import examples
+from apmeter.data.columns import Classes
+from apmeter.data.rows import chosen_classes, inverse, key_order
 from apmeter.errors import Notice
+from apmeter.join.classes import (
+    counted_in_order,
+    pair_classes,
+    shifted,
+    spelled_twice,
+    takes_names_from,
+    told_apart,
+    with_more,
+    with_names,
+)
+from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
-from apmeter.join.join import Join
-
-ONE_IMAGE = Images([0])
-
-
-class ClassPairing(NamedTuple):
-    classes: Classes
-    """The truth's classes, and then the predicted ones that it lacks."""
-    truth_places: Indices
-    places: Indices
-    """Where each class of either side is among them; -1 if no row has it."""
-    notices: tuple[Notice, ...]
-
-
-def one_row_a_class(source: str, classes: Classes, in_use: list[bool] | None = None) -> Objects:
-    """Stands for a side where only its classes matter."""
-    label = np.flatnonzero([True] * len(classes) if in_use is None else in_use).astype(np.int32)
-    return Objects(source, ONE_IMAGE, classes, np.zeros_like(label), label)
-
-
-def classes_of(objects: Objects) -> Objects:
-    return one_row_a_class(objects.source, objects.classes, used(objects.label, len(objects.classes)))
-
-
-def without_image_hints(hints: Hints) -> Hints:
-    """For sides whose images are paired already."""
-    return replace(hints, images=None, sizes=None, exclude=None, image_key="id")
+from apmeter.join.lists import Listed, Paired
+from apmeter.join.mismatches import refuse_unrelated_classes, unknown_classes
 
 
 class ClassJoin:
-    """Takes sides made by `one_row_a_class`."""
+    def __init__(self, truth: Listed[Classes], hints: Hints) -> None:
+        self._notices: tuple[Notice, ...] = ()
+        if twins := spelled_twice(truth.items):
+            message = (
+                f"{truth.source} has class names that differ only in spelling ({examples(twins)}). "
+                "They are scored as separate classes: if they are one, spell them alike."
+            )
+            self._notices = (Notice("similar-classes", message),)
+        listed = hints.truth_classes
+        if listed is None and hints.classes and takes_names_from(truth.items, hints.classes):
+            listed = hints.classes
+        if listed:
+            classes, self.places = with_names(truth, listed)
+        else:
+            order = key_order(truth.items.ids)
+            classes, self.places = chosen_classes(truth.items, order), inverse(order, len(order))
+        self.listed = truth.relisted(classes, self.places)
+        """The truth's classes, with their final order and names."""
 
-    def __init__(self, truth: Objects, hints: Hints) -> None:
-        self._truth = truth
-        self._join = Join(truth, without_image_hints(hints))
+    def pair(self, predictions: Listed[Classes], hints: Hints, *, is_part: bool = False) -> Paired[Classes]:
+        """The truth's classes come first, and then the predicted ones that it lacks."""
+        truth, classes, notices = self.listed, self.listed.items, self._notices
+        predictions, named = _named(predictions, hints)
+        others = predictions.items
+        if hints.class_order:
+            places, key = counted_in_order(classes, others, hints.class_order), f"{hints.class_order} index"
+        else:
+            places, key = pair_classes(truth, others, hints.class_key)
+        if lacking := predictions.unplaced(places):
+            # In a part of the predictions, it is no fault that none has a class of the truth.
+            is_told = hints.as_is or hints.class_agnostic or hints.class_order or hints.class_key
+            if truth.rows.any() and not is_told and not (is_part and _kinds(classes) & _kinds(others)):
+                refuse_unrelated_classes(truth, predictions, places)
+            lacking = [lacking[place] for place in key_order([others.ids[index] for index in lacking])]
+            for place, index in enumerate(lacking, len(classes)):
+                places[index] = place
+            if not hints.class_agnostic:
+                notices += (unknown_classes(classes, others, lacking, hints.class_offset),)
+            classes = with_more(classes, others, lacking)
+        if named is not None:
+            places = [place if place == MISSING else places[place] for place in named]
+        return Paired(told_apart(classes, truth), self.places, places, key, notices)
 
-    @property
-    def classes(self) -> Classes:
-        return self._join.truth.classes
 
-    def pair(self, predictions: Objects, *, is_part: bool = False) -> ClassPairing:
-        """In a part of the predictions, it is no fault that none has a class of the truth."""
-        join = self._join
-        if is_part and _kinds(self.classes) & _kinds(predictions.classes):
-            join = join.with_hints(as_is=True)
-        scene = join.scene(predictions)
-        return ClassPairing(
-            scene.classes,
-            _places(self._truth, scene.truth),
-            _places(predictions, scene.predictions),
-            scene.notices,
-        )
+def _named(predictions: Listed[Classes], hints: Hints) -> tuple[Listed[Classes], list[int] | None]:
+    """As the options shift and name them, and each one's new place if it has moved."""
+    if hints.pred_classes:
+        predictions = predictions.relisted(replace(predictions.items, names=None), None)
+    if hints.class_offset and predictions.rows.any():
+        predictions = shifted(predictions, hints.class_offset)
+    listed = hints.pred_classes or hints.classes
+    if not listed or hints.class_order or any(predictions.items.names or ()):
+        return predictions, None
+    classes, places = with_names(predictions, listed)
+    return predictions.relisted(classes, places), places
 
 
 def _kinds(classes: Classes) -> set[type]:
     """Whether the classes go by numbers, by names or by both."""
     return {*map(type, classes.ids), *map(type, (classes.names or ())[:1])}
-
-
-def _places(before: Objects, after: Objects) -> Indices:
-    places = np.full(len(before.classes), -1, np.int32)
-    places[before.label] = after.label
-    return places

@@ -5,14 +5,14 @@ from bisect import bisect
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
 
 from apmeter.base.phrases import counted, examples, quoted
-from apmeter.data.columns import Classes, Key, Objects, as_key
-from apmeter.data.rows import chosen_classes, inverse, key_order, moved, used
+from apmeter.data.columns import Classes, Key, as_key
+from apmeter.data.rows import key_order
 from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import ClassList
+from apmeter.join.lists import Listed
 from apmeter.spelling import option
 
 
@@ -33,21 +33,20 @@ def takes_names_from(truth: Classes, listed: ClassList) -> bool:
     return is_index and set(truth.names).isdisjoint(listed.names)
 
 
-def with_names(objects: Objects, listed: ClassList) -> Objects:
-    """The rows with the list's classes, found by number, code or name, and then any others."""
-    first = objects.classes.first_index or 0
+def with_names(side: Listed[Classes], listed: ClassList) -> tuple[Classes, list[int]]:
+    """The list's classes and then any others, and the side's places there: by number, code or name."""
+    classes, first = side.items, side.items.first_index or 0
     listed_numbers = listed.numbers or range(first, first + len(listed.names))
     ids: list[Key] = list(listed.codes or listed_numbers)
     names = list(listed.names)
     place_of: dict[Key, int] = {}
     for keys in (listed.names, listed.codes or (), listed_numbers):
         place_of.update(zip(keys, range(len(keys)), strict=True))
-    places = [place_of.get(key, MISSING) for key in objects.classes.ids]
-    in_use = used(objects.label, len(places)) if MISSING in places else []
-    strays = [index for index, place in enumerate(places) if place == MISSING and in_use[index]]
-    if numbers := [key for index in strays if isinstance(key := objects.classes.ids[index], int)]:
+    places = [place_of.get(key, MISSING) for key in classes.ids]
+    strays = side.unplaced(places)
+    if numbers := [key for index in strays if isinstance(key := classes.ids[index], int)]:
         raise InputError(
-            f"{objects.source} has class numbers ({examples(sorted(numbers))}) that {listed.source} lacks: "
+            f"{side.source} has class numbers ({examples(sorted(numbers))}) that {listed.source} lacks: "
             f"it numbers {counted(len(names), 'class')} from {min(listed_numbers)} to "
             f"{max(listed_numbers)}. Give the right list with {option('classes')}, or shift the predicted "
             f"numbers with {option('class_offset')}.",
@@ -55,28 +54,20 @@ def with_names(objects: Objects, listed: ClassList) -> Objects:
         )
     for index in strays:
         places[index] = len(ids)
-        ids.append(objects.classes.ids[index])
-        names.append(objects.classes.name(index))
-    return moved(objects, objects.images, Classes(ids, names, first_index=first), None, places)
+        ids.append(classes.ids[index])
+        names.append(classes.name(index))
+    return Classes(ids, names, first_index=first), places
 
 
-def sorted_classes(objects: Objects) -> Objects:
-    classes = objects.classes
-    order = key_order(classes.ids)
-    if order == list(range(len(order))):
-        return objects
-    return moved(objects, objects.images, chosen_classes(classes, order), None, inverse(order, len(order)))
-
-
-def shifted(predictions: Objects, offset: int) -> Objects:
-    if not is_numbered(predictions.classes):
+def shifted(predictions: Listed[Classes], offset: int) -> Listed[Classes]:
+    classes = predictions.items
+    if not is_numbered(classes):
         raise InputError(
             f"{option('class_offset')} shifts class numbers, but {predictions.source} names its classes "
-            f"({examples(class_names(predictions.classes))}). Leave the option out.",
+            f"({examples(class_names(classes))}). Leave the option out.",
             "bad-option",
         )
-    ids = [int(key) + offset for key in predictions.classes.ids]
-    return replace(predictions, classes=replace(predictions.classes, ids=ids))
+    return predictions.relisted(replace(classes, ids=[int(key) + offset for key in classes.ids]), None)
 
 
 def likely_offset(truth: Classes, others: Classes) -> int | None:
@@ -87,9 +78,9 @@ def likely_offset(truth: Classes, others: Classes) -> int | None:
     return next((step for step in (-1, 1) if all(int(key) + step in ids for key in others.ids)), None)
 
 
-def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tuple[list[int], str]:
+def pair_classes(truth: Listed[Classes], others: Classes, key: str | None = None) -> tuple[list[int], str]:
     """Each of the others' position among the truth's classes, or MISSING, and the key: "id" or "name"."""
-    classes = truth.classes
+    classes = truth.items
     by_id = dict(zip(classes.ids, range(len(classes)), strict=True))
     id_places = [by_id.get(other, MISSING) for other in others.ids]
     by_number = is_numbered(others) or (is_numbered(classes) and classes.first_index is None)
@@ -99,7 +90,6 @@ def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tup
         return id_places, "id"
 
     exact, loose = _grouped(classes, str), _grouped(classes, _plain)
-    has_objects = cache(lambda: used(truth.label, len(classes)))
     place_of: dict[str, int] = {}
     places = []
     for same_id, other, name in zip(id_places, others.ids, class_names(others), strict=True):
@@ -111,7 +101,7 @@ def pair_classes(truth: Objects, others: Classes, key: str | None = None) -> tup
             places.append(same_id)
         else:
             if name not in place_of:
-                place_of[name] = found[0] if len(found) == 1 else _the_one(truth, found, has_objects(), name)
+                place_of[name] = found[0] if len(found) == 1 else _the_one(truth, found, name)
             places.append(place_of[name])
     return places, "name"
 
@@ -134,12 +124,12 @@ def with_more(classes: Classes, others: Classes, positions: Sequence[int]) -> Cl
     )
 
 
-def told_apart(classes: Classes, truth: Objects) -> Classes:
+def told_apart(classes: Classes, truth: Listed[Classes]) -> Classes:
     """With the id after each name that repeats. The only one of them with objects keeps the plain name."""
     names = class_names(classes)
     if len(set(names)) == len(names):
         return classes
-    has_objects = used(truth.label, len(names))
+    has_objects = truth.relisted(classes, None).rows.tolist()
     repeats = Counter(names)
     owners = Counter(name for name, owns in zip(names, has_objects, strict=True) if owns)
     distinct = [
@@ -175,13 +165,13 @@ def _holds(ascending: list[int], place: int) -> bool:
     return ascending[bisect(ascending, place) - 1] == place
 
 
-def _the_one(truth: Objects, found: list[int], has_objects: list[bool], name: str) -> int:
+def _the_one(truth: Listed[Classes], found: list[int], name: str) -> int:
     # Roboflow repeats a class's name for an empty parent class.
-    found = [place for place in found if has_objects[place]] or found[:1]
+    found = [place for place in found if truth.rows[place]] or found[:1]
     if len(found) > 1:
         raise InputError(
             f"The class {quoted(name)} could be any of {len(found)} in {truth.source}, with the ids "
-            f"{examples(truth.classes.ids[place] for place in found)}. Give them different names, or pass "
+            f"{examples(truth.items.ids[place] for place in found)}. Give them different names, or pass "
             f"{option('join_classes_by', 'id')} if both sides use the same ids.",
             "ambiguous-class",
         )

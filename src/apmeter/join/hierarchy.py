@@ -13,6 +13,7 @@ from apmeter.data.rows import used
 from apmeter.errors import InputError, Notice
 from apmeter.join.classes import class_names, pair_classes, with_more
 from apmeter.join.file_names import MISSING
+from apmeter.join.lists import classes_of
 
 MOST_IMPLIED_ROWS = 100_000_000
 
@@ -58,7 +59,7 @@ class Lineage:
 def with_lineage(truth: Objects, tree: Mapping[Key, Iterable[Key]], source: str) -> tuple[Objects, Lineage]:
     """The truth with all the classes of a tree (each class's ancestors), and how they are related."""
     listed = Classes(list(tree))
-    places = pair_classes(truth, listed)[0]
+    places = pair_classes(classes_of(truth), listed)[0]
     in_use, paired = used(truth.label, len(truth.classes)), set(places)
     strays = [name for at, name in enumerate(class_names(truth.classes)) if in_use[at] and at not in paired]
     if strays and len(strays) == sum(in_use):

@@ -1,103 +1,162 @@
-"""Pairs one side's images with another's, by id or by file name."""
+"""Pairs the predicted images with the truth's."""
 
-from functools import cached_property
+from collections.abc import Sequence
+from dataclasses import replace
 
-from apmeter.base.phrases import quoted
+import numpy as np
+
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images
-from apmeter.errors import InputError
-from apmeter.join.file_names import MISSING, NameIndex, all_names, split_name, without_zeros
+from apmeter.data.rows import chosen, extended, inverse, key_order
+from apmeter.errors import InputError, Notice
+from apmeter.join.file_names import MISSING, all_names, split_name
+from apmeter.join.hints import Hints, ImageList
+from apmeter.join.image_index import ImageIndex
+from apmeter.join.lists import Listed, Paired
+from apmeter.join.mismatches import unknown_images
+from apmeter.spelling import option
 
 
-class ImageIndex:
-    """One list of images, ready for other lists to be looked up in it."""
+class ImageJoin:
+    def __init__(self, truth: Listed[Images], hints: Hints) -> None:
+        images, self._left_out = truth.items, ImageIndex(Images([]), truth.source)
+        order = list(range(len(images)))
+        if hints.images:
+            images, order = _only_listed(truth, hints.images)
+            others = sorted(set(range(len(truth.items))) - set(order))
+            self._left_out = ImageIndex(chosen(truth.items, others), truth.source)
+        by_id = key_order(images.ids)
+        if by_id != list(range(len(images))):
+            images, order = chosen(images, by_id), [order[place] for place in by_id]
+        self.index = ImageIndex(_with_given_sizes(images, hints.sizes), truth.source)
+        """The images to score, in the order that breaks ties."""
+        self.places = inverse(order, len(truth.items) + len(images))[: len(truth.items)]
 
-    def __init__(self, images: Images, source: str) -> None:
-        self.images = images
-        self.source = source
-        self._by_id = dict(zip(images.ids, range(len(images)), strict=True))
+    def pair(
+        self, predictions: Listed[Images], hints: Hints, truth_notices: Sequence[Notice] = ()
+    ) -> Paired[Images]:
+        places, key = self.index.pair(predictions.items, hints.image_key)
+        paired = self.settle(predictions, places, key, hints, truth_notices)
+        if key == "id" and not hints.image_key and self.index.stems_disagree(predictions.items, places):
+            return paired._replace(notices=(*paired.notices, ids_fit_names()))
+        return paired
 
-    @cached_property
-    def _by_name(self) -> NameIndex:
-        return NameIndex(all_names(self.images), self.source)
+    def fate_of_unknown(self, hints: Hints) -> str | None:
+        """Of a predicted image that the truth lacks: "skip", "empty", or None if it is an error."""
+        return hints.unknown_images or (
+            "skip" if hints.images else None if self.index.images.complete else "empty"
+        )
 
-    def pair(self, others: Images, key: str | None = None) -> tuple[list[int], str]:
-        """Each of the others' position here, or MISSING, and the key that paired them: "id" or "name".
+    def are_left_out(self, others: Images, key: str) -> list[bool]:
+        """Which of them the truth has, though the user's list doesn't."""
+        return [place != MISSING for place in self._left_out.pair(others, key)[0]]
 
-        One key serves the whole list. Names go first where both lists have them, since two files
-        may number the same images differently.
-        """
-        key = key or ("name" if _has_names(others) and _has_names(self.images) else None)
+    def settle(
+        self,
+        predictions: Listed[Images],
+        places: list[int],
+        key: str,
+        hints: Hints,
+        truth_notices: Sequence[Notice],
+    ) -> Paired[Images]:
+        """What follows from these places: the unknown images are left out, added as empty, or refused."""
+        images, others, source = self.index.images, predictions.items, self.index.source
         if key == "name":
-            places = self._by_names(others)
-            if MISSING in places and _ids_are_stems(others):
-                return _better(places, "name", self._by_ids(others), "id")
-            return places, "name"
-        places = self._by_ids(others)
-        if key is None and MISSING in places and not (_is_numbered(others) and _is_numbered(self.images)):
-            return _better(places, "id", self._by_names(others), "name")
-        return places, "id"
+            _refuse_shared_places(predictions, places, self.index)
+        if (unknown := predictions.unplaced(places)) and hints.images:
+            left_out = self.are_left_out(others, key)
+            unknown = [index for index in unknown if not left_out[index]]
+        if not unknown:
+            return Paired(with_sizes_of(images, others, places), self.places, places, key)
 
-    def stems_disagree(self, others: Images, places: list[int]) -> bool:
-        """Whether numbers that paired as ids would all pair as file stems too, but with other images."""
-        if not (places and self.images.names) or _has_names(others) or MISSING in places:
-            return False
-        stems = ((split_name(self.images.name(place)).stem, self.images.ids[place]) for place in places[:8])
-        if not any(stem.isdigit() and str(key) not in (stem, without_zeros(stem)) for stem, key in stems):
-            return False
-        try:
-            by_name = self._by_names(others)
-        except InputError:
-            return False
-        return MISSING not in by_name and by_name != places
+        names = [others.name(index) for index in unknown]
+        which = f"{counted(len(names), 'predicted image')} ({examples(names)})"
+        fate, paired = self.fate_of_unknown(hints), len(places) - places.count(MISSING)
+        if paired and fate == "skip":
+            message = f"Left out {which} that {(hints.images or self.index).source} doesn't list."
+            notices = (Notice("images-left-out", message),)
+            return Paired(with_sizes_of(images, others, places), self.places, places, key, notices)
+        if hints.unknown_images != "empty" and (fate != "empty" or len(unknown) > paired):
+            raise unknown_images(self.index, predictions, unknown, truth_notices)
 
-    def _by_ids(self, others: Images) -> list[int]:
-        find = self._by_id.get
-        return [find(key, MISSING) for key in others.ids]
-
-    def _by_names(self, others: Images) -> list[int]:
-        # The same id with the same name settles it, even where names repeat.
-        return [
-            place if place != MISSING and self.images.name(place) == name else self._by_name.find(name)
-            for place, name in zip(self._by_ids(others), all_names(others), strict=True)
-        ]
+        added = dict(zip(unknown, range(len(images), len(images) + len(unknown)), strict=True))
+        images = _with_given_sizes(extended(images, names), hints.sizes)
+        order = key_order(images.ids)
+        new_place = [*inverse(order, len(order)), MISSING]
+        places = [new_place[added.get(index, place)] for index, place in enumerate(places)]
+        message = f"{source} has no labels for {which}, so every detection there is a false positive."
+        return Paired(
+            with_sizes_of(chosen(images, order), others, places),
+            [new_place[place] for place in self.places],
+            places,
+            key,
+            (Notice("images-without-labels", message),),
+        )
 
 
-def refuse_shared_places(others: Images, places: list[int], source: str, index: ImageIndex) -> None:
-    """Two different images must not both be taken for one."""
+def ids_fit_names() -> Notice:
+    message = (
+        "The predicted image ids were taken for the truth's ids, but they also fit its file names, "
+        f"which pair them differently. If they are file names, pass {option('join_images_by', 'name')}."
+    )
+    return Notice("image-ids-fit-names", message)
+
+
+def _only_listed(truth: Listed[Images], listed: ImageList) -> tuple[Images, list[int]]:
+    """The listed images, and their places in the truth: past its end for those that have no labels."""
+    places, _ = ImageIndex(truth.items, truth.source).pair(listed.images)
+    absent = [index for index, place in enumerate(places) if place == MISSING]
+    names = [listed.images.name(index) for index in absent]
+    if absent and (truth.items.complete or len(absent) == len(places)):
+        raise InputError(
+            f"{listed.source} lists {counted(len(absent), 'image')} that {truth.source} lacks: "
+            f"{examples(names)}. The truth has {examples(all_names(truth.items))}. "
+            f"Pass {option('images')} a list of the truth's images.",
+            "unknown-images",
+        )
+    for place, index in enumerate(absent, len(truth.items)):
+        places[index] = place
+    order = list(dict.fromkeys(places))
+    images = replace(chosen(extended(truth.items, names), order), complete=True)
+    if listed.numbers:
+        number_at = dict(zip(places, listed.numbers, strict=True))
+        images = replace(images, ids=[number_at[place] for place in order], names=all_names(images))
+    return images, order
+
+
+def _with_given_sizes(images: Images, given: Images | None) -> Images:
+    """The user's sizes go before the file's own."""
+    if not given or given.sizes is None:
+        return images
+    places = np.array(ImageIndex(given, option("image_sizes")).pair(images)[0], np.intp)
+    sizes = np.full((len(images), 2), np.nan) if images.sizes is None else images.sizes.copy()
+    sizes[places != MISSING] = given.sizes[places[places != MISSING]]
+    return replace(images, sizes=sizes)
+
+
+def with_sizes_of(images: Images, others: Images, places: list[int]) -> Images:
+    """With the other side's sizes where this one has none."""
+    if others.sizes is None:
+        return images
+    sizes = np.full((len(images) + 1, 2), np.nan)  # The spare row takes the sizes of MISSING images.
+    sizes[np.array(places, np.intp)] = others.sizes
+    known = sizes[:-1] if images.sizes is None else np.where(images.sizes > 0, images.sizes, sizes[:-1])
+    return replace(images, sizes=known)
+
+
+def _refuse_shared_places(others: Listed[Images], places: list[int], index: ImageIndex) -> None:
+    """Two different images must not both be taken for one. "a" and "a.jpg" may be the same."""
     first: dict[int, int] = {}
     for position, place in enumerate(places):
         if place == MISSING or (earlier := first.setdefault(place, position)) == position:
             continue
-        one, other = others.name(earlier), others.name(position)
-        if one == other or _conflict(one, other):
+        one, other = others.items.name(earlier), others.items.name(position)
+        if one == other or any(
+            a and b and a != b for a, b in zip(split_name(one), split_name(other), strict=True)
+        ):
             raise InputError(
-                f"{source} has two images, {quoted(one)} and {quoted(other)}, that could both be "
+                f"{others.source} has two images, {quoted(one)} and {quoted(other)}, that could both be "
                 f"{quoted(index.images.name(place))} in {index.source}. "
                 "Give them different names, or name them on both sides with their folder and extension.",
                 "ambiguous-image",
             )
-
-
-def _has_names(images: Images) -> bool:
-    return images.names is not None and any(images.names)
-
-
-def _is_numbered(images: Images) -> bool:
-    return not _has_names(images) and str not in set(map(type, images.ids))
-
-
-def _ids_are_stems(images: Images) -> bool:
-    """Whether the ids merely repeat the names, as in a folder of files, and are no numbering of their own."""
-    return all(
-        str(key) in (name, without_zeros(split_name(name).stem), split_name(name).stem)
-        for key, name in zip(images.ids, all_names(images), strict=True)
-    )
-
-
-def _better(first: list[int], first_key: str, second: list[int], second_key: str) -> tuple[list[int], str]:
-    return (second, second_key) if second.count(MISSING) < first.count(MISSING) else (first, first_key)
-
-
-def _conflict(one: str, other: str) -> bool:
-    """Whether two names differ in a part that both have. "a" and "a.jpg" don't."""
-    return any(a and b and a != b for a, b in zip(split_name(one), split_name(other), strict=True))

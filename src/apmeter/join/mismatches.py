@@ -1,21 +1,27 @@
 """What the join says when images or classes don't pair."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from apmeter.base.arrays import Flags
 from apmeter.base.phrases import counted, examples
-from apmeter.data.columns import Classes, Objects
+from apmeter.data.columns import Classes, Images
 from apmeter.errors import InputError, Notice
 from apmeter.join.classes import class_names, is_numbered, likely_offset
 from apmeter.join.file_names import MISSING, all_names
+from apmeter.join.image_index import ImageIndex
+from apmeter.join.lists import Listed
 from apmeter.spelling import option
 
 
-def unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> InputError:
-    others = predictions.images
-    rows = np.flatnonzero(np.isin(predictions.image, unknown))
+def unknown_images(
+    truth: ImageIndex, predictions: Listed[Images], unknown: list[int], truth_notices: Sequence[Notice]
+) -> InputError:
+    others, images = predictions.items, truth.images
     ours = (
         key if str(key) == name else (key, name)
-        for key, name in zip(truth.images.ids, all_names(truth.images), strict=True)
+        for key, name in zip(images.ids, all_names(images), strict=True)
     )
     remedy = (
         f"Pass {option('unknown_images', 'skip')} to leave them out, or {option('unknown_images', 'empty')} "
@@ -23,18 +29,20 @@ def unknown_images(truth: Objects, predictions: Objects, unknown: list[int]) -> 
     )
     if len(unknown) == len(others):
         remedy = "Check that both sides are of the same split, and name their images alike."
-        if others.names and set(others.ids) <= set(truth.images.ids):
+        if others.names and set(others.ids) <= set(images.ids):
             remedy = f"The ids agree: if the names are wrong, pass {option('join_images_by', 'id')}."
-        elif isinstance(others.ids[0], int) and isinstance(next(iter(truth.images.ids), 0), str):
+        elif isinstance(others.ids[0], int) and isinstance(next(iter(images.ids), 0), str):
             remedy = f"If the numbers are indices, pass {option('images')} with a list of 'name index' lines."
     causes = (
-        notice.message for notice in truth.notices if notice.code in ("split-chosen", "images-left-out")
+        notice.message for notice in truth_notices if notice.code in ("split-chosen", "images-left-out")
     )
     remedy = " ".join([*causes, remedy])
+    where = predictions.record(unknown) if predictions.record else predictions.source
     return InputError(
-        f"{predictions.describe(int(rows[0]))}: the truth has no such image. This affects "
-        f"{counted(len(rows), 'prediction')} on {len(unknown):,} of {counted(len(others), 'image')}, such as "
-        f"{examples(map(others.name, unknown))}. {truth.source} has {examples(ours)}. {remedy}",
+        f"{where}: the truth has no such image. This affects "
+        f"{counted(int(predictions.rows[unknown].sum()), 'prediction')} on {len(unknown):,} of "
+        f"{counted(len(others), 'image')}, such as {examples(map(others.name, unknown))}. {truth.source} "
+        f"has {examples(ours)}. {remedy}",
         "unknown-images",
     )
 
@@ -49,9 +57,9 @@ def unknown_classes(classes: Classes, others: Classes, lacking: list[int], given
     return Notice("unknown-classes", message)
 
 
-def refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[int]) -> None:
+def refuse_unrelated_classes(truth: Listed[Classes], predictions: Listed[Classes], places: list[int]) -> None:
     """Where the sides can't mean the same by their classes, a score of 0 would be no answer."""
-    ours, theirs = truth.classes, predictions.classes
+    ours, theirs = truth.items, predictions.items
     none_pair = max(places) == MISSING
     from_zero = theirs.first_index == 0 and ours.first_index is None and 0 in set(theirs.ids) - set(ours.ids)
     if is_numbered(theirs) and (from_zero or not any(isinstance(key, int) for key in ours.ids)):
@@ -62,6 +70,12 @@ def refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[
             f"{option('class_order', 'alphabetical')} or contiguous if it is that.",
             "need-class-names",
         )
+    if none_pair and list(theirs.ids) == ["object"]:
+        message = (
+            f"{predictions.source} has no classes. To score the boxes alone, pass "
+            f"{option('class_agnostic', True)}."
+        )
+        raise InputError(message, "unknown-classes", {"class_agnostic": True})
     if none_pair and is_numbered(ours) and not is_numbered(theirs):
         raise InputError(
             f"{truth.source} numbers its classes ({examples(ours.ids)}), and nothing says which of the "
@@ -73,7 +87,20 @@ def refuse_unrelated_classes(truth: Objects, predictions: Objects, places: list[
         raise InputError(
             f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
             f"({examples(class_names(ours))}). Pass {option('classes')} with a list that relates them, "
-            f"{option('join_classes_by', 'id')} if only the names differ, or {option('as_is')} to score "
-            "them as they are.",
+            f"{option('join_classes_by', 'id')} if only the names differ, or {option('as_is', True)} to "
+            "score them as they are.",
             "unknown-classes",
         )
+
+
+def unknown_sizes(side: Listed[Images], unknown: Flags, notices: Sequence[Notice]) -> InputError:
+    # It would otherwise hide the next thing that the user has to put right.
+    also = "".join(f" {notice.message}" for notice in notices if notice.code == "unknown-classes")
+    return InputError(
+        f"{side.source} has normalised coordinates and the other side has pixels, but the size of "
+        f"{counted(int(unknown.sum()), 'image')} is unknown "
+        f"({examples(map(side.items.name, np.flatnonzero(unknown).tolist()))}). Pass "
+        f"{option('image_sizes')} with a name,width,height table or the image folder (which needs the extra "
+        f"apmeter[images]).{also}",
+        "need-image-sizes",
+    )

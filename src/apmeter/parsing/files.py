@@ -7,7 +7,6 @@ from collections.abc import Iterator
 from typing import Any
 
 from apmeter.errors import InputError
-from apmeter.options import PathLike
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
@@ -70,36 +69,48 @@ def decoded(data: bytes, path: str) -> str:
 
 
 def read_json(path: str) -> Any:
-    """For the small files of labelling tools. COCO's record arrays have a reader of their own."""
+    """For small files, and for attributes. COCO's record arrays have a reader of their own."""
     import json
 
     text = read_text(path)
     try:
+        if suffix_of(path) in (".jsonl", ".ndjson"):
+            return [json.loads(line) for line in text.split("\n") if line.strip()]
         return json.loads(text)
     except (ValueError, RecursionError) as error:
         fault = "it is nested too deeply" if isinstance(error, RecursionError) else error
         raise InputError(f"{path} is not valid JSON: {fault}. Export it again.", "bad-json") from None
 
 
-def walk(folder: PathLike) -> Iterator[str]:
-    """Every visible file at any depth, as a relative path with forward slashes."""
-    pending, seen = [(os.fspath(folder), "")], set()
-    while pending:
-        path, prefix = pending.pop()
-        if (real := os.path.realpath(path)) in seen:  # Links can form a loop.
-            continue
-        seen.add(real)
-        try:
-            with os.scandir(path) as entries:
-                for entry in entries:
-                    if entry.name.startswith(".") or entry.name in TOOL_FOLDERS:
-                        continue
-                    if entry.is_dir():
-                        pending.append((entry.path, f"{prefix}{entry.name}/"))
-                    else:
-                        yield prefix + entry.name
-        except OSError as error:
-            raise unreadable(path, error) from None
+class Folders:
+    """Lists each folder once, however many steps ask what is in it."""
+
+    def __init__(self) -> None:
+        self._listed: dict[str, tuple[list[str], list[str]]] = {}
+
+    def inside(self, folder: str) -> tuple[list[str], list[str]]:
+        """The names of its visible files, and of its folders."""
+        if (real := os.path.realpath(folder)) not in self._listed:
+            found: tuple[list[str], list[str]] = ([], [])
+            try:
+                with os.scandir(folder) as entries:
+                    for entry in entries:
+                        if not (entry.name.startswith(".") or entry.name in TOOL_FOLDERS):
+                            found[entry.is_dir()].append(entry.name)
+            except OSError as error:
+                raise unreadable(folder, error) from None
+            self._listed[real] = found[0], sorted(found[1])
+        return self._listed[real]
+
+    def walk(self, folder: str) -> Iterator[str]:
+        """Every visible file at any depth, as a relative path with forward slashes."""
+        pending, seen = [""], set()
+        while pending:
+            files, folders = listed = self.inside(os.path.join(folder, prefix := pending.pop()))
+            if id(listed) not in seen:  # Links can form a loop.
+                seen.add(id(listed))
+                yield from map(prefix.__add__, files)
+                pending += [f"{prefix}{name}/" for name in folders]
 
 
 def _unpacked(data: bytes, path: str) -> bytes:

@@ -4,7 +4,9 @@ from dataclasses import fields
 from itertools import pairwise
 from math import inf
 
-from apmeter.protocols.rules import INTEGRATIONS, Band, Integration, Protocol
+from apmeter.protocols import PROTOCOLS
+from apmeter.protocols.coco import COCO_KEYPOINTS
+from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol
 from apmeter.version import VERSION
 
 
@@ -15,6 +17,13 @@ def signature(protocol: Protocol) -> str:
         for field in fields(protocol)
         if field.name not in ("name", "figures") and (getattr(protocol, field.name) or field.default)
     ]
+    usual = (
+        COCO_KEYPOINTS
+        if (protocol.name, protocol.iou_type) == ("coco", "keypoints")
+        else PROTOCOLS.get(protocol.name)
+    )
+    if protocol.figures != (usual or Protocol("")).figures:  # A benchmark's name stands for its own.
+        rules.append(f"figures:{spell('figures', protocol.figures)}")
     return "|".join([protocol.name, *rules, f"apmeter:{VERSION}"])
 
 
@@ -29,6 +38,13 @@ def spell(name: str, value: object) -> str:
     if isinstance(value, Band):
         is_whole = (value.low, value.high) == (-inf, inf)
         return value.name if is_whole else f"{value.name}={value.low:g}:{value.high:g}"
+    if isinstance(value, Figure):
+        changed = (
+            f"{each.name}={getattr(value, each.name)}"
+            for each in fields(value)[1:]
+            if getattr(value, each.name) != each.default
+        )
+        return f"{value.name}({';'.join(changed)})".removesuffix("()")
     if isinstance(value, Integration):
         return _spell_integration(value)
     if isinstance(value, bool):

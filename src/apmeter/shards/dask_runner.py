@@ -5,28 +5,22 @@ Every value is the output of a task, so the scheduler can make it again when a w
 
 import os
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from operator import getitem
 from typing import Any
 from weakref import WeakSet
 
 from apmeter.base.phrases import quoted
+from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError, import_extra
-from apmeter.formats.locate.source import Shards
-from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
-from apmeter.shards.runner import Handle, Runner
+from apmeter.formats.lists.hints import LISTS
+from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY
+from apmeter.pipeline import Pipeline
+from apmeter.shards.driver import evaluate_shards
+from apmeter.shards.runner import Handle
 
 CONNECT_SECONDS = 10
-FILE_OPTIONS = (
-    "images",
-    "classes",
-    "truth_classes",
-    "pred_classes",
-    "image_sizes",
-    "image_labels",
-    "hierarchy",
-)
 
 
 class DaskRunner:
@@ -45,6 +39,9 @@ class DaskRunner:
         self._futures.update(handles)
         return handles
 
+    def call(self, task: Callable[..., Any], inputs: Sequence[Handle]) -> Any:
+        return self._client.submit(task, *inputs, pure=False).result()
+
     def fetch(self, handle: Handle) -> Any:
         return handle.result()
 
@@ -52,8 +49,7 @@ class DaskRunner:
         self._client.cancel(list(self._futures))
 
 
-@contextmanager
-def dask_runner(client: Any) -> Iterator[Runner]:
+def on_cluster(client: Any, pipeline: Pipeline, predictions: object) -> Evaluation:
     """`client` is a `distributed.Client`, which stays open, or a scheduler's address."""
     distributed = import_extra("distributed", "dask", "Scoring on a cluster")
     with ExitStack() as stack:
@@ -63,23 +59,24 @@ def dask_runner(client: Any) -> Iterator[Runner]:
             raise TypeError(f"client must be a distributed.Client or an address, not {quoted(client)}.")
         runner = DaskRunner(client)
         stack.callback(runner.cancel)
-        yield runner
+        given: Any = {
+            name: _absolute(value)
+            if name in (*LISTS, "image_labels", "hierarchy")
+            and isinstance(value, str | os.PathLike)
+            and value not in (EVERY_CLASS_VERIFIED, NO_HIERARCHY)
+            else value
+            for name, value in pipeline.options.items()
+        }
+        given["threads"] = given.get("threads") or 1  # A worker runs as many tasks at once as it has threads.
+        there = Pipeline(_absolute(pipeline.truth), pipeline.protocol, given, is_default=pipeline.is_default)
+        return evaluate_shards(runner, there, _absolute(predictions))
 
 
-def absolute(source: object) -> object:
+def _absolute(source: object) -> object:
     """A worker has a working folder of its own."""
-    if isinstance(source, Shards):
-        return source._replace(paths=list(map(os.path.abspath, source.paths)))
+    if isinstance(source, list | tuple) and all(isinstance(each, str | os.PathLike) for each in source):
+        return list(map(_absolute, source))
     return os.path.abspath(os.path.expanduser(source)) if isinstance(source, str | os.PathLike) else source
-
-
-def for_workers(options: Options) -> Options:
-    given: Any = dict(options)
-    for name in FILE_OPTIONS:
-        if not (isinstance(given.get(name), str) and given[name] in (EVERY_CLASS_VERIFIED, NO_HIERARCHY)):
-            given[name] = absolute(given.get(name))
-    located: Options = given
-    return located
 
 
 def _connect(distributed: Any, address: str) -> Any:

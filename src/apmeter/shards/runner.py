@@ -23,6 +23,9 @@ class Runner(typing.Protocol):
     def run(self, task: Callable[..., Sequence[Any]], inputs: Sequence[Handle], outputs: int) -> list[Handle]:
         """Call `task(*inputs)`, now or later. It returns so many outputs."""
 
+    def call(self, task: Callable[..., Any], inputs: Sequence[Handle]) -> Any:
+        """What `task(*inputs)` returns."""
+
     def fetch(self, handle: Handle) -> Any: ...
 
 
@@ -35,9 +38,12 @@ class LocalRunner:
     def run(self, task: Callable[..., Sequence[Any]], inputs: Sequence[Handle], outputs: int) -> list[Handle]:
         token = progress.listener.set(None)  # A task's own stages would flicker by.
         try:
-            return list(map(self._store, task(*map(self.fetch, inputs))))
+            return list(map(self._store, self.call(task, inputs)))
         finally:
             progress.listener.reset(token)
+
+    def call(self, task: Callable[..., Any], inputs: Sequence[Handle]) -> Any:
+        return task(*map(self.fetch, inputs))
 
     def fetch(self, handle: Handle) -> Any:
         with open(handle, "rb") as file:

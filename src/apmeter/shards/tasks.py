@@ -9,10 +9,10 @@ import numpy as np
 from apmeter.base.arrays import Counts, Indices
 from apmeter.checks.misreading.report import CLASS_ERRORS, join_checked
 from apmeter.checks.notices import sampled_notices
-from apmeter.data.columns import Classes, Images, Marks, Objects, Scene
+from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
-from apmeter.data.rows import moved
-from apmeter.data.units import in_one_unit
+from apmeter.data.validate import check_numbers, check_scores, has_scores
+from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.integration import ClassScores, integrate, rank
 from apmeter.engine.match_scene import match
@@ -20,16 +20,15 @@ from apmeter.engine.match_table import MatchTable
 from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
-from apmeter.formats.lists.image_labels import with_image_labels
-from apmeter.formats.request import Side
-from apmeter.formats.shard_lists import Catalogue
-from apmeter.join.class_join import ONE_IMAGE, ClassPairing
+from apmeter.formats.registry import Found
+from apmeter.formats.request import Request
+from apmeter.formats.shard_lists import ShardLists
 from apmeter.join.hints import Hints
-from apmeter.join.join import Join
-from apmeter.options import Options
-from apmeter.pipeline import load_side, load_sides
+from apmeter.join.join import Join, Pairing
+from apmeter.join.lists import Lists
+from apmeter.pipeline import Pipeline, read_part
 from apmeter.protocols.rules import Protocol
-from apmeter.spelling import Spelling
+from apmeter.spelling import Spelling, spelled
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +36,6 @@ class Job:
     """What every task is told."""
 
     protocol: Protocol
-    options: Options
     threads: int
     spelling: Spelling
 
@@ -52,15 +50,12 @@ class Partition:
     """A run of images, and what the join decided for them."""
 
     first_image: int
-    images: Images
-    marks: Marks | None
+    pairing: Pairing
     sides: tuple[Objects, Objects]
     """Without rows or images, and with their own classes."""
     files: tuple[list[str], list[str]]
     truth_pieces: int
     """How many of the task's inputs are truth. The rest are predictions."""
-    pairing: ClassPairing
-    stays_normalised: bool
     class_cuts: Counts
     """The first class of each group that one task integrates, and then the number of classes."""
     hints: Hints | None
@@ -78,20 +73,22 @@ class ClassRecords:
         return self.records.nbytes + (0 if self.origin is None else self.origin.nbytes)
 
 
-def read_shard(job: Job, side: Side, source: object, number: int) -> tuple[Catalogue, Piece]:
-    return _shard(job, side, load_side(source, side, job.protocol.iou_type, job.options, job.threads), number)
+def read_shard(job: Job, request: Request, part: Found, number: int) -> tuple[ShardLists, Piece]:
+    with spelled(job.spelling):
+        objects = read_part(part, request)
+        check_numbers(objects, request.iou_type)
+        if not request.is_truth and has_scores(objects):  # If it has none, the driver can tell why.
+            check_scores(objects)
+    return ShardLists.of(objects, number), Piece.of(objects, number if job.traces_rows else None)
 
 
-def read_both(job: Job, truth: object, predictions: object) -> tuple[Any, ...]:
-    """For two sides that are one source each. Some formats are read with the other side in view."""
-    first, second = load_sides(truth, predictions, job.protocol.iou_type, job.options, job.threads)
-    return *_shard(job, "truth", first, 0), *_shard(job, "predictions", second, 0)
-
-
-def _shard(job: Job, side: Side, objects: Objects, number: int) -> tuple[Catalogue, Piece]:
-    if side == "truth":
-        objects = with_image_labels(objects, job.options)
-    return Catalogue.of(objects), Piece.of(objects, number if job.traces_rows else None)
+def score_at_once(
+    job: Job, pipeline: Pipeline, sides: list[tuple[ShardLists, list[Places]]], *pieces: Piece
+) -> Evaluation:
+    rest = iter(pieces)
+    truth, predictions = (lists.whole([next(rest) for _ in places], places) for lists, places in sides)
+    with spelled(job.spelling):
+        return pipeline.score(pipeline.join(*pipeline.accept(truth, predictions)))
 
 
 def split_shard(places: Places, destinations: Indices, count: int, shard: Piece) -> list[Piece]:
@@ -107,15 +104,16 @@ def split_shard(places: Places, destinations: Indices, count: int, shard: Piece)
 def match_partition(job: Job, partition: Partition, *pieces: Piece) -> list[Any]:
     """The notices, and then the records of each group of classes."""
     by_side = pieces[: partition.truth_pieces], pieces[partition.truth_pieces :]
+    pairing = partition.pairing
     truth, predictions = (
-        replace(side, images=partition.images, image=side.image - np.int32(partition.first_image))
+        replace(side, images=pairing.images.items, image=side.image - np.int32(partition.first_image))
         for side in map(assemble, partition.sides, by_side, partition.files)
     )
-    notices = _misreadings(truth, predictions, partition.hints, job.protocol) if partition.hints else []
-    scene = prepare(_joined(truth, predictions, partition), job.protocol, job.threads)
-    table = match(scene, job.protocol, job.threads)
-    if partition.hints:
-        notices += [*scene.notices, *sampled_notices(scene, job.protocol, table)]
+    with spelled(job.spelling):
+        notices = _misreadings(truth, predictions, partition.hints, job.protocol) if partition.hints else []
+        scene = prepare(pairing.scene(truth, predictions), job.protocol, job.threads)
+        table = match(scene, job.protocol, job.threads)
+        notices += [*scene.notices, *sampled_notices(scene, job.protocol, table, bool(partition.hints))]
     assert isinstance(scene.predictions, TracedObjects)
     origin = scene.predictions.origin if job.protocol.score_tie == "file" else None
     return [notices, *_by_class_group(table, origin, partition.class_cuts, job.threads)]
@@ -124,22 +122,12 @@ def match_partition(job: Job, partition: Partition, *pieces: Piece) -> list[Any]
 def _misreadings(truth: Objects, predictions: Objects, hints: Hints, protocol: Protocol) -> list[Notice]:
     """Raises as `evaluate` does. The driver has already judged whether the classes pair at all."""
     try:
-        notices = join_checked(Join(truth, hints), predictions, protocol).notices
+        notices = join_checked(Join(Lists.of(truth), hints), predictions, protocol).notices
     except InputError as error:
         if error.code not in (*CLASS_ERRORS, "unknown-classes"):
             raise
         return []
     return [notice for notice in notices if notice.code != "unknown-classes"]
-
-
-def _joined(truth: Objects, predictions: Objects, partition: Partition) -> Scene:
-    images, pairing = partition.images, partition.pairing
-    truth = moved(truth, images, pairing.classes, None, pairing.truth_places.tolist())
-    predictions = moved(predictions, images, pairing.classes, None, pairing.places.tolist())
-    truth = replace(truth, marks=partition.marks)
-    if partition.stays_normalised:  # though this partition's sizes may all be known
-        return Scene(replace(truth, normalised=True), replace(predictions, normalised=True))
-    return Scene(*in_one_unit(truth, predictions))
 
 
 def _by_class_group(
@@ -162,7 +150,7 @@ def _by_class_group(
 
 
 def integrate_classes(job: Job, first: int, stop: int, *parts: ClassRecords) -> list[ClassScores]:
-    table = to_table([part.records for part in parts], job.protocol, ONE_IMAGE, Classes(range(first, stop)))
+    table = to_table([part.records for part in parts], job.protocol, Images([0]), Classes(range(first, stop)))
     origins = [part.origin for part in parts if part.origin is not None]
 
     table = replace(

@@ -36,5 +36,9 @@ class OldModules:
 
 def upgraded(values: dict[str, Any]) -> dict[str, Any]:
     """The state of an `Evaluator`, a `Result` or the metric, as format 2 has it."""
+    if "tally" in values:  # It knew only the truth's id for each image.
+        tally = values["tally"]
+        tally.given = {key: (key, 1) for key in tally.object_counts} if values["truth"] is not None else {}
+        return {**values, "tally": None, "tallies": [tally], "is_default": False}
     # A result's analyses were cached with it.
     return {name: value for name, value in values.items() if name not in CACHED}

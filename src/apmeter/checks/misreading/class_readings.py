@@ -10,14 +10,15 @@ import numpy as np
 from apmeter.base.arrays import Flags, Indices
 from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
 from apmeter.checks.misreading.trial_images import TrialImages
-from apmeter.data.columns import Classes, Images, Key, Objects, Scene
+from apmeter.data.columns import Classes, Key, Objects, Scene
 from apmeter.data.rows import chosen_classes, used
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
+from apmeter.join.class_join import ClassJoin
 from apmeter.join.classes import is_numbered
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
-from apmeter.join.join import Join
+from apmeter.join.lists import Listed
 
 FAR_MORE = 2
 LEAST_SHARE = 0.1
@@ -52,11 +53,10 @@ class Numbering(NamedTuple):
 
     def labels(self, hints: Hints, scene_classes: Classes) -> Indices:
         """The scene's label for each predicted class, as the join itself pairs them under these hints."""
-        bare = replace(hints, images=None, sizes=None, exclude=None, truth_classes=None)
-        join = Join(_one_of_each(self.truth), bare)
-        places = join.scene(_one_of_each(self.predicted)).predictions.label
+        join = ClassJoin(Listed("", self.truth), replace(hints, truth_classes=None))
+        places = np.array(join.pair(Listed("", self.predicted), hints).places, np.intp)
         label_of = {key: label for label, key in reversed(list(enumerate(scene_classes.ids)))}
-        known = [label_of.get(key, MISSING) for key in join.truth.classes.ids]
+        known = [label_of.get(key, MISSING) for key in join.listed.items.ids]
         unknown = range(len(known), len(known) + len(places))  # they follow the truth's, in any join
         label_at = np.array([*known, *(unknown if self.joined else [MISSING] * len(places))], np.int32)
         return label_at[places]
@@ -78,11 +78,6 @@ class Numbering(NamedTuple):
         for order in orders if numbers else [None, "alphabetical"]:
             for offset in (0, -1) if order else (0, -1, 1):
                 yield replace(self.hints, class_offset=offset, class_order=order, as_is=False)
-
-
-def _one_of_each(classes: Classes) -> Objects:
-    label = np.arange(len(classes), dtype=np.int32)
-    return Objects("", Images([0]), classes, np.zeros_like(label), label)
 
 
 class Relabelling(NamedTuple):

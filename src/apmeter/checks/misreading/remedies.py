@@ -1,6 +1,6 @@
 """A diagnosis in words, with the remedy that fits the interface in use."""
 
-from typing import Literal, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 from apmeter.base.phrases import quoted
 from apmeter.checks.misreading.box_readings import MANY_MISFITS
@@ -8,6 +8,7 @@ from apmeter.checks.misreading.class_readings import Relabelling
 from apmeter.checks.misreading.diagnosis import Diagnosis, Matches, SideChange
 from apmeter.errors import Notice
 from apmeter.join.hints import Hints
+from apmeter.spelling import option, passing
 
 Door: TypeAlias = Literal["evaluator", "pycocotools"]
 
@@ -72,36 +73,34 @@ def _evidence(matches: Matches) -> str:
     )
 
 
-def option_remedy(diagnosis: Diagnosis, given: Hints) -> str:
-    """The options to add or drop, without a final stop."""
-    flags, notes, dropped = [], [], []
+def option_remedy(diagnosis: Diagnosis, given: Hints) -> tuple[str, dict[str, Any]]:
+    """The options to add or drop, without a final stop, and those to add if that is all."""
+    options: dict[str, Any] = {}
+    notes, dropped = [], []
     for side in diagnosis.sides:
-        prefix = "--truth" if side.is_truth else "--pred"
+        prefix = "truth" if side.is_truth else "pred"
         if side.better.scale != 1:
-            flags.append(f"{prefix}-scale {side.better.scale}")
+            options[f"{prefix}_scale"] = side.better.scale
         elif side.new_unit:
-            flags.append(f"{prefix}-coordinates {'normalised' if side.better.normalised else 'pixels'}")
+            options[f"{prefix}_coordinates"] = "normalised" if side.better.normalised else "pixels"
         if side.new_layout:
-            flags.append(f"{prefix}-box-format {side.better.layout}")
+            options[f"{prefix}_box_format"] = side.better.layout
     if any(side.new_unit and not side.better.has_sizes for side in diagnosis.sides):
-        notes.append("--image-sizes with the image folder or a name,width,height table")
+        notes.append(f"{option('image_sizes')} with the image folder or a name,width,height table")
     if diagnosis.classes and (hints := diagnosis.classes.hints):
-        for flag, value, before in (
-            ("--class-offset", hints.class_offset, given.class_offset),
-            ("--class-order", hints.class_order, given.class_order),
-        ):
-            if value:
-                flags.append(f"{flag} {value}")
-            elif before:
-                dropped.append(flag)
+        for name in ("class_offset", "class_order"):
+            if getattr(hints, name):
+                options[name] = getattr(hints, name)
+            elif getattr(given, name):
+                dropped.append(option(name))
     elif diagnosis.classes:
         keys = "ids" if diagnosis.classes.truth_is_numbered else "names"
-        flags += ["--join-classes-by name"] * diagnosis.classes.truth_is_numbered
-        notes.append(f"--pred-classes with a file of the truth's class {keys} in the model's order")
-        dropped += ["--class-order"] * bool(given.class_order)
-    passed = " and ".join([" ".join(flags), *notes] if flags else notes)
+        options |= {"join_classes_by": "name"} if diagnosis.classes.truth_is_numbered else {}
+        notes.append(f"{option('pred_classes')} with a file of the truth's class {keys} in the model's order")
+        dropped += [option("class_order")] * bool(given.class_order)
+    passed = " and ".join([passing(options), *notes] if options else notes)
     steps = [f"pass {passed}"] * bool(passed) + [f"leave out {' and '.join(dropped)}"] * bool(dropped)
-    return _sentence(steps)
+    return _sentence(steps), {} if notes or dropped else options
 
 
 def code_remedy(diagnosis: Diagnosis, door: Door) -> str:

@@ -29,11 +29,11 @@ class Batch(NamedTuple):
     notices: tuple[Notice, ...]
 
 
-def read_batch(source: Any, name: str) -> Batch:
+def read_batch(source: Any, name: str, kept: Sequence[str] = ()) -> Batch:
     if isinstance(source, Sequence) and all(issubclass(kind, Mapping) for kind in set(map(type, source))):
         items, first = source, source[0] if source else {}
     elif isinstance(source, Mapping) and is_padded(source):
-        items, first = _without_padding(source, name), source
+        items, first = _without_padding(source, name, kept), source
     else:
         raise InputError(
             f"The {name} must be a list with a dict for each image, or one dict of padded arrays with "
@@ -107,8 +107,9 @@ def image_key(given: Any, where: str) -> Key:
     return as_key(value)
 
 
-def _without_padding(source: Item, name: str) -> Sequence[Item]:
-    keys = [key for key in (*OBJECT_KEYS, "valid", "counts") if source.get(key) is not None]
+def _without_padding(source: Item, name: str, kept: Sequence[str]) -> Sequence[Item]:
+    object_keys = (*OBJECT_KEYS, *(key for key in kept if _depth(source.get(key)) > 1))
+    keys = [key for key in (*object_keys, "valid", "counts") if source.get(key) is not None]
     try:
         # Masks stay on their device until their padding is gone.
         arrays = {
@@ -117,8 +118,12 @@ def _without_padding(source: Item, name: str) -> Sequence[Item]:
         }
         shape = tuple(arrays[keys[0]].shape[:2])
         real = _real_rows(arrays, shape)
-        columns = {key: arrays[key] for key in keys if key in OBJECT_KEYS}
-        per_image = {key: source[key] for key in IMAGE_KEYS if source.get(key) is not None}
+        columns = {key: arrays[key] for key in keys if key in object_keys}
+        per_image = {
+            key: source[key]
+            for key in (*IMAGE_KEYS, *kept)
+            if source.get(key) is not None and key not in columns
+        }
         fits = all(tuple(column.shape[:2]) == shape for column in columns.values())
         fits &= all(len(values) == shape[0] for values in per_image.values())
     except (TypeError, ValueError, IndexError, RuntimeError):

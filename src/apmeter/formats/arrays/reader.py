@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.phrases import counted
+from apmeter.data.attributes import by_image
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
-from apmeter.data.rows import key_order
+from apmeter.data.rows import chosen, inverse, key_order, moved
 from apmeter.errors import InputError
 from apmeter.formats.arrays.batches import (
     Batch,
@@ -38,10 +39,30 @@ def has_no_ids(images: Images) -> bool:
     return isinstance(images, ListedImages) and isinstance(images.listed, range) and len(images) > 0
 
 
+def with_ids_of(truth: Objects, predictions: Objects) -> Objects:
+    """Two lists of one length pair by position, as in a batch, though only the predictions have ids."""
+    ours, theirs = truth.images, predictions.images
+    if (
+        not (has_no_ids(ours) and isinstance(theirs, ListedImages))
+        or has_no_ids(theirs)
+        or len(theirs.listed) != len(ours)
+    ):
+        return truth
+    first: dict[Key, int] = {}
+    counts = np.bincount(truth.image, minlength=len(ours))
+    for position, key in enumerate(theirs.listed):
+        if counts[first.setdefault(key, position)] != counts[position]:
+            raise two_images_one_id(key)
+    order = list(first.values())
+    return moved(
+        truth, replace(chosen(ours, order), ids=list(first)), truth.classes, inverse(order, len(ours))
+    )
+
+
 def read_arrays(source: Any, request: Request) -> Objects:
     if isinstance(source, Mapping) and not is_padded(source):
         return _from_columns(source, request)
-    batch = read_batch(source, request.side)
+    batch = read_batch(source, request.side, request.attributes)
     listed = _ids_by_position(len(batch.items), request) if batch.ids is None else batch.ids
     first = _first_of_each(batch, listed, request)
     # A list of images has no file order. Going by id gives an `Evaluator`'s result, in any order.
@@ -77,7 +98,7 @@ def to_objects(stack: Stack, images: Images, request: Request, source: str = "")
     columns |= {COLUMNS[key].field: column for key, column in stack.columns.items() if key != "labels"}
     return Objects(
         source or f"the {request.side} in memory",
-        images,
+        images if stack.image_attributes is None else replace(images, attributes=stack.image_attributes),
         Classes(ids),
         np.repeat(np.arange(len(stack.counts), dtype=np.int32), stack.counts),
         label[:count],
@@ -95,7 +116,11 @@ def _from_columns(source: Item, request: Request) -> Objects:
     if source.get("image_id") is None:
         objects = to_objects(stack, ListedImages([]), request)
         only = _ids_by_position(1, request)
-        return replace(objects, images=ListedImages(only, listed=only), notices=notices)
+        return replace(
+            objects,
+            images=ListedImages(only, attributes=stack.image_attributes, listed=only),
+            notices=notices,
+        )
     try:
         given = as_array(source["image_id"]).ravel()
         ids, image = factorise(given)
@@ -108,7 +133,10 @@ def _from_columns(source: Item, request: Request) -> Objects:
             "or a single one for them all.",
             "bad-batch",
         )
-    objects = to_objects(stack._replace(class_lists=None), Images(ids, complete=False), request)
+    images = Images(
+        ids, complete=False, attributes=by_image(stack.columns.get("attributes"), image, len(ids))
+    )
+    objects = to_objects(stack._replace(class_lists=None, image_attributes=None), images, request)
     return replace(objects, image=image, notices=notices)
 
 

@@ -1,6 +1,6 @@
 """Lays the arrays of per-image dicts end to end, as new columns of 64-bit numbers."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
 from itertools import chain, compress
 from operator import itemgetter
@@ -9,8 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from apmeter.base.arrays import Records
 from apmeter.base.geometries import ShapeKind
 from apmeter.base.phrases import examples, quoted
+from apmeter.data.attributes import records, stacked
 from apmeter.data.masks.column import Masks, concatenate_masks, from_bitmaps, from_segmentations
 from apmeter.errors import InputError
 from apmeter.formats.arrays.batches import OBJECT_KEYS, Item
@@ -41,6 +43,7 @@ COLUMNS = {
     "ignore": Column("ignore", default=0, is_flag=True),
     "area": Column("area"),
     "num_keypoints": Column("keypoint_count"),
+    "attributes": Column("attributes"),
 }
 TRUTH_KEYS = ("iscrowd", "difficult", "ignore", "area")
 CLASS_LIST_KEYS = ("neg_category_ids", "not_exhaustive_category_ids")
@@ -57,6 +60,7 @@ class Stack(NamedTuple):
     masks: Masks | None = None
     class_lists: list[tuple[int, str, NDArray[Any]]] | None = None
     """LVIS's lists: the image's position, the key, and the classes."""
+    image_attributes: Records | None = None
 
 
 def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
@@ -85,7 +89,29 @@ def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
             for key in CLASS_LIST_KEYS
             if _length(item.get(key))
         ]
+    if request.attributes:
+        columns["attributes"], of_images = _attributes(items, request.attributes, counts, where)
+        return Stack(counts, columns, masks, class_lists, of_images)
     return Stack(counts, columns, masks, class_lists)
+
+
+def _attributes(
+    items: Sequence[Item], names: Sequence[str], counts: list[int], where: Where
+) -> tuple[Any, Any]:
+    """The objects' and the images'. A single value is the image's."""
+    given = {name: [as_array(item.get(name)).tolist() for item in items] for name in names}
+
+    def of_objects(name: str) -> Iterator[Any]:
+        for index, (value, count) in enumerate(zip(given[name], counts, strict=True)):
+            if isinstance(value, list) and len(value) != count:
+                raise InputError(
+                    f"{where(index)}: {name!r} must be one value, or one an object.", "bad-batch"
+                )
+            yield from value if isinstance(value, list) else [None] * count
+
+    return records(names, sum(counts), of_objects), records(
+        names, len(items), lambda name: (None if isinstance(value, list) else value for value in given[name])
+    )
 
 
 def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
@@ -97,7 +123,11 @@ def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
         key: _with_defaults([stack.columns.get(key) for stack in stacks], key, sizes)
         for key in dict.fromkeys(chain.from_iterable(stack.columns for stack in stacks))
     }
-    return Stack([count for stack in stacks for count in stack.counts], columns)
+    return Stack(
+        [count for stack in stacks for count in stack.counts],
+        columns,
+        image_attributes=stacked(stack.image_attributes for stack in stacks),
+    )
 
 
 @cache
@@ -192,7 +222,7 @@ def _with_defaults(parts: Sequence[NDArray[Any] | None], key: str, counts: list[
         for part, count in zip(parts, counts, strict=True)
         if count
     ]
-    return np.concatenate(filled)
+    return np.concatenate(filled or [part for part in parts if part is not None])
 
 
 def _checked(value: Any, key: str, where: str) -> NDArray[Any]:

@@ -10,6 +10,7 @@ import numpy as np
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
+from apmeter.data.rows import chosen, chosen_classes, extended, joined_marks
 from apmeter.errors import InputError, Notice
 from apmeter.formats.coco.sections import CLASS_LISTS, RecordColumns, Sections, gather_sections, read_sections
 from apmeter.formats.request import Request
@@ -37,6 +38,8 @@ def to_objects(sections: Sections, request: Request) -> Objects:
         area=records.numbers("area"),
         crowd=_flags(records.numbers("iscrowd")),
         ignore=_flags(records.numbers("ignore")),
+        difficult=_flags(records.numbers("difficult")),
+        attributes=sections.attributes[0],
         masks=records.masks("segmentation"),
         keypoint_count=records.numbers("num_keypoints"),
         corners=records.vectors("poly"),
@@ -64,7 +67,7 @@ def _placed(keys: Keys, place_of: dict[Key, int]) -> Indices:
 def _images(sections: Sections) -> tuple[Images, Indices, int]:
     """The images, each annotation's place among them, and how many of them the file lists."""
     records, place_of = sections.annotations, dict[Key, int]()
-    names = sizes = None
+    names = sizes = attributes = None
     if sections.images is not None and (listed := sections.images.keys("id")):
         places = _placed(listed, place_of)
         names = _names(sections.images.keys("file_name"), places, len(place_of))
@@ -74,6 +77,8 @@ def _images(sections: Sections) -> tuple[Images, Indices, int]:
         for axis, side in enumerate(map(sections.images.numbers, ("width", "height"))):
             if side is not None:
                 sizes[places, axis] = np.where((side > 0) & (side < np.inf), side, np.nan)
+        if (given := sections.attributes[1]) is not None:
+            attributes = given[np.unique(places, return_index=True)[1]]
     listed_count = len(place_of)
 
     file_names = None if listed_count else records.keys("file_name")
@@ -89,10 +94,13 @@ def _images(sections: Sections) -> tuple[Images, Indices, int]:
         # Ultralytics gives a.jpg and a.png one id, so only the names tell them apart.
         place_of = {}
         image = _placed(file_names, place_of)
-    if unlisted := listed_count and len(place_of) - listed_count:
-        names = names and [*names, *[""] * unlisted]
-        sizes = None if sizes is None else np.vstack([sizes, np.full((unlisted, 2), np.nan)])
-    return Images(list(place_of), names, sizes, complete=listed_count > 0), image, listed_count
+    ids = list(place_of)
+    images = Images(ids[: listed_count or None], names, sizes, listed_count > 0, attributes)
+    return (
+        extended(images, [str(key) for key in ids[len(images) :]]) if len(images) < len(ids) else images,
+        image,
+        listed_count,
+    )
 
 
 def _names(file_names: Keys | None, places: Indices, count: int) -> list[str] | None:
@@ -159,17 +167,8 @@ def _only_listed(truth: Objects, image_count: int, class_count: int) -> Objects:
         raise InputError(f"{truth.source} has only {what}. Make the ids agree.", "unlisted-annotations")
     return replace(
         truth.take(kept),
-        images=Images(
-            images.ids[:image_count],
-            images.names and images.names[:image_count],
-            None if images.sizes is None else images.sizes[:image_count],
-            images.complete,
-        ),
-        classes=Classes(
-            classes.ids[:class_count],
-            classes.names and classes.names[:class_count],
-            classes.frequency and classes.frequency[:class_count],
-        ),
+        images=chosen(images, range(image_count)),
+        classes=chosen_classes(classes, range(class_count)),
         notices=(Notice("unlisted-annotations", f"{truth.source} has {what}. They were left out."),),
     )
 
@@ -214,9 +213,9 @@ def _marks(listed: RecordColumns | None, truth: Objects) -> Marks | None:
         label = np.array([class_place.get(key, -1) for key in numbers[positions].tolist()], np.int32)
         known = label >= 0
         parts.append(
-            (np.repeat(image_places, lengths)[known], label[known], np.full(known.sum(), bit, np.uint8))
+            Marks(np.repeat(image_places, lengths)[known], label[known], np.full(known.sum(), bit, np.uint8))
         )
-    return Marks(*map(np.concatenate, zip(*parts, strict=True)))
+    return joined_marks(parts)
 
 
 def annotation_id_notices(source: str, ids: Floats | None) -> list[Notice]:

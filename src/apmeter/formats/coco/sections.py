@@ -3,11 +3,13 @@
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
+from apmeter.base.arrays import Records
 from apmeter.base.phrases import examples, quoted
+from apmeter.data.attributes import records
 from apmeter.data.columns import Mark
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
-from apmeter.parsing.files import suffix_of
+from apmeter.parsing.files import read_json, suffix_of
 from apmeter.parsing.json.columns import Columns
 from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind
@@ -33,6 +35,8 @@ class Sections(NamedTuple):
     annotations: RecordColumns
     images: RecordColumns | None = None
     categories: Any = None
+    attributes: tuple[Records | None, Records | None] = (None, None)
+    """Of the annotations, and of the images."""
 
 
 def annotation_fields(request: Request) -> list[Field]:
@@ -48,7 +52,7 @@ def annotation_fields(request: Request) -> list[Field]:
             Field("id", FieldKind.NUMBER_IF_ANY),
             Field("area", FieldKind.NUMBER),
         ]
-        fields += [Field("iscrowd", FieldKind.FLAG), Field("ignore", FieldKind.FLAG)]
+        fields += [Field(name, FieldKind.FLAG) for name in ("iscrowd", "ignore", "difficult")]
     else:
         fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
     shapes = {
@@ -63,6 +67,8 @@ def annotation_fields(request: Request) -> list[Field]:
 
 
 def read_sections(path: Any, request: Request) -> Sections:
+    if request.attributes:  # Their values may be of any type.
+        return gather_sections(read_json(path), request, path)
     fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
     with open_json(path) as stream:
         return stream_sections(stream, fields, request.threads)
@@ -91,21 +97,32 @@ def stream_sections(stream: JsonStream, fields: dict[str, list[Field]], threads:
     return Sections(name, found["annotations"], found.get("images"), found.get("categories"))
 
 
-def gather_sections(source: Any, request: Request) -> Sections:
-    name = f"the {request.side} in memory"
+def gather_sections(source: Any, request: Request, name: str = "") -> Sections:
+    name = name or f"the {request.side} in memory"
     source = getattr(source, "dataset", source)  # a COCO object of pycocotools or its kin
     if not isinstance(source, Iterable):
         raise InputError(
             f"Can't read {quoted(source)} as {request.side}. Pass a path, a dict or a list.", "bad-input"
         )
     if not isinstance(source, Mapping):
-        return Sections(name, DictColumns(source, annotation_fields(request), f"{name},"))
+        return Sections(
+            name,
+            DictColumns(source, annotation_fields(request), f"{name},"),
+            attributes=(_attributes(source, request), None),
+        )
     if not isinstance(source.get("annotations"), Iterable):
         raise _no_annotations(name, source)
     annotations = DictColumns(source["annotations"], annotation_fields(request), f"{name}, annotations")
     images = source.get("images")
     listed = DictColumns(images, IMAGE_FIELDS, f"{name}, images") if isinstance(images, Iterable) else None
-    return Sections(name, annotations, listed, source.get("categories"))
+    attributes = _attributes(source["annotations"], request), _attributes(images, request) if listed else None
+    return Sections(name, annotations, listed, source.get("categories"), attributes)
+
+
+def _attributes(items: Any, request: Request) -> Records | None:
+    """CVAT keeps them under "attributes"."""
+    rows = [{**(item.get("attributes") or {}), **item} for item in items] if request.attributes else []
+    return records(request.attributes, len(rows), lambda name: (row.get(name) for row in rows))
 
 
 def _no_annotations(name: str, keys: Iterable[str]) -> InputError:

@@ -9,7 +9,7 @@ import numpy as np
 from apmeter.base.arrays import Flags, Indices
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
-from apmeter.data.rows import extended
+from apmeter.data.rows import extended, joined_marks
 from apmeter.errors import InputError
 from apmeter.formats.lists.hierarchy import read_hierarchy
 from apmeter.formats.table.cells import Cells
@@ -18,7 +18,8 @@ from apmeter.formats.table.sources import load_table
 from apmeter.join.classes import class_names, pair_classes
 from apmeter.join.file_names import MISSING
 from apmeter.join.hierarchy import Lineage, with_lineage
-from apmeter.join.images import ImageIndex
+from apmeter.join.image_index import ImageIndex
+from apmeter.join.lists import classes_of
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
 from apmeter.parsing.files import as_path
 from apmeter.parsing.keys import factorise
@@ -59,7 +60,7 @@ def _with_labels(truth: Objects, path: str, lineage: Lineage | None) -> Objects:
             "bad-row",
         )
     images, image_places = _pair_images(truth, image_ids, path)
-    class_places = pair_classes(truth, Classes(class_ids))[0]
+    class_places = pair_classes(classes_of(truth), Classes(class_ids))[0]
     if len(truth) and max(class_places, default=MISSING) == MISSING:
         raise InputError(
             f"No class of {path} ({examples(class_ids)}) is in {truth.source} "
@@ -69,7 +70,7 @@ def _with_labels(truth: Objects, path: str, lineage: Lineage | None) -> Objects:
     image, label = image_places[image], np.array(class_places, np.int32)[label]
     known = label != MISSING
     marks = _marks(image[known], label[known], confidence[known] == 1, lineage)
-    return replace(truth, images=images, marks=_joined([marks, truth.marks] if truth.marks else [marks]))
+    return replace(truth, images=images, marks=joined_marks([*marks, truth.marks]))
 
 
 def _is_label_table(header: Iterable[Any]) -> bool:
@@ -94,7 +95,7 @@ def _pair_images(truth: Objects, ids: list[Key], path: str) -> tuple[Images, Ind
     return replace(images, complete=True), places
 
 
-def _marks(image: Indices, label: Indices, is_present: Flags, lineage: Lineage | None) -> Marks:
+def _marks(image: Indices, label: Indices, is_present: Flags, lineage: Lineage | None) -> list[Marks]:
     """Where a class is present so are its ancestors, and where it is absent so are its descendants."""
     parts = [Marks(image, label, np.full(len(image), Mark.VERIFIED, np.uint8))]
     if lineage:
@@ -102,8 +103,4 @@ def _marks(image: Indices, label: Indices, is_present: Flags, lineage: Lineage |
             source, relative = relatives.of(label[rows])
             bits = np.full(len(source), Mark.VERIFIED | Mark.INHERITED, np.uint8)
             parts.append(Marks(image[rows][source], relative, bits))
-    return _joined(parts)
-
-
-def _joined(parts: list[Marks]) -> Marks:
-    return Marks(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+    return parts

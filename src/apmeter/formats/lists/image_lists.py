@@ -8,9 +8,9 @@ import numpy as np
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Images, Key, as_key
 from apmeter.errors import InputError
-from apmeter.formats.locate.folders import is_picture
+from apmeter.formats.locate.folders import pictures_in
 from apmeter.join.hints import Exclusions, ImageList
-from apmeter.parsing.files import as_path, read_text, walk
+from apmeter.parsing.files import as_path, read_text
 from apmeter.parsing.keys import text_key
 
 
@@ -20,7 +20,7 @@ def read_image_list(source: object, name: str) -> ImageList:
         return _listed(name, [as_key(value) for value in source])
     path = as_path(source, name)
     if os.path.isdir(path):
-        return _listed(path, [file for file in walk(path) if is_picture(file)])
+        return _listed(path, list(pictures_in(path)))
     lines = list(dict.fromkeys(line for _, line in _lines(path)))
     pairs = [line.rsplit(maxsplit=1) for line in lines]
     numbers = [key for pair in pairs if len(pair) == 2 and isinstance(key := text_key(pair[1]), int)]
@@ -59,7 +59,7 @@ def read_image_sizes(source: object, name: str) -> Images:
     if os.path.isdir(path):
         from apmeter.parsing.picture_sizes import picture_sizes
 
-        names = list(filter(is_picture, walk(path)))
+        names = pictures_in(path)
         return Images(names, sizes=picture_sizes([os.path.join(path, file) for file in names]))
     from apmeter.formats.lists.size_table import read_size_table
 

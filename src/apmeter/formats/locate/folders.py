@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -12,8 +12,9 @@ from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Images, as_key
 from apmeter.data.rows import key_order
 from apmeter.errors import InputError
+from apmeter.formats.request import Request
 from apmeter.join.file_names import PICTURE_EXTENSIONS
-from apmeter.parsing.files import read_bytes, walk, without_suffix
+from apmeter.parsing.files import Folders, read_bytes, without_suffix
 
 NOT_LABELS = frozenset(
     {"classes", "labels", "labelmap", "label_map", "names", "class_names", "predefined_classes", "notes"}
@@ -42,16 +43,17 @@ class Listing:
         return replace(self, labels={name: self.labels[name] for name in names}, pictures={})
 
 
-def list_labels(path: str, suffix: str, with_pictures: bool) -> Listing:
-    """A folder's label files, or one label file, and any pictures among them or in a twin `images` folder."""
+def list_labels(path: str, suffix: str, request: Request) -> Listing:
+    """A folder's label files, or one label file, and the truth's pictures, there or in a twin folder."""
     if not os.path.isdir(path):
         return Listing(path, {without_suffix(os.path.basename(path)): path})
+    walk = request.folders.walk
     files = list(walk(path))
     endings = (suffix, suffix + ".gz")
     labels = by_stem(path, (file for file in files if file.lower().endswith(endings)))
-    pictures = list_pictures(path, files) if with_pictures else {}
-    if with_pictures and not pictures and os.path.isdir(twin := swap_folder(path, "labels", "images")):
-        pictures = list_pictures(twin) if twin != os.path.abspath(path) else {}
+    pictures = by_stem(path, filter(is_picture, files)) if request.is_truth else {}
+    if request.is_truth and not pictures and os.path.isdir(twin := swap_folder(path, "labels", "images")):
+        pictures = by_stem(twin, filter(is_picture, walk(twin)))
     names = [name for name, file in labels.items() if name in pictures or not _is_aside(name, file)]
     if not any(name in pictures for name in names):
         pictures = {}
@@ -65,14 +67,13 @@ def _is_aside(name: str, file: str) -> bool:
     )
 
 
-def annotations_folder(path: str) -> str:
+def annotations_folder(path: str, request: Request) -> str:
     """The Annotations folder of VOC2007, or of a VOCdevkit with one year. Any other path is itself."""
     if not os.path.isdir(path):
         return path
     if os.path.isdir(folder := os.path.join(path, "Annotations")):
         return folder
-    with os.scandir(path) as entries:
-        inner = sorted(os.path.join(entry.path, "Annotations") for entry in entries if entry.is_dir())
+    inner = (os.path.join(path, name, "Annotations") for name in request.folders.inside(path)[1])
     years = list(filter(os.path.isdir, inner))
     if len(years) > 1:
         raise InputError(
@@ -82,8 +83,8 @@ def annotations_folder(path: str) -> str:
     return years[0] if years else path
 
 
-def list_pictures(folder: str, files: Sequence[str] | None = None) -> dict[str, str]:
-    return by_stem(folder, filter(is_picture, walk(folder) if files is None else files))
+def pictures_in(folder: str) -> list[str]:
+    return list(filter(is_picture, Folders().walk(folder)))
 
 
 def is_picture(file: str) -> bool:

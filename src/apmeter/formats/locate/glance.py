@@ -9,7 +9,9 @@ from dataclasses import dataclass
 
 from apmeter.base.phrases import examples
 from apmeter.errors import InputError
-from apmeter.parsing.files import UTF16_MARKS, suffix_of, unreadable, walk
+from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
+from apmeter.formats.request import Request
+from apmeter.parsing.files import UTF16_MARKS, suffix_of, unreadable
 
 HEAD_SIZE = 8192
 LABEL_SUFFIXES = (".xml", ".txt", ".json", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
@@ -54,7 +56,7 @@ class Glance:
         return self.files[0]
 
 
-def glance_at(source: object) -> Glance:
+def glance_at(source: object, request: Request) -> Glance:
     if not isinstance(source, str | os.PathLike):
         return Glance(source, _kind_in_memory(source))
     path = os.path.expanduser(os.fspath(source))
@@ -63,7 +65,7 @@ def glance_at(source: object) -> Glance:
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
     if stat.S_ISDIR(mode):
-        return _sample_folder(path)
+        return _at_folder(path, request)
     # What is read from a pipe is gone, so only its name is looked at.
     head = _head(path) if stat.S_ISREG(mode) else b""
     suffix = suffix_of(path)
@@ -90,11 +92,9 @@ def _kind_in_memory(source: object) -> str:
     return "table" if (first is source or not first.keys() >= COCO_KEYS) and is_table(first) else ""
 
 
-def _sample_folder(path: str) -> Glance:
-    from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
-
-    folder, files = annotations_folder(path), []
-    for file in walk(folder):
+def _at_folder(path: str, request: Request) -> Glance:
+    folder, files = annotations_folder(path, request), []
+    for file in request.folders.walk(folder):
         stem, suffix = os.path.basename(file).lower().rpartition(".")[0], suffix_of(file)
         if suffix in LABEL_SUFFIXES and not (suffix == ".txt" and stem in NOT_LABELS):
             files.append(os.path.join(folder, file))

@@ -1,20 +1,17 @@
-"""Tells whether a side is one source, or several files that hold it between them."""
+"""One look at what the user gave for a side, which settles its split, its files and their format."""
 
 import os
 import re
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import NamedTuple
 
 from apmeter.base.phrases import counted, examples
-from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
 from apmeter.formats.locate.glance import glance_at
-from apmeter.formats.locate.splits import split_folders
-from apmeter.formats.registry import FORMATS, recognise
-from apmeter.formats.request import Request, Side
-from apmeter.options import Options
-from apmeter.parsing.files import suffix_of, walk
+from apmeter.formats.locate.splits import choose_split, split_folders
+from apmeter.formats.registry import FORMATS, Found, format_of
+from apmeter.formats.request import Request
+from apmeter.parsing.files import suffix_of
 
 SHARD_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 SERIAL_NUMBER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+")
@@ -23,74 +20,74 @@ RUN_NUMBER = re.compile(
 )
 
 
-class Shards(NamedTuple):
-    paths: list[str]
-    were_found: bool
-    """In a folder or by a pattern, and not named one by one."""
-
-    def notices(self, side: Side) -> tuple[Notice, ...]:
-        names = examples(map(os.path.basename, self.paths))
-        message = f"Read {counted(len(self.paths), 'file')} ({names}) as one set of {side}."
-        return (Notice("shards", message),) if self.were_found else ()
-
-    def read(self, request: Request) -> Objects:
-        """All the rows at once, as one file with them would give."""
-        from apmeter.data.pieces import Piece, assemble
-        from apmeter.formats.shard_lists import Catalogue, merge
-
-        catalogues, pieces = [], []
-        for number, path in enumerate(self.paths):
-            objects = recognise(path, request).read(request)
-            catalogues.append(Catalogue.of(objects))
-            pieces.append(Piece.of(objects, number))
-        whole, places = merge(catalogues, request)
-        empty = replace(whole.empty, notices=self.notices(request.side) + whole.empty.notices)
-        return assemble(empty, list(map(Piece.relisted, pieces, places)), self.paths)
+class Source(NamedTuple):
+    parts: list[Found]
+    """One, or the shards that hold the side between them."""
+    notices: tuple[Notice, ...] = ()
 
 
-def as_shards(source: object, side: Side, options: Options) -> object:
-    """`Shards` for a list of paths, a pattern or a folder of shards. Any other source stays as it is."""
-    if isinstance(source, Shards):
-        return source
-    request = Request(side, options=options)
-    if isinstance(source, str | os.PathLike):
-        paths = _expanded(source, request) or []
+def locate(given: object, request: Request) -> Source:
+    """`given` is data in memory, a file, a folder or a pattern, or a list of those paths."""
+    if isinstance(given, Source):
+        return given
+    if isinstance(given, str | os.PathLike):
+        source = _at_path(os.path.expanduser(given), request)
     elif (
-        isinstance(source, list | tuple) and source and all(isinstance(p, str | os.PathLike) for p in source)
+        isinstance(given, list | tuple)
+        and given
+        and all(isinstance(each, str | os.PathLike) for each in given)
     ):
-        paths = [path for each in source for path in _expanded(each, request) or [os.path.expanduser(each)]]
+        sources = [_at_path(os.path.expanduser(each), request) for each in given]
+        notices = tuple(notice for each in sources for notice in each.notices)
+        return Source(_distinct(part for each in sources for part in each.parts), notices)
     else:
+        return Source([Found(format_of(glance_at(given, request), request), given)])
+    if len(source.parts) == 1:
         return source
-    paths = list({os.path.realpath(path): path for path in paths}.values())  # Patterns may overlap.
-    if len(paths) < 2:
-        return paths[0] if paths else source
-    return Shards(paths, not isinstance(source, list | tuple))
+    names = examples(os.path.basename(str(part.source)) for part in source.parts)
+    message = f"Read {counted(len(source.parts), 'file')} ({names}) as one set of {request.side}."
+    return Source(source.parts, (*source.notices, Notice("shards", message)))
 
 
-def _expanded(source: str | os.PathLike[str], request: Request) -> list[str] | None:
-    path = os.path.expanduser(source)
-    if os.path.isdir(path):
-        return _in_folder(path, request)
-    if os.path.lexists(path) or not any(sign in path for sign in "*?["):
-        return None
-    from glob import glob
+def _at_path(path: str, request: Request) -> Source:
+    if not os.path.lexists(path) and any(sign in path for sign in "*?["):
+        from glob import glob
 
-    if not (paths := _in_order(filter(os.path.isfile, glob(path, recursive=True)))):
-        raise InputError(f"No file matches {path}. Check the pattern.", "missing-file")
-    return paths
+        if not (paths := list(filter(os.path.isfile, glob(path, recursive=True)))):
+            raise InputError(f"No file matches {path}. Check the pattern.", "missing-file")
+        return _files(paths, request)
+    glance = glance_at(path, request)
+    name = format_of(glance, request)
+    if not glance.is_folder:
+        return Source([Found(name, path)])
+    splits = split_folders(path, request)
+    tops = {os.path.relpath(file, path).partition(os.sep)[0] for file in glance.files} if splits else set()
+    is_listed = request.options.get("images") is not None and not request.options.get("split")
+    # YOLO's reader goes by the data set's settings.
+    if splits and tops <= set(splits) and not is_listed and name not in ("yolo", "text"):
+        split, notices = choose_split(splits, path, request)
+        inner = _at_path(os.path.join(path, split), request)
+        return Source(inner.parts, notices + inner.notices)
+    if not FORMATS[name].one_file:
+        return Source([Found(name, path)])
+    if glance.suffix in SHARD_SUFFIXES and len(glance.files) > 1 and len(splits) < 2:
+        # Spark and Dask name their side files _metadata, _SUCCESS and _temporary.
+        walked = request.folders.walk(path)
+        files = [file for file in walked if suffix_of(file) == glance.suffix and "/_" not in f"/{file}"]
+        if _are_parts(files):
+            return _files([os.path.join(path, file) for file in files], request)
+    return Source([Found(name, glance.only_file())])
 
 
-def _in_folder(folder: str, request: Request) -> list[str] | None:
-    sample = glance_at(folder)
-    if sample.suffix not in SHARD_SUFFIXES or len(sample.files) < 2:
-        return None
-    if not FORMATS[recognise(sample.files[0], request).name].one_file:
-        return None
-    # Spark and Dask name their side files _metadata, _SUCCESS and _temporary.
-    files = [file for file in walk(folder) if suffix_of(file) == sample.suffix and "/_" not in f"/{file}"]
-    if len(split_folders(folder)) > 1 or not _are_parts(files):
-        return None  # The reader then picks a split, or asks for one file.
-    return _in_order(os.path.join(folder, file) for file in files)
+def _files(paths: list[str], request: Request) -> Source:
+    """With part-2 before part-10."""
+    paths.sort(key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path))
+    return Source(_distinct(Found(format_of(glance_at(path, request), request), path) for path in paths))
+
+
+def _distinct(parts: Iterable[Found]) -> list[Found]:
+    """Patterns may overlap."""
+    return list({os.path.realpath(str(part.source)): part for part in parts}.values())
 
 
 def _are_parts(files: list[str]) -> bool:
@@ -102,8 +99,3 @@ def _are_parts(files: list[str]) -> bool:
         return False
     is_counted = any(number.lstrip("0") in ("", "1") for name in names for number in re.findall(r"\d+", name))
     return is_counted or suffix_of(names[0]) == ".parquet"
-
-
-def _in_order(paths: Iterable[str]) -> list[str]:
-    """With part-2 before part-10."""
-    return sorted(paths, key=lambda path: (re.sub(r"\d+", lambda digits: digits[0].zfill(20), path), path))

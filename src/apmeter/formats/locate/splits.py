@@ -1,6 +1,5 @@
 """Chooses one of a data set's training, validation and test parts."""
 
-import os
 import re
 from collections.abc import Sequence
 
@@ -11,8 +10,6 @@ from apmeter.spelling import option
 
 SPLITS = {"val": "val", "valid": "val", "validation": "val", "test": "test", "train": "train"}
 """Each spelling's split."""
-YEARS = ("", *map(str, range(2005, 2031)))
-"""As in COCO's val2017."""
 
 
 def split_called(name: str) -> str | None:
@@ -40,14 +37,9 @@ def choose_split(present: Sequence[str], source: str, request: Request) -> tuple
     return found[0], () if asked else (Notice("split-chosen", message),)
 
 
-def split_folders(folder: str) -> list[str]:
+def split_folders(folder: str, request: Request) -> list[str]:
     """The subfolders that are splits."""
-    # Asking for each name is far quicker than listing a folder of many labels.
-    names = (*(name + year for name in SPLITS for year in YEARS), *map(str.title, SPLITS))
-    if not any(os.path.isdir(os.path.join(folder, name)) for name in names):
-        return []
-    with os.scandir(folder) as entries:
-        inner = sorted(entry.name for entry in entries if entry.is_dir() and not entry.name.startswith("."))
+    inner = request.folders.inside(folder)[1]
     splits = list(filter(split_called, inner))
     is_a_class = splits == ["train"] and len(inner) > 1  # As in bus/, car/ and train/.
     return [] if is_a_class else splits

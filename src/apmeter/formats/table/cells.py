@@ -2,17 +2,20 @@
 
 import re
 import unicodedata
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.phrases import counted, quoted
+from apmeter.data.attributes import from_text
 from apmeter.data.columns import Key
 from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
-from apmeter.formats.table.roles import KEY_ROLES, LIST_ROLES
+from apmeter.formats.table.roles import KEPT, KEY_ROLES, LIST_ROLES
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.keys import factorise
 
@@ -21,10 +24,9 @@ WORDS = {
     **dict.fromkeys(("true", "yes", "y", "t"), 1.0),
     **dict.fromkeys(("false", "no", "n", "f"), 0.0),
 }
-GROUPED = {mark: re.compile(rf"[-+]?[1-9]\d{{0,2}}(\{mark}\d{{3}})+") for mark in ",."}
-"""A whole number with a mark between its thousands."""
+MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 LIST_ITEM = re.compile(r"[^\s,;()\[\]]+")
-TIDY = str.maketrans("\N{MINUS SIGN}", "-", " '\N{RIGHT SINGLE QUOTATION MARK}")
+TIDY = str.maketrans("\N{MINUS SIGN}", "-")
 
 
 class Cells:
@@ -38,7 +40,6 @@ class Cells:
         column = self._table.columns[role]
         try:
             values = np.array(column, np.float64)
-            # "1.024" may be a thousand and more in a table of decimal commas.
             if values.ndim == 1 and not (len(column) and isinstance(column[0], str) and self._mark == ","):
                 return values
         except (TypeError, ValueError, OverflowError):
@@ -66,6 +67,10 @@ class Cells:
         fault = f"an earlier row gives this {table.name(id_role)} another {table.name(name_role)}"
         table.refuse(name_of[position] != name_position, fault)
         return ids, [str(names[place]) for place in name_of.tolist()], position
+
+    def attribute(self, name: str) -> Iterable[Any] | None:
+        column = self._table.columns.get(KEPT + name)
+        return None if column is None else map(from_text, column)
 
     def flags(self, role: str) -> Flags | None:
         return self.numbers(role) > 0 if role in self._table.columns else None
@@ -100,20 +105,14 @@ class Cells:
         text = _tidy(cell).lower()
         if text in WORDS:
             return WORDS[text]
-        if "," in text and self._mark is None:
-            raise ValueError(
-                "may have a decimal comma or a thousands separator: save the table without either"
-            )
-        mark = self._mark or "."
-        group_mark = "," if mark == "." else "."
-        whole, point, fraction = text.removesuffix("%").partition(mark)
-        if GROUPED[group_mark].fullmatch(whole):
-            whole = whole.replace(group_mark, "")
+        text, is_percent = text.removesuffix("%").rstrip(), text.endswith("%")
+        if MAYBE_THOUSANDS.fullmatch(text) and (self._mark or ".") not in text:
+            raise ValueError("may have a decimal mark or a thousands separator: save it without the latter")
         try:
-            value = float(whole + "." * len(point) + fraction)
+            value = float(text.replace(",", "."))
         except ValueError:
-            raise ValueError("is not a number") from None
-        return value / 100 if text.endswith("%") else value
+            raise ValueError("is not a number, or has thousands separators") from None
+        return value / 100 if is_percent else value
 
     @cached_property
     def _mark(self) -> str | None:
@@ -121,10 +120,15 @@ class Cells:
         columns = [
             column
             for role, column in self._table.columns.items()
-            if role not in KEY_ROLES + LIST_ROLES and getattr(column, "dtype", np.dtype(object)).kind in "OU"
+            if role not in KEY_ROLES + LIST_ROLES
+            and KEPT not in role
+            and getattr(column, "dtype", np.dtype(object)).kind in "OU"
         ]
         for mark in ",.":
-            if any(_is_decimal(cell, mark) for column in columns for cell in column if mark in str(cell)):
+            if any(
+                isinstance(cell, str) and mark in cell and not MAYBE_THOUSANDS.fullmatch(_tidy(cell))
+                for cell in chain(*columns)
+            ):
                 return mark
         return None
 
@@ -138,9 +142,3 @@ class Cells:
 
 def _tidy(cell: str) -> str:
     return unicodedata.normalize("NFKC", cell).strip().translate(TIDY)
-
-
-def _is_decimal(cell: Any, mark: str) -> bool:
-    text = _tidy(str(cell))
-    is_last_mark = text.rfind(mark) > text.rfind("." if mark == "," else ",")
-    return isinstance(cell, str) and is_last_mark and not GROUPED[mark].fullmatch(text)

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from typing import Any, TypeAlias
@@ -13,6 +14,7 @@ from apmeter.formats.table.roles import find_roles
 from apmeter.parsing.text.rows import plain_lines
 
 DELIMITERS = ",;\t| "
+DECIMAL_COMMA = re.compile(rb"\d,\d")
 LATEST_HEADER = 30
 """Titles and notes may fill this many lines above the header."""
 
@@ -20,7 +22,12 @@ ByRole: TypeAlias = dict[str, Any]
 
 
 def read_delimited(
-    data: bytes, path: str, accepts: Callable[[Iterable[Any]], bool], unheaded: Sequence[str], threads: int
+    data: bytes,
+    path: str,
+    accepts: Callable[[Iterable[Any]], bool],
+    unheaded: Sequence[str],
+    kept: Sequence[str],
+    threads: int,
 ) -> tuple[list[Any], ByRole, Sequence[int] | None]:
     """The header, the columns by role, and each row's line."""
     data = plain_lines(data, path)
@@ -28,29 +35,28 @@ def read_delimited(
     header_line, delimiter, header = _find_header(
         [line.decode().rstrip("\n") for line in top], accepts, unheaded
     )
-    places = {role: header.index(name) for role, name in find_roles(header).items()}
+    places = {role: header.index(name) for role, name in find_roles(header, kept).items()}
     start = sum(map(len, top[: header_line + 1])) if accepts(header) else len(data)
     first_line = header_line + 2
+    body, lines = _without_empty_rows(data, start, delimiter, first_line)
     # Semicolons are what spreadsheets separate by where the comma is the decimal mark.
-    dialects = [Dialect(delimiter, mark, len(header), places) for mark in (".," if delimiter == ";" else ".")]
-    for dialect in dialects:
-        if found := read_regular(data, start, dialect, threads):
-            return header, found[0], range(first_line, first_line + found[1])
-    if filled := _without_empty_rows(data[start:], delimiter, first_line):
-        for dialect in dialects:
-            if found := read_regular(filled[0], 0, dialect, threads):
-                return header, found[0], filled[1]
-    lines = io.TextIOWrapper(io.BytesIO(data[start:]), "utf-8", newline="\n")
-    return header, *_read_cells(lines, delimiter, places, header, path, first_line)
+    mark = "," if delimiter == ";" and DECIMAL_COMMA.search(data, start, start + (1 << 16)) else "."
+    if not kept and (
+        found := read_regular(body, start, Dialect(delimiter, mark, len(header), places), threads)
+    ):
+        return header, found[0], lines or range(first_line, first_line + found[1])
+    text = io.TextIOWrapper(io.BytesIO(data[start:]), "utf-8", newline="\n")
+    return header, *_read_cells(text, delimiter, places, header, path, first_line)
 
 
-def _without_empty_rows(body: bytes, delimiter: str, first_line: int) -> tuple[bytes, list[int]] | None:
-    """The other rows and their lines, if there are empty ones. They are often all that is irregular."""
-    rows, nothing = body.rstrip(b"\n").split(b"\n"), f" {delimiter}".encode()
+def _without_empty_rows(data: bytes, start: int, delimiter: str, first_line: int) -> tuple[bytes, list[int]]:
+    """And the other rows' lines, if there are empty ones. They are often all that is irregular."""
+    nothing = f" {delimiter}".encode()
+    if not re.compile(rb"\n[%s]*+\n" % re.escape(nothing)).search(data, max(start - 1, 0)):
+        return data, []
+    rows = data[start:].split(b"\n")
     lines = [line for line, row in enumerate(rows, first_line) if row.strip(nothing)]
-    return (
-        None if len(lines) == len(rows) else (b"\n".join([rows[line - first_line] for line in lines]), lines)
-    )
+    return data[:start] + b"\n".join([rows[line - first_line] for line in lines]), lines
 
 
 def _find_header(

@@ -8,13 +8,13 @@ import numpy as np
 
 from apmeter.base.arrays import Floats, Indices
 from apmeter.base.phrases import examples, quoted
+from apmeter.data.attributes import by_image, records
 from apmeter.data.boxes import box_sides, boxes_around
 from apmeter.data.columns import BoxFormat, Classes, Images, Key, Objects
 from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
-from apmeter.errors import InputError, Notice
-from apmeter.formats.box_format import looks_normalised, settle_layout
+from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
 from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
@@ -35,11 +35,12 @@ ONLY_CLASS = "object"
 
 
 def read_table(source: object, request: Request) -> Objects:
-    return table_objects(load_table(source, f"the {request.side} table", is_table, request.threads), request)
-
-
-def table_objects(table: InputTable, request: Request) -> Objects:
     """A row with an image and nothing else lists an image that holds nothing."""
+    table = load_table(
+        source, f"the {request.side} table", is_table, request.threads, kept=request.attributes
+    )
+    if request.is_truth and table.name("score") == "Confidence" and "LabelName" in table.header:
+        del table.columns["score"]  # In Open Images' truth this is a constant 1.
     if not table.header and not request.is_truth:
         no_rows = np.empty(0, np.int32)
         return Objects(table.source, Images([]), Classes([]), no_rows, no_rows, np.empty((0, 4)))
@@ -86,16 +87,14 @@ def table_objects(table: InputTable, request: Request) -> Objects:
     if request.wants("keypoints") and "keypoints" in table.columns:
         with record(f"{table.source}, keypoints"):
             columns["keypoints"] = cells.lists("keypoints").reshape(len(boxes), -1, 3)
+    columns["attributes"] = records(request.attributes, len(boxes), cells.attribute)
+    sizes = _sizes(table, cells, box, boxes, image, len(image_ids))
     images = Images(
-        image_ids, image_names, _sizes(table, cells, box, boxes, image, len(image_ids)), complete=False
+        image_ids, image_names, sizes, False, by_image(columns["attributes"], image, len(image_ids))
     )
     objects = Objects(table.source, images, Classes(class_ids, class_names), image, label, boxes, **columns)
-    objects = _without_blanks(objects if kept.all() else objects.take(kept))
-
-    boxes = boxes if kept.all() else boxes[kept]
-    normalised = looks_normalised(boxes) if request.normalised is None else request.normalised
-    box_format, notices = _layout(table, box, boxes, normalised, request)
-    return replace(objects, box_format=box_format, normalised=normalised, notices=notices)
+    objects = replace(objects, open_layouts=_layouts(table, box, request))
+    return _without_blanks(objects if kept.all() else objects.take(kept))
 
 
 def _images(table: InputTable, cells: Cells) -> tuple[list[Key], list[str] | None, Indices]:
@@ -148,17 +147,15 @@ def _sizes(
     return np.where((sizes > 0) & np.isfinite(sizes), sizes, np.nan)
 
 
-def _layout(
-    table: InputTable, box: BoxColumns, boxes: Floats, normalised: bool, request: Request
-) -> tuple[BoxFormat, tuple[Notice, ...]]:
-    if box.layout:
-        return box.layout, ()
+def _layouts(
+    table: InputTable, box: BoxColumns, request: Request
+) -> tuple[tuple[BoxFormat, ...], tuple[BoxFormat, ...]]:
+    if layout := box.layout or request.box_format:
+        return (layout,), (layout,)
     is_list = box.roles == ("box",)
-    # In pixels, x, y, w, h and a COCO record's bbox begin at the corner. Fractions may be YOLO's centres.
-    if not normalised and (not is_list or set(table.header) >= COCO_KEYS):
-        return request.box_format or "xywh", ()
     layouts: tuple[BoxFormat, ...] = ("xyxy", "xywh", "cxcywh") if is_list else ("xywh", "cxcywh")
-    return settle_layout(boxes, normalised, table.source, request, layouts)
+    # In pixels, x, y, w, h and a COCO record's bbox begin at the corner. Fractions may be YOLO's centres.
+    return layouts if is_list and not set(table.header) >= COCO_KEYS else ("xywh",), layouts
 
 
 def _masks(table: InputTable) -> Masks:
@@ -167,13 +164,3 @@ def _masks(table: InputTable) -> Masks:
         with record(table.where(row)):
             cells.append(json.loads(cell or "null") if isinstance(cell, str) else cell)
     return from_segmentations(cells, table.where)
-
-
-def read_open_images(source: object, request: Request) -> Objects:
-    table = load_table(source, f"the {request.side} table", is_table, request.threads)
-    if request.is_truth and table.name("score") == "Confidence":
-        # In the truth this is a constant 1, not a score.
-        table = replace(
-            table, columns={role: cells for role, cells in table.columns.items() if role != "score"}
-        )
-    return table_objects(table, request)

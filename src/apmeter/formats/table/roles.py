@@ -1,7 +1,7 @@
 """What the names of a table's columns mean."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from apmeter.data.columns import BoxFormat
@@ -40,6 +40,7 @@ ROLES = {
 }
 """Each role's spellings, the surest first, in lower case and without punctuation."""
 
+KEPT = "kept "
 KEY_ROLES = ("video", "image_id", "image", "class_id", "class")
 FLAG_ROLES = ("crowd", "difficult", "ignore")
 LIST_ROLES = ("box", "segmentation", "keypoints")
@@ -67,8 +68,8 @@ def plain(name: object) -> str:
     return "".join(filter(str.isalnum, str(name).lower()))
 
 
-def find_roles(names: Iterable[Any]) -> dict[str, Any]:
-    """The name of the column that has each role."""
+def find_roles(names: Iterable[Any], kept: Sequence[str] = ()) -> dict[str, Any]:
+    """The name of the column that has each role. One that is `kept` as it is has the role "kept name"."""
     by_spelling = {plain(name): name for name in reversed(list(names))}
     roles = {}
     for role, spellings in ROLES.items():
@@ -92,7 +93,7 @@ def find_roles(names: Iterable[Any]) -> dict[str, Any]:
     # Frames are numbered within their video. Any other image has a name of its own.
     if "image_id" in roles or not plain(roles.get("image")).startswith("frame"):
         roles.pop("video", None)
-    return roles
+    return roles | {KEPT + name: by_spelling[plain(name)] for name in kept if plain(name) in by_spelling}
 
 
 def find_box(roles: dict[str, Any]) -> BoxColumns | None:

@@ -4,7 +4,7 @@ import io
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, TypeAlias
 
 from apmeter.base.arrays import Flags
@@ -12,7 +12,7 @@ from apmeter.base.phrases import counted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.table.frames import column_values
 from apmeter.formats.table.roles import FLAG_ROLES, KEY_ROLES, find_roles
-from apmeter.parsing.files import as_path, read_bytes, suffix_of, unreadable
+from apmeter.parsing.files import as_path, read_bytes, read_json, suffix_of, unreadable
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.records import read_records
 from apmeter.parsing.json.stream import JsonStream, open_json
@@ -51,15 +51,22 @@ class InputTable:
 
 
 def load_table(
-    source: object, name: str, accepts: Accepts, threads: int = 1, unheaded: Sequence[str] = ()
+    source: object,
+    name: str,
+    accepts: Accepts,
+    threads: int = 1,
+    unheaded: Sequence[str] = (),
+    kept: Sequence[str] = (),
 ) -> InputTable:
     """`name` stands for a table in memory in messages. `unheaded` are the columns of a CSV with no header."""
     if not isinstance(source, str | os.PathLike):
-        return _in_memory(source, name)
+        return _in_memory(source, name, kept)
     path = as_path(source, name)
     if suffix_of(path) == ".parquet":
-        return _from_parquet(path)
+        return _from_parquet(path, kept)
     if suffix_of(path) in (".json", ".jsonl", ".ndjson"):
+        if kept:  # Their values may be of any type.
+            return _from_records(read_json(path), path, kept)
         with open_json(path) as stream:
             return _from_json(stream, threads)
     data = read_bytes(path)
@@ -67,12 +74,12 @@ def load_table(
         return _from_json(JsonStream(io.BytesIO(data), path, len(data)), threads)
     from apmeter.formats.table.csv import read_delimited
 
-    return InputTable(path, *read_delimited(data, path, accepts, unheaded, threads))
+    return InputTable(path, *read_delimited(data, path, accepts, unheaded, kept, threads))
 
 
-def _in_memory(table: Any, name: str) -> InputTable:
+def _in_memory(table: Any, name: str, kept: Sequence[str]) -> InputTable:
     if isinstance(table, Sequence):
-        return _from_records(table, name)
+        return _from_records(table, name, kept)
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
         raise InputError(f"{name} is a {type(table).__name__}, not a table.", "unknown-format")
     if hasattr(table, "collect"):  # A polars LazyFrame.
@@ -81,8 +88,8 @@ def _in_memory(table: Any, name: str) -> InputTable:
     if not _is_flat(table):
         table = table.reset_index()
         header = list(table.columns)
-    columns = {role: column_values(table[column], role) for role, column in find_roles(header).items()}
-    if len({len(table[column]) for column in find_roles(header).values()}) > 1:
+    columns = {role: column_values(table[column], role) for role, column in find_roles(header, kept).items()}
+    if len({len(table[column]) for column in find_roles(header, kept).values()}) > 1:
         raise InputError(f"The columns of {name} differ in length.", "bad-record")
     return InputTable(name, header, columns)
 
@@ -93,13 +100,15 @@ def _is_flat(table: Any) -> bool:
     return not any(name is not None and name not in table.columns for name in index_names)
 
 
-def _from_records(records: Sequence[Any], source: str) -> InputTable:
+def _from_records(records: Sequence[Any], source: str, kept: Sequence[str]) -> InputTable:
     header: dict[Any, Any] = {}
     for row, record in enumerate(records):
         if not isinstance(record, dict | Mapping):
             raise InputError(f"{source}, row {row + 1}: a record must be a dict.", "bad-record")
         header |= record
-    columns = {role: [record.get(key) for record in records] for role, key in find_roles(header).items()}
+    columns = {
+        role: [record.get(key) for record in records] for role, key in find_roles(header, kept).items()
+    }
     return InputTable(source, list(header), columns)
 
 
@@ -130,15 +139,13 @@ def _from_json(stream: JsonStream, threads: int) -> InputTable:
     return InputTable(stream.name, keys, columns)
 
 
-def _from_parquet(path: str) -> InputTable:
+def _from_parquet(path: str, kept: Sequence[str]) -> InputTable:
     parquet = import_extra("pyarrow.parquet", "tables", "Reading Parquet")
     try:
         with open(path, "rb") as file:
             reader = parquet.ParquetFile(file)
             header = reader.schema_arrow.names
-            table = reader.read(list(dict.fromkeys(find_roles(header).values())))
+            table = reader.read(list(dict.fromkeys(find_roles(header, kept).values())))
     except (OSError, ValueError, NotImplementedError) as error:
         raise unreadable(path, error) from None
-    return InputTable(
-        path, header, {role: column_values(table[name], role) for role, name in find_roles(header).items()}
-    )
+    return replace(_in_memory(table, path, kept), header=header)

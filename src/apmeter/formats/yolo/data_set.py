@@ -38,7 +38,7 @@ def find_data_set(path: str, request: Request) -> DataSet:
         home = os.path.dirname(path) or "."
         if os.path.isfile(path) and is_picture(read_text(path).strip().partition("\n")[0].strip()):
             return _described(_listed(path, home), home, request)
-        return DataSet(list_labels(path, ".txt", False))
+        return DataSet(list_labels(path, ".txt", request))
     if (settings := _settings_in(path)) and _splits(read_settings(settings)):
         try:
             return _from_settings(settings, request)
@@ -46,7 +46,7 @@ def find_data_set(path: str, request: Request) -> DataSet:
             if error.code != "missing-file":  # The labels may still be here, wherever the paths lead.
                 raise
     folder, notices = _split_folder(_labels_folder(path), request)
-    listing = replace(list_labels(folder, ".txt", request.is_truth), source=path)
+    listing = replace(list_labels(folder, ".txt", request), source=path)
     return replace(_described(listing, folder, request), notices=notices)
 
 
@@ -114,7 +114,7 @@ def _read_entry(settings: str, entry: str, others: list[str], request: Request) 
     if os.path.isfile(found):
         return _listed(found, home)
     folder, _ = _split_folder(_labels_folder(found), request)
-    return list_labels(folder, ".txt", request.is_truth)
+    return list_labels(folder, ".txt", request)
 
 
 def _listed(path: str, home: str) -> Listing:
@@ -169,7 +169,7 @@ def _labels_folder(folder: str) -> str:
 
 def _split_folder(folder: str, request: Request) -> tuple[str, tuple[Notice, ...]]:
     """Within labels/train and labels/val, or train/labels and valid/labels, the one to read."""
-    if not (present := split_folders(folder)):
+    if not (present := split_folders(folder, request)):
         return folder, ()
     split, notices = choose_split(present, folder, request)
     return _labels_folder(os.path.join(folder, split)), notices

@@ -10,10 +10,12 @@ from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks.column import from_polygons
+from apmeter.data.rows import moved
 from apmeter.formats.box_format import FAILS, LARGEST_FRACTION, SAMPLE
 from apmeter.formats.request import Request
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
 from apmeter.join.classes import with_names
+from apmeter.join.lists import classes_of
 from apmeter.parsing.files import as_path
 from apmeter.parsing.picture_sizes import picture_sizes
 from apmeter.parsing.text.rows import TextRows, read_rows
@@ -52,7 +54,8 @@ def with_data_set(objects: Objects, data_set: DataSet, request: Request) -> Obje
     overridden = request.given("classes")
     shifted = not request.is_truth and request.options.get("class_offset")
     if data_set.classes and objects.classes.first_index is not None and overridden is None and not shifted:
-        objects = with_names(objects, data_set.classes)
+        classes, places = with_names(classes_of(objects), data_set.classes)
+        objects = moved(objects, objects.images, classes, None, places)
     pictures = data_set.listing.pictures
     if objects.normalised and pictures and request.options.get("image_sizes") is None and find_spec("PIL"):
         sizes = picture_sizes([pictures.get(name) for name in objects.images.names or ()])

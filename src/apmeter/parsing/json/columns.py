@@ -17,7 +17,7 @@ from apmeter.parsing.vocabulary_kernel import Vocabulary
 SMALLEST_MAPPING = 4 << 20
 
 
-class Lists(NamedTuple):
+class NumberLists(NamedTuple):
     """Row i holds `numbers[spans[i, 0]:spans[i, 1]]`; both ends are -1 where it is absent."""
 
     numbers: Floats
@@ -119,10 +119,10 @@ class Columns:
         tokens = self._vocabularies[name].tokens().decode(errors="replace")
         return Keys(json.loads(f"[{tokens}]"), self._cells[name].whole)
 
-    def lists(self, name: str) -> Lists | None:
+    def lists(self, name: str) -> NumberLists | None:
         if (cells := self.vectors(name)) is None:
             return None
-        return Lists(self._numbers.whole, np.fmax(cells, -1).astype(np.int64))
+        return NumberLists(self._numbers.whole, np.fmax(cells, -1).astype(np.int64))
 
     def masks(self, name: str) -> Masks | None:
         """A mask field, which must be the only one that holds lists."""

@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.base.arrays import Floats
 from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.errors import InputError
-from apmeter.parsing.json.columns import Lists
+from apmeter.parsing.json.columns import NumberLists
 from apmeter.parsing.json.dict_kernel import Gatherer, flatten, gather
 from apmeter.parsing.json.fields import Field, FieldKind, missing, wrong_type
 from apmeter.parsing.keys import Keys
@@ -48,7 +48,7 @@ class DictColumns:
             else Keys(list(gathered.code_of), gathered.array)
         )
 
-    def lists(self, name: str) -> Lists | None:
+    def lists(self, name: str) -> NumberLists | None:
         if name not in self._gathered or (values := self._gathered[name].array) is None:
             return None
         field = self._fields[name]
@@ -63,7 +63,7 @@ class DictColumns:
         if field.kind == FieldKind.POINTS:
             numbers, lengths = numbers.reshape(-1, 3)[:, : field.width].ravel(), lengths // 3 * field.width
         stops = lengths.cumsum()
-        return Lists(numbers, np.column_stack([stops - lengths, stops]))
+        return NumberLists(numbers, np.column_stack([stops - lengths, stops]))
 
     def masks(self, name: str) -> Masks | None:
         if name not in self._gathered or (values := self._gathered[name].array) is None:

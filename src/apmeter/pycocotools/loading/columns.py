@@ -47,7 +47,11 @@ def parsed(file: KeptFile) -> Any:
 
 
 def _fields(request: Request) -> list[Field]:
-    return [field for field in annotation_fields(request) if field.name not in ("file_name", "ignore")]
+    return [
+        field
+        for field in annotation_fields(request)
+        if field.name not in ("file_name", "ignore", "difficult")
+    ]
 
 
 def objects_of(sections: Sections, request: Request) -> Objects:

@@ -12,7 +12,7 @@ from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Objects
 from apmeter.data.masks.column import MaskKind
 from apmeter.errors import InputError
-from apmeter.join.images import ImageIndex
+from apmeter.join.image_index import ImageIndex
 from apmeter.pycocotools import mask
 from apmeter.pycocotools.loading.annotations import to_rle
 from apmeter.pycocotools.loading.columns import (

@@ -1,18 +1,22 @@
 """Joins two `COCO` objects' columns by the images and categories that an evaluation asks for."""
 
 from dataclasses import dataclass, replace
-from itertools import compress, repeat
+from itertools import compress
 from typing import Any
 
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
+from apmeter.data.rows import moved_marks
 from apmeter.data.validate import check_geometry, check_numbers, check_scores
 from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import box_overlaps
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
+from apmeter.join.file_names import MISSING
+from apmeter.join.image_index import ImageIndex
+from apmeter.join.images import with_sizes_of
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools.loading import annotations
 from apmeter.pycocotools.loading.columns import (
@@ -26,7 +30,7 @@ from apmeter.pycocotools.loading.columns import (
 from apmeter.pycocotools.loading.dicts import unindexed_annotations, untouched_source
 from apmeter.pycocotools.params import ANY_CATEGORY, Params, keys_of
 
-LEFT_OUT = -1
+NO_MARKS = Marks(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.uint8))
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,13 +46,18 @@ class Inputs:
         self, images: list[Key], categories: list[Key], pooled: bool = False
     ) -> tuple[Scene, NumberedObjects, NumberedObjects]:
         """The scene of these images and categories, in this order, and its two sides with their ids."""
-        image_place, class_place = _places(images), _places(categories)
-        sizes, marks = None, None
+        indices = ImageIndex(Images(images), ""), ImageIndex(Images(categories), "")
+
+        def places(side: Objects) -> tuple[list[int], list[int]]:
+            return indices[0].pair(side.images, "id")[0], indices[1].pair(Images(side.classes.ids), "id")[0]
+
+        listed, marks = Images(images), None
         if self.listing is not None:
-            sizes, marks = _listed(self.listing, image_place, class_place)
-        lists = Images(images, sizes=sizes), Classes(categories)
+            listed = with_sizes_of(listed, self.listing.images, places(self.listing)[0])
+            marks = moved_marks(self.listing.marks or NO_MARKS, *places(self.listing))
         truth, results = (
-            _moved(side, *lists, image_place, class_place, pooled) for side in (self.truth, self.results)
+            _moved(side, listed, Classes(categories), *places(side.objects), pooled)
+            for side in (self.truth, self.results)
         )
         return Scene(replace(truth.objects, marks=marks), results.objects), truth, results
 
@@ -113,42 +122,23 @@ def overlap_table(geometry: Geometry, rows: Indices, truth_rows: Indices, is_cro
     return overlaps.reshape(len(rows), len(truth_rows))
 
 
-def _places(keys: list[Key]) -> dict[Key, int]:
-    return dict(zip(keys, range(len(keys)), strict=True))
-
-
-def _placed(own: Images | Classes, place_of: dict[Key, int]) -> Indices:
-    return np.fromiter(map(place_of.get, own.ids, repeat(LEFT_OUT)), np.int32, len(own))
-
-
 def _moved(
     side: NumberedObjects,
     images: Images,
     classes: Classes,
-    image_place: dict[Key, int],
-    class_place: dict[Key, int],
+    image_places: list[int],
+    class_places: list[int],
     pooled: bool,
 ) -> NumberedObjects:
     objects = side.objects
-    image_places, class_places = _placed(objects.images, image_place), _placed(objects.classes, class_place)
-    image, label = image_places.take(objects.image), class_places.take(objects.label)
+    image, label = (
+        np.array(image_places, np.int32).take(objects.image),
+        np.array(class_places, np.int32).take(objects.label),
+    )
     objects = replace(objects, images=images, classes=classes, image=image, label=label)
-    if not pooled and LEFT_OUT not in image_places and LEFT_OUT not in class_places:
+    if not pooled and MISSING not in image_places and MISSING not in class_places:
         return NumberedObjects(objects, side.ids)
-    rows = np.flatnonzero((image != LEFT_OUT) & (label != LEFT_OUT))
+    rows = np.flatnonzero((image != MISSING) & (label != MISSING))
     if pooled:  # an image's annotations are pooled category by category, and that order breaks ties
         rows = rows[np.argsort(label[rows], kind="stable")]
     return NumberedObjects(objects.take(rows), side.ids[rows])
-
-
-def _listed(
-    listing: Objects, image_place: dict[Key, int], class_place: dict[Key, int]
-) -> tuple[Floats, Marks]:
-    places = _placed(listing.images, image_place)
-    sizes = np.full((len(image_place) + 1, 2), np.nan)  # the spare row takes the images that are left out
-    if listing.images.sizes is not None:
-        sizes[places] = listing.images.sizes
-    marks = listing.marks or Marks(places[:0], places[:0], np.empty(0, np.uint8))
-    image, label = places[marks.image], _placed(listing.classes, class_place)[marks.label]
-    kept = (image != LEFT_OUT) & (label != LEFT_OUT)
-    return sizes[:-1], Marks(image[kept], label[kept], marks.bits[kept])

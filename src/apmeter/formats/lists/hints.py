@@ -1,0 +1,39 @@
+"""Reads the options that say how the two sides join, and the lists that they name."""
+
+from importlib import import_module
+from typing import Any
+
+from apmeter.formats.request import one_of
+from apmeter.join.hints import Hints
+from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
+from apmeter.spelling import option
+
+LISTS = {
+    "images": ("images", "image_lists", "read_image_list"),
+    "image_sizes": ("sizes", "image_lists", "read_image_sizes"),
+    "exclude": ("exclude", "image_lists", "read_exclusions"),
+    "classes": ("classes", "class_lists", "read_class_list"),
+    "truth_classes": ("truth_classes", "class_lists", "read_class_list"),
+    "pred_classes": ("pred_classes", "class_lists", "read_class_list"),
+}
+"""The options that name a list: the hint that each becomes, and the module and function that read it."""
+
+
+def read_hints(options: Options) -> Hints:
+    """What the options say about the join, with their files read."""
+    given: dict[str, Any] = dict(options)
+    lists = {
+        hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[name], option(name))
+        for name, (hint, module, reader) in LISTS.items()
+        if given.get(name) is not None
+    }
+    return Hints(
+        **lists,
+        unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, option("unknown_images")),
+        class_offset=options.get("class_offset") or 0,
+        class_order=one_of(options.get("class_order"), CLASS_ORDERS, option("class_order")),
+        image_key=one_of(options.get("join_images_by"), JOIN_KEYS, option("join_images_by")),
+        class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, option("join_classes_by")),
+        as_is=options.get("as_is", False),
+        class_agnostic=options.get("class_agnostic", False),
+    )

@@ -1,0 +1,82 @@
+"""Looks images up in a list, by id or by file name."""
+
+from functools import cached_property
+
+from apmeter.data.columns import Images
+from apmeter.errors import InputError
+from apmeter.join.file_names import MISSING, NameIndex, all_names, split_name, without_zeros
+
+IMAGE_KEYS = ("id", "name", "id or name")
+"""By the last, text that is no id is a name."""
+
+
+class ImageIndex:
+    """One list of images, ready for other lists to be looked up in it."""
+
+    def __init__(self, images: Images, source: str) -> None:
+        self.images = images
+        self.source = source
+        self._by_id = dict(zip(images.ids, range(len(images)), strict=True))
+
+    @cached_property
+    def _by_name(self) -> NameIndex:
+        return NameIndex(all_names(self.images), self.source)
+
+    def keys_for(self, others: Images) -> tuple[str, ...]:
+        """What could pair them, the likelier first. Two files may number the same names differently."""
+        if _has_names(others) and _has_names(self.images):
+            return ("name", "id") if _ids_are_stems(others) else ("name",)
+        return ("id",) if _is_numbered(others) and _is_numbered(self.images) else IMAGE_KEYS
+
+    def pair(self, others: Images, key: str | None = None) -> tuple[list[int], str]:
+        """Each of the others' position here, or MISSING, and the one key that pairs most of them."""
+        found = []
+        for each in [key] if key else self.keys_for(others):
+            places = self._by_names(others) if each == "name" else self._by_ids(others)
+            for index, given in enumerate(others.ids) if each == "id or name" else ():
+                if places[index] == MISSING and isinstance(given, str):
+                    places[index] = self._by_name.find(given)
+            found.append((places, each))
+            if MISSING not in places:
+                break
+        return min(found, key=lambda pairing: pairing[0].count(MISSING))
+
+    def stems_disagree(self, others: Images, places: list[int]) -> bool:
+        """Whether numbers that paired as ids would all pair as file stems too, but with other images."""
+        if not (places and self.images.names) or _has_names(others) or MISSING in places:
+            return False
+        stems = ((split_name(self.images.name(place)).stem, self.images.ids[place]) for place in places[:8])
+        if not any(stem.isdigit() and str(key) not in (stem, without_zeros(stem)) for stem, key in stems):
+            return False
+        try:
+            by_name = self._by_names(others)
+        except InputError:
+            return False
+        return MISSING not in by_name and by_name != places
+
+    def _by_ids(self, others: Images) -> list[int]:
+        find = self._by_id.get
+        return [find(key, MISSING) for key in others.ids]
+
+    def _by_names(self, others: Images) -> list[int]:
+        # The same id with the same name settles it, even where names repeat.
+        return [
+            place if place != MISSING and self.images.name(place) == name else self._by_name.find(name)
+            for place, name in zip(self._by_ids(others), all_names(others), strict=True)
+        ]
+
+
+def _has_names(images: Images) -> bool:
+    return images.names is not None and any(images.names)
+
+
+def _is_numbered(images: Images) -> bool:
+    return not _has_names(images) and str not in set(map(type, images.ids))
+
+
+def _ids_are_stems(images: Images) -> bool:
+    """Whether the ids merely repeat the names, as in a folder of files, and are no numbering of their own."""
+    return all(
+        str(key) in (name, without_zeros(split_name(name).stem), split_name(name).stem)
+        for key, name in zip(images.ids, all_names(images), strict=True)
+    )
