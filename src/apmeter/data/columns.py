@@ -125,6 +125,8 @@ class Objects:
     marks: Marks | None = None
     notices: tuple[Notice, ...] = ()
     attributes: Records | None = None
+    is_oriented: bool = False
+    """Whether its file holds only oriented boxes, even if they were read for their upright bounds."""
     open_layouts: tuple[tuple[BoxFormat, ...], tuple[BoxFormat, ...]] | None = None
     """Until a table's unit and layout are settled: the layouts that pixels, and fractions, could be in."""
 
