@@ -6,9 +6,15 @@ from typing import Annotated, Any, NamedTuple, TypeAlias, TypedDict
 
 PathLike: TypeAlias = str | os.PathLike[str]
 
+Size: TypeAlias = float | Sequence[float] | None
+"""One number, or a width and a height."""
+
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 COORDINATES = ("pixels", "normalised")
-CLASS_ORDERS = ("contiguous", "alphabetical")
+CLASS_ORDERS = ("contiguous", "alphabetical", "listed", "none")
+IMAGE_ORDERS = ("listed", "id", "name")
+UNPREDICTED_IMAGES = ("skip", "missed")
+FRAMES = ("scale", "letterbox", "longest_side", "zoom")
 UNKNOWN_IMAGES = ("skip", "empty")
 JOIN_KEYS = ("id", "name")
 EVERY_CLASS_VERIFIED, NO_HIERARCHY = "all", "none"
@@ -42,6 +48,17 @@ def thresholds(text: str) -> list[float]:
 
     steps = int((last - first) / step + 1e-9)
     return [float(value) for value in np.linspace(first, round(first + steps * step, 12), steps + 1)]
+
+
+def size(text: str) -> float | tuple[float, ...]:
+    return tuple(map(float, text.lower().split("x"))) if "x" in text.lower() else float(text)
+
+
+def class_list(text: str) -> Any:
+    """A file, or the names themselves as JSON."""
+    import json
+
+    return json.loads(text) if text.startswith(("[", "{")) and not os.path.exists(text) else text
 
 
 def bands(text: str) -> dict[str, tuple[float, float]]:
@@ -81,18 +98,25 @@ class InputOptions(TypedDict, total=False):
         str | None, Option("LAYOUT", "xyxy, xywh or cxcywh, where a format leaves it open", str, BOX_FORMATS)
     ]
     truth_box_format: Annotated[
-        str | None, Option("LAYOUT", "the truth's box layout, whatever its format says", str, BOX_FORMATS)
+        str | None,
+        Option("LAYOUT", "the truth's layout, whatever its format says; any order: yxyx, xxyy, lbrt"),
     ]
-    pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise", str, BOX_FORMATS)]
+    pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise")]
     truth_coordinates: Annotated[
         str | None,
         Option("UNIT", "the truth's unit, whatever its format says: pixels or normalised", str, COORDINATES),
     ]
     pred_coordinates: Annotated[str | None, Option("UNIT", "the predictions', likewise", str, COORDINATES)]
     pred_scale: Annotated[
-        float | None,
-        Option("N", "the predicted coordinates run from 0 to N across each image: 640, 1000", float),
+        Size, Option("N", "the predicted coordinates run from 0 to N across each image: 1000, 640x384", size)
     ]
+    pred_letterbox: Annotated[
+        Size, Option("N", "they are in a canvas with the image in its middle: 640, 640x384", size)
+    ]
+    pred_longest_side: Annotated[
+        float | None, Option("N", "they are in the image with its longest side at N", float)
+    ]
+    pred_zoom: Annotated[Size, Option("F", "they are F times the truth's: 0.5", size)]
     split: Annotated[str | None, Option("NAME", "the part of a data.yaml or VOC devkit to score: val, test")]
     images: Annotated[
         PathLike | Sequence[int | str] | None,
@@ -105,7 +129,10 @@ class InputOptions(TypedDict, total=False):
     truth_classes: Annotated[
         PathLike | Sequence[str] | None, Option("FILE", "the same for the truth alone, over its own names")
     ]
-    pred_classes: Annotated[PathLike | Sequence[str] | None, Option("FILE", "the predictions', likewise")]
+    pred_classes: Annotated[
+        PathLike | Sequence[str] | Mapping[int, str] | None,
+        Option("FILE", "the predictions', likewise; or the names as JSON", class_list),
+    ]
     exclude: Annotated[PathLike | None, Option("FILE", "ImageNet's blacklist of image and class pairs")]
     image_labels: Annotated[
         PathLike | None,
@@ -127,9 +154,19 @@ class InputOptions(TypedDict, total=False):
         str | None,
         Option(
             "ORDER",
-            "predicted classes count the truth's from 0: contiguous (in order of id) or alphabetical",
+            "predicted classes count the truth's from 0: contiguous (by id), alphabetical, listed; none",
             str,
             CLASS_ORDERS,
+        ),
+    ]
+    image_offset: Annotated[int | None, Option("N", "added to the predicted image ids", int)]
+    image_order: Annotated[
+        str | None,
+        Option(
+            "ORDER",
+            "predicted image ids count the truth's images from 0: as listed, by id or by name",
+            str,
+            IMAGE_ORDERS,
         ),
     ]
     join_images_by: Annotated[
@@ -143,6 +180,15 @@ class InputOptions(TypedDict, total=False):
             "predicted images that the truth lacks: skip them, or count them as empty",
             str,
             UNKNOWN_IMAGES,
+        ),
+    ]
+    unpredicted_images: Annotated[
+        str | None,
+        Option(
+            "WHAT",
+            "images that the predictions lack: skip them, or count their objects as missed",
+            str,
+            UNPREDICTED_IMAGES,
         ),
     ]
     as_is: Annotated[bool, Option(None, "score the input even if another reading of it matches far better")]

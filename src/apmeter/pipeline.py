@@ -13,10 +13,9 @@ from apmeter.checks.misreading.report import join_checked
 from apmeter.checks.notices import review
 from apmeter.data.attributes import require_attributes
 from apmeter.data.columns import Images, Objects, Scene
-from apmeter.data.units import as_fractions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.engine.evaluation import Evaluation
-from apmeter.errors import InputError
+from apmeter.errors import InputError, Notice
 from apmeter.formats.box_format import settled
 from apmeter.formats.coco import reader  # noqa: F401  The usual format is ready before the first call.
 from apmeter.formats.lists.hints import read_hints
@@ -28,18 +27,31 @@ from apmeter.join.join import Join
 from apmeter.join.lists import Lists
 from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option, passing
 
 
 class Pipeline:
     """One truth and its options, for any number of prediction sets. Each file is read once."""
 
     def __init__(
-        self, truth: object, protocol: Protocol, options: Options, *, is_default: bool = False
+        self,
+        truth: object,
+        protocol: Protocol,
+        options: Options,
+        *,
+        is_default: bool = False,
+        may_turn: bool = False,
     ) -> None:
-        """`is_default` says that the user named no protocol."""
-        self.truth, self.protocol, self.is_default = truth, protocol, is_default
+        """`is_default` says that the user named no protocol, and `may_turn` that they chose no geometry."""
+        self.truth = self._given_truth = truth
+        self.is_default, self.may_turn = is_default, may_turn
         self.options: Options = {**options, "class_agnostic": protocol.class_agnostic}
         self.threads = thread_count(options.get("threads"))
+        self.notices: tuple[Notice, ...] = ()
+        self._use(protocol)
+
+    def _use(self, protocol: Protocol) -> None:
+        self.protocol = protocol
         self.requests: dict[Side, Request] = {
             side: Request(side, protocol.iou_type, self.options, self.threads) for side in get_args(Side)
         }
@@ -49,9 +61,24 @@ class Pipeline:
     def hints(self) -> Hints:
         return read_hints(self.options)
 
-    def without_truth(self) -> Self:
-        """For a worker that is handed the rows."""
-        return type(self)(None, self.protocol, self.options, is_default=self.is_default)
+    def with_other(self, truth: object, options: Options) -> Self:
+        other = type(self)(truth, self.protocol, options, is_default=self.is_default, may_turn=self.may_turn)
+        other.notices = self.notices
+        return other
+
+    def turns_oriented(self, truth: Objects, predictions: Objects | None) -> bool:
+        """Whether both sides must be read again, because they hold only oriented boxes."""
+        if not (self.may_turn and truth.is_oriented and predictions is not None and predictions.is_oriented):
+            self.may_turn &= predictions is None  # Two models are compared by the same rules.
+            return False
+        self.may_turn = False
+        self._use(replace(self.protocol, iou_type="obb"))
+        message = (
+            "Both sides hold only oriented boxes, and were scored as such. For their upright bounds, pass "
+            f"{option('iou_type', 'bbox')}."
+        )
+        self.notices = (Notice("oriented-boxes", message),)
+        return True
 
     def locate(self, predictions: object | None) -> tuple[Source, Source | None]:
         truth = self.truth = locate(self.truth, self.requests["truth"])
@@ -70,7 +97,10 @@ class Pipeline:
             self._read_truth = read(truth, self.requests["truth"])
             require_attributes(self._read_truth, self.requests["truth"].attributes)
         request = replace(self.requests["predictions"], truth=self._read_truth)
-        return self.accept(self._read_truth, source and read(source, request))
+        sides = self._read_truth, source and read(source, request)
+        if self.turns_oriented(*sides) and not all(side and side.corners is not None for side in sides):
+            return self.read(source)
+        return self.accept(*sides)
 
     def accept(self, truth: Objects, predictions: Objects | None) -> tuple[Objects, Objects | None]:
         """Settle what the readers left open, and refuse what can't be scored. A sample will do."""
@@ -96,7 +126,38 @@ class Pipeline:
         return join_checked(Join(Lists.of(truth), self.hints), predictions, self.protocol)
 
     def scene(self, predictions: object | None) -> Scene:
-        return self.join(*self.read(predictions))
+        sides = self.read(predictions)
+        try:
+            scene = self.join(*sides)
+        except InputError as error:
+            if error.code == "unknown-images" and not error.options:
+                self._refuse_other_split(sides[0], predictions, error.code)
+            raise
+        if any(notice.code == "no-better-than-luck" for notice in scene.notices) and not self.hints.as_is:
+            self._refuse_other_split(sides[0], predictions, "need-split")
+        return scene
+
+    def _refuse_other_split(self, truth: Objects, predictions: object, code: str) -> None:
+        """Where the predictions fit nothing here, try the data set's other parts."""
+        is_chosen = self.options.get("split") or any(
+            notice.code == "split-chosen" for notice in truth.notices
+        )
+        for split in ("test", "val", "train", "trainval") if is_chosen else ():
+            other = self.with_other(self._given_truth, {**self.options, "split": split})
+            try:
+                notices, options = other.join(*other.read(predictions)).notices, {}
+            except InputError as error:
+                if not error.options or error.code == "unknown-images":
+                    continue
+                notices, options = (), error.options
+            if all(notice.code != "no-better-than-luck" for notice in notices):
+                options = {"split": split, **options}
+                raise InputError(
+                    f"The predictions don't fit the split of {truth.source} that was read, but they fit its "
+                    f"{split} split. Pass {passing(options)}.",
+                    code,
+                    options,
+                )
 
     def score(
         self, scene: Scene, protocol: Protocol | None = None, *, every_record: bool = False
@@ -106,7 +167,17 @@ class Pipeline:
         notices = review(
             scored.matches, scored.scene, default_protocol=self.is_default, every_record=every_record
         )
-        return replace(scored, notices=(*scored.notices, *notices))
+        notices = (*self.notices, *scored.notices, *notices)
+        if (kept := scene.predicted) is not None and scored.scene is not None:
+            table = scored.matches
+            part = Evaluation.of_table(table.take(kept[table.image], kept[table.truth_image]), self.threads)
+            figure = f" Without them, {next(iter(part.metrics))} is {part.map:.4f}."
+            notices = tuple(
+                replace(each, message=each.message + figure * (each.code == "images-without-predictions"))
+                for each in notices
+            )
+            scored = replace(scored, scene=replace(scored.scene, predicted=None))
+        return replace(scored, notices=notices)
 
 
 def read(source: Source, request: Request) -> Objects:
@@ -138,11 +209,13 @@ def read_part(part: Found, request: Request) -> Objects:
 
 def as_told(objects: Objects, request: Request) -> Objects:
     """With the layout and unit that the options give, whatever the format says."""
-    if request.forced_box_format:
-        objects = replace(objects, box_format=request.forced_box_format)
-    if request.scale is not None:
-        objects = settled(objects, request)
-        return objects if objects.normalised else as_fractions(objects, request.scale)
+    if layout := request.forced_layout:
+        objects = replace(objects, box_format=layout.base)
+        if layout.columns != sorted(layout.columns) and objects.boxes is not None:
+            boxes = objects.boxes.take(layout.columns, axis=1)
+            objects = replace(objects, boxes=boxes, written_layout=request.given("box_format"))
+    if request.frame is not None:
+        return objects if objects.normalised else replace(objects, frame=request.frame)
     return objects if request.normalised is None else replace(objects, normalised=request.normalised)
 
 

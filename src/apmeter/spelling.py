@@ -28,8 +28,16 @@ def command_line(options: Mapping[str, Any]) -> list[str]:
             words.append(flag)
         else:
             is_like_a_flag = isinstance(value, str) and value.startswith("-")
-            words += [f"{flag}={value}"] if is_like_a_flag else [flag, str(value)]
+            words += [f"{flag}={value}"] if is_like_a_flag else [flag, _as_text(value)]
     return words
+
+
+def _as_text(value: Any) -> str:
+    import json
+
+    if isinstance(value, tuple):
+        return "x".join(map(str, value))
+    return json.dumps(value, ensure_ascii=False) if isinstance(value, dict | list) else str(value)
 
 
 in_use: ContextVar[Spelling] = ContextVar("apmeter_spelling", default=keywords)

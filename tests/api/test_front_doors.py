@@ -12,7 +12,7 @@ import format_cases
 import numpy as np
 import pytest
 from check_cases import detector_case
-from door_cases import in_batches, in_partitions, make_case, on_command_line, outcome, records, saved
+from door_cases import UNALIKE, in_batches, in_partitions, make_case, on_command_line, outcome, records, saved
 from format_cases import refusal, write
 from stream_cases import assert_same, codes, make_images, with_ids, write_json, write_shards
 
@@ -46,7 +46,7 @@ def test_the_same_scene_through_every_door(seed, tmp_path):
     if isinstance(expected, str):
         assert [error.code for error in findings.errors] == [expected]
     else:
-        assert set(codes(findings)) - {"shards"} == expected[1]
+        assert set(codes(findings)) - UNALIKE == expected[1]
         steps = apmeter.reconcile(truth_file, shards, protocol or "coco", "voc07", **rest)
         assert steps.start == next(iter(expected[0].values()))
 

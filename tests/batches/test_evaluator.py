@@ -320,7 +320,14 @@ def test_a_misreading_is_one_warning_and_never_an_error(fault):
 
 
 def test_no_option_is_dropped_in_silence():
-    read_once = {*RuleOptions.__annotations__, "classes", "class_offset", "as_is", "pred_format"}
+    read_once = {
+        *RuleOptions.__annotations__,
+        "classes",
+        "class_offset",
+        "image_sizes",
+        "as_is",
+        "pred_format",
+    }
     assert {*read_once, *scorer.BATCH_OPTIONS, *scorer.TRUTH_OPTIONS} == set(Options.__annotations__)
 
 

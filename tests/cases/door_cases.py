@@ -21,6 +21,8 @@ NAMING = {
     "text ids": lambda i, n: (f"id-{i}", f"{i}.jpg", f"id-{i}"),
 }
 SPARE = next(item for item in make_images()[0] if len(item["labels"]))
+UNALIKE = {"shards", "no-better-than-luck"}
+"""An `Evaluator` judges luck on its first images alone."""
 BOX_KEYS = ("image_id", "category_id", "bbox", "score", "iscrowd", "area")
 
 
@@ -74,7 +76,7 @@ def outcome(run):
             result = run()
     except apmeter.InputError as error:
         return error.code
-    return result.to_dict()["metrics"], {notice.code for notice in result.notices} - {"shards"}
+    return result.to_dict()["metrics"], {notice.code for notice in result.notices} - UNALIKE
 
 
 def in_batches(truth, predictions, options, seed):
@@ -112,4 +114,4 @@ def on_command_line(folder, truth, predictions, options):
     if status:
         return error.partition("[")[2].partition("]")[0]
     data = json.loads(output)
-    return data["metrics"], {notice["code"] for notice in data["notices"]}
+    return data["metrics"], {notice["code"] for notice in data["notices"]} - UNALIKE

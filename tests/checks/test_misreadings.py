@@ -119,7 +119,8 @@ def test_boxes_left_at_the_networks_size(mended, scale, corners):
 def test_a_scale_that_is_only_near_a_usual_one_isnt_offered():
     truth, results = detector_case()
     mistaken = changed(results, bbox=lambda record: [700 * part for part in as_fractions(record)])
-    assert "resized or padded" in in_python(truth, mistaken).notices["outside-image"]
+    error = refusal(truth, mistaken)
+    assert (error.code, error.options) == ("coordinates", {}) and "about 700" in str(error)
 
 
 def test_sides_that_are_misread_alike_are_told_by_the_image_bounds(mended):
@@ -189,8 +190,8 @@ def test_one_class_under_an_empty_parent_class(mended):
 @pytest.mark.parametrize(
     ("option", "remedy"),
     [
-        ({"class_offset": 1}, "Leave out class_offset=."),
-        ({"class_order": "alphabetical"}, "Leave out class_order=."),
+        ({"class_offset": 1}, "Pass class_offset=0."),
+        ({"class_order": "alphabetical"}, "Pass class_order='none'."),
         ({"pred_box_format": "xyxy"}, "Pass pred_box_format='xywh'."),
         ({"pred_coordinates": "normalised"}, "Pass pred_coordinates='pixels'."),
     ],
@@ -210,7 +211,7 @@ def test_fractions_without_image_sizes():
     truth, results = base_case()
     sizes = {image["file_name"]: (image.pop("width"), image.pop("height")) for image in truth["images"]}
     fractions = changed(results, bbox=as_fractions)
-    assert "pred_coordinates='normalised' and image_sizes=" in str(refusal(truth, fractions))
+    assert "pred_coordinates='normalised', and give image_sizes=" in str(refusal(truth, fractions))
     assert in_python(truth, fractions, pred_coordinates="normalised", image_sizes=sizes).map == pytest.approx(
         1
     )

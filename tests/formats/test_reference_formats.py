@@ -49,7 +49,8 @@ def test_ultralytics_predictions(reference_data, truth):
     assert apmeter.evaluate(*sides, image_sizes=sizes, class_offset=-1).map == pytest.approx(
         0.634835, abs=1e-6
     )
-    assert all(remedy in str(refusal(*sides)) for remedy in ("image_sizes=", "class_offset=-1"))
+    assert refusal(*sides).code == "need-image-sizes"
+    assert refusal(*sides, image_sizes=sizes).options == {"class_offset": -1}
 
 
 @pytest.mark.parametrize("predictions", ["abs_xywh", "abs_xyx2y2", "coco_format", "rel_xywh"])

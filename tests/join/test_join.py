@@ -79,7 +79,7 @@ def test_ids_that_also_fit_the_file_names():
 def test_names_that_disagree_are_never_replaced_by_ids():
     predictions = truth_of({1: "x.jpg", 2: "y.jpg"}) | {"annotations": hits(1, 2)}
     truth = truth_of({1: "a.jpg", 2: "b.jpg"})
-    assert "join_images_by='id'" in str(refusal(truth, predictions))
+    assert refusal(truth, predictions).code == "unknown-images"
     assert apmeter.evaluate(truth, predictions, join_images_by="id").map == pytest.approx(1)
 
 

@@ -25,7 +25,8 @@ def evaluate(
         predictions: Likewise, with a score for each object. A list of paths, a pattern or a folder of
             shards is read as one set.
         protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
-        iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
+        iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes,
+            or "obb" if both sides hold only oriented boxes.
         client: A Dask `Client`, or its scheduler's address, whose workers then do the work.
         **options: The command line's options, with underscores: `iou=0.5`, `class_offset=-1`.
 
@@ -56,4 +57,5 @@ def pipeline_for(
 ) -> Pipeline:
     refuse_unknown_options(options)
     rules = choose_protocol(protocol or "coco", iou_type, options)
-    return Pipeline(truth, rules, options, is_default=protocol is None)
+    may_turn = iou_type is None and rules.shape.is_box and not isinstance(protocol, Protocol)
+    return Pipeline(truth, rules, options, is_default=protocol is None, may_turn=may_turn)

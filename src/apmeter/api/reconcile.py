@@ -1,18 +1,19 @@
 """The front doors for more than one protocol: their figures side by side, and why two differ."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
 from apmeter.analysis.rule_steps import Walk, walk
+from apmeter.api.evaluate import pipeline_for
 from apmeter.data.columns import Scene
 from apmeter.errors import InputError
-from apmeter.options import Options, PathLike, refuse_unknown_options
+from apmeter.options import Options, PathLike
 from apmeter.pipeline import Pipeline
 from apmeter.present.blocks import TextTable
 from apmeter.present.rule_steps import walk_blocks, walk_dict
 from apmeter.present.shown import Shown
 from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict
-from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 
@@ -83,11 +84,8 @@ def reconcile(
         >>> [step.rule for step in reconcile(truth, found, "voc07", "voc12").steps]
         ['Integration']
     """
-    refuse_unknown_options(options)
-    source, target = (
-        choose_protocol(protocol, iou_type, options) for protocol in (from_protocol, to_protocol)
-    )
-    read = _Scenes(truth, predictions, options)
+    read = _Scenes(truth, predictions, iou_type, options)
+    source, target = read.chosen([from_protocol, to_protocol])
     notices = dict.fromkeys(notice for rules in (source, target) for notice in read(rules)[1].notices)
     start, steps = walk(lambda rules: read(rules)[1], source, target, read(source)[0].threads)
     end = steps[-1].after if steps else start
@@ -105,15 +103,14 @@ def side_by_side(
 
     The other arguments are those of `evaluate`, and each result is the one that it would give.
     """
-    refuse_unknown_options(options)
+    read = _Scenes(truth, predictions, iou_type, options)
     listed = protocols.replace(",", " ").split() if isinstance(protocols, str) else protocols
     chosen: dict[str, Protocol] = {}
-    for protocol in (choose_protocol(protocol, iou_type, options) for protocol in listed):
+    for protocol in read.chosen(listed):
         if chosen.setdefault(protocol.name, protocol) != protocol:
             raise InputError(f"Two protocols are named {protocol.name!r}. Rename one.", "bad-option")
     if not chosen:
         raise InputError("Name at least one protocol, such as voc07,voc12,coco.", "bad-option")
-    read = _Scenes(truth, predictions, options)
     return SideBySide(
         {name: Result.of(Pipeline.score(*read(rules), rules)) for name, rules in chosen.items()}
     )
@@ -122,9 +119,20 @@ def side_by_side(
 class _Scenes:
     """One for each kind of shape that the protocols compare, since readers skip the other kinds."""
 
-    def __init__(self, truth: Any, predictions: Any, options: Options) -> None:
-        self._truth, self._predictions, self._options = truth, predictions, options
+    def __init__(self, truth: Any, predictions: Any, iou_type: str | None, options: Options) -> None:
+        self._truth, self._predictions, self._iou_type, self._options = truth, predictions, iou_type, options
         self._read: dict[str, tuple[Pipeline, Scene]] = {}
+
+    def chosen(self, protocols: Iterable[str | Protocol]) -> list[Protocol]:
+        """Each as `evaluate` would use it on these files."""
+        pipelines = [pipeline_for(self._truth, each, self._iou_type, self._options) for each in protocols]
+        if open_ones := [pipeline for pipeline in pipelines if pipeline.may_turn]:
+            first = open_ones[0]
+            scene = first.scene(self._predictions)
+            self._read[first.protocol.iou_type] = first, scene
+            for pipeline in open_ones:
+                pipeline.protocol = replace(pipeline.protocol, iou_type=first.protocol.iou_type)
+        return [pipeline.protocol for pipeline in pipelines]
 
     def __call__(self, protocol: Protocol) -> tuple[Pipeline, Scene]:
         if protocol.iou_type not in self._read:

@@ -34,6 +34,7 @@ class KnownTruth:
     def find(self, given: Listed[Images], key: str) -> list[Key | None]:
         """The truth's id for each predicted image; its own if it counts as empty; None to leave it out."""
         images, hints, ids = self.join.images, self.join.hints, self.objects.images.ids
+        given = images.renumbered(given, hints)
         places = images.index.pair(given.items, key)[0]
         found = [None if place == MISSING else ids[place] for place in places]
         if (unknown := given.unplaced(places)) and (fate := images.fate_of_unknown(hints)) != "skip":

@@ -11,6 +11,7 @@ from apmeter.base.phrases import counted
 from apmeter.batches.known_truth import KnownTruth
 from apmeter.batches.state import Part, Tally, join_parts
 from apmeter.checks.benchmark_hint import benchmark_hint
+from apmeter.checks.misreading.image_readings import are_rivals, settled_key
 from apmeter.checks.notices import review
 from apmeter.data.columns import Classes, Images, Key, Objects, Scene
 from apmeter.data.rows import key_order
@@ -27,14 +28,14 @@ from apmeter.formats.request import Side
 from apmeter.join.class_join import ClassJoin
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
-from apmeter.join.images import ids_fit_names
+from apmeter.join.images import with_given_sizes
 from apmeter.join.join import Pairing
 from apmeter.join.lists import Listed, Lists, Paired, classes_of
-from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, Options
+from apmeter.options import EVERY_CLASS_VERIFIED, FRAMES, NO_HIERARCHY, Options
 from apmeter.pipeline import Pipeline, as_told, checked
 from apmeter.protocols.rules import Protocol
 
-UNIT_OPTIONS = ("truth_coordinates", "pred_coordinates", "pred_scale")
+UNIT_OPTIONS = ("truth_coordinates", "pred_coordinates", *(f"pred_{kind}" for kind in FRAMES))
 BATCH_OPTIONS = (
     "box_format",
     "truth_box_format",
@@ -45,8 +46,9 @@ BATCH_OPTIONS = (
 )
 """The options that still matter once the protocol is chosen and the lists are read."""
 TRUTH_OPTIONS = (
-    *("truth_format", "split", "images", "exclude", "image_sizes", "image_labels", "hierarchy"),
+    *("truth_format", "split", "images", "exclude", "image_labels", "hierarchy"),
     *("truth_classes", "pred_classes", "class_order", "join_images_by", "join_classes_by", "unknown_images"),
+    *("image_offset", "image_order", "unpredicted_images"),
 )
 """The options that need the whole truth."""
 TARGETS, PREDICTIONS = "the targets", "the predictions"
@@ -135,7 +137,7 @@ class Scorer:
         }
 
     def match(self, batch: Stacked) -> Matched:
-        images = Images(batch.ids)
+        images = with_given_sizes(Images(batch.ids), None if self.truth else self.hints.size_index)
         predictions = self._objects(batch.predictions, images, "predictions")
         if self.truth is not None:
             truth = self.truth.part(batch.ids)
@@ -154,15 +156,12 @@ class Scorer:
 
     def result(self, tallies: Sequence[Tally], seen_only: bool) -> Evaluation:
         """`tallies` has one for each way in which the images could still pair with a loaded truth."""
-        lacking = [
-            sum(key not in self.truth.place_of for key, _ in each.given.values()) if self.truth else 0
-            for each in tallies
-        ]
-        tally = tallies[lacking.index(min(lacking))]
-        parts, notices = list(tally.parts), [*tally.notices.values(), *repeat_notices(tally.repeats)]
+        tally, choice = self._likeliest(tallies)
+        seen_only |= self.hints.unpredicted_images == "skip"
+        parts, notices = list(tally.parts), [*choice, *tally.notices.values(), *repeat_notices(tally.repeats)]
         if truth := self.truth:
             notices[:0] = truth.objects.notices
-            notices += self._image_notices(truth, tally, lacking.count(0) > 1)
+            notices += self._image_notices(truth, tally)
             unseen = [key for key in truth.objects.images.ids if key not in tally.object_counts]
             if unseen and not seen_only:
                 parts.append(self.match(Stacked(unseen, Stack([0] * len(unseen), {}), None)).part)
@@ -180,22 +179,41 @@ class Scorer:
         table = join_parts(parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items)
         table = replace(table, images=truth.images_of(table.images.ids)) if truth else table
         table = _in_image_order(table, self.pipeline.threads)
+        if len(table.hit) > len(table.truth_label) / 4:  # The first images were only unlucky.
+            notices = [notice for notice in notices if notice.code != "no-better-than-luck"]
         return replace(
             Evaluation.of_table(table, self.pipeline.threads),
             notices=(*notices, *classes.notices, *review(table)),
         )
 
-    def _image_notices(self, truth: KnownTruth, tally: Tally, is_open: bool) -> tuple[Notice, ...]:
+    def _image_notices(self, truth: KnownTruth, tally: Tally) -> tuple[Notice, ...]:
         """What the join says of all the images so far. It raises as it would in `evaluate`."""
         counts = np.array([count for _, count in tally.given.values()], np.int64)
         places = [
             MISSING if key is None else truth.place_of.get(key, MISSING) for key, _ in tally.given.values()
         ]
-        given = Listed(PREDICTIONS, Images(list(tally.given)), lambda: counts)
-        notices = truth.join.images.settle(
-            given, places, tally.keys[0], self.hints, truth.objects.notices
-        ).notices
-        return (*notices, ids_fit_names()) if is_open else notices
+        images = truth.join.images
+        given = images.renumbered(Listed(PREDICTIONS, Images(list(tally.given)), lambda: counts), self.hints)
+        if tally.keys == ("name",) and images.index.pair(given.items, "name")[0] != places:
+            raise InputError(
+                f"Some image_ids have the folders of {truth.objects.source}, and others were taken for "
+                "images in other folders. Give every image the same path on both sides.",
+                "ambiguous-image",
+            )
+        return images.settle(given, places, tally.keys[0], self.hints, truth.objects.notices).notices
+
+    def _likeliest(self, tallies: Sequence[Tally]) -> tuple[Tally, tuple[Notice, ...]]:
+        """As the join chooses: the one that pairs most images, unless the boxes show otherwise."""
+        if (truth := self.truth) is None or len(tallies) == 1:
+            return tallies[0], ()
+        counts = {each: len(each.object_counts.keys() & truth.place_of.keys()) for each in tallies}
+        both = sorted(tallies, key=counts.__getitem__, reverse=True)[:2]
+        given = Images(list(both[0].given))
+        if not (are_rivals(*map(counts.__getitem__, both)) and truth.join.images.index.stems_disagree(given)):
+            return both[0], ()
+        hits = [sum(int(np.unpackbits(part.records.hit).sum()) for part in each.parts) for each in both]
+        choice, notices = settled_key([each.keys[0] for each in both], hits, is_lenient=True)
+        return both[choice], notices
 
     @cached_property
     def _shared_classes(self) -> int:

@@ -134,6 +134,8 @@ class Stream:
         protocol, tally = self.scorer.protocol, self.tally
         misread = misreadings(scene, protocol, "evaluator")
         if not self.scorer.hints.as_is:
-            self._unwarned += [notice for notice in misread if notice.code not in tally.notices]
+            self._unwarned += [
+                notice for notice in misread if notice.code not in (*tally.notices, "no-better-than-luck")
+            ]
         tally.note([*misread, *sampled_notices(scene, protocol)])
         self._inspected += len(scene.truth)

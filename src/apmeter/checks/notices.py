@@ -1,6 +1,8 @@
 """Every notice about input that could be scored."""
 
+from collections import Counter
 from dataclasses import replace
+from itertools import chain
 
 from apmeter.base.phrases import counted
 from apmeter.checks.benchmark_hint import benchmark_hint
@@ -40,14 +42,21 @@ LIKELY_OF_A_PART = ("scores-cut", "equal-scores")
 """Other notices about a match table, such as a class without truth, may hold for a part and not the whole."""
 
 
-def sampled_notices(
-    scene: Scene, protocol: Protocol, table: MatchTable | None = None, is_typical: bool = False
-) -> list[Notice]:
+def sampled_notices(scene: Scene, protocol: Protocol, table: MatchTable | None = None) -> list[Notice]:
     """Where only some of the images are at hand."""
     found = list(record_notices(scene, protocol, every_record=False))
     if table is not None:
-        found += [
-            each for each in review(table) if each.code in TRUE_OF_A_PART + LIKELY_OF_A_PART * is_typical
-        ]
+        found += [each for each in review(table) if each.code in TRUE_OF_A_PART + LIKELY_OF_A_PART]
     scope = f"(This check looked at {counted(len(scene.images), 'image')}.)"
     return [replace(notice, message=f"{notice.message} {scope}") for notice in found]
+
+
+def of_the_whole(parts: list[list[Notice]]) -> list[Notice]:
+    """The first of each code, from the notices of all of an input's parts."""
+    first = {notice.code: notice for notice in reversed(list(chain(*parts)))}
+    counts = Counter(notice.code for part in parts for notice in part)
+    return [
+        notice
+        for code, notice in first.items()
+        if code not in LIKELY_OF_A_PART or 2 * counts[code] > len(parts)
+    ]

@@ -1,20 +1,15 @@
 """Notices about records that are scored, but probably not as their author meant."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.base.phrases import counted
-from apmeter.checks.misreading.box_readings import (
-    ENOUGH_BOXES,
-    FEW_MISFITS,
-    Reading,
-    are_fractions,
-    coordinates,
-)
+from apmeter.checks.misreading.reading import ENOUGH_BOXES, FEW_MISFITS, Reading, are_fractions, coordinates
 from apmeter.checks.misreading.trial_images import rows_in_every, stride_for
-from apmeter.data.boxes import box_sides, to_xyxy
+from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice
 from apmeter.protocols.rules import Protocol
@@ -89,9 +84,8 @@ def _outside(truth: Objects, predictions: Objects) -> Iterator[Notice]:
 
     def share(objects: Objects) -> float:
         some = objects.take(np.arange(0, len(objects), len(objects) // GLANCE + 1))
-        reading = Reading.of(some, "bbox", was_normalised=False)
-        corners = to_xyxy(reading.boxes, reading.layout)
-        return np.count_nonzero((corners[:, :2] >= reading.sizes[:, :2]).any(axis=1)) / max(len(some), 1)
+        reading = Reading.of(replace(some, normalised=False), "bbox")
+        return np.count_nonzero((reading.boxes[:, :2] >= reading.sizes).any(axis=1)) / max(len(some), 1)
 
     if (
         len(predictions) >= ENOUGH_BOXES

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, Self, TypeAlias
+from typing import Any, Literal, NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -62,6 +62,16 @@ class Classes:
 
     def name(self, index: int) -> str:
         return (self.names[index] if self.names else "") or str(self.ids[index])
+
+
+class Frame(NamedTuple):
+    """What a model's coordinates refer to, if not to the image itself. Each kind is an option's name."""
+
+    kind: str
+    """The image was stretched to the size ("scale"), fitted into it in the middle ("letterbox") or in the
+    corner ("longest_side"), or multiplied by it ("zoom")."""
+    width: float
+    height: float
 
 
 class Mark:
@@ -127,6 +137,10 @@ class Objects:
     attributes: Records | None = None
     is_oriented: bool = False
     """Whether its file holds only oriented boxes, even if they were read for their upright bounds."""
+    frame: Frame | None = None
+    """Until the join, which knows the images' sizes."""
+    written_layout: str = ""
+    """The order of the box's numbers in the file, if they were put into that of `box_format`."""
     open_layouts: tuple[tuple[BoxFormat, ...], tuple[BoxFormat, ...]] | None = None
     """Until a table's unit and layout are settled: the layouts that pixels, and fractions, could be in."""
 
@@ -157,6 +171,8 @@ class Scene:
     notices: tuple[Notice, ...] = ()
     joined: str = ""
     """How the images and classes were paired, in words."""
+    predicted: Flags | None = None
+    """The images that the predictions list, if it is suspicious that they leave out the rest."""
 
     @property
     def images(self) -> Images:

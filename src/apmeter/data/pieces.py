@@ -29,6 +29,7 @@ class TracedObjects(Objects):
 
     origin: Counts | None = None
     files: Sequence[str] = ()
+    shard: NDArray[Any] | None = None
 
     def describe(self, row: int) -> str:
         if self.origin is None:
@@ -46,15 +47,16 @@ class Piece:
     masks: Masks | None
 
     @classmethod
-    def of(cls, objects: Objects, shard: int | None, rows: Counts | None = None) -> Self:
-        """Of all the rows, or of these. With the shard's number, they keep their origin."""
+    def of(cls, objects: Objects, shard: int, rows: Counts | None = None, *, is_traced: bool = True) -> Self:
+        """Of all the rows, or of these. If traced, they keep their place in their shard."""
         some = objects if rows is None else objects.take(rows)
         columns = {
             name: narrowed(column) if column.dtype.kind == "f" else column
             for name, column in vars(some).items()
             if isinstance(column, np.ndarray)
         }
-        if shard is not None:
+        columns["shard"] = np.full(len(some), shard, np.min_scalar_type(shard))
+        if is_traced:
             columns["origin"] = (np.arange(len(some)) if rows is None else rows) + (shard << ROW_BITS)
         return cls(columns, some.masks if rows is None or some.masks is None else some.masks.compact())
 

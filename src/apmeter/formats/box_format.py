@@ -8,15 +8,13 @@ from apmeter.base.arrays import Floats
 from apmeter.base.phrases import counted
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import BoxFormat, Objects
+from apmeter.data.layouts import LAYOUTS as EVERY_LAYOUT
+from apmeter.data.layouts import PARTS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.request import Request
 from apmeter.spelling import option
 
-LAYOUTS: dict[BoxFormat, str] = {
-    "xyxy": "left, top, right, bottom",
-    "xywh": "left, top, width, height",
-    "cxcywh": "centre x, centre y, width, height",
-}
+LAYOUTS: dict[BoxFormat, str] = {base: EVERY_LAYOUT[base].words for base in PARTS}
 
 LARGEST_FRACTION = 2.0
 """A normalised box may reach past its image, but not this far."""

@@ -2,12 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from math import inf
+from numbers import Real
 from typing import Any, Literal, TypeAlias, cast
 
 from apmeter.base.geometries import GEOMETRIES, ShapeKind
-from apmeter.data.columns import BoxFormat, Objects
+from apmeter.data.columns import BoxFormat, Frame, Objects
+from apmeter.data.layouts import LAYOUTS, Layout
 from apmeter.errors import InputError
-from apmeter.options import BOX_FORMATS, COORDINATES, Options
+from apmeter.options import BOX_FORMATS, COORDINATES, FRAMES, Options
 from apmeter.parsing.files import Folders
 from apmeter.spelling import option
 
@@ -62,7 +65,17 @@ class Request:
     @property
     def forced_box_format(self) -> BoxFormat | None:
         """The layout that overrides whatever the format says."""
-        return cast(BoxFormat | None, one_of(self.given("box_format"), BOX_FORMATS, self.flag("box_format")))
+        return None if self.forced_layout is None else self.forced_layout.base
+
+    @property
+    def forced_layout(self) -> Layout | None:
+        if (name := self.given("box_format")) is not None and name not in LAYOUTS:
+            raise InputError(
+                f"{self.flag('box_format')} can't be {name!r}. Choose from {', '.join(BOX_FORMATS)}, or give "
+                "the numbers in another order: yxyx, xxyy, yxhw, or lbrt for left, bottom, right, top.",
+                "bad-option",
+            )
+        return LAYOUTS.get(name)
 
     @property
     def box_format(self) -> BoxFormat | None:
@@ -73,21 +86,27 @@ class Request:
     @property
     def normalised(self) -> bool | None:
         """Whether the user says that the coordinates are fractions of the image; None if unsaid."""
-        if self.scale is not None:
+        if self.frame is not None:
             return False
         given = self.given("coordinates")
         unit = one_of(given and given.replace("z", "s"), COORDINATES, self.flag("coordinates"))
         return None if unit is None else unit == "normalised"
 
     @property
-    def scale(self) -> float | None:
-        """The number that stands for an image's whole width or height, if the user gives one."""
-        scale = None if self.is_truth else self.options.get("pred_scale")
-        if scale is not None and not 0 < scale < float("inf"):
+    def frame(self) -> Frame | None:
+        """What the user says that the predicted coordinates refer to."""
+        if not (kinds := [kind for kind in FRAMES if self.given(kind) is not None]):
+            return None
+        value = self.given(kinds[0])
+        sides = [value] * 2 if isinstance(value, Real) else list(value)
+        if len(kinds) > 1 or (kinds[0] == "letterbox" and self.wants("masks")):
+            other = self.flag(kinds[1]) if kinds[1:] else "masks"
+            raise InputError(f"{self.flag(kinds[0])} can't be used with {other}.", "bad-option")
+        if len(sides) != 2 or not all(isinstance(side, Real) and 0 < float(side) < inf for side in sides):
             raise InputError(
-                f"{option('pred_scale')} must be above 0, such as 640 or 1000, not {scale}.", "bad-option"
+                f"{self.flag(kinds[0])} must be above 0, such as 640, not {value}.", "bad-option"
             )
-        return scale
+        return Frame(kinds[0], *map(float, sides))
 
 
 def one_of(value: str | None, choices: tuple[str, ...], option: str) -> str | None:

@@ -11,13 +11,13 @@ from apmeter.base.phrases import quoted
 from apmeter.data.attributes import records
 from apmeter.data.columns import Classes, Images, Key, Objects
 from apmeter.data.pieces import ROW_BITS, Piece, Places, assemble, size_of
-from apmeter.data.rows import joined_marks, moved_marks
+from apmeter.data.rows import joined_marks, key_order, moved_marks
 from apmeter.errors import InputError
 from apmeter.formats.box_format import settled
 from apmeter.formats.request import Request
 from apmeter.join.lists import Listed, Lists
 
-SAMPLED_ROWS = 256
+SAMPLED_ROWS, MOST_SAMPLED_ROWS = 256, 20_000
 LAST_ORIGIN = np.iinfo(np.int64).max
 
 
@@ -32,16 +32,20 @@ class ShardLists:
     first_rows: Counts
     """The origin of each image's first row."""
     sample: list[Piece]
-    """Enough rows to show the columns, the unit and the layout."""
+    """Enough rows to show the columns, the unit and the layout, and on request some whole images."""
     nbytes: int
 
     @classmethod
-    def of(cls, objects: Objects, number: int) -> Self:
+    def of(cls, objects: Objects, number: int, whole_images: int = 0) -> Self:
         first_rows = np.full(len(objects.images), LAST_ORIGIN)
         first_rows[objects.image[::-1]] = np.arange(len(objects))[::-1] + (number << ROW_BITS)
         rows = np.arange(0, len(objects), len(objects) // SAMPLED_ROWS + 1)
         if objects.open_layouts and objects.boxes is not None and len(objects):
             rows = np.union1d(rows, np.abs(objects.boxes).argmax() // 4)
+        if whole_images:  # Every shard goes by the lowest ids, so that an image in several is whole too.
+            is_sampled = np.zeros(len(objects.images), np.bool_)
+            is_sampled[key_order(objects.images.ids)[:whole_images]] = True
+            rows = np.union1d(rows, np.flatnonzero(is_sampled[objects.image])[:MOST_SAMPLED_ROWS])
         empty = objects.take(rows[:0])
         return cls(
             empty if empty.masks is None else replace(empty, masks=empty.masks.compact()),

@@ -48,7 +48,10 @@ class ClassJoin:
         predictions, named = _named(predictions, hints)
         others = predictions.items
         if hints.class_order:
-            places, key = counted_in_order(classes, others, hints.class_order), f"{hints.class_order} index"
+            places, key = (
+                counted_in_order(classes, self.places, others, hints.class_order),
+                f"{hints.class_order} index",
+            )
         else:
             places, key = pair_classes(truth, others, hints.class_key)
         if lacking := predictions.unplaced(places):
@@ -60,7 +63,7 @@ class ClassJoin:
             for place, index in enumerate(lacking, len(classes)):
                 places[index] = place
             if not hints.class_agnostic:
-                notices += (unknown_classes(classes, others, lacking, hints.class_offset),)
+                notices += (unknown_classes(others, lacking),)
             classes = with_more(classes, others, lacking)
         if named is not None:
             places = [place if place == MISSING else places[place] for place in named]

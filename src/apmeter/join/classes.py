@@ -70,14 +70,6 @@ def shifted(predictions: Listed[Classes], offset: int) -> Listed[Classes]:
     return predictions.relisted(replace(classes, ids=[int(key) + offset for key in classes.ids]), None)
 
 
-def likely_offset(truth: Classes, others: Classes) -> int | None:
-    """The shift by one that would make every predicted number one of the truth's."""
-    if not is_numbered(others):
-        return None
-    ids = set(truth.ids)
-    return next((step for step in (-1, 1) if all(int(key) + step in ids for key in others.ids)), None)
-
-
 def pair_classes(truth: Listed[Classes], others: Classes, key: str | None = None) -> tuple[list[int], str]:
     """Each of the others' position among the truth's classes, or MISSING, and the key: "id" or "name"."""
     classes = truth.items
@@ -106,10 +98,10 @@ def pair_classes(truth: Listed[Classes], others: Classes, key: str | None = None
     return places, "name"
 
 
-def counted_in_order(truth: Classes, others: Classes, order: str) -> list[int]:
-    """Positions for numbers that count the truth's classes from 0, by id or alphabetically."""
+def counted_in_order(truth: Classes, as_listed: Sequence[int], others: Classes, order: str) -> list[int]:
+    """Positions for numbers that count the truth's classes from 0: by id, by name or as listed."""
     keys = truth.ids if order == "contiguous" else [name.casefold() for name in class_names(truth)]
-    place_of: dict[Key, int] = dict(enumerate(key_order(keys)))
+    place_of: dict[Key, int] = dict(enumerate(as_listed if order == "listed" else key_order(keys)))
     return [place_of.get(key, MISSING) for key in others.ids]
 
 

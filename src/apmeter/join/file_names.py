@@ -68,13 +68,22 @@ class NameIndex:
                 endings.setdefault((*folders[start:], without_zeros(stem)), []).append(position)
         return endings
 
+    @cached_property
+    def _folder_endings(self) -> set[tuple[str, ...]]:
+        return {ending[:-1] for ending in self._by_ending}
+
     def find(self, name: str) -> int:
         """The one position that the name can mean, or MISSING. Several are an error."""
         if (position := self._exact.get(name, MISSING)) != MISSING:
             return position
         folders, stem, extension = split_name(name)
-        endings = ((*folders[start:], without_zeros(stem)) for start in range(len(folders) + 1))
-        found = next((self._by_ending[ending] for ending in endings if ending in self._by_ending), [MISSING])
+        found = [MISSING]
+        for start in range(len(folders) + 1):
+            if (ending := (*folders[start:], without_zeros(stem))) in self._by_ending:
+                found = self._by_ending[ending]
+                break
+            if ending[:-1] in self._folder_endings:  # The folder is here, and has no such image.
+                break
         if len(found) > 1:
             found = [place for place in found if self._parts[place].stem == stem] or found
             found = [place for place in found if self._parts[place].extension == extension] or found

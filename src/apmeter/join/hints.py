@@ -2,8 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from apmeter.data.columns import Images, Key
+from apmeter.join.image_index import ImageIndex
+from apmeter.spelling import option
 
 
 @dataclass(frozen=True)
@@ -54,3 +57,10 @@ class Hints:
     unknown_images: str | None = None
     as_is: bool = False
     class_agnostic: bool = False
+    image_offset: int = 0
+    image_order: str | None = None
+    unpredicted_images: str | None = None
+
+    @cached_property
+    def size_index(self) -> ImageIndex | None:
+        return ImageIndex(self.sizes, option("image_sizes")) if self.sizes else None

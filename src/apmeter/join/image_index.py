@@ -1,9 +1,9 @@
 """Looks images up in a list, by id or by file name."""
 
 from functools import cached_property
+from operator import eq
 
 from apmeter.data.columns import Images
-from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING, NameIndex, all_names, split_name, without_zeros
 
 IMAGE_KEYS = ("id", "name", "id or name")
@@ -41,18 +41,16 @@ class ImageIndex:
                 break
         return min(found, key=lambda pairing: pairing[0].count(MISSING))
 
-    def stems_disagree(self, others: Images, places: list[int]) -> bool:
-        """Whether numbers that paired as ids would all pair as file stems too, but with other images."""
-        if not (places and self.images.names) or _has_names(others) or MISSING in places:
+    def stems_disagree(self, others: Images) -> bool:
+        """Whether some of these ids are also the file names of other images."""
+        names, ids = self.images.names, self.images.ids
+        if not names or _has_names(others):
             return False
-        stems = ((split_name(self.images.name(place)).stem, self.images.ids[place]) for place in places[:8])
-        if not any(stem.isdigit() and str(key) not in (stem, without_zeros(stem)) for stem, key in stems):
-            return False
-        try:
-            by_name = self._by_names(others)
-        except InputError:
-            return False
-        return MISSING not in by_name and by_name != places
+        stems = [
+            name.replace("\\", "/").rpartition("/")[2].partition(".")[0].lstrip("0") or "0" for name in names
+        ]
+        wanted = set(map(str, others.ids))
+        return any(stem != key and stem in wanted for stem, key in zip(stems, map(str, ids), strict=True))
 
     def _by_ids(self, others: Images) -> list[int]:
         find = self._by_id.get
@@ -60,10 +58,23 @@ class ImageIndex:
 
     def _by_names(self, others: Images) -> list[int]:
         # The same id with the same name settles it, even where names repeat.
-        return [
+        names = all_names(others)
+        places = [
             place if place != MISSING and self.images.name(place) == name else self._by_name.find(name)
-            for place, name in zip(self._by_ids(others), all_names(others), strict=True)
+            for place, name in zip(self._by_ids(others), names, strict=True)
         ]
+        # The sides may name all folders differently. But where some agree, the rest are other images.
+        agree = [
+            _folders_agree(name, self.images.name(place))
+            if place != MISSING and ("/" in name or "\\" in name)
+            else None
+            for name, place in zip(names, places, strict=True)
+        ]
+        if True in agree:
+            return [
+                MISSING if agrees is False else place for place, agrees in zip(places, agree, strict=True)
+            ]
+        return places
 
 
 def _has_names(images: Images) -> bool:
@@ -80,3 +91,13 @@ def _ids_are_stems(images: Images) -> bool:
         str(key) in (name, without_zeros(split_name(name).stem), split_name(name).stem)
         for key, name in zip(images.ids, all_names(images), strict=True)
     )
+
+
+def _folders_agree(one: str, other: str) -> bool | None:
+    """As far as both go. None if either has no folder."""
+    if one == other:
+        return True
+    ours, theirs = (
+        [each for each in split_name(name).folders[::-1] if each.strip(".")] for name in (one, other)
+    )
+    return all(map(eq, ours, theirs)) if ours and theirs else None

@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from apmeter.base.phrases import counted, examples, quoted
-from apmeter.data.columns import Images
+from apmeter.data.columns import Images, Key
 from apmeter.data.rows import chosen, extended, inverse, key_order
 from apmeter.errors import InputError, Notice
 from apmeter.join.file_names import MISSING, all_names, split_name
@@ -25,21 +26,56 @@ class ImageJoin:
             images, order = _only_listed(truth, hints.images)
             others = sorted(set(range(len(truth.items))) - set(order))
             self._left_out = ImageIndex(chosen(truth.items, others), truth.source)
-        by_id = key_order(images.ids)
+        self._listed_at = by_id = key_order(images.ids)
+        self._orders: dict[str, list[Key]] = {}
         if by_id != list(range(len(images))):
             images, order = chosen(images, by_id), [order[place] for place in by_id]
-        self.index = ImageIndex(_with_given_sizes(images, hints.sizes), truth.source)
+        self.index = ImageIndex(with_given_sizes(images, hints.size_index), truth.source)
         """The images to score, in the order that breaks ties."""
         self.places = inverse(order, len(truth.items) + len(images))[: len(truth.items)]
 
     def pair(
         self, predictions: Listed[Images], hints: Hints, truth_notices: Sequence[Notice] = ()
     ) -> Paired[Images]:
+        predictions = self.renumbered(predictions, hints)
         places, key = self.index.pair(predictions.items, hints.image_key)
         paired = self.settle(predictions, places, key, hints, truth_notices)
-        if key == "id" and not hints.image_key and self.index.stems_disagree(predictions.items, places):
-            return paired._replace(notices=(*paired.notices, ids_fit_names()))
-        return paired
+        if hints.unpredicted_images != "skip":
+            return paired
+        assert paired.places is not None and paired.truth_places is not None
+        order = sorted(set(paired.places) - {MISSING})
+        new_place = [*inverse(order, len(paired.items)), MISSING]
+        truth_places, places = (
+            [new_place[place] for place in old] for old in (paired.truth_places, paired.places)
+        )
+        return paired._replace(items=chosen(paired.items, order), truth_places=truth_places, places=places)
+
+    def renumbered(self, predictions: Listed[Images], hints: Hints) -> Listed[Images]:
+        """With the ids that the predicted numbers stand for, if they are shifted or are positions."""
+        if not (hints.image_offset or hints.image_order):
+            return predictions
+        numbers = image_numbers(predictions.items)
+        if numbers is None:
+            raise InputError(
+                f"{option('image_order' if hints.image_order else 'image_offset')} is for numbered images, "
+                f"but {predictions.source} names them ({examples(all_names(predictions.items))}). Leave it "
+                "out.",
+                "bad-option",
+            )
+        ids: list[Key] = [number + hints.image_offset for number in numbers]
+        if hints.image_order:
+            id_at: dict[Key, Key] = dict(enumerate(self._in_order(hints.image_order)))
+            ids = [id_at.get(place, f"position {place}") for place in ids]
+        return replace(predictions, items=replace(predictions.items, ids=ids, names=None))
+
+    def _in_order(self, order: str) -> list[Key]:
+        if order not in self._orders:
+            images = self.index.images
+            keys: Sequence[Key] = (
+                all_names(images) if order == "name" else images.ids if order == "id" else self._listed_at
+            )
+            self._orders[order] = [images.ids[place] for place in key_order(keys)]
+        return self._orders[order]
 
     def fate_of_unknown(self, hints: Hints) -> str | None:
         """Of a predicted image that the truth lacks: "skip", "empty", or None if it is an error."""
@@ -80,7 +116,7 @@ class ImageJoin:
             raise unknown_images(self.index, predictions, unknown, truth_notices)
 
         added = dict(zip(unknown, range(len(images), len(images) + len(unknown)), strict=True))
-        images = _with_given_sizes(extended(images, names), hints.sizes)
+        images = with_given_sizes(extended(images, names), hints.size_index)
         order = key_order(images.ids)
         new_place = [*inverse(order, len(order)), MISSING]
         places = [new_place[added.get(index, place)] for index, place in enumerate(places)]
@@ -94,12 +130,12 @@ class ImageJoin:
         )
 
 
-def ids_fit_names() -> Notice:
-    message = (
-        "The predicted image ids were taken for the truth's ids, but they also fit its file names, "
-        f"which pair them differently. If they are file names, pass {option('join_images_by', 'name')}."
-    )
-    return Notice("image-ids-fit-names", message)
+def image_numbers(images: Images) -> list[int] | None:
+    """If all are numbered, by id or as in 007.jpg."""
+    if set(map(type, images.ids)) <= {int}:
+        return cast(list[int], images.ids)
+    stems = [split_name(str(key)).stem for key in images.ids]
+    return list(map(int, stems)) if all(stem.isdecimal() and len(stem) < 19 for stem in stems) else None
 
 
 def _only_listed(truth: Listed[Images], listed: ImageList) -> tuple[Images, list[int]]:
@@ -124,13 +160,13 @@ def _only_listed(truth: Listed[Images], listed: ImageList) -> tuple[Images, list
     return images, order
 
 
-def _with_given_sizes(images: Images, given: Images | None) -> Images:
+def with_given_sizes(images: Images, given: ImageIndex | None) -> Images:
     """The user's sizes go before the file's own."""
-    if not given or given.sizes is None:
+    if not given or given.images.sizes is None:
         return images
-    places = np.array(ImageIndex(given, option("image_sizes")).pair(images)[0], np.intp)
+    places = np.array(given.pair(images)[0], np.intp)
     sizes = np.full((len(images), 2), np.nan) if images.sizes is None else images.sizes.copy()
-    sizes[places != MISSING] = given.sizes[places[places != MISSING]]
+    sizes[places != MISSING] = given.images.sizes[places[places != MISSING]]
     return replace(images, sizes=sizes)
 
 

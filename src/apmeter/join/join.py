@@ -6,17 +6,19 @@ from typing import Any, Self
 
 import numpy as np
 
+from apmeter.base.arrays import Flags
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images, Mark, Marks, Objects, Scene
 from apmeter.data.rows import joined_marks, moved, moved_marks
-from apmeter.data.units import in_pixels
+from apmeter.data.units import can_be_fractions, in_unit, needs_sizes
 from apmeter.errors import InputError, Notice
 from apmeter.join.class_join import ClassJoin
 from apmeter.join.classes import pair_classes
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Exclusions, Hints
+from apmeter.join.image_index import ImageIndex
 from apmeter.join.images import ImageJoin
-from apmeter.join.lists import Lists, Paired
+from apmeter.join.lists import Listed, Lists, Paired
 from apmeter.join.mismatches import unknown_sizes
 from apmeter.spelling import option
 
@@ -29,6 +31,7 @@ class Pairing:
     """Whether both sides stay fractions of the image, for lack of sizes."""
     marks: Marks | None = None
     notices: tuple[Notice, ...] = ()
+    predicted: Flags | None = None
 
     @classmethod
     def of(cls, sides: tuple[Lists, Lists], images: Paired[Images], classes: Paired[Classes]) -> Self:
@@ -38,12 +41,12 @@ class Pairing:
         notices = (*truth.notices, *predictions.notices, *images.notices, *classes.notices)
         sizes = images.items.sizes
         for lists, places in zip(sides, (images.truth_places, images.places), strict=True):
-            if not lists.side.normalised:
+            if not needs_sizes(lists.side):
                 continue
             listed = lists.images.relisted(images.items, places)
             unknown = listed.rows > 0 if sizes is None else (listed.rows > 0) & ~(sizes.min(axis=1) > 0)
             if unknown.any():
-                if not all(each.side.normalised or not each.images.rows.any() for each in sides):
+                if not all(can_be_fractions(each.side) or not each.images.rows.any() for each in sides):
                     raise unknown_sizes(listed, unknown, classes.notices)
                 return cls(images, classes, True, marks, notices)
         return cls(images, classes, False, marks, notices)
@@ -56,10 +59,15 @@ class Pairing:
         )
         predictions = moved(predictions, images.items, classes.items, images.places, classes.places)
         truth, predictions = (
-            replace(side, normalised=True) if self.normalised else in_pixels(side)
-            for side in (replace(truth, marks=self.marks), predictions)
+            in_unit(side, self.normalised) for side in (replace(truth, marks=self.marks), predictions)
         )
-        return Scene(truth, predictions, self.notices, f"images by {images.key}, classes by {classes.key}")
+        return Scene(
+            truth,
+            predictions,
+            self.notices,
+            f"images by {images.key}, classes by {classes.key}",
+            self.predicted,
+        )
 
 
 class Join:
@@ -77,22 +85,25 @@ class Join:
         other.hints = replace(self.hints, **changes)
         return other
 
-    def pair(self, predictions: Lists, *, is_part: bool = False) -> Pairing:
-        """`is_part` says that more predictions are to come."""
-        images = self.images.pair(predictions.images, self.hints, self.truth.side.notices)
-        classes = self.classes.pair(predictions.classes, self.hints, is_part=is_part)
+    def pair_images(self, predictions: Listed[Images]) -> Paired[Images]:
+        return self.images.pair(predictions, self.hints, self.truth.side.notices)
+
+    def pair(self, predictions: Lists, images: Paired[Images] | None = None) -> Pairing:
+        """Pass the images if they are paired already."""
+        images = images or self.pair_images(predictions.images)
+        classes = self.classes.pair(predictions.classes, self.hints)
         pairing = Pairing.of((self.truth, predictions), images, classes)
         if self._excluded is None:
             return pairing
         excluded = self._excluded
-        if len(images.items) > len(self.images.index.images):  # Images without labels came between them.
-            place_of = {key: place for place, key in enumerate(images.items.ids)}
-            excluded = moved_marks(excluded, [place_of[key] for key in self.images.index.images.ids], None)
+        if images.items.ids is not self.images.index.images.ids:  # Some were added or left out.
+            places = ImageIndex(images.items, "").pair(self.images.index.images, "id")[0]
+            excluded = moved_marks(excluded, places, None)
         return replace(pairing, marks=joined_marks([pairing.marks, excluded]))
 
-    def scene(self, predictions: Objects, *, is_part: bool = False) -> Scene:
+    def scene(self, predictions: Objects) -> Scene:
         """Where the truth has its rows."""
-        return self.pair(Lists.of(predictions), is_part=is_part).scene(self.truth.side, predictions)
+        return self.pair(Lists.of(predictions)).scene(self.truth.side, predictions)
 
     def truth_alone(self) -> Objects:
         """In its prepared lists, and in its own unit."""

@@ -8,7 +8,7 @@ from apmeter.base.arrays import Flags
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images
 from apmeter.errors import InputError, Notice
-from apmeter.join.classes import class_names, is_numbered, likely_offset
+from apmeter.join.classes import class_names, is_numbered
 from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.image_index import ImageIndex
 from apmeter.join.lists import Listed
@@ -23,16 +23,13 @@ def unknown_images(
         key if str(key) == name else (key, name)
         for key, name in zip(images.ids, all_names(images), strict=True)
     )
-    remedy = (
-        f"Pass {option('unknown_images', 'skip')} to leave them out, or {option('unknown_images', 'empty')} "
-        "if they hold nothing."
-    )
-    if len(unknown) == len(others):
-        remedy = "Check that both sides are of the same split, and name their images alike."
-        if others.names and set(others.ids) <= set(images.ids):
-            remedy = f"The ids agree: if the names are wrong, pass {option('join_images_by', 'id')}."
-        elif isinstance(others.ids[0], int) and isinstance(next(iter(images.ids), 0), str):
-            remedy = f"If the numbers are indices, pass {option('images')} with a list of 'name index' lines."
+    remedy = "Check that both sides are of the same split, and name their images alike."
+    if (
+        len(unknown) == len(others)
+        and isinstance(others.ids[0], int)
+        and isinstance(next(iter(images.ids), 0), str)
+    ):
+        remedy += f" ImageNet's indices need {option('images')} with its list of 'name index' lines."
     causes = (
         notice.message for notice in truth_notices if notice.code in ("split-chosen", "images-left-out")
     )
@@ -47,14 +44,9 @@ def unknown_images(
     )
 
 
-def unknown_classes(classes: Classes, others: Classes, lacking: list[int], given_offset: int) -> Notice:
-    message = (
-        f"The truth lacks {counted(len(lacking), 'predicted class')} "
-        f"({examples(map(others.name, lacking), 10)}), left out of the mean."
-    )
-    if offset := likely_offset(classes, others):
-        message += f" If the numbers are shifted, pass {option('class_offset', given_offset + offset)}."
-    return Notice("unknown-classes", message)
+def unknown_classes(others: Classes, lacking: list[int]) -> Notice:
+    which = f"{counted(len(lacking), 'predicted class')} ({examples(map(others.name, lacking), 10)})"
+    return Notice("unknown-classes", f"The truth lacks {which}, left out of the mean.")
 
 
 def refuse_unrelated_classes(truth: Listed[Classes], predictions: Listed[Classes], places: list[int]) -> None:
@@ -66,8 +58,7 @@ def refuse_unrelated_classes(truth: Listed[Classes], predictions: Listed[Classes
         raise InputError(
             f"{predictions.source} numbers its classes ({examples(sorted(theirs.ids))}), and nothing says "
             f"which of the truth's ({examples(class_names(ours))}) each number means. Pass "
-            f"{option('classes')} with the names in the model's order, or "
-            f"{option('class_order', 'alphabetical')} or contiguous if it is that.",
+            f"{option('classes')} with the names in the model's order.",
             "need-class-names",
         )
     if none_pair and list(theirs.ids) == ["object"]:
@@ -86,9 +77,8 @@ def refuse_unrelated_classes(truth: Listed[Classes], predictions: Listed[Classes
     if none_pair and not is_numbered(theirs):
         raise InputError(
             f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
-            f"({examples(class_names(ours))}). Pass {option('classes')} with a list that relates them, "
-            f"{option('join_classes_by', 'id')} if only the names differ, or {option('as_is', True)} to "
-            "score them as they are.",
+            f"({examples(class_names(ours))}). Pass {option('classes')} with a list that relates them, or "
+            f"{option('as_is', True)} to score them as they are.",
             "unknown-classes",
         )
 
@@ -97,7 +87,7 @@ def unknown_sizes(side: Listed[Images], unknown: Flags, notices: Sequence[Notice
     # It would otherwise hide the next thing that the user has to put right.
     also = "".join(f" {notice.message}" for notice in notices if notice.code == "unknown-classes")
     return InputError(
-        f"{side.source} has normalised coordinates and the other side has pixels, but the size of "
+        f"The coordinates of {side.source} aren't in pixels as the other side's are, but the size of "
         f"{counted(int(unknown.sum()), 'image')} is unknown "
         f"({examples(map(side.items.name, np.flatnonzero(unknown).tolist()))}). Pass "
         f"{option('image_sizes')} with a name,width,height table or the image folder (which needs the extra "

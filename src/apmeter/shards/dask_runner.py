@@ -42,6 +42,9 @@ class DaskRunner:
     def call(self, task: Callable[..., Any], inputs: Sequence[Handle]) -> Any:
         return self._client.submit(task, *inputs, pure=False).result()
 
+    def peek(self, task: Callable[[Any], Any], handle: Handle) -> Any:
+        return self.call(task, [handle])
+
     def fetch(self, handle: Handle) -> Any:
         return handle.result()
 
@@ -68,7 +71,7 @@ def on_cluster(client: Any, pipeline: Pipeline, predictions: object) -> Evaluati
             for name, value in pipeline.options.items()
         }
         given["threads"] = given.get("threads") or 1  # A worker runs as many tasks at once as it has threads.
-        there = Pipeline(_absolute(pipeline.truth), pipeline.protocol, given, is_default=pipeline.is_default)
+        there = pipeline.with_other(_absolute(pipeline.truth), given)
         return evaluate_shards(runner, there, _absolute(predictions))
 
 

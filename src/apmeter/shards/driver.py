@@ -7,13 +7,16 @@ go to their image's partition to be matched, and their records to their class's 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
-from itertools import chain, pairwise
+from itertools import pairwise
 from typing import NamedTuple, Self, TypeVar, cast, get_args
 
 import numpy as np
 
 from apmeter.base import progress
 from apmeter.checks.benchmark_hint import benchmark_hint
+from apmeter.checks.misreading.diagnosis import Attempt
+from apmeter.checks.misreading.report import examined
+from apmeter.checks.notices import of_the_whole
 from apmeter.checks.table_notices import emptiness_notices
 from apmeter.data.columns import Images, Objects
 from apmeter.data.pieces import Places, assemble
@@ -24,8 +27,9 @@ from apmeter.errors import Notice
 from apmeter.formats.locate.source import Source
 from apmeter.formats.request import Request, Side
 from apmeter.formats.shard_lists import ShardLists, merge
-from apmeter.join.hints import Hints
+from apmeter.join.file_names import MISSING
 from apmeter.join.join import Join
+from apmeter.join.lists import Paired
 from apmeter.parsing.files import Folders
 from apmeter.pipeline import Pipeline
 from apmeter.shards import tasks
@@ -35,6 +39,8 @@ from apmeter.spelling import in_use
 
 MOST_BYTES_AT_ONCE = 128 << 20
 """Shards up to this size are scored as one file, which keeps every analysis open."""
+WHOLE_IMAGES = 128
+"""Of the predictions, for the diagnosis."""
 
 Item = TypeVar("Item")
 
@@ -54,10 +60,12 @@ def evaluate_shards(runner: Runner, pipeline: Pipeline, predictions: object) -> 
         pipeline.requests["predictions"], truth=truth.sample if len(source.parts) == 1 else None
     )
     sides = truth, ShardedSide.read(runner, job, source, request)
+    if pipeline.turns_oriented(*(side.lists.empty for side in sides)):
+        return evaluate_shards(runner, pipeline, source)
     if sum(side.lists.nbytes for side in sides) > MOST_BYTES_AT_ONCE:
         return _score(runner, job, pipeline, sides)
     wholes = [(side.lists, side.places) for side in sides]
-    task = partial(tasks.score_at_once, job, pipeline.without_truth(), wholes)
+    task = partial(tasks.score_at_once, job, pipeline.with_other(None, pipeline.options), wholes)
     return cast(Evaluation, runner.call(task, [*sides[0].pieces, *sides[1].pieces]))
 
 
@@ -70,8 +78,9 @@ class ShardedSide(NamedTuple):
     def read(cls, runner: Runner, job: tasks.Job, source: Source, request: Request) -> Self:
         if len(source.parts) > 1:
             request = replace(request, folders=Folders())  # It would go to every task.
+        whole_images = 0 if request.is_truth else max(WHOLE_IMAGES // len(source.parts), 8)
         outputs = [
-            runner.run(partial(tasks.read_shard, job, request, part, number), [], 2)
+            runner.run(partial(tasks.read_shard, job, request, part, number, whole_images), [], 2)
             for number, part in _tracked(f"Reading the {request.side}", list(enumerate(source.parts)))
         ]
         lists, places = merge([runner.fetch(own) for own, _ in outputs], request)
@@ -88,10 +97,11 @@ def _score(
 ) -> Evaluation:
     samples = [each for each in pipeline.accept(sides[0].sample, sides[1].sample) if each is not None]
     truth, predictions = (side.lists.lists(sample) for side, sample in zip(sides, samples, strict=True))
-    pairing = Join(truth, pipeline.hints).pair(predictions)
+    join = Join(truth, pipeline.hints)
+    pairing = examined(join, predictions, partial(_attempt, runner, job, sides, samples))
     plan = ShardPlan.of(pairing, [side.lists for side in sides], job.protocol.class_agnostic, runner.slots)
     pieces = [_split(runner, plan, side, index) for index, side in enumerate(sides)]
-    notices, groups = _match(runner, job, plan, sides, samples, pipeline.hints, pieces)
+    notices, groups = _match(runner, job, plan, sides, samples, pieces)
     handles = []
     for first, stop in _tracked("Integrating", list(pairwise(plan.class_cuts.tolist()))):
         handles += runner.run(partial(tasks.integrate_classes, job, first, stop), groups.pop(0), 1)
@@ -106,7 +116,34 @@ def _score(
     if pipeline.is_default:
         notices += benchmark_hint(replace(samples[0], classes=classes))
     classes = ANY_CLASS if job.protocol.class_agnostic else classes
-    return Evaluation(job.protocol, classes, len(pairing.images.items), scores, (*pairing.notices, *notices))
+    return Evaluation(
+        job.protocol,
+        classes,
+        len(pairing.images.items),
+        scores,
+        (*pipeline.notices, *pairing.notices, *notices),
+    )
+
+
+def _attempt(
+    runner: Runner,
+    job: tasks.Job,
+    sides: tuple[ShardedSide, ShardedSide],
+    samples: list[Objects],
+    paired: Paired[Images],
+) -> Attempt:
+    """On the images that the predictions' sample holds whole, with their truth fetched from its shards."""
+    truth, predictions = sides[0], samples[1]
+    is_whole = np.bincount(predictions.image, minlength=len(predictions.images)) == sides[1].lists.image_rows
+    places = np.where(is_whole, np.array(paired.places, np.int32), MISSING)
+    wanted = np.isin(np.array(paired.truth_places, np.int32), places[places != MISSING])
+    pieces = [
+        runner.peek(partial(tasks.rows_of_images, own, wanted[own.image]), piece)
+        for own, piece in zip(truth.places, truth.pieces, strict=True)
+        if wanted[own.image].any()
+    ]
+    rows = assemble(samples[0].take(places[:0]), pieces, truth.lists.files)
+    return Attempt(rows, predictions, paired._replace(places=places.tolist()), job.protocol)
 
 
 def _split(runner: Runner, plan: ShardPlan, side: ShardedSide, index: int) -> list[list[Handle]]:
@@ -136,7 +173,6 @@ def _match(
     plan: ShardPlan,
     sides: tuple[ShardedSide, ShardedSide],
     samples: list[Objects],
-    hints: Hints,
     pieces: list[list[list[Handle]]],
 ) -> tuple[list[Notice], list[list[Handle]]]:
     """The notices, and each class group's records in the partitions' order."""
@@ -151,13 +187,9 @@ def _match(
         )
         for side, sample in zip(sides, samples, strict=True)
     )
-    hints = replace(hints, images=None, sizes=None, exclude=None, image_key="id")  # The images are paired.
     files = sides[0].lists.files, sides[1].lists.files
-    outputs: dict[int, list[Handle]] = {}
-    reports: list[Handle] = []
-    notices: dict[str, Notice] = {}
-    # The inspected partition goes first, so that a misreading is refused before the rest is matched.
-    for index in _tracked("Matching", sorted(range(plan.partition_count), key=lambda i: i != plan.inspected)):
+    outputs = []
+    for index in _tracked("Matching", range(plan.partition_count)):
         partition = tasks.Partition(
             int(plan.image_cuts[index]),
             plan.pairing_of(index),
@@ -165,20 +197,12 @@ def _match(
             files=files,
             truth_pieces=len(pieces[0][index]),
             class_cuts=plan.class_cuts,
-            hints=hints if index == plan.inspected else None,
         )
         task = partial(tasks.match_partition, job, partition)
-        found, *outputs[index] = runner.run(task, pieces[0][index] + pieces[1][index], len(plan.class_cuts))
+        outputs.append(runner.run(task, pieces[0][index] + pieces[1][index], len(plan.class_cuts)))
         pieces[0][index] = pieces[1][index] = []
-        if index == plan.inspected:
-            notices = {notice.code: notice for notice in runner.fetch(found)}
-        else:
-            reports.append(found)
-    for notice in chain.from_iterable(map(runner.fetch, reports)):
-        notices.setdefault(notice.code, notice)
-    return list(notices.values()), list(
-        map(list, zip(*(outputs[index] for index in sorted(outputs)), strict=True))
-    )
+    reports, *groups = map(list, zip(*outputs, strict=True))
+    return of_the_whole(list(map(runner.fetch, reports))), groups
 
 
 def _tracked(stage: str, items: Sequence[Item]) -> Iterator[Item]:

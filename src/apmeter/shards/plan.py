@@ -31,8 +31,6 @@ class ShardPlan:
     image_cuts: Counts
     class_cuts: Counts
     """Partition or group i runs from `cuts[i]` to `cuts[i + 1]`."""
-    inspected: int
-    """The partition that best shows whether the sides are read rightly."""
     marks_by_image: Groups | None
 
     @classmethod
@@ -47,9 +45,8 @@ class ShardPlan:
         class_rows = predictions.lists(predictions.empty).classes.relisted(classes.items, classes.places).rows
         group_size = max(GROUP_ROWS, predictions.rows // MOST_GROUPS)
         class_cuts = np.array([0, 1]) if class_agnostic else _cuts(class_rows, group_size, slots)
-        comparable = np.diff(_offsets(np.minimum(*rows))[image_cuts])
         by_image = group_rows(pairing.marks.image, len(images.items)) if pairing.marks else None
-        return cls(pairing, image_cuts, class_cuts, int(comparable.argmax()), by_image)
+        return cls(pairing, image_cuts, class_cuts, by_image)
 
     @property
     def partition_count(self) -> int:

@@ -26,6 +26,9 @@ class Runner(typing.Protocol):
     def call(self, task: Callable[..., Any], inputs: Sequence[Handle]) -> Any:
         """What `task(*inputs)` returns."""
 
+    def peek(self, task: Callable[[Any], Any], handle: Handle) -> Any:
+        """Likewise, without using the handle up."""
+
     def fetch(self, handle: Handle) -> Any: ...
 
 
@@ -45,9 +48,12 @@ class LocalRunner:
     def call(self, task: Callable[..., Any], inputs: Sequence[Handle]) -> Any:
         return task(*map(self.fetch, inputs))
 
-    def fetch(self, handle: Handle) -> Any:
+    def peek(self, task: Callable[[Any], Any], handle: Handle) -> Any:
         with open(handle, "rb") as file:
-            value = pickle.load(file)
+            return task(pickle.load(file))
+
+    def fetch(self, handle: Handle) -> Any:
+        value = self.peek(lambda stored: stored, handle)
         os.remove(handle)
         return value
 

@@ -6,8 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from apmeter.base.arrays import Counts, Indices
-from apmeter.checks.misreading.report import CLASS_ERRORS, join_checked
+from apmeter.base.arrays import Counts, Flags, Indices
 from apmeter.checks.notices import sampled_notices
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
@@ -19,13 +18,10 @@ from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.engine.prepare import prepare
-from apmeter.errors import InputError, Notice
 from apmeter.formats.registry import Found
 from apmeter.formats.request import Request
 from apmeter.formats.shard_lists import ShardLists
-from apmeter.join.hints import Hints
-from apmeter.join.join import Join, Pairing
-from apmeter.join.lists import Lists
+from apmeter.join.join import Pairing
 from apmeter.pipeline import Pipeline, read_part
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import Spelling, spelled
@@ -58,8 +54,6 @@ class Partition:
     """How many of the task's inputs are truth. The rest are predictions."""
     class_cuts: Counts
     """The first class of each group that one task integrates, and then the number of classes."""
-    hints: Hints | None
-    """Given to the one partition that is checked for misread boxes and classes."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,13 +67,15 @@ class ClassRecords:
         return self.records.nbytes + (0 if self.origin is None else self.origin.nbytes)
 
 
-def read_shard(job: Job, request: Request, part: Found, number: int) -> tuple[ShardLists, Piece]:
+def read_shard(
+    job: Job, request: Request, part: Found, number: int, whole_images: int
+) -> tuple[ShardLists, Piece]:
     with spelled(job.spelling):
         objects = read_part(part, request)
         check_numbers(objects, request.iou_type)
         if not request.is_truth and has_scores(objects):  # If it has none, the driver can tell why.
             check_scores(objects)
-    return ShardLists.of(objects, number), Piece.of(objects, number if job.traces_rows else None)
+    return ShardLists.of(objects, number, whole_images), Piece.of(objects, number, is_traced=job.traces_rows)
 
 
 def score_at_once(
@@ -89,6 +85,11 @@ def score_at_once(
     truth, predictions = (lists.whole([next(rest) for _ in places], places) for lists, places in sides)
     with spelled(job.spelling):
         return pipeline.score(pipeline.join(*pipeline.accept(truth, predictions)))
+
+
+def rows_of_images(places: Places, wanted: Flags, shard: Piece) -> Piece:
+    """`wanted` has a flag for each of the shard's images."""
+    return shard.only(np.flatnonzero(wanted[shard.columns["image"]]).astype(np.int32)).relisted(places)
 
 
 def split_shard(places: Places, destinations: Indices, count: int, shard: Piece) -> list[Piece]:
@@ -110,24 +111,12 @@ def match_partition(job: Job, partition: Partition, *pieces: Piece) -> list[Any]
         for side in map(assemble, partition.sides, by_side, partition.files)
     )
     with spelled(job.spelling):
-        notices = _misreadings(truth, predictions, partition.hints, job.protocol) if partition.hints else []
         scene = prepare(pairing.scene(truth, predictions), job.protocol, job.threads)
         table = match(scene, job.protocol, job.threads)
-        notices += [*scene.notices, *sampled_notices(scene, job.protocol, table, bool(partition.hints))]
+        notices = [*scene.notices, *sampled_notices(scene, job.protocol, table)]
     assert isinstance(scene.predictions, TracedObjects)
     origin = scene.predictions.origin if job.protocol.score_tie == "file" else None
     return [notices, *_by_class_group(table, origin, partition.class_cuts, job.threads)]
-
-
-def _misreadings(truth: Objects, predictions: Objects, hints: Hints, protocol: Protocol) -> list[Notice]:
-    """Raises as `evaluate` does. The driver has already judged whether the classes pair at all."""
-    try:
-        notices = join_checked(Join(Lists.of(truth), hints), predictions, protocol).notices
-    except InputError as error:
-        if error.code not in (*CLASS_ERRORS, "unknown-classes"):
-            raise
-        return []
-    return [notice for notice in notices if notice.code != "unknown-classes"]
 
 
 def _by_class_group(

@@ -1,227 +1,225 @@
-"""Other ways to read a side's numbers: in another unit, or in another box layout."""
+"""Searches the ways to read both sides' boxes: their unit, their layout and the predictions' frame."""
 
-from functools import cached_property
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import NamedTuple, Self, get_args
+from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.base.arrays import Floats
-from apmeter.base.geometries import GEOMETRIES
-from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
-from apmeter.checks.misreading.trial_images import MATCH, TrialImages
-from apmeter.data.boxes import to_xyxy
-from apmeter.data.columns import BoxFormat, Objects
-from apmeter.engine.overlap.geometry import Extents, Geometry
-from apmeter.engine.pairs import Pairs
+from apmeter.base.arrays import Flags, Floats
+from apmeter.checks.misreading.evidence import (
+    FAR_MORE,
+    FEWEST_MATCHES,
+    MATCH,
+    Fit,
+    recall_elsewhere,
+    surprise,
+)
+from apmeter.checks.misreading.frame_readings import fitted_frames, scale_and_doubt
+from apmeter.checks.misreading.reading import ENOUGH_BOXES, FEW_MISFITS, MANY_MISFITS, Reading, Readings
+from apmeter.checks.misreading.trial_images import TrialImages
+from apmeter.data.layouts import LAYOUTS, PARTS
+from apmeter.data.units import FRACTIONS
 
-LARGEST_FRACTION = 1.5
-"""A normalised shape may reach past its image, but not this far."""
-FEWEST_PIXELS = 8.0
-"""In pixels, most shapes reach further than this from the image's corner."""
-OVERHANG = 0.05
-"""The part of a box's side that may lie outside the image before the box is a misfit."""
-NO_MISFITS, FEW_MISFITS, MANY_MISFITS = 0.02, 0.1, 0.25
-FEWEST_MISFITS = 10
-ENOUGH_BOXES = 30
-
-LUCKY_MATCHES = {MATCH: 2.0, 0.7: 0.5, 0.9: 0.1}
-"""The IoUs at which readings are compared, and the matches that luck is granted at each."""
-EXACT = 0.99
-LEAST_SHARE = 0.1
-"""Of the top detections, what another reading must match..."""
-FAR_MORE = 2
-"""...and how many times more than the present one."""
+USUAL_LAYOUTS = (*PARTS, "yxyx", "yxhw", "xxyy")
+"""These are tried in every frame too."""
+CENTRE_BIAS, SIZE_BIAS = 0.03, 0.1
+"""What a detector's boxes may be off by on average, as a part of their size."""
 
 
-def coordinates(objects: Objects, iou_type: str) -> Floats:
-    """Each row's coordinates. Masks have none to speak of."""
-    column = getattr(objects, GEOMETRIES[iou_type].column)
-    if not isinstance(column, np.ndarray) or not len(column):
-        return np.empty((0, 4))
-    return column[:, :, :2].reshape(len(column), -1) if column.ndim == 3 else column
-
-
-def are_fractions(numbers: Floats) -> bool:
-    """Whether several shapes all lie within one pixel of the image's corner, as no real ones do."""
-    if len(numbers) < FEWEST_MATCHES or np.abs(numbers[0]).max() > LARGEST_FRACTION:
-        return False
-    return bool(np.abs(numbers).max() <= LARGEST_FRACTION and np.mean(numbers % 1 != 0) > 0.5)
-
-
-def are_pixels(numbers: Floats) -> bool:
-    return len(numbers) > 0 and bool(np.mean(np.abs(numbers).max(axis=1) > FEWEST_PIXELS) > 0.5)
-
-
-class Reading:
-    """One side's sampled numbers as its source gave them, and one way to read them."""
-
-    def __init__(
-        self, numbers: Floats, sizes: Floats, layout: BoxFormat, normalised: bool, scale: int = 1
-    ) -> None:
-        self.numbers, self.layout, self.normalised = numbers, layout, normalised
-        self.scale = scale
-        """What the source's numbers were divided by to make them fractions."""
-        self.sizes = sizes
-        """Each row's image's width and height, repeated across the row; NaN where unknown."""
+class Tried(NamedTuple):
+    readings: Readings
+    fit: Fit
+    trial: TrialImages
+    overlap: float = MATCH
+    """At which it matches far more than the present reading."""
+    has_rival: bool = False
+    """Whether another reading, which gives other boxes, fits about as well."""
 
     @classmethod
-    def of(cls, objects: Objects, iou_type: str, was_normalised: bool) -> Self:
-        """The present reading of a joined side, which the join may have brought to pixels."""
-        numbers, known = coordinates(objects, iou_type), objects.images.sizes
-        sizes = np.full(numbers.shape, 1.0 if objects.normalised else np.nan)
-        if known is not None and len(numbers) and not objects.normalised:
-            sizes = np.tile(known[objects.image], numbers.shape[1] // 2)
-        return cls(numbers / sizes if was_normalised else numbers, sizes, objects.box_format, was_normalised)
+    def of(cls, readings: Readings, trial: TrialImages) -> Self:
+        return cls(readings, readings.fit(trial), trial)
 
-    @property
-    def has_sizes(self) -> bool:
-        return bool((self.sizes > 1).all())
+    def is_sound(self) -> bool:
+        """Whether it fits as a correct reading does: without a lean, and on images of every size."""
+        (truth, predictions), pairs = self.readings, self.fit.pairs
+        if not len(pairs.truth) or not predictions.is_exact or self.has_rival or self.is_patchy():
+            return False
+        if max(truth.inverted, predictions.inverted) >= FEW_MISFITS:
+            return False
+        true, found = truth.boxes[pairs.truth], predictions.boxes[pairs.detection]
+        size, off = np.tile(true[:, 2:] - true[:, :2], 2), found - true
+        errors = np.hstack([(off[:, :2] + off[:, 2:]) / 2, off[:, 2:] - off[:, :2]]) / size
+        allowed = np.repeat([CENTRE_BIAS, SIZE_BIAS], 2) + 3 * errors.std(axis=0) / len(errors) ** 0.5
+        if (np.abs(errors.mean(axis=0)) > allowed).any():
+            return False
+        if predictions.frame not in (None, FRACTIONS):
+            scale, doubt = scale_and_doubt(true, found)
+            if (np.abs(scale - 1) > 1.25 * doubt).any():
+                return False
+        width, height = predictions.sizes.T
+        return not any(map(self._fails_elsewhere, (np.maximum(width, height), width / height)))
 
-    @cached_property
-    def boxes(self) -> Floats:
-        return self.numbers * self.sizes if self.normalised else self.numbers
+    def is_patchy(self, least_surprise: float = 4) -> bool:
+        """Whether it matches well in some images, and not at all in many others."""
+        tried = np.diff(self.trial.offsets)
+        found = np.add.reduceat(self.fit.overlaps > 0, self.trial.offsets[:-1], dtype=np.int64)
+        expected, failed = (
+            ((1 - recall_elsewhere(tried, found)) ** tried).mean(),
+            int(np.count_nonzero(found == 0)),
+        )
+        return (
+            6 * failed >= len(tried)
+            and surprise(failed, len(tried), min(1.5 * expected + 0.05, 1)) > least_surprise
+        )
 
-    @cached_property
-    def misfits(self) -> float:
-        """The share of the boxes that are inside out, or reach out of their image."""
-        left, top, right, bottom = to_xyxy(self.boxes, self.layout).T
-        bad = np.zeros(len(left), np.bool_)
-        for low, high, size in ((left, right, self.sizes[:, 0]), (top, bottom, self.sizes[:, 1])):
-            allowed = OVERHANG * (high - low)
-            bad |= (allowed < 0) | (np.fmax(-low, high - size) > allowed)
-        return np.count_nonzero(bad) / max(len(bad), 1)
-
-    def other_layouts(self) -> list[Self]:
-        others = (layout for layout in get_args(BoxFormat) if layout != self.layout)
-        return [type(self)(self.numbers, self.sizes, layout, self.normalised) for layout in others]
-
-    def in_unit(self, normalised: bool) -> Self:
-        return type(self)(self.numbers, self.sizes, self.layout, normalised)
-
-    def fitting_layout(self) -> Self | None:
-        """Where many boxes don't fit their images, another layout in which all of them do."""
-        if self.misfits < MANY_MISFITS or self.misfits * len(self.numbers) < FEWEST_MISFITS:
-            return None
-        if self.layout != "xyxy" and np.isnan(self.sizes).any():  # only corners can be inside out
-            return None
-        return next((other for other in self.other_layouts() if other.misfits <= NO_MISFITS), None)
-
-
-class Readings(NamedTuple):
-    truth: Reading
-    predictions: Reading
-
-    def pairs(self, sample: TrialImages, *, by_chance: bool = False) -> Pairs:
-        truth, predictions = (Extents(side.boxes, side.layout) for side in self)
-        return sample.pairs(Geometry(truth, predictions), by_chance=by_chance)
+    def _fails_elsewhere(self, kinds: Floats) -> bool:
+        """A frame can leave one kind of image as it was."""
+        is_usual = kinds == np.sort(kinds)[len(kinds) // 2]
+        if is_usual.all() or not is_usual.any():
+            return False
+        close = self.fit.overlaps >= 0.7
+        (low, count), (high, _) = sorted(
+            (close[rows].mean(), int(rows.sum())) for rows in (is_usual, ~is_usual)
+        )
+        return FAR_MORE * low < high and surprise(round(count * (1 - low)), count, 1 - 0.9 * high) > 9
 
 
-def matches(pairs: Pairs, overlap: float) -> int:
-    close = pairs.overlap >= overlap
-    return min(distinct(pairs.truth[close]), distinct(pairs.detection[close]))
+def best_boxes(
+    trial: TrialImages, present: Tried, than: Fit | None, *, is_thorough: bool = True
+) -> Tried | None:
+    """The reading, if any, that matches far more than the fit `than`. It may be the present one."""
+    if fitting := _fitting_layouts(trial, present):
+        present = fitting
+    is_fine = present.fit.share() >= 0.5 and present.is_sound()
+    others = _near(present.readings) if is_fine else _others(trial, present.readings, is_thorough)
+    tell = partial(_telling, present, than)
+    telling = tell([present, *(Tried.of(readings, trial) for readings in others)])
+    if telling and max(tried.fit.share(0.7) for tried in telling) < 0.5:  # It may be only half of the cause.
+        telling += tell(Tried.of(readings, trial) for readings in _unusual_frames(trial, present.readings))
+    if not telling:
+        return fitting
+    # Sides that are misread in the same way match each other too, so the count alone doesn't decide.
+    most = max(tried.fit.share() for tried in telling)
+    best = max(telling, key=lambda tried: tried.fit.quality)
+    sound = [tried for tried in telling if tried.fit.share() * FAR_MORE > most and tried.is_sound()]
+    oddness = partial(_oddness, present=present.readings)
+    chosen = min(sound, key=oddness, default=best)
+    if chosen.fit.quality < 0.85 * best.fit.quality and oddness(best)[:2] <= oddness(chosen)[:2]:
+        return best
+    for other in sound:
+        differs = np.abs(other.readings.predictions.boxes - chosen.readings.predictions.boxes).max() > 0.01
+        if (
+            differs
+            and other.readings.truth is chosen.readings.truth
+            and chosen.fit.lead_over(other.fit)[1] < 3
+        ):
+            return chosen._replace(has_rival=True)
+    # A near miss that only raises the overlaps a little may be the model's own doing.
+    return chosen if sound or chosen.overlap <= 0.7 else fitting
 
 
-def in_evident_units(present: Readings, counts_pixels: bool) -> Readings:
-    """Fractions and pixels differ so much in size that it takes no matching to tell them apart."""
-
-    def evident(side: Reading, other: Reading) -> Reading:
-        if side.normalised:
-            return side.in_unit(normalised=False) if are_pixels(side.numbers) else side
-        if are_fractions(side.numbers) and (counts_pixels or other.normalised or are_pixels(other.numbers)):
-            return side.in_unit(normalised=True)
-        return side
-
-    return Readings(evident(*present), evident(*reversed(present)))
-
-
-class Better(NamedTuple):
-    readings: Readings
-    pairs: Pairs
-    overlap: float
-    """The IoU at which it matches far more."""
+def _telling(present: Tried, than: Fit | None, found: Iterable[Tried]) -> list[Tried]:
+    telling = []
+    for tried in (each for each in found if each.fit is not than):
+        rows: Flags | slice = slice(None)
+        if than is present.fit and tried.readings.truth is present.readings.truth:
+            before, after = present.readings.predictions.boxes, tried.readings.predictions.boxes
+            rows = np.abs(after - before).max(axis=1) > 1e-6 * np.abs(before).max()
+        overlap = tried.fit.tells_against(than, rows)
+        if not overlap and than is present.fit and len(tried.fit.overlaps[rows]) >= ENOUGH_BOXES / 2:
+            gain, lead = tried.fit.lead_over(than, rows)  # Large boxes may match either way.
+            overlap = (
+                0.8 if gain > 0.04 and lead > 4.5 and tried.fit.share() >= 0.5 and tried.is_sound() else None
+            )
+        if overlap and tried.fit.quality > (than.quality if than else 0) and _is_varied(tried):
+            telling.append(tried._replace(overlap=overlap))
+    return telling
 
 
-def fitting_layouts(sample: TrialImages, present: Readings, pairs: Pairs) -> Better | None:
+def _near(present: Readings) -> Iterator[Readings]:
+    """Layouts that move the boxes little, as they do large ones near the image's corner."""
+    for index, side in enumerate(present):
+        size = (side.in_frame[:, 2:] - side.in_frame[:, :2]).mean()
+        for other in (side.as_layout(layout) for layout in ("xyxy", "xywh") if layout != side.layout):
+            if np.abs(other.in_frame - side.in_frame).mean() < size / 4:
+                yield Readings(other, present.predictions) if index == 0 else Readings(present.truth, other)
+
+
+def _unusual_frames(trial: TrialImages, present: Readings) -> Iterator[Readings]:
+    truth, predictions = present
+    pairs = [
+        Readings(truth, predictions.as_layout(layout)) for layout in LAYOUTS if layout not in USUAL_LAYOUTS
+    ]
+    pairs += [Readings(other, predictions) for other in _plausible(truth, (*USUAL_LAYOUTS, "lbrt"))[1:]]
+    for readings in (each for each in pairs if each.predictions.inverted < FEW_MISFITS):
+        yield from (Readings(readings.truth, each) for each in fitted_frames(trial, readings))
+
+
+def _others(trial: TrialImages, present: Readings, is_thorough: bool) -> Iterator[Readings]:
+    truth, predictions = present
+    truths, layouts = (_plausible(side, LAYOUTS if is_thorough else USUAL_LAYOUTS) for side in present)
+    yield from (Readings(truth, other) for other in layouts[1:])
+    yield from (Readings(other, predictions) for other in truths[1:])
+    truths, layouts = (
+        [each for each in side if each.layout in (side[0].layout, *USUAL_LAYOUTS)]
+        for side in (truths, layouts)
+    )
+    for readings in map(Readings._make, product(truths[1:], layouts[1:])):
+        # Corners that are read as sizes make larger boxes, which overlap more. That alone proves nothing.
+        is_alike = all(ours.layout == theirs.layout for ours, theirs in (readings, present))
+        if not is_alike or truth.misfits - readings.truth.misfits >= MANY_MISFITS:
+            yield readings
+    if predictions.frame == FRACTIONS and not predictions.has_sizes:
+        return
+    if predictions.frame:
+        yield Readings(truth, replace(predictions, frame=None))
+    framed = [
+        predictions,
+        *(each for each in map(predictions.as_layout, USUAL_LAYOUTS) if each is not predictions),
+    ]
+    for other in (each for each in framed if each.inverted < FEW_MISFITS):
+        yield from (Readings(truth, each) for each in fitted_frames(trial, Readings(truth, other)))
+
+
+def _plausible(present: Reading, layouts: Iterable[str]) -> list[Reading]:
+    """The present one, and those that leave hardly any box inside out and no more outside their image."""
+    allowed = max(present.misfits, MANY_MISFITS)
+    others = (present.as_layout(layout) for layout in layouts if layout != present.layout)
+    return [
+        present,
+        *(other for other in others if other.inverted < FEW_MISFITS and other.misfits <= allowed),
+    ]
+
+
+def _fitting_layouts(trial: TrialImages, present: Tried) -> Tried | None:
     """Layouts that the images' bounds call for, if the matches don't speak against them.
 
     This finds two sides that are misread alike, and so match each other, and a weak model's corners.
     """
-    truth = present.truth.fitting_layout()
-    predictions = present.predictions.fitting_layout()
+    truth, predictions = (side.fitting_layout() for side in present.readings)
     if not truth and not (predictions and predictions.layout == "xyxy"):
         return None
-    readings = Readings(truth or present.truth, predictions or present.predictions)
-    its_pairs = readings.pairs(sample)
-    found, now = matches(its_pairs, MATCH), matches(pairs, MATCH)
-    # Corners that are read as sizes make boxes larger, and larger boxes overlap more.
-    agrees = 4 * found >= now if truth else found >= now + max(now / 4, FEWEST_MATCHES)
-    return Better(readings, its_pairs, MATCH) if agrees else None
-
-
-def better_layouts(sample: TrialImages, present: Readings, pairs: Pairs) -> Better | None:
-    """The layouts, if any, under which far more of the top detections lie on an object."""
-    if matches(pairs, 0.7) * FAR_MORE > len(sample) >= ENOUGH_BOXES and present[1].misfits < FEW_MISFITS:
-        return None
-    found = []
-    for sides in list(product(*map(_plausible_layouts, present)))[1:]:
-        readings = Readings(*sides)
-        if _change_alike_unprompted(readings, present):
-            continue
-        its_pairs = readings.pairs(sample)
-        if overlap := telling_overlap(sample, readings, its_pairs, pairs):
-            found.append(Better(readings, its_pairs, overlap))
-    if not found:
-        return None
-    # Sides that are misread in the same way match each other too, so the count alone doesn't decide.
-    most = max(matches(better.pairs, MATCH) for better in found)
-    close = [better for better in found if matches(better.pairs, MATCH) * FAR_MORE > most]
-    return min(close, key=lambda better: _oddness(better, present))
-
-
-def _plausible_layouts(present: Reading) -> list[Reading]:
-    if present.layout == "xyxy" and not present.misfits and len(present.numbers) >= ENOUGH_BOXES:
-        return [present]  # so many sizes don't all pass for corners
-    allowed = max(present.misfits, MANY_MISFITS)
-    return [present, *(other for other in present.other_layouts() if other.misfits <= allowed)]
-
-
-def _change_alike_unprompted(readings: Readings, present: Readings) -> bool:
-    """Whether both sides would change in one way, with no misfits to call for it.
-
-    More matches then prove nothing: corners that are read as sizes make larger boxes, which overlap more.
-    """
-    alike = all(truth.layout == predictions.layout for truth, predictions in (readings, present))
-    return alike and present.truth.misfits - readings.truth.misfits < MANY_MISFITS
-
-
-def _oddness(better: Better, present: Readings) -> tuple[int, bool, int, bool, int]:
-    readings = better.readings
-    changed = [side.layout != now.layout for side, now in zip(readings, present, strict=True)]
-    return (
-        sum(side.misfits >= MANY_MISFITS for side in readings),
-        all(changed),
-        sum(side.layout != "xyxy" for side in readings),  # sizes seldom all pass for corners
-        changed[0],
-        -matches(better.pairs, MATCH),
+    tried = Tried.of(
+        Readings(truth or present.readings.truth, predictions or present.readings.predictions), trial
     )
+    found, now = len(tried.fit.pairs.truth), len(present.fit.pairs.truth)
+    # Corners that are read as sizes make boxes larger, and larger boxes overlap more.
+    return tried if (4 * found >= now if truth else found >= now + max(now / 4, FEWEST_MATCHES)) else None
 
 
-def telling_overlap(sample: TrialImages, readings: Readings, pairs: Pairs, present: Pairs) -> float | None:
-    """The lowest IoU at which the reading matches far more than both the present one and luck."""
-    count, by_chance = len(sample), None
-    for overlap, lucky in LUCKY_MATCHES.items():
-        found, now = matches(pairs, overlap), matches(present, overlap)
-        if found < max(FAR_MORE * now, LEAST_SHARE * count, FEWEST_MATCHES):
-            continue
-        expected = now
-        if len(sample.offsets) > 2:  # there is another image to try
-            by_chance = by_chance or readings.pairs(sample, by_chance=True)
-            expected = max(now, FAR_MORE * matches(by_chance, overlap))
-        if beyond_luck(found, count, min((expected + lucky) / count + 0.01, 0.6)):
-            return overlap
-    # A handful of boxes is no sample, but it is evidence if every one of them fits exactly.
-    if matches(pairs, EXACT) == count >= max(FAR_MORE * matches(present, EXACT), FEWEST_MATCHES):
-        varied = np.ptp(readings.predictions.numbers, axis=0).any()
-        return (MATCH if count >= FAR_MORE * matches(present, MATCH) else EXACT) if varied else None
-    return None
+def _is_varied(tried: Tried) -> bool:
+    """One box many times over is one piece of evidence."""
+    return len(set(map(bytes, tried.readings.truth.numbers[tried.fit.pairs.truth]))) >= FEWEST_MATCHES
+
+
+def _oddness(tried: Tried, present: Readings) -> tuple[int, int, bool, float]:
+    """Of readings that are equal in this, the earliest is the likeliest."""
+    return (
+        sum(side.misfits >= MANY_MISFITS for side in tried.readings),
+        sum(LAYOUTS[side.layout].base != "xyxy" and side.are_corners for side in tried.readings),
+        tried.readings.truth is not present.truth,
+        -round(tried.fit.quality, 6),
+    )

@@ -1,39 +1,37 @@
-"""Other ways to read the predicted class numbers: shifted, or as places in an ordering of the truth's."""
+"""Other ways to read the predicted classes: shifted, counting the truth's, or in any order."""
 
-from collections.abc import Iterator
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain, compress
+from math import log
 from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.base.arrays import Flags, Indices
-from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
+from apmeter.base.arrays import Counts, Flags, Indices
+from apmeter.checks.misreading.evidence import FAR_MORE, FEWEST_MATCHES, LEAST_SHARE, LUCK, surprise
 from apmeter.checks.misreading.trial_images import TrialImages
-from apmeter.data.columns import Classes, Key, Objects, Scene
+from apmeter.data.columns import Classes, Scene
 from apmeter.data.rows import chosen_classes, used
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 from apmeter.join.class_join import ClassJoin
-from apmeter.join.classes import is_numbered
+from apmeter.join.classes import is_numbered, pair_classes
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
-from apmeter.join.lists import Listed
+from apmeter.join.lists import Listed, classes_of
 
-FAR_MORE = 2
-LEAST_SHARE = 0.1
-"""Of the located objects, what another reading must put right."""
 COCO_IDS = sorted(set(range(1, 91)) - {12, 26, 29, 30, 45, 66, 68, 69, 71, 83})
 
 
 class Numbering(NamedTuple):
     """The two sides' own lists of classes, and what the user said of how they pair."""
 
-    truth: Classes
-    predicted: Classes
+    join: ClassJoin
+    predicted: Listed[Classes]
     hints: Hints
-    joined: Hints | None = None
-    """What the scene was joined with, if its classes aren't simply the predicted ones."""
+    truth_places: Sequence[int]
+    """Of the labels that the truth's rows have."""
 
     @classmethod
     def of_joined(cls, scene: Scene) -> Self:
@@ -44,144 +42,161 @@ class Numbering(NamedTuple):
         listed = chosen_classes(classes, np.flatnonzero(named if any(named) else has_objects).tolist())
         if is_numbered(listed) and set(listed.ids) <= set(COCO_IDS) and set(listed.ids) & set(COCO_IDS[-10:]):
             listed = Classes(COCO_IDS)  # a few images hold only some of them
-        return cls(listed, Classes(classes.ids), Hints())
+        join = ClassJoin(Listed("", listed), Hints())
+        places = pair_classes(join.listed, Classes(classes.ids), "id")[0]
+        return cls(
+            join,
+            replace(classes_of(scene.predictions), items=Classes(classes.ids)),
+            Hints(as_is=True),
+            places,
+        )
+
+    @property
+    def truth(self) -> Classes:
+        return self.join.listed.items
 
     @property
     def is_open(self) -> bool:
-        """Whether the predicted classes are bare numbers. A name means what it says."""
-        return is_numbered(replace(self.predicted, names=None) if self.hints.pred_classes else self.predicted)
+        """Whether the predicted classes are bare numbers."""
+        classes = self.predicted.items
+        return is_numbered(replace(classes, names=None) if self.hints.pred_classes else classes)
 
-    def labels(self, hints: Hints, scene_classes: Classes) -> Indices:
-        """The scene's label for each predicted class, as the join itself pairs them under these hints."""
-        join = ClassJoin(Listed("", self.truth), replace(hints, truth_classes=None))
-        places = np.array(join.pair(Listed("", self.predicted), hints).places, np.intp)
-        label_of = {key: label for label, key in reversed(list(enumerate(scene_classes.ids)))}
-        known = [label_of.get(key, MISSING) for key in join.listed.items.ids]
-        unknown = range(len(known), len(known) + len(places))  # they follow the truth's, in any join
-        label_at = np.array([*known, *(unknown if self.joined else [MISSING] * len(places))], np.int32)
-        return label_at[places]
-
-    def own_places(self, predictions: Objects) -> Indices:
-        """Each row's position in `predicted`."""
-        if self.joined is None:
-            return predictions.label
-        labels = self.labels(replace(self.joined, as_is=True), predictions.classes)
-        places = np.zeros(len(predictions.classes) + len(labels), np.int32)
-        places[labels] = np.arange(len(labels))
-        return places[predictions.label]
+    def labels(self, hints: Hints) -> Indices | None:
+        """Each predicted class's place among the truth's, or MISSING. None if the join refuses the hints."""
+        try:
+            places = np.array(self.join.pair(self.predicted, hints).places, np.int32)
+        except InputError:
+            return None
+        return np.where(places < len(self.truth), places, np.int32(MISSING))
 
     def others(self) -> Iterator[Hints]:
-        """Every reading worth a try. Of two that match equally, the earlier is the likelier."""
+        """Every rule worth a try. Of two that match equally, the earlier is the likelier."""
+        hints = replace(self.hints, as_is=False)
+        if not self.is_open:
+            yield replace(hints, class_key="id")
+            return
         numbers = [key for key in self.truth.ids if isinstance(key, int)]
         has_gaps = bool(numbers) and max(numbers) - min(numbers) >= len(numbers)
-        orders = ["contiguous", None, "alphabetical"] if has_gaps else [None, "contiguous", "alphabetical"]
-        for order in orders if numbers else [None, "alphabetical"]:
+        orders = ["contiguous", None] if has_gaps else [None, "contiguous"] if numbers else [None]
+        for order in (*orders, "alphabetical", "listed"):
             for offset in (0, -1) if order else (0, -1, 1):
-                yield replace(self.hints, class_offset=offset, class_order=order, as_is=False)
+                yield replace(hints, class_offset=offset, class_order=order)
 
 
 class Relabelling(NamedTuple):
-    hints: Hints | None
-    """None for an order that no option describes."""
     labels: Indices
-    """Of the sample's detections."""
-    examples: list[tuple[Key, str]]
-    """Predicted numbers, and the classes that they stand for."""
-    truth_is_numbered: bool = False
+    """Of each predicted class."""
+    hints: Hints | None = None
+    """None for an order that no rule describes."""
+    is_whole: bool = True
+    """False if the boxes don't show what every class stands for."""
 
 
-class _Located:
-    """The pairs of a detection and an object that it lies on, whatever their classes."""
+class Located:
+    """How often each predicted class lies on each of the truth's."""
 
-    def __init__(self, sample: TrialImages, pairs: Pairs) -> None:
-        self.pairs, self.class_count = pairs, len(sample.truth.classes)
-        self.truth_label = sample.truth.label[pairs.truth]
+    def __init__(self, trial: TrialImages, pairs: Pairs, numbering: Numbering) -> None:
+        self.numbering, self.own = numbering, trial.predictions.label[pairs.detection]
+        self.true = np.array(numbering.truth_places, np.int32)[trial.truth.label[pairs.truth]]
+        self.own, self.true = self.own[self.true >= 0], self.true[self.true >= 0]
 
-    def right(self, labels: Indices, among: Flags | bool = True) -> int:
-        """How many objects get their own class under these labels."""
-        return distinct(self.pairs.truth[(labels[self.pairs.detection] == self.truth_label) & among])
+    def right(self, labels: Indices) -> Counts:
+        """For each predicted class, how many objects get their own class under these labels."""
+        return np.bincount(self.own[labels[self.own] == self.true], minlength=len(labels))
 
-    def likeliest(self, keys: Indices, key_count: int, among: Flags | slice = slice(None)) -> Indices:
-        """For each key that detections have, the class on which they most often lie."""
-        cells = keys[self.pairs.detection].astype(np.int64) * self.class_count + self.truth_label
-        cells, counts = np.unique(cells[among], return_counts=True)
-        key, label = np.divmod(cells[counts.argsort(kind="stable")], self.class_count)
-        likeliest = np.full(key_count, MISSING, np.int32)
-        likeliest[key] = label  # the commonest is written last
-        return likeliest
+    def learnt(self, prior: Indices) -> Indices:
+        """The one-to-one labels that put most right. The prior's stand where the boxes say too little."""
+        class_count = len(self.numbering.truth)
+        cells, counts = np.unique(self.own.astype(np.int64) * class_count + self.true, return_counts=True)
+        own, true = np.divmod(cells, class_count)
+        order = np.argsort(-counts - 1.5 * (prior[own] == true), kind="stable")
+        label_of: dict[int, int] = {}
+        taken = set()
+        ranked = zip(own[order].tolist(), true[order].tolist(), strict=True)
+        for key, label in chain(
+            compress(ranked, counts[order] > (prior[own] != true)[order]), enumerate(prior.tolist())
+        ):
+            if key not in label_of and label not in taken and label != MISSING:
+                label_of[key] = label
+                taken.add(label)
+        return np.array([label_of.get(key, MISSING) for key in range(len(prior))], np.int32)
 
-    def far_better(self, labels: Indices, present: Indices, among: Flags, strays: Flags) -> bool:
-        """Whether `labels` beat the present ones on these pairs, by more than luck would.
+    def far_better(self, labels: Indices, present: Indices, choices: float = 0) -> bool:
+        """Whether they beat the present ones where they differ, by more than luck would.
 
-        With one class, or a handful of boxes, luck can't be ruled out. It is then enough that `strays`,
-        detections of no class in the truth's list, are put right.
+        `choices` is the log of the number of labellings that they were picked from. With one class, or a
+        handful of boxes, luck can't be ruled out. A rule then needs only to put stray classes right.
         """
-        gained, lost = self.right(labels, among), self.right(present, among)
-        if gained < max(FAR_MORE * lost, FEWEST_MATCHES, LEAST_SHARE * distinct(self.pairs.truth)):
+        differs = labels != present
+        right, tries = self.right(labels), int(np.count_nonzero(differs[self.own]))
+        gained, lost = int(right[differs].sum()), int(self.right(present)[differs].sum())
+        if gained < max(FAR_MORE * lost, FEWEST_MATCHES, LEAST_SHARE * tries):
             return False
-        tries = distinct(self.pairs.truth[among])
         is_clear = gained == tries or (2 * gained > tries and gained >= FAR_MORE * (lost + FEWEST_MATCHES))
-        if is_clear and self.right(labels, among & strays[self.pairs.detection]):
+        if is_clear and not choices and right[self.are_strays(present)].any():
             return True
-        shares = np.bincount(self.truth_label, minlength=self.class_count + 1) / len(self.truth_label)
-        chance = float(shares[np.minimum(labels[self.pairs.detection][among], self.class_count)].mean())
-        return beyond_luck(gained, tries, max(chance, lost / tries))
+        shares = np.bincount(self.true, minlength=len(self.numbering.truth) + 1) / len(self.true)
+        chance = float(shares[labels[self.own[differs[self.own]]]].mean())
+        return surprise(gained, tries, max(chance, lost / tries)) > choices - log(LUCK)
+
+    def improves_on(self, rule: Indices, learnt: Indices) -> bool:
+        """Whether a rule fails for some classes. The worse a model names classes, the more that takes."""
+        differs, right = learnt != rule, self.right(learnt)
+        gained, lost = int(right[differs].sum()), int(self.right(rule)[differs].sum())
+        errors = 1 - int(right.sum()) / len(self.own)
+        return surprise(gained, gained + lost, 0.5) > 2 + 8 * errors * int(np.count_nonzero(right[differs]))
+
+    def are_strays(self, labels: Indices) -> Flags:
+        """The predicted classes that the truth lacks, or has only as an empty class 0."""
+        ids = self.numbering.truth.ids
+        zero = ids.index(0) if 0 in ids and ids.index(0) not in self.true else MISSING
+        strays: Flags = (labels == MISSING) | (labels == zero)
+        return strays
+
+    def any_order(self, prior: Indices) -> Indices | None:
+        """An order of their own, if that is far better than the prior."""
+        labels = self.learnt(prior)
+        moved = np.count_nonzero((labels != prior) & (self.right(labels) > 0))
+        return (
+            labels if self.far_better(labels, prior, 1e-9 + moved * log(len(self.numbering.truth))) else None
+        )
 
 
-def same_class(sample: TrialImages, pairs: Pairs, labels: Indices) -> Pairs:
-    kept = labels[pairs.detection] == sample.truth.label[pairs.truth]
-    return Pairs(*(column[kept] for column in pairs))
+def could_gain(located: Located, present: Indices) -> bool:
+    """Whether any relabelling could put enough right. Few honest models leave that much room."""
+    wrong = present[located.own] != located.true
+    is_poor = np.bincount(located.own[wrong], minlength=len(present)) > 1.5 * located.right(present)
+    return int(np.count_nonzero(wrong & is_poor[located.own])) >= FEWEST_MATCHES
 
 
-def better_classes(
-    sample: TrialImages, pairs: Pairs, present: Indices, numbering: Numbering
-) -> Relabelling | None:
-    """The reading, if any, that gives far more of the located objects their own class."""
-    located, predictions = _Located(sample, pairs), sample.predictions
-    needed = max(FEWEST_MATCHES, LEAST_SHARE * distinct(pairs.truth))
-    if not numbering.is_open or not _could_gain(located, predictions.label, present, needed):
+def better_classes(located: Located, present: Indices, more: Callable[[], Located]) -> Relabelling | None:
+    """The reading, if any, that gives far more of the located objects their own class.
+
+    `more` gives a larger sample, to judge whether it holds for the rare classes too.
+    """
+    if not could_gain(located, present):
         return None
-    try:
-        classes, places = predictions.classes, numbering.own_places(predictions)
-    except InputError:
-        return None  # The predictions list a class that they don't use, and that couldn't be paired.
-
-    listed = set(numbering.truth.ids)
-    is_stray = np.array([key not in listed for key in classes.ids] + [True])
-    if 0 in listed and (zero := classes.ids.index(0)) not in sample.truth.label:
-        is_stray[zero] = True  # a background class, or Roboflow's parent class
-    best, best_rank = None, (0, 0)
+    numbering, rules = located.numbering, []
     for hints in numbering.others():
-        with suppress(InputError):  # the join would refuse that remedy
-            table = numbering.labels(hints, classes)
-            labels = table[places]
-            changed = (labels != present)[pairs.detection]
-            rank = (located.right(labels), -int(is_stray[np.minimum(table, len(classes))].sum()))
-            if rank > best_rank and located.far_better(labels, present, changed, is_stray[present]):
-                best, best_rank = Relabelling(hints, labels, []), rank
-    return _any_order(sample, located, places, best.labels if best else present, numbering) or best
-
-
-def _could_gain(located: _Located, keys: Indices, present: Indices, needed: float) -> bool:
-    """Whether any relabelling at all could put enough right. Few honest models leave that much room."""
-    if len(located.truth_label) < needed:
-        return False
-    labels = located.likeliest(keys, located.class_count)[keys]
-    return located.right(labels, (labels != present)[located.pairs.detection]) >= needed
-
-
-def _any_order(
-    sample: TrialImages, located: _Located, places: Indices, present: Indices, numbering: Numbering
-) -> Relabelling | None:
-    """A pairing that is learnt from every other image, if it holds on the rest."""
-    is_odd = np.repeat(np.arange(len(sample.offsets) - 1) % 2 == 1, np.diff(sample.offsets))
-    tested = is_odd[located.pairs.detection]
-    table = located.likeliest(places, len(numbering.predicted), ~tested)
-    labels = table[places]
-    if not located.far_better(labels, present, tested, np.zeros_like(is_odd)):
+        if (labels := numbering.labels(hints)) is not None and located.far_better(labels, present):
+            rules.append(Relabelling(labels, hints))
+    if not rules and located.any_order(present) is None:
         return None
-    right = located.pairs.detection[labels[located.pairs.detection] == located.truth_label]
-    commonest = np.bincount(places[right]).argsort(kind="stable")[::-1][: min(3, distinct(places[right]))]
-    name = sample.truth.classes.name
-    examples = [(numbering.predicted.ids[at], name(table[at])) for at in commonest]
-    return Relabelling(None, labels, examples, is_numbered(numbering.truth))
+    located, in_use = more(), numbering.predicted.rows > 0
+    rules.sort(
+        key=lambda rule: (-located.right(rule.labels).sum(), located.are_strays(rule.labels)[in_use].sum())
+    )
+    labels = located.learnt(rules[0].labels if rules else present)
+    right = located.right(labels)
+    if rules and not located.improves_on(rules[0].labels, labels):
+        # Classes left over on both sides are a sign that the rule holds only for the common ones.
+        unclaimed = np.setdiff1d(np.flatnonzero(numbering.join.listed.rows), rules[0].labels[in_use])
+        if not (len(unclaimed) and (rules[0].labels[in_use] == MISSING).any()):
+            return rules[0]
+    is_sure = (right >= 3) & (FAR_MORE * right > np.bincount(located.own, minlength=len(right)))
+    unsure = np.flatnonzero(in_use & ~is_sure)
+    free = np.setdiff1d(np.arange(len(numbering.truth)), labels[is_sure])
+    labels[unsure] = MISSING
+    if len(unsure) == len(free) == 1 and right[unsure[0]]:  # Only one way is left.
+        labels[unsure], free = free, free[:0]
+    return Relabelling(labels, None, not (len(unsure) and len(free)))

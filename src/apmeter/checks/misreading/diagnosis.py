@@ -1,145 +1,188 @@
 """Tries other readings of the input on a sample, and reports one that fits far better."""
 
+from collections.abc import Callable, Iterable
 from dataclasses import replace
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from apmeter.base.arrays import Indices
-from apmeter.checks.misreading import box_readings
-from apmeter.checks.misreading.box_readings import Reading, Readings, matches
-from apmeter.checks.misreading.class_readings import Numbering, Relabelling, better_classes, same_class
-from apmeter.checks.misreading.evidence import FEWEST_MATCHES
-from apmeter.checks.misreading.scale_readings import better_scale
-from apmeter.checks.misreading.trial_images import MATCH, MOST_DETECTIONS, TrialImages
-from apmeter.data.columns import Objects, Scene
+from apmeter.checks.misreading.box_readings import Tried, best_boxes
+from apmeter.checks.misreading.class_readings import Located, Numbering, Relabelling, better_classes
+from apmeter.checks.misreading.evidence import FEWEST_MATCHES, MATCH, Fit, surprise
+from apmeter.checks.misreading.reading import Reading, Readings
+from apmeter.checks.misreading.trial_images import MOST_DETECTIONS, TrialImages
+from apmeter.data.columns import Images, Objects, Scene
+from apmeter.data.units import can_be_fractions, in_unit
 from apmeter.engine.overlap.by_type import geometry_of
-from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING
+from apmeter.join.lists import Paired
 from apmeter.protocols.rules import Protocol
 
-
-class SideChange(NamedTuple):
-    """How one side is read, and how it should be."""
-
-    is_truth: bool
-    source: str
-    present: Reading
-    better: Reading
-
-    @property
-    def new_layout(self) -> bool:
-        return self.better.layout != self.present.layout
-
-    @property
-    def new_unit(self) -> bool:
-        return self.better.normalised != self.present.normalised
+MORE_IMAGES = 30
+"""Times the usual sample, once something is known to be wrong."""
 
 
-class Matches(NamedTuple):
-    """How many of the top detections match at an overlap: under the better reading, and now."""
+class Attempt:
+    """One pairing of the images, and the shapes of a sample as they are read now."""
 
-    tried: int
-    overlap: float
-    better: int
-    present: int
+    def __init__(
+        self, truth: Objects, predictions: Objects, paired: Paired[Images], protocol: Protocol
+    ) -> None:
+        self.sides, self.paired, self.protocol = (truth, predictions), paired, protocol
+        self.trial = TrialImages.of(truth, predictions, paired)
+        self.present = self._readings(self.trial)
+        self.evident = self.present.in_evident_units(bool(protocol.pixel))
+        self.fit = self._fit(self.trial, self.present)
+        """None where it can't be tried: with no detections on labelled images, or no sizes."""
+
+    def best(self, than: Fit | None, *, is_thorough: bool = True) -> Tried | None:
+        """The reading of its shapes, if any, that matches far more than that."""
+        is_evident = self.evident == self.present
+        fit = self.fit if is_evident else self._fit(self.trial, self.evident)
+        if fit is None:
+            return None
+        start = Tried(self.evident, fit, self.trial)
+        if self.protocol.shape.is_box:
+            found = best_boxes(self.trial, start, than, is_thorough=is_thorough)
+        else:
+            overlap = None if fit is than else fit.tells_against(than)
+            found = start._replace(overlap=overlap) if overlap else None
+        return found or (start if not is_evident and than is self.fit else None)
+
+    def fit_of(self, trial: TrialImages) -> Fit | None:
+        return self._fit(trial, self._readings(trial))
+
+    def located(self, readings: Readings, numbering: Numbering) -> Located:
+        """On a larger sample."""
+        trial = TrialImages.of(*self.sides, self.paired, size=MORE_IMAGES)
+        sides = zip(self._readings(trial), readings, strict=True)
+        fit = self._fit(
+            trial, Readings(*(replace(ours, layout=told.layout, frame=told.frame) for ours, told in sides))
+        )
+        return (
+            Located(trial, fit.pairs, numbering)
+            if fit
+            else Located(self.trial, readings.fit(self.trial).pairs, numbering)
+        )
+
+    def _readings(self, trial: TrialImages) -> Readings:
+        sides = [Reading.of(side, self.protocol.iou_type) for side in (trial.truth, trial.predictions)]
+        if all(map(can_be_fractions, self.sides)) and not all(side.has_sizes for side in sides):
+            sides = [replace(side, sizes=np.ones(side.sizes.shape)) for side in sides]
+        return Readings(*sides)
+
+    def _fit(self, trial: TrialImages, readings: Readings) -> Fit | None:
+        if not len(trial) or any(
+            side.frame and side.frame.kind != "zoom" and np.isnan(side.sizes).any() for side in readings
+        ):
+            return None
+        if (readings.truth.sizes == 1).any() and not (readings.truth.frame and readings.predictions.frame):
+            return None  # The sizes were made up, for two sides in fractions.
+        if self.protocol.shape.is_box:
+            return readings.fit(trial)
+        truth, predictions = (
+            in_unit(
+                replace(side, normalised=False, frame=reading.frame) if len(reading.numbers) else side, False
+            )
+            for side, reading in zip((trial.truth, trial.predictions), readings, strict=True)
+        )
+        try:
+            return trial.fit(geometry_of(Scene(truth, predictions), self.protocol, 1))
+        except InputError:
+            return None  # The engine names the faulty shape by its place in the file, which a sample can't.
 
 
 class Diagnosis(NamedTuple):
-    source: str
-    """The predictions'."""
-    sides: list[SideChange]
+    attempt: Attempt
+    """With the images paired as they should be."""
+    readings: Readings
+    numbering: Numbering | None = None
+    images: dict[str, Any] | None = None
     classes: Relabelling | None = None
-    matches: Matches | None = None
-    """None where the numbers themselves are the evidence."""
+    is_sound: bool = True
+    """False if even the best reading of the boxes doesn't fit as a correct one would."""
+    shares: tuple[float, float, float] | None = None
+    """An overlap, and the shares of the top detections that match there: read that way, and now."""
+
+
+Pairings: TypeAlias = Iterable[tuple[dict[str, Any], Attempt]]
 
 
 def diagnose(
-    scene: Scene,
-    protocol: Protocol,
-    numbering: Numbering,
-    were_normalised: tuple[bool, bool],
-    *,
-    classes_pair: bool = True,
+    now: Attempt | None, numbering: Numbering, others: Callable[[], Pairings] = tuple
 ) -> Diagnosis | None:
-    """`were_normalised` is each side's unit before the join. Without `classes_pair`, nothing matches now."""
-    sample = TrialImages.of(scene)
-    if not len(sample):
+    """`now` is None if the images don't pair at all. `others` gives the other ways to pair them."""
+    than = now.fit if now else None
+    tried = now.best(than) if now else None
+    attempt, images, fit = now, None, tried.fit if tried else than
+    # In a video the next frame's objects half match too, and an image is left over at one end.
+    if fit is None or fit.share(0.7) < 0.5 or (now and now.paired.notices):
+        base = fit
+        for options, other in others():
+            found = other.best(base, is_thorough=False)
+            if found and found.fit.tells_against(base) and found.fit.quality > (fit.quality if fit else 0):
+                attempt, images, tried, fit = other, options, found, found.fit
+    if attempt is None:
         return None
-    with np.errstate(all="ignore"):  # a wrong reading may overflow
-        trial = _Trial(sample, protocol, were_normalised)
-        if trial.pairs is None:
-            return Diagnosis(scene.predictions.source, trial.changes()) if trial.changes() else None
-    present = sample.predictions.label if classes_pair else np.full(len(sample), MISSING, np.int32)
-    classes = None if protocol.class_agnostic else better_classes(sample, trial.pairs, present, numbering)
-    if not (classes or trial.changes()):
+    if not tried and attempt.evident != attempt.present:
+        return Diagnosis(attempt, attempt.evident)
+    if fit is None:
         return None
-    evidence = trial.matches(None if protocol.class_agnostic else present, classes)
-    return Diagnosis(scene.predictions.source, trial.changes(), classes, evidence)
+
+    readings, classes = tried.readings if tried else attempt.present, None
+    labels = numbering.labels(numbering.hints)
+    present = np.full(len(numbering.predicted.items), MISSING, np.int32) if labels is None else labels
+    if not attempt.protocol.class_agnostic and len(numbering.truth):
+        more = partial(attempt.located, readings, numbering)
+        classes = better_classes(Located(attempt.trial, fit.pairs, numbering), present, more)
+    if not (tried or classes):
+        return None
+    overlap = tried.overlap if tried else MATCH
+    better = by_class(attempt, fit, numbering, classes.labels if classes else present).share(overlap)
+    before = by_class(now, than, numbering, present).share(overlap) if now and than else 0.0
+    is_sound = not tried or not attempt.protocol.shape.is_box or (tried.is_sound() and not fit.is_luck())
+    if tried and images and (tried.is_patchy(1.5) or fit.share() < 1 / 3):
+        is_sound = False
+    if (
+        is_sound
+        and has_lucky_classes(attempt, fit, numbering, classes.labels if classes else present)
+        and labels is not None
+    ):
+        is_sound = False
+    shares = (overlap, better, before) if better * fit.count >= FEWEST_MATCHES and better > before else None
+    return Diagnosis(attempt, readings, numbering, images, classes, is_sound, shares)
 
 
-def diagnose_truth(truth: Objects, protocol: Protocol) -> Diagnosis | None:
-    """What the truth's numbers show by themselves."""
-    sample = truth.take(np.arange(0, len(truth), len(truth) // MOST_DETECTIONS + 1))
-    unscaled = Reading.of(replace(sample, normalised=False), protocol.iou_type, was_normalised=False)
-    if truth.normalised and not unscaled.has_sizes:
-        unscaled = Reading.of(sample, protocol.iou_type, was_normalised=False)
-    present = unscaled.in_unit(truth.normalised)
-    with np.errstate(all="ignore"):
-        better = box_readings.in_evident_units(Readings(present, present), bool(protocol.pixel)).truth
-        fitting = better.fitting_layout() if protocol.shape.is_box else None
-    change = SideChange(True, truth.source, present, fitting or better)
-    return Diagnosis(truth.source, [change]) if change.new_layout or change.new_unit else None
+def by_class(attempt: Attempt, fit: Fit, numbering: Numbering, labels: Indices) -> Fit:
+    """Counting only the detections that have their object's class."""
+    if attempt.protocol.class_agnostic:
+        return fit
+    true = np.array(numbering.truth_places, np.int32)[attempt.trial.truth.label]
+    own = labels[attempt.trial.predictions.label]
+    return fit.among(lambda pairs: own[pairs.detection] == true[pairs.truth])
 
 
-class _Trial:
-    """Settles both sides' units and then their layouts, without regard to classes."""
-
-    def __init__(self, sample: TrialImages, protocol: Protocol, were_normalised: tuple[bool, bool]) -> None:
-        self.sample, self.overlap = sample, MATCH
-        self.present = Readings(
-            Reading.of(sample.truth, protocol.iou_type, were_normalised[0]),
-            Reading.of(sample.predictions, protocol.iou_type, were_normalised[1]),
-        )
-        self.better = box_readings.in_evident_units(self.present, bool(protocol.pixel))
-        self.pairs: Pairs | None = None
-        """Under the better reading. None where that can't be tried."""
-        if not protocol.shape.is_box:
-            self.pairs = self.present_pairs = None if self.changes() else _shape_pairs(sample, protocol)
-        elif self.better == self.present or self.better.truth.has_sizes:
-            self.present_pairs = self.present.pairs(sample)
-            self._settle_layouts(self.better.pairs(sample) if self.changes() else self.present_pairs)
-
-    def _settle_layouts(self, pairs: Pairs) -> None:
-        self.pairs = pairs
-        for settle in (box_readings.fitting_layouts, box_readings.better_layouts, better_scale):
-            if found := settle(self.sample, self.better, self.pairs):
-                self.better, self.pairs, self.overlap = found
-
-    def changes(self) -> list[SideChange]:
-        sides = (
-            SideChange(True, self.sample.truth.source, self.present[0], self.better[0]),
-            SideChange(False, self.sample.predictions.source, self.present[1], self.better[1]),
-        )
-        return [side for side in sides if side.new_layout or side.new_unit]
-
-    def matches(self, present_labels: Indices | None, classes: Relabelling | None) -> Matches | None:
-        """The two readings' counts, where the better one's is the higher."""
-        sample, better, present = self.sample, self.pairs, self.present_pairs
-        if better is None or present is None:
-            return None
-        if present_labels is not None:
-            better = same_class(sample, better, classes.labels if classes else present_labels)
-            present = same_class(sample, present, present_labels)
-        counts = Matches(
-            len(sample), self.overlap, *(matches(side, self.overlap) for side in (better, present))
-        )
-        return counts if counts.better >= max(counts.present + 1, FEWEST_MATCHES) else None
+def has_lucky_classes(attempt: Attempt, fit: Fit, numbering: Numbering, labels: Indices) -> bool:
+    """Whether the located objects get their own class no more often than guessing would."""
+    located = Located(attempt.trial, fit.pairs, numbering)
+    count, right = len(located.own), int(located.right(labels).sum())
+    if attempt.protocol.class_agnostic or count < 2 * FEWEST_MATCHES or right >= 0.6 * count:
+        return False
+    chance = (np.bincount(located.true, minlength=len(numbering.truth) + 1) / count)[
+        labels[located.own]
+    ].mean()
+    return surprise(right, count, chance) < 5
 
 
-def _shape_pairs(sample: TrialImages, protocol: Protocol) -> Pairs | None:
-    try:
-        return sample.pairs(geometry_of(Scene(sample.truth, sample.predictions), protocol, 1))
-    except InputError:
-        return None  # The engine names the faulty shape by its place in the file, which a sample can't.
+def truth_readings(truth: Objects, protocol: Protocol) -> tuple[Reading, Reading]:
+    """The present one, and the one that the truth's numbers call for by themselves."""
+    present = Reading.of(
+        truth.take(np.arange(0, len(truth), len(truth) // MOST_DETECTIONS + 1)), protocol.iou_type
+    )
+    if truth.normalised and not present.has_sizes:
+        present = replace(present, sizes=np.ones(present.sizes.shape))
+    better = Readings(present, present).in_evident_units(bool(protocol.pixel)).truth
+    return present, (better.fitting_layout() if protocol.shape.is_box else None) or better

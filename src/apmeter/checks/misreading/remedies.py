@@ -1,140 +1,210 @@
 """A diagnosis in words, with the remedy that fits the interface in use."""
 
-from typing import Any, Literal, TypeAlias
+from itertools import islice
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 from apmeter.base.phrases import quoted
-from apmeter.checks.misreading.box_readings import MANY_MISFITS
-from apmeter.checks.misreading.class_readings import Relabelling
-from apmeter.checks.misreading.diagnosis import Diagnosis, Matches, SideChange
+from apmeter.checks.misreading.class_readings import Numbering, Relabelling
+from apmeter.checks.misreading.diagnosis import Diagnosis
+from apmeter.checks.misreading.reading import MANY_MISFITS, Reading
+from apmeter.data.columns import as_key
+from apmeter.data.layouts import LAYOUTS, PARTS
+from apmeter.data.rows import key_order
+from apmeter.data.units import FRACTIONS
 from apmeter.errors import Notice
-from apmeter.join.hints import Hints
+from apmeter.join.classes import class_names, is_numbered
+from apmeter.join.file_names import MISSING
 from apmeter.spelling import option, passing
 
 Door: TypeAlias = Literal["evaluator", "pycocotools"]
 
-LAYOUTS = {"xyxy": "two corners", "xywh": "a corner and a size", "cxcywh": "a centre and a size"}
-ORDERS = {"contiguous": "in order of id", "alphabetical": "in alphabetical order"}
+CLASS_ORDER_WORDS = {
+    "contiguous": "in order of id",
+    "alphabetical": "in alphabetical order",
+    "listed": "in their file's order",
+}
+IMAGE_ORDER_WORDS = {"listed": "in its file's order", "id": "in order of id", "name": "in order of name"}
+FRAME_WORDS = {
+    "scale": "run from 0 to {} across every image",
+    "letterbox": "be in a letterbox of {}, with the image resized and padded",
+    "longest_side": "be in the image resized to a longest side of {}",
+    "zoom": "be {} times the truth's",
+}
 
 
-def finding(diagnosis: Diagnosis) -> Notice:
-    """What looks wrong, and the evidence."""
-    causes = [cause for side in diagnosis.sides for cause in _side_causes(side)]
-    if diagnosis.classes:
-        causes.append(_class_cause(diagnosis.source, diagnosis.classes))
-    sentences = [cause.message for cause in causes]
-    if diagnosis.matches:
-        sentences.append(_evidence(diagnosis.matches))
-    return Notice(causes[0].code, " ".join(sentences))
+class Cause(NamedTuple):
+    notice: Notice
+    """With the options that undo it, if there are any."""
+    in_code: str = ""
+    """What a training script would change."""
+    advice: str = ""
+    """What to do where options don't say it all."""
 
 
-def _side_causes(side: SideChange) -> list[Notice]:
-    causes, better = [], side.better
-    if better.scale != 1:
-        message = f"The coordinates of {side.source} seem to run from 0 to {better.scale} across every image."
-        causes.append(Notice("coordinates", message))
-    elif side.new_unit:
-        seen = f"those of {len(better.numbers):,} sampled shapes reach only {better.numbers.max():.3g}"
-        if not better.normalised:
-            seen = f"they reach {better.numbers.max():.4g}, and were read as fractions of the image"
-        unit = "normalised" if better.normalised else "like pixels"
-        causes.append(Notice("coordinates", f"The coordinates of {side.source} look {unit}: {seen}."))
-    if side.new_layout:
-        message = (
-            f"The boxes of {side.source} look like {better.layout} ({LAYOUTS[better.layout]}), "
-            f"but were read as {side.present.layout}"
-        )
-        if side.present.misfits >= MANY_MISFITS > better.misfits and not side.new_unit:
-            message += (
-                f": {side.present.misfits:.0%} of a sample are inverted or leave their image, "
-                f"against {better.misfits:.0%} as {better.layout}"
-            )
-        causes.append(Notice("box-format", f"{message}."))
+def causes_of(diagnosis: Diagnosis, door: Door | None = None) -> list[Cause]:
+    attempt, sides = diagnosis.attempt, diagnosis.attempt.sides
+    causes = [_image_cause(sides[1].source, diagnosis.images)] if diagnosis.images else []
+    for index, (side, present, better) in enumerate(
+        zip(sides, attempt.present, diagnosis.readings, strict=True)
+    ):
+        causes += side_causes(side.source, index == 0, present, better, door)
+    if diagnosis.classes and diagnosis.numbering:
+        causes.append(_class_cause(sides[1].source, diagnosis.classes, diagnosis.numbering, door))
     return causes
 
 
-def _class_cause(source: str, classes: Relabelling) -> Notice:
-    hints, numbers = classes.hints, f"The class numbers of {source}"
-    if hints is None:
-        meanings = ", ".join(f"{key} for {quoted(name)}" for key, name in classes.examples)
-        return Notice("class-order", f"{numbers} seem to follow a list of their own, with {meanings}.")
-    if hints.class_order:
-        order = f"from {-hints.class_offset}, {ORDERS[hints.class_order]}"
-        return Notice("class-order", f"{numbers} seem to count the truth's classes {order}.")
-    if not hints.class_offset:
-        return Notice("class-offset", f"{numbers} look right as they are written.")
-    return Notice("class-offset", f"{numbers} look one too {'low' if hints.class_offset > 0 else 'high'}.")
-
-
-def _evidence(matches: Matches) -> str:
-    now = f", against {matches.present / matches.tried:.0%} now" if matches.present else ", and none does now"
-    return (
-        f"Read that way, {matches.better / matches.tried:.0%} of {matches.tried:,} sampled top detections "
-        f"match at an overlap of {matches.overlap}{now}."
+def finding(causes: list[Cause], diagnosis: Diagnosis | None = None, door: Door | None = None) -> Notice:
+    """What looks wrong, the evidence and the remedy. It has options only if they were seen to mend it all."""
+    sentences = [cause.notice.message for cause in causes]
+    if diagnosis and diagnosis.shares:
+        overlap, better, present = diagnosis.shares
+        now = f", against {present:.0%} now" if present else ", and none does now"
+        tried = f"{len(diagnosis.attempt.trial):,} sampled top detections"
+        sentences.append(f"Read that way, {better:.0%} of {tried} match at an overlap of {overlap}{now}.")
+    options = {name: value for cause in causes for name, value in cause.notice.options.items()}
+    steps = [f"pass {passing(options)}"] * bool(options) + [cause.advice for cause in causes if cause.advice]
+    if diagnosis and not diagnosis.is_sound:
+        steps, options = (
+            ["even that isn't sure to be the whole cause, so check how the files were written"],
+            {},
+        )
+    elif door:
+        steps = list(dict.fromkeys(cause.in_code for cause in causes))
+        layouts = [options.get(f"{side}_box_format") for side in ("truth", "pred")]
+        if door == "evaluator" and layouts[0] == layouts[1] in PARTS:
+            steps = [
+                f'create the Evaluator with box_format="{layouts[0]}"',
+                *(step for step in steps if "boxes from" not in step),
+            ]
+    remedy = ", and ".join(steps)
+    is_all = door is None and not any(cause.advice for cause in causes)
+    return Notice(
+        causes[0].notice.code,
+        f"{' '.join(sentences)} {remedy[:1].upper()}{remedy[1:]}.",
+        options if is_all else {},
     )
 
 
-def option_remedy(diagnosis: Diagnosis, given: Hints) -> tuple[str, dict[str, Any]]:
-    """The options to add or drop, without a final stop, and those to add if that is all."""
-    options: dict[str, Any] = {}
-    notes, dropped = [], []
-    for side in diagnosis.sides:
-        prefix = "truth" if side.is_truth else "pred"
-        if side.better.scale != 1:
-            options[f"{prefix}_scale"] = side.better.scale
-        elif side.new_unit:
-            options[f"{prefix}_coordinates"] = "normalised" if side.better.normalised else "pixels"
-        if side.new_layout:
-            options[f"{prefix}_box_format"] = side.better.layout
-    if any(side.new_unit and not side.better.has_sizes for side in diagnosis.sides):
-        notes.append(f"{option('image_sizes')} with the image folder or a name,width,height table")
-    if diagnosis.classes and (hints := diagnosis.classes.hints):
-        for name in ("class_offset", "class_order"):
-            if getattr(hints, name):
-                options[name] = getattr(hints, name)
-            elif getattr(given, name):
-                dropped.append(option(name))
-    elif diagnosis.classes:
-        keys = "ids" if diagnosis.classes.truth_is_numbered else "names"
-        options |= {"join_classes_by": "name"} if diagnosis.classes.truth_is_numbered else {}
-        notes.append(f"{option('pred_classes')} with a file of the truth's class {keys} in the model's order")
-        dropped += [option("class_order")] * bool(given.class_order)
-    passed = " and ".join([passing(options), *notes] if options else notes)
-    steps = [f"pass {passed}"] * bool(passed) + [f"leave out {' and '.join(dropped)}"] * bool(dropped)
-    return _sentence(steps), {} if notes or dropped else options
+def side_causes(
+    source: str, is_truth: bool, present: Reading, better: Reading, door: Door | None = None
+) -> list[Cause]:
+    causes, prefix = [], "truth" if is_truth else "pred"
+    whose = "the predicted" if not is_truth else "the targets'" if door == "evaluator" else "the annotations'"
+    if (frame := better.frame) != present.frame:
+        advice = ""
+        if present.frame not in (None, FRACTIONS) and not (
+            frame and present.frame and frame.kind == present.frame.kind
+        ):
+            advice = f"leave out {option(f'pred_{present.frame and present.frame.kind}')}"
+        elif not better.has_sizes and not (frame and frame.kind == "zoom"):
+            advice = f"give {option('image_sizes')} the image folder or a name,width,height table"
+        if frame is None or frame == FRACTIONS:
+            unit, reach = "normalised" if frame else "pixels", f"{better.numbers.max():.4g}"
+            seen = (
+                f"look {unit if frame else 'like pixels'}: those of {len(better.numbers):,} sampled shapes "
+                f"reach {reach}"
+            )
+            options: dict[str, Any] = (
+                {f"{prefix}_coordinates": unit} if FRACTIONS in (frame, present.frame) else {}
+            )
+            step = f"{'multiply' if frame else 'divide'} {whose} coordinates by the image's width and height"
+        else:
+            size = frame.width if frame.width == frame.height else (frame.width, frame.height)
+            spelt = " by ".join(f"{side:.4g}" for side in dict.fromkeys(frame[1:]))
+            seen = "seem to " + FRAME_WORDS[frame.kind].format(spelt if better.is_exact else f"about {spelt}")
+            options, step = (
+                {f"pred_{frame.kind}": size},
+                f"map {whose} coordinates back to the image's pixels",
+            )
+        causes.append(
+            Cause(Notice("coordinates", f"The coordinates of {source} {seen}.", options), step, advice)
+        )
+    if better.layout != present.layout:
+        message = (
+            f"The boxes of {source} look like {better.layout} ({LAYOUTS[better.layout].words}), but were "
+            f"read as {present.layout}"
+        )
+        if present.misfits >= MANY_MISFITS > better.misfits and not causes:
+            message += (
+                f": {present.misfits:.0%} of a sample are inverted or leave their image, "
+                f"against {better.misfits:.0%} as {better.layout}"
+            )
+        notice = Notice("box-format", f"{message}.", {f"{prefix}_box_format": better.layout})
+        causes.append(Cause(notice, f"convert {whose} boxes from {better.layout} to {present.layout}"))
+    return causes
 
 
-def code_remedy(diagnosis: Diagnosis, door: Door) -> str:
-    """What to change in the code that calls an `Evaluator` or the pycocotools layer."""
-    in_loop, steps = door == "evaluator", []
-    layouts = {side.better.layout for side in diagnosis.sides if side.new_layout}
-    one_layout = in_loop and len(layouts) == 1 and sum(side.new_layout for side in diagnosis.sides) == 2
-    if one_layout:
-        steps.append(f'create the Evaluator with box_format="{min(layouts)}"')
-    for side in diagnosis.sides:
-        whose = "the predicted" if not side.is_truth else "the targets'" if in_loop else "the annotations'"
-        if side.new_unit:
-            verb = "multiply" if side.better.normalised else "divide"
-            over = f" over {side.better.scale}" * (side.better.scale != 1)
-            steps.append(f"{verb} {whose} coordinates by the image's width and height{over}")
-        if side.new_layout and not one_layout:
-            steps.append(f"convert {whose} boxes from {side.better.layout} to {side.present.layout}")
-    if diagnosis.classes:
-        steps.append(_class_step(diagnosis.classes.hints, in_loop))
-    return _sentence(steps)
+def _image_cause(source: str, options: dict[str, Any]) -> Cause:
+    offset = options.get("image_offset", 0)
+    if order := options.get("image_order"):
+        seen = f"seem to count the truth's images from {-offset}, {IMAGE_ORDER_WORDS[order]}"
+    elif key := options.get("join_images_by"):
+        seen = f"seem to go with the truth's by {key}"
+    else:
+        seen = (
+            f"look {abs(offset):,} too {'low' if offset > 0 else 'high'}"
+            if offset
+            else "look right as they are written"
+        )
+    return Cause(Notice("image-ids", f"The image ids of {source} {seen}.", options))
 
 
-def _class_step(hints: Hints | None, in_loop: bool) -> str:
-    label = "each predicted label" if in_loop else "each predicted category_id"
+def _class_cause(source: str, classes: Relabelling, numbering: Numbering, door: Door | None) -> Cause:
+    hints, given = classes.hints, numbering.hints
+    label = "each predicted label" if door == "evaluator" else "each predicted category_id"
+    options: dict[str, Any] = {"class_offset": 0} if given.class_offset else {}
+    options |= {"class_order": "none"} if given.class_order else {}
+    step = f"map {label} to the truth's id for that class"
     if hints is None:
-        return f"map {label} to the truth's id for that class"
-    if not hints.class_order:
-        return f"add 1 to {label}" if hints.class_offset > 0 else f"subtract 1 from {label}"
-    ordered = f"the truth's class ids {ORDERS[hints.class_order]}"
-    if hints.class_order == "contiguous" and not in_loop:
-        ordered = "sorted(cocoGt.getCatIds())"
-    return f"replace {label} i with ids[i{' - 1' * bool(hints.class_offset)}], where ids is {ordered}"
+        return _own_order(source, classes, numbering, options, step)
+    options |= {name: value for name in ("class_order", "class_offset") if (value := getattr(hints, name))}
+    if not numbering.is_open:
+        message = f"The classes of {source} seem to have the truth's ids, under other names."
+        return Cause(Notice("class-order", message, {"join_classes_by": "id"}), step)
+    if hints.class_order:
+        order = CLASS_ORDER_WORDS[hints.class_order]
+        ids = (
+            "sorted(cocoGt.getCatIds())"
+            if (door, hints.class_order) == ("pycocotools", "contiguous")
+            else f"the truth's class ids {order}"
+        )
+        message = (
+            f"The class numbers of {source} seem to count the truth's classes from {-hints.class_offset}, "
+            f"{order}."
+        )
+        step = f"replace {label} i with ids[i{' - 1' * bool(hints.class_offset)}], where ids is {ids}"
+        return Cause(Notice("class-order", message, options), step)
+    seen = (
+        f"one too {'low' if hints.class_offset > 0 else 'high'}"
+        if hints.class_offset
+        else "right as they are written"
+    )
+    step = f"add 1 to {label}" if hints.class_offset > 0 else f"subtract 1 from {label}"
+    return Cause(Notice("class-offset", f"The class numbers of {source} look {seen}.", options), step)
 
 
-def _sentence(steps: list[str]) -> str:
-    text = ", and ".join(steps)
-    return text[:1].upper() + text[1:]
+def _own_order(
+    source: str, classes: Relabelling, numbering: Numbering, options: dict[str, Any], step: str
+) -> Cause:
+    truth, predicted = numbering.truth, numbering.predicted
+    in_use = [place for place in key_order(predicted.items.ids) if predicted.rows[place]]
+    names = {place: truth.name(label) for place in in_use if (label := int(classes.labels[place])) != MISSING}
+    moved = (place for place, name in names.items() if predicted.items.name(place) != name)
+    meanings = ", ".join(
+        f"{quoted(as_key(predicted.items.name(place)))} for {quoted(names[place])}"
+        for place in islice(moved, 3)
+    )
+    message = f"The classes of {source} seem to follow a list of their own, with {meanings}."
+    if not numbering.is_open:
+        return Cause(Notice("class-order", message), step, "check the list of names that the model was given")
+    if not classes.is_whole or len(set(class_names(truth))) < len(truth):
+        advice = (
+            f"give {option('pred_classes')} the model's own list of names: the boxes don't show all of it"
+        )
+        return Cause(Notice("class-order", message), step, advice)
+    listed = {
+        predicted.items.ids[place]: names.get(place, f"other {predicted.items.ids[place]}")
+        for place in in_use
+    }
+    options |= {"pred_classes": listed} | ({"join_classes_by": "name"} if is_numbered(truth) else {})
+    return Cause(Notice("class-order", message, options), step)

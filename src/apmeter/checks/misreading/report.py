@@ -1,78 +1,162 @@
 """Turns a diagnosis into an error, or into a notice where it mustn't end a run."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
+from apmeter.checks.coverage import coverage
 from apmeter.checks.misreading.class_readings import Numbering
-from apmeter.checks.misreading.diagnosis import Diagnosis, diagnose, diagnose_truth
-from apmeter.checks.misreading.remedies import Door, code_remedy, finding, option_remedy
+from apmeter.checks.misreading.diagnosis import (
+    Attempt,
+    Pairings,
+    by_class,
+    diagnose,
+    has_lucky_classes,
+    truth_readings,
+)
+from apmeter.checks.misreading.evidence import FEWEST_MATCHES, Fit
+from apmeter.checks.misreading.image_readings import by_the_boxes, other_pairings
+from apmeter.checks.misreading.remedies import Door, causes_of, finding, side_causes
+from apmeter.checks.misreading.trial_images import TrialImages
+from apmeter.checks.repeats import different_runs, repeated_truth
 from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.errors import InputError, Notice
 from apmeter.join.hints import Hints
-from apmeter.join.join import Join
+from apmeter.join.join import Join, Pairing
+from apmeter.join.lists import Lists, Paired
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
-CLASS_ERRORS = ("need-class-names", "class-not-listed")
-
 
 def join_checked(join: Join, predictions: Objects | None, protocol: Protocol) -> Scene:
-    """Join the predictions to the truth, unless another reading of either matches far better.
+    """Join the predictions to the truth, unless the figure would be a wrong one."""
+    truth = join.truth.side
+    if predictions is not None:
+        pairing = examined(
+            join, Lists.of(predictions), partial(Attempt, truth, predictions, protocol=protocol)
+        )
+        return pairing.scene(truth, predictions)
+    no_rows = np.empty(0, np.int32)
+    scene = join.scene(Objects("no predictions", Images([]), Classes([]), no_rows, no_rows))
+    with np.errstate(all="ignore"):
+        causes = side_causes(truth.source, True, *truth_readings(join.truth_alone(), protocol))
+        found = (
+            [finding(causes)]
+            if causes
+            else list(repeated_truth(TrialImages.of(scene.truth, scene.truth, Paired(scene.images))))
+        )
+    return replace(scene, notices=(*refused(found, join.hints), *scene.notices))
+
+
+@np.errstate(all="ignore")  # A wrong reading may overflow.
+def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], Attempt]) -> Pairing:
+    """The pairing of two sides' lists, once a sample of their rows has borne it out.
 
     Raises:
         InputError: With the evidence and the options that mend it. Under `as_is` that is a notice.
     """
-    if predictions is None:
-        no_rows = np.empty(0, np.int32)
-        scene = join.scene(Objects("no predictions", Images([]), Classes([]), no_rows, no_rows))
-        return replace(
-            scene,
-            notices=(*_refuse(diagnose_truth(join.truth_alone(), protocol), join.hints), *scene.notices),
+    hints, numbering = join.hints, Numbering(join.classes, lists.classes, join.hints, join.classes.places)
+
+    def others(present: Paired[Images] | None) -> Pairings:
+        return (
+            (options, attempt_with(paired)) for options, paired in other_pairings(join, lists.images, present)
         )
+
     try:
-        scene = join.scene(predictions)
+        images = join.pair_images(lists.images)
     except InputError as error:
-        if error.code in CLASS_ERRORS and (advice := _advice_on_classes(join, predictions, protocol)):
-            raise InputError(f"{error} {advice.message}", error.code, advice.options) from None
-        raise
-    numbering = Numbering(join.classes.listed.items, predictions.classes, join.hints, join.hints)
-    diagnosis = diagnose(scene, protocol, numbering, (join.truth.side.normalised, predictions.normalised))
-    return replace(scene, notices=(*_refuse(diagnosis, join.hints), *scene.notices))
+        if error.code != "unknown-images":
+            raise
+        advice = _on_unknown_images(join, lists, numbering, attempt_with, partial(others, None))
+        raise _with_advice(error, advice) from None
+    images = by_the_boxes(join, lists.images, images, lambda paired: _best_fit(attempt_with(paired)))
+    attempt = attempt_with(images)
+    diagnosis = diagnose(attempt, numbering, partial(others, images))
+    found = [finding(causes_of(diagnosis), diagnosis)] if diagnosis else []
+    try:
+        pairing = join.pair(lists, images)
+    except InputError as error:
+        if not found:  # If sizes are lacking too, they come first: then the boxes may show the classes.
+            Pairing.of((join.truth, lists), images, Paired(numbering.truth, join.classes.places))
+        raise _with_advice(error, found[0] if found else None) from None
+    notices = refused(found or [*repeated_truth(attempt.trial), *different_runs(attempt)], hints)
+    notices += () if found else _luck(attempt, numbering)
+    if gap := coverage(join, lists, pairing, attempt):
+        # Leaving the images out is no remedy while something else is wrong.
+        notices += refused([gap.notice], hints) if gap.is_certain and not notices else (gap.notice,)
+    return replace(pairing, notices=(*notices, *pairing.notices), predicted=gap.predicted if gap else None)
 
 
+@np.errstate(all="ignore")
 def misreadings(scene: Scene, protocol: Protocol, door: Door) -> tuple[Notice, ...]:
     """The same diagnosis as a notice, for a training loop or the pycocotools layer."""
-    units = (scene.truth.normalised, scene.predictions.normalised)
-    if not (diagnosis := diagnose(scene, protocol, Numbering.of_joined(scene), units)):
-        return ()
-    found = finding(diagnosis)
-    return (Notice(found.code, f"{found.message} {code_remedy(diagnosis, door)}."),)
-
-
-def _refuse(diagnosis: Diagnosis | None, hints: Hints) -> tuple[Notice, ...]:
-    if diagnosis is None:
-        return ()
-    found, (remedy, options) = finding(diagnosis), option_remedy(diagnosis, hints)
-    if not hints.as_is:
-        message = f"{found.message} {remedy}. To score the input as it is, pass {option('as_is', True)}."
-        raise InputError(message, found.code, options)
-    return (
-        Notice(found.code, f"Scored as it is, as asked. {found.message} {remedy} to correct that.", options),
+    attempt, numbering = (
+        Attempt(scene.truth, scene.predictions, Paired(scene.images), protocol),
+        Numbering.of_joined(scene),
     )
+    if diagnosis := diagnose(attempt, numbering):
+        return (finding(causes_of(diagnosis, door), diagnosis, door),)
+    return _luck(attempt, numbering) if door == "evaluator" else ()
 
 
-def _advice_on_classes(join: Join, predictions: Objects, protocol: Protocol) -> Notice | None:
-    """Where the classes can't be paired at all, the boxes may still show how they should be."""
-    by_id = join.with_hints(classes=None, pred_classes=None, class_offset=0, class_order=None, class_key="id")
+def refused(found: Sequence[Notice], hints: Hints) -> tuple[Notice, ...]:
+    """Raise the first, unless the input is to be scored as it is."""
+    if found and not hints.as_is:
+        message = f"{found[0].message} To score the input as it is, pass {option('as_is', True)}."
+        raise InputError(message, found[0].code, found[0].options)
+    return tuple(replace(each, message=f"Scored as it is, as asked. {each.message}") for each in found)
+
+
+def _best_fit(attempt: Attempt) -> Fit | None:
+    tried = attempt.best(attempt.fit, is_thorough=False)
+    return tried.fit if tried else attempt.fit
+
+
+def _with_advice(error: InputError, advice: Notice | None) -> InputError:
+    return InputError(f"{error} {advice.message}", error.code, advice.options) if advice else error
+
+
+def _on_unknown_images(
+    join: Join,
+    lists: Lists,
+    numbering: Numbering,
+    attempt_with: Callable[[Paired[Images]], Attempt],
+    others: Callable[[], Pairings],
+) -> Notice | None:
+    """Another pairing that fits, or else leaving them out, if the rest fit."""
     try:
-        scene = by_id.scene(predictions)
-    except InputError as error:
-        return Notice(error.code, str(error)) if error.code == "need-image-sizes" else None
-    numbering = Numbering(join.classes.listed.items, predictions.classes, join.hints, by_id.hints)
-    units = (join.truth.side.normalised, predictions.normalised)
-    diagnosis = diagnose(scene, protocol, numbering, units, classes_pair=False)
-    if diagnosis is None:
+        rest = attempt_with(join.with_hints(unknown_images="skip").pair_images(lists.images))
+    except InputError:
+        rest = None
+    diagnosis = diagnose(rest, numbering, others)
+    if diagnosis and diagnosis.images:
+        return finding(causes_of(diagnosis), diagnosis)
+    if not (fit := rest and _best_fit(rest)) or fit.is_luck():
         return None
-    found, (remedy, options) = finding(diagnosis), option_remedy(diagnosis, join.hints)
-    return Notice(found.code, f"{found.message} {remedy}.", options)
+    message = (
+        f"The other images' boxes fit. Pass {option('unknown_images', 'skip')} to leave these out, or "
+        f"{option('unknown_images', 'empty')} if they hold nothing."
+    )
+    return Notice("unknown-images", message, {"unknown_images": "skip"})
+
+
+def _luck(attempt: Attempt, numbering: Numbering) -> tuple[Notice, ...]:
+    labels = numbering.labels(numbering.hints)
+    if attempt.fit is None or attempt.fit.count < FEWEST_MATCHES or labels is None:
+        return ()
+    fit = by_class(attempt, attempt.fit, numbering, labels)
+    if not (fit.is_luck() or has_lucky_classes(attempt, attempt.fit, numbering, labels)):
+        return ()
+    look_at = (
+        "that both sides are of the same split, that the image ids mean the same images, and the images' "
+        "sizes"
+    )
+    message = (
+        f"{fit.share():.0%} of {fit.count:,} sampled top detections match an object, and "
+        f"{np.count_nonzero(fit.by_chance) / fit.count:.0%} do in the wrong image. No other reading fits. "
+        "Unless the model is untrained, check "
+        f"{look_at if attempt.fit.is_luck() else 'the classes: the boxes do fit'}."
+    )
+    return (Notice("no-better-than-luck", message),)

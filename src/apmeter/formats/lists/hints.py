@@ -5,7 +5,7 @@ from typing import Any
 
 from apmeter.formats.request import one_of
 from apmeter.join.hints import Hints
-from apmeter.options import CLASS_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, Options
+from apmeter.options import CLASS_ORDERS, IMAGE_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, UNPREDICTED_IMAGES, Options
 from apmeter.spelling import option
 
 LISTS = {
@@ -27,13 +27,20 @@ def read_hints(options: Options) -> Hints:
         for name, (hint, module, reader) in LISTS.items()
         if given.get(name) is not None
     }
+
+    def choice(name: str, choices: tuple[str, ...]) -> str | None:
+        return one_of(given.get(name), choices, option(name))
+
     return Hints(
         **lists,
-        unknown_images=one_of(options.get("unknown_images"), UNKNOWN_IMAGES, option("unknown_images")),
+        unknown_images=choice("unknown_images", UNKNOWN_IMAGES),
         class_offset=options.get("class_offset") or 0,
-        class_order=one_of(options.get("class_order"), CLASS_ORDERS, option("class_order")),
-        image_key=one_of(options.get("join_images_by"), JOIN_KEYS, option("join_images_by")),
-        class_key=one_of(options.get("join_classes_by"), JOIN_KEYS, option("join_classes_by")),
+        class_order=None if (order := choice("class_order", CLASS_ORDERS)) == "none" else order,
+        image_offset=options.get("image_offset") or 0,
+        image_order=choice("image_order", IMAGE_ORDERS),
+        unpredicted_images=choice("unpredicted_images", UNPREDICTED_IMAGES),
+        image_key=choice("join_images_by", JOIN_KEYS),
+        class_key=choice("join_classes_by", JOIN_KEYS),
         as_is=options.get("as_is", False),
         class_agnostic=options.get("class_agnostic", False),
     )
