@@ -67,6 +67,32 @@ def test_equal_scores(score):
     assert all("it is 0.8000" in outcome.notices["equal-scores"] for outcome in outcomes)
 
 
+@pytest.mark.parametrize("options", [{}, {"iou": 0.5}, {"max_dets": 1}, {"protocol": "voc12"}])
+@pytest.mark.parametrize("step", [1, -1])
+def test_the_f1_of_equal_scores_depends_on_no_order(options, step):
+    truth = data_set([(1, 1, [0, 0, 100, 100]), (1, 1, [30, 0, 100, 100])], 1, [1])
+    results = [found(1, 1, [10, 0, 100, 100], 1.0), found(1, 1, [0, 0, 70, 100], 1.0)][::step]
+    notice = in_python(truth, results, **options).notices.get("equal-scores")
+    assert ("and no cap" in notice) == ("max_dets" in options)
+    assert "it is 1.0000" in notice
+
+
+def test_equal_scores_that_are_right_in_any_order():
+    truth, results = base_case()
+    assert in_python(truth, [record | {"score": 1} for record in results]).notices == {}
+
+
+def test_batches_claim_no_f1():
+    evaluator = apmeter.Evaluator()
+    truth = {"boxes": [[0, 0, 10, 10]], "labels": [1]}
+    evaluator.update(
+        [{"boxes": [[0, 0, 10, 10], [50, 50, 60, 60]], "labels": [1, 1], "scores": [1, 1]}], [truth]
+    )
+    (message,) = (notice.message for notice in evaluator.compute().notices if notice.code == "equal-scores")
+    assert "F1 can depend on it too" in message
+    assert "0.6667" not in message
+
+
 def test_repeated_predictions(score):
     truth, results = base_case()
     outcome = score(truth, results + results[:3])

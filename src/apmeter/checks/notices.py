@@ -18,6 +18,7 @@ def review(
     *,
     default_protocol: bool = False,
     every_record: bool = False,
+    threads: int = 1,
 ) -> tuple[Notice, ...]:
     """What limits the figure, or may surprise.
 
@@ -27,7 +28,7 @@ def review(
         default_protocol: The user named no protocol, and may have meant another.
         every_record: Count faulty predictions exactly, however many there are to look through.
     """
-    notices = list(table_notices(table))
+    notices = list(table_notices(table, scene, threads))
     if scene is not None:
         notices += record_notices(scene, table.protocol, every_record)
         if default_protocol:

@@ -1,13 +1,16 @@
 """Notices read off the match table: what limits the figure, and where a reference would print another."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from apmeter.base.arrays import Counts, Flags
 from apmeter.base.phrases import counted, examples
+from apmeter.data.columns import Scene
+from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable, Tier, lane_flags
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
 from apmeter.spelling import option
 
@@ -18,14 +21,14 @@ GLANCE = 1000
 """So many scores nearly always show that the rest needn't be read."""
 
 
-def table_notices(table: MatchTable) -> Iterator[Notice]:
+def table_notices(table: MatchTable, scene: Scene | None = None, threads: int = 1) -> Iterator[Notice]:
     to_find = (table.truth_ignored & 1) == 0
     yield from emptiness_notices(bool(to_find.any()), len(table.score))
     if to_find.any():
         yield from _over_cap(table, to_find)
     if not (to_find.any() and len(table.score)):
         return
-    yield from _scores(table, to_find)
+    yield from _scores(table, to_find, scene, threads)
     yield from _caps_unlike_coco(table)
     if table.protocol.name == VOC07.name:
         yield from _classes_unlike_devkit(table, to_find)
@@ -73,10 +76,10 @@ def _cell_counts(cells: Counts) -> tuple[Counts, Counts]:
     return np.flatnonzero(counts), counts[counts > 0]
 
 
-def _scores(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
+def _scores(table: MatchTable, to_find: Flags, scene: Scene | None, threads: int) -> Iterator[Notice]:
     score, glance = table.score, table.score[:: len(table.score) // GLANCE + 1]
     if glance.min() == glance.max() and len(score) > 1 and score.min() == score.max():
-        yield from _equal_scores(table, to_find)
+        yield from _equal_scores(table, scene, threads)
     elif glance.min() >= LEAST_CUT and len(set(glance.tolist())) >= ENOUGH_SCORES:
         lowest, strictest = float(score.min()), table.lane(len(table.protocol.thresholds) - 1)
         some_missed = np.count_nonzero(lane_flags(table.hit, strictest)) < np.count_nonzero(to_find)
@@ -89,16 +92,40 @@ def _scores(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
             )
 
 
-def _equal_scores(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
-    thresholds = table.protocol.thresholds
-    right, wrong = map(np.count_nonzero, table.verdicts())
-    if right and (wrong or table.verdicts(len(thresholds) - 1)[1].any()):  # or no order could matter
-        f1 = 2 * right / (right + wrong + np.count_nonzero(to_find))
+def _equal_scores(table: MatchTable, scene: Scene | None, threads: int) -> Iterator[Notice]:
+    from apmeter.engine.maximum_matching import best_counts
+
+    protocol, threshold = table.protocol, table.protocol.thresholds[0]
+    order_matters = table.verdicts()[0].any() and _has_wrong(table)
+    advice = "F1 can depend on it too. For one that doesn't, score the predictions at once, from one file."
+    if scene is not None:
+        try:
+            best = best_counts(scene, protocol, threshold, threads)
+            order_matters = best.tp.any() and (
+                best.fp.any() or _has_wrong(table) or _has_wrong(match(_reversed(scene), protocol, threads))
+            )
+            uncapped = " and no cap" * bool((table.tier == Tier.OVER_CAP).any())
+            advice = (
+                f"F1 doesn't, with a maximum matching{uncapped}: it is {best.f1:.4f} over all classes, at an "
+                f"overlap of {threshold:g}."
+            )
+        except InputError:  # without the cap there are too many pairs
+            advice = "F1 can depend on it too."
+    if order_matters:
         yield Notice(
             "equal-scores",
             f"All {len(table.score):,} scores are {table.score[0]:g}, so AP depends on the order of the "
-            f"predictions. F1 doesn't: it is {f1:.4f} over all classes, at an overlap of {thresholds[0]:g}.",
+            f"predictions. {advice}",
         )
+
+
+def _has_wrong(table: MatchTable) -> bool:
+    return any(table.verdicts(index)[1].any() for index in {0, len(table.protocol.thresholds) - 1})
+
+
+def _reversed(scene: Scene) -> Scene:
+    """Every detection may be right only because the order is lucky."""
+    return replace(scene, predictions=scene.predictions.take(np.arange(len(scene.predictions))[::-1]))
 
 
 def _caps_unlike_coco(table: MatchTable) -> Iterator[Notice]:
