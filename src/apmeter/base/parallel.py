@@ -11,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from apmeter.base.arrays import Counts
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.spelling import option
 
@@ -18,15 +19,19 @@ Item = TypeVar("Item")
 Output = TypeVar("Output")
 
 INTERRUPTED = -1
+MOST_THREADS = 512
+"""A request for more gets so many: results don't depend on it, and a system runs out of threads."""
 
 
 def thread_count(requested: int | None = None) -> int:
     """The requested count, or the number of cores that this process may use."""
     if requested is None:
         return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    if requested < 1:
-        raise InputError(f"{option('threads')} must be 1 or more, not {requested}.", "bad-option")
-    return requested
+    if not (isinstance(requested, int | np.integer) and requested >= 1):
+        raise InputError(
+            f"{option('threads')} must be a whole number, 1 or more, not {quoted(requested)}.", "bad-option"
+        )
+    return min(int(requested), MOST_THREADS)
 
 
 def pipeline(

@@ -13,7 +13,10 @@ def counted(count: int, noun: str) -> str:
 
 def quoted(value: object) -> str:
     """A user's value, cut short, and with its control characters escaped."""
-    text = repr(value)
+    try:
+        text = repr(value)
+    except ValueError:  # Python limits an integer's digits
+        return "a number of thousands of digits"
     return text if len(text) <= LONGEST_EXAMPLE else text[:LONGEST_EXAMPLE] + "..."
 
 

@@ -8,10 +8,19 @@ import numpy as np
 
 from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices, Records
 from apmeter.data.masks.column import Masks
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 
 Key: TypeAlias = int | str
 BoxFormat: TypeAlias = Literal["xyxy", "xywh", "cxcywh"]
+
+MOST_ID_BITS = 14_000
+"""Python won't turn a number of over 4,300 digits into text, or back."""
+
+
+def too_long_id(what: str) -> InputError:
+    return InputError(
+        f"{what} is a number of thousands of digits. Shorten it, or give it as text.", "too-large"
+    )
 
 
 def as_key(value: object) -> Key:
@@ -20,6 +29,8 @@ def as_key(value: object) -> Key:
         is_number = value.isascii() and value.removeprefix("-").isdigit() and len(value) < 40
         return int(value) if is_number and str(int(value)) == value else value
     if isinstance(value, int | np.integer):
+        if int(value).bit_length() > MOST_ID_BITS:
+            raise too_long_id("An id")
         return int(value)
     if isinstance(value, float | np.floating) and float(value).is_integer():
         return int(value)

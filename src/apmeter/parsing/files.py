@@ -3,7 +3,10 @@
 import codecs
 import io
 import os
+import stat
 from collections.abc import Iterator
+from contextlib import contextmanager
+from operator import attrgetter
 from typing import Any
 
 from apmeter.errors import InputError
@@ -11,6 +14,8 @@ from apmeter.errors import InputError
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 TOOL_FOLDERS = ("__MACOSX", "__pycache__")
+
+_version = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink")
 
 
 def as_path(source: object, what: str) -> str:
@@ -37,18 +42,43 @@ def unreadable(path: str, error: Exception) -> InputError:
     )
 
 
+def _refuse_if_changed(descriptor: int, before: os.stat_result, path: str) -> None:
+    """The links tell that another file took its name, and ctime tells of a copy that kept the old mtime."""
+    now = os.fstat(descriptor)
+    if stat.S_ISREG(now.st_mode) and _version(now) != _version(before):
+        raise InputError(
+            f"{path} changed while it was being read. Wait until it is written, and run again.",
+            "changed-file",
+        )
+
+
+@contextmanager
+def unchanged(descriptor: int, path: str) -> Iterator[None]:
+    """Refuse a file that is written to during the block, since what was read may be of two versions."""
+    before = os.fstat(descriptor)
+    try:
+        yield
+    except Exception:  # Any fault in the text is then no fault of either version.
+        _refuse_if_changed(descriptor, before, path)
+        raise
+    _refuse_if_changed(descriptor, before, path)
+
+
 def read_bytes(path: str) -> bytes:
     """A file or a pipe, unpacked if its name ends in .gz."""
     try:
         # Half the cost of open(), which counts in a folder of many small files.
         descriptor = os.open(path, OPEN_FLAGS)
         try:
-            size = os.fstat(descriptor).st_size
-            data = os.read(descriptor, size + 1)
-            if len(data) != size:  # A pipe, or more than one read can take.
+            before = os.fstat(descriptor)
+            data = os.read(descriptor, before.st_size + 1)
+            if len(data) != before.st_size:  # A pipe, or more than one read can take.
                 data += io.FileIO(descriptor, closefd=False).readall()
+            _refuse_if_changed(descriptor, before, path)
         finally:
             os.close(descriptor)
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
     return _unpacked(data, path) if path[-3:].lower() == ".gz" else data

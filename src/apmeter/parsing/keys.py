@@ -2,13 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from apmeter.base.arrays import Flags, Indices
 from apmeter.data.columns import Key, as_key
+from apmeter.errors import InputError
 
 # "3.0", "3,0" and NumPy's "3.000000000000000000e+00". Not "007" or "12e4", which may be names.
 WHOLE_FLOAT = re.compile(r"-?(0|[1-9]\d{0,14})[.,]0+|\d\.\d{1,30}e\+0\d", re.ASCII)
@@ -29,8 +30,27 @@ def key_or_blank(value: object) -> Key:
     """The id that a cell holds, or "" if it is empty."""
     if isinstance(value, str):
         return text_key(value)
-    is_missing = value is None or str(value) in ("nan", "<NA>")
+    is_missing = value is None or (not isinstance(value, int) and str(value) in ("nan", "<NA>"))
     return "" if is_missing else as_key(value)
+
+
+def listed_ids(values: Iterable[Any], name: str, image_count: int = 0) -> list[Key]:
+    """Images' ids or names, from a list, an array or a tensor. A mask would pass for the ids 0 and 1."""
+
+    def plain(cells: Iterable[Any]) -> list[Any]:
+        return [cell.tolist() if hasattr(cell, "tolist") else cell for cell in cells]
+
+    cells = plain(values)
+    ids = [as_key(cell) for cell in cells]
+    flags = cells + plain(values.values()) if isinstance(values, Mapping) else cells
+    is_one_bit_each = len(ids) == image_count > 2 and set(ids) <= {0, 1}
+    if is_one_bit_each or any(isinstance(flag, bool) for flag in flags):
+        raise InputError(
+            f"{name} is a mask, of booleans or of 0 and 1, and apmeter's order of the images needn't be "
+            "yours. Give the images' ids or names: [key for key, keep in zip(ids, mask) if keep].",
+            "bad-option",
+        )
+    return ids
 
 
 def factorise(values: Iterable[Any]) -> tuple[list[Key], Indices]:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from apmeter.base.arrays import Counts, Floats
+from apmeter.data.columns import too_long_id
 from apmeter.data.masks.column import MaskKind, Masks
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.json_kernel import RecordParser, cell_count
@@ -68,9 +69,9 @@ class _Payload(_Growing):
 class Columns:
     """The fields of a list of records. A field that no record has is None."""
 
-    def __init__(self, fields: list[Field]) -> None:
+    def __init__(self, fields: list[Field], name: str) -> None:
         self.count = 0
-        self._fields = fields
+        self._fields, self._name = fields, name
         self._cells: dict[str, _Growing] = {}
         self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind == FieldKind.KEY}
         self._numbers, self._characters = _Payload(np.float64), _Payload(np.uint8)
@@ -117,7 +118,15 @@ class Columns:
         if name not in self._cells:
             return None
         tokens = self._vocabularies[name].tokens().decode(errors="replace")
-        return Keys(json.loads(f"[{tokens}]"), self._cells[name].whole)
+        try:
+            return Keys(json.loads(f"[{tokens}]"), self._cells[name].whole)
+        except ValueError:  # the syntax is sound, but Python limits an integer's digits
+            sizes = [
+                len(key) if isinstance(key, bytes) else 0
+                for key in json.loads(f"[{tokens}]", parse_int=str.encode)
+            ]
+            row = int((self._cells[name].whole == np.argmax(sizes)).argmax())
+            raise too_long_id(f'{self._name}, record {row + 1}: its "{name}"') from None
 
     def lists(self, name: str) -> NumberLists | None:
         if (cells := self.vectors(name)) is None:

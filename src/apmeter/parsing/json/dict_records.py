@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.arrays import Floats
+from apmeter.data.columns import MOST_ID_BITS, too_long_id
 from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.errors import InputError
 from apmeter.parsing.json.columns import NumberLists
@@ -42,11 +43,13 @@ class DictColumns:
 
     def keys(self, name: str) -> Keys | None:
         gathered = self._gathered.get(name)
-        return (
-            None
-            if gathered is None or gathered.array is None
-            else Keys(list(gathered.code_of), gathered.array)
-        )
+        if gathered is None or gathered.array is None:
+            return None
+        for code, key in enumerate(gathered.code_of):
+            if isinstance(key, int) and key.bit_length() > MOST_ID_BITS:
+                row = int((gathered.array == code).argmax())
+                raise too_long_id(f'{self._name} record {row + 1}: its "{name}"')
+        return Keys(list(gathered.code_of), gathered.array)
 
     def lists(self, name: str) -> NumberLists | None:
         if name not in self._gathered or (values := self._gathered[name].array) is None:

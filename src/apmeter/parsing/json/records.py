@@ -44,7 +44,7 @@ class _Chunk(NamedTuple):
 class _Reading:
     def __init__(self, stream: JsonStream, fields: list[Field], section: str, lines: bool) -> None:
         self.stream, self.fields, self.section, self.lines = stream, fields, section, lines
-        self.columns = Columns(fields)
+        self.columns = Columns(fields, stream.name)
         self.idle_parsers: list[RecordParser] = []
         self.unparsed = bytearray()
         """What follows the last record accepted, after a wrong cut or the end of the list."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.parsing.files import unreadable
+from apmeter.parsing.files import unchanged, unreadable
 from apmeter.parsing.json.fields import DEEPEST_NESTING, Ending
 from apmeter.parsing.json.json_kernel import Scanner
 
@@ -158,7 +158,7 @@ def open_json(path: PathLike) -> Iterator[JsonStream]:
     name = os.fspath(path)
     try:
         # A buffered file can't be closed on Ctrl-C while another thread waits to read it.
-        with open(path, "rb", buffering=0) as file:
+        with open(path, "rb", buffering=0) as file, unchanged(file.fileno(), name):
             if not name.lower().endswith(".gz"):
                 yield JsonStream(file, name, os.fstat(file.fileno()).st_size)
                 return
