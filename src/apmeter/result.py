@@ -134,11 +134,15 @@ class Result(Evaluation):
         """The result for some of the images, without matching again.
 
         Args:
-            images: Their ids or their names, a file that lists them, or a folder of their pictures.
+            images: Their ids or their names, a file that lists them, or a folder of their pictures. A mask
+                of booleans is refused: the result's order of images needn't be yours.
         """
         from apmeter.analysis.subsets import subset
         from apmeter.formats.lists.image_lists import read_image_list
+        from apmeter.parsing.keys import listed_ids
 
+        if not isinstance(images, str) and isinstance(images, Iterable):
+            images = listed_ids(images, "The subset", self.image_count)
         listed = read_image_list(images, "The subset")
         return subset(self, listed.images.ids, listed.source)
 

@@ -2,7 +2,8 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis_cases import SETTINGS, muddled_case, result_under, scene
+from analysis_cases import SETTINGS, muddled_case, result_under, scene, with_shapes
+from box_cases import data_set
 
 import apmeter
 from apmeter import rle
@@ -39,11 +40,12 @@ def run_tidecv(truth, results, iou, background, mode):
     tide = tidecv.TIDE(iou, background, mode)
     run = tide.evaluate(true, predicted)
     costs = tide.get_main_errors()["model"] | tide.get_special_errors()["model"]
-    # tidecv also counts, as errors, the detections that it leaves out of AP.
-    counts = {
-        kind.short_name: sum(getattr(error, "pred", {}).get("used", False) is not None for error in errors)
-        for kind, errors in run.error_dict.items()
-    }
+
+    def is_counted(error):
+        """tidecv also counts the detections that it leaves out of AP, even if mending them finds nothing."""
+        return getattr(error, "pred", {}).get("used", False) is not None or error.fixed[1] is not None
+
+    counts = {kind.short_name: sum(map(is_counted, errors)) for kind, errors in run.error_dict.items()}
     return run.ap / 100, {name: cost / 100 for name, cost in costs.items()}, counts
 
 
@@ -128,3 +130,45 @@ def test_a_missing_label_lies_on_nothing():
         ("cat", (200, 300, 210, 320)),
         ("dog", (300, 300, 310, 320)),
     ]
+
+
+def test_a_detection_that_a_crowd_excuses_counts_where_it_costs():
+    crowd = (1, [0, 0, 400, 400], {"iscrowd": 1})
+    far = [500, 0, 50, 50]
+    result = scene([crowd, (1, far), (2, BOX)], [(1, 0.9, BOX), (1, 0.8, far), (1, 0.7, [200, 200, 9, 9])])
+    errors = result.errors()
+    assert vars(errors.overall["classification"]) == {"count": 1, "cost": pytest.approx(0.5)}
+    assert vars(errors.per_class["dog"]["classification"]) == {"count": 1, "cost": pytest.approx(1)}
+    assert [cost.count for cost in errors.overall.values()] == [1, 0, 0, 0, 0, 0, 0, 1]
+
+
+@pytest.mark.parametrize("setting", SETTINGS)
+def test_a_count_of_0_costs_0_and_the_totals_are_the_protocols(setting):
+    for seed in range(25):
+        truth, results = muddled_case(seed, images=3, labels=3, copies=1 + seed % 2)
+        for annotation in truth["annotations"][::3]:  # A crowd of another class around it.
+            label = annotation["category_id"] % 3 + 1
+            truth["annotations"].append(annotation | {"category_id": label, "iscrowd": 1})
+        result = apmeter.evaluate(*with_shapes(truth, results), as_is=True, **SETTINGS[setting])
+        errors, point = result.errors(), result.thresholds(score=-1).overall
+        for costs in (errors.overall, *errors.per_class.values()):
+            assert [kind for kind, each in costs.items() if each.cost > 0 and not each.count] == []
+        totals = [errors.overall[kind].count for kind in ("false_positives", "false_negatives")]
+        assert totals == [point.fp, point.fn]
+
+
+@pytest.mark.parametrize("setting", ["coco", "voc12", "ultralytics", "segm", "keypoints", "dota"])
+def test_a_missing_label_is_neither_around_an_object_nor_inside_one(setting):
+    six = [[20 + 30 * place, 50, 15, 15] for place in range(6)]
+    large, crowd = [300, 0, 200, 200], [300, 250, 200, 200]
+    around, inside, in_crowd = [0, 0, 220, 150], [380, 90, 20, 20], [380, 340, 20, 20]
+    alone, grazing = [20, 400, 30, 30], [497, 0, 100, 100]
+    objects = [{"image_id": 1, "category_id": 1, "bbox": box} for box in (*six, large, crowd)]
+    objects[-1]["iscrowd"] = 1
+    results = [
+        {"image_id": 1, "category_id": 2, "bbox": box, "score": 0.9}
+        for box in (around, inside, in_crowd, alone, grazing)
+    ]
+    sides = with_shapes(data_set(objects, [1], [1, 2]), results)
+    missing = apmeter.evaluate(*sides, as_is=True, **SETTINGS[setting]).missing_labels()
+    assert [each.box[0] for each in missing.detections] == pytest.approx([20, 497], abs=1)

@@ -160,3 +160,27 @@ def test_names_stay_text():
         assert "交通信号灯" in str(analysis)
         assert not {"\x1b", "\u202e"} & set(str(analysis))
         assert "<img" not in analysis._repr_html_()
+
+
+def test_being_inside_a_crowd_is_no_fit():
+    small, crowd = [10, 10, 5, 5], {"iscrowd": 1}
+    objects, found = [(1, ELSEWHERE), (2, BOX, crowd)], [(1, 0.9, small)]
+    assert reasons(scene(objects, found)) == [(1, "FP", "overlaps no object of its class")]
+    assert reasons(scene(objects, found, **SETTINGS["openimages"])) == [
+        (1, "FP", "lies in a group of the class dog")
+    ]
+    own = scene([(1, BOX, crowd), (1, [0, 0, 10, 10])], [(1, 0.9, [0, 0, 10, 8]), (1, 0.8, [97, 50, 10, 10])])
+    assert [(row.iou, row.reason) for row in own.explain("cat").detections()] == [
+        (0.8, "matched"),
+        (0, "overlap with a crowd 0.30 under 0.5"),
+    ]
+
+
+def test_a_tie_or_an_ignored_object_makes_no_second_choice():
+    for other in [(1, [0, 0, 100, 90]), (1, BOX, {"difficult": 1})]:
+        assert reasons(scene([(1, [0, 0, 100, 90]), other], [(1, 0.9, BOX)])) == [(1, "TP", "matched")]
+
+
+def test_an_object_that_the_protocol_leaves_out():
+    result = scene([(1, ELSEWHERE), (1, BOX, {"iscrowd": 1})], [(1, 0.9, BOX)], protocol="ultralytics")
+    assert reasons(result) == [(1, "FP", "overlaps an object that the protocol leaves out")]

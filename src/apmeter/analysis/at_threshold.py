@@ -17,7 +17,7 @@ from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import SHAPES_PER_TASK, SceneMatcher
 from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, PairSearch
 from apmeter.errors import InputError
 from apmeter.protocols.signature import spell
 from apmeter.spelling import option
@@ -144,10 +144,12 @@ class AtThreshold:
         digest: Callable[[Pairs], Digest],
         floor: float = 1.0,
         truth: Flags | None = None,
+        using: PairSearch | None = None,
     ) -> list[Digest]:
         """Pair these detections with objects of any class that they could match, or overlap by `floor`.
 
-        Pairs are digested a block of images at a time, so that they are never all held.
+        Pairs are digested a block of images at a time, so that they are never all held. `using` measures
+        overlap in another way than the protocol does.
         """
         matching = self.matching
         truth_by_image = matching.truth_by_image
@@ -155,7 +157,7 @@ class AtThreshold:
             truth_by_image = group_rows(self.table.truth_image, len(self.table.images), rows_of(truth))
         # Every object is in class 1, and so is each detection that takes part.
         search = replace(
-            matching.search,
+            using or matching.search,
             detection_label=detections.astype(np.int32),
             truth_label=np.ones(len(self.to_find), np.int32),
             class_count=2,

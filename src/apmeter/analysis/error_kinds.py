@@ -49,9 +49,11 @@ class ErrorKinds:
     lane: AtThreshold
     background: float
     kind: Bytes
-    """Each detection's `ErrorKind`; NONE unless it is a false positive."""
+    """Each detection's `ErrorKind`; NONE unless it is a false positive, or mending it finds an object."""
     counts: Counts
-    """(classes, kinds)"""
+    """(classes, kinds), with each error under one class: the predicted one, or a missed object's."""
+    relabelled: Counts
+    """(classes,): the classification errors that would become this class's hits."""
     mended_ap: Floats
     """(classes, kinds): AP with each kind mended."""
 
@@ -69,16 +71,21 @@ class ErrorKinds:
         mended = _mended_table(lane, kind, claims, missed, unfound)
         mended_ap = integrate(mended, rank(mended, threads), threads).ap[:, :, 0]
 
-        kind[~lane.wrong] = ErrorKind.NONE
+        is_error = lane.wrong.copy()
+        is_error[claims.detection] = True  # Whatever adds to a kind's cost adds to its count.
+        kind[~is_error] = ErrorKind.NONE
         class_count = len(table.classes)
         cells = table.label.astype(np.int64) * len(ErrorKind) + kind
         counts = np.bincount(cells, minlength=class_count * len(ErrorKind)).reshape(
             class_count, len(ErrorKind)
         )
-        counts[:, ErrorKind.FALSE_POSITIVES] = counts[:, : ErrorKind.MISSED].sum(axis=1)
+        counts[:, ErrorKind.FALSE_POSITIVES] = np.bincount(table.label[lane.wrong], minlength=class_count)
         for column, objects in ((ErrorKind.MISSED, missed), (ErrorKind.FALSE_NEGATIVES, unfound)):
             counts[:, column] = np.bincount(table.truth_label[objects], minlength=class_count)
-        return cls(lane, float(background), kind, counts, mended_ap)
+        relabelled = np.bincount(
+            table.truth_label[claims.truth[~lane.same_class(claims)]], minlength=class_count
+        )
+        return cls(lane, float(background), kind, counts, relabelled, mended_ap)
 
     @property
     def ap(self) -> float:
@@ -93,8 +100,11 @@ class ErrorKinds:
 
     @property
     def per_class(self) -> dict[str, dict[str, ErrorCost]]:
-        """A false positive is counted under the class that was predicted."""
-        rows = zip(self.counts.tolist(), self.mended_ap.tolist(), strict=True)
+        """An error counts under each class that it costs: the predicted one, and any whose object it would
+        find if it were relabelled."""
+        counts = self.counts.copy()
+        counts[:, ErrorKind.CLASSIFICATION] += self.relabelled
+        rows = zip(counts.tolist(), self.mended_ap.tolist(), strict=True)
         return {self.lane.table.classes.name(label): _costs(*row) for label, row in enumerate(rows)}
 
     def _mean_ap(self) -> list[float]:
@@ -112,7 +122,7 @@ def _costs(counts: list[int], ap: list[float]) -> dict[str, ErrorCost]:
 def _classify(lane: AtThreshold, unfound: Flags, background: float) -> tuple[Bytes, Pairs]:
     """Each detection's kind, and for each unfound object the best one that would find it if mended.
 
-    An ignored detection is no error, but it too could be moved or relabelled into a hit.
+    An ignored detection is no false positive, but it too could be moved or relabelled into a hit.
     """
     table = lane.table
     kind = np.full(len(table.score), ErrorKind.BACKGROUND, np.uint8)

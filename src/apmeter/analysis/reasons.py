@@ -5,9 +5,9 @@ from typing import TypeAlias
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import AtThreshold, closest, joined, only
+from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
 from apmeter.base.arrays import Counts, Indices
-from apmeter.engine.match_table import Tier
+from apmeter.engine.match_table import Tier, TruthRole
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs
 
 Neighbours: TypeAlias = dict[int, tuple[int, float]]
@@ -25,19 +25,49 @@ class Reasons:
         chosen = np.zeros(len(ranks), np.bool_)
         chosen[rows] = True
 
-        def digest(pairs: Pairs) -> list[Pairs]:
-            same, passes = lane.same_class(pairs), lane.passes(pairs)
-            return [closest(only(pairs, kind)) for kind in (same, same & passes, ~same & passes)]
+        partner = np.full(len(ranks), NOBODY, np.int32)
+        partner[lane.partners.detection] = lane.partners.truth
+        matching = lane.matching
+        is_dropped = (matching.truth_role & TruthRole.DROPPED) != 0
+        # A shape of any size overlaps these fully from inside, so that says nothing of how well it fits.
+        unscorable = matching.geometry.unscorable
+        self._is_area = matching.is_region if unscorable is None else matching.is_region | unscorable
 
-        blocks = lane.search(chosen, digest, ANY_OVERLAP)
-        self._nearest, self._passing, self._other_class = (
-            _by_detection(joined(list(kind))) for kind in zip(*blocks, strict=True)
-        )
-        detection, truth = (column[chosen[lane.partners.detection]].tolist() for column in lane.partners)
-        self._partner: dict[int, int] = dict(zip(detection, truth, strict=True))
+        def digest(pairs: Pairs) -> list[Pairs]:
+            dropped, area, counts = (each[pairs.truth] for each in (is_dropped, self._is_area, lane.to_find))
+            same_class, passes = lane.same_class(pairs), lane.passes(pairs)
+            same, fits_other = same_class & ~dropped, ~same_class & ~dropped & passes
+            kinds = (
+                partner[pairs.detection] == pairs.truth,
+                same & ~area,
+                same & ~area & (counts | (not lane.protocol.ignored_last)),
+                same & area,
+                same & passes,
+                same_class & dropped,
+                fits_other & ~area,
+                fits_other & area & counts,
+            )
+            return [closest(only(pairs, kind)) for kind in kinds]
+
+        blocks = lane.search(chosen, digest, ANY_OVERLAP, np.ones(len(is_dropped), np.bool_))
+        (
+            self._partner,
+            self._nearest,
+            self._first_choice,
+            self._nearest_area,
+            self._passing,
+            self._dropped,
+            self._other_class,
+            self._other_group,
+        ) = (_by_detection(joined(list(kind))) for kind in zip(*blocks, strict=True))
 
     def best_overlap(self, row: int) -> float:
-        return self._nearest.get(row, (0, 0.0))[1] if self._has_shapes else math.nan
+        """With the crowd or group that it was matched to, or else with a single object of its class."""
+        if not self._has_shapes:
+            return math.nan
+        if row in self._partner and self._is_area[self._partner[row][0]]:
+            return self._partner[row][1]
+        return self._nearest.get(row, (0, 0.0))[1]
 
     def reason(self, row: int) -> str:
         lane, protocol = self._lane, self._lane.protocol
@@ -57,8 +87,8 @@ class Reasons:
         return self._why_wrong(row) if lane.wrong[row] else self._why_ignored(row)
 
     def _why_right(self, row: int) -> str:
-        truth, overlap = self._nearest.get(row, (self._partner[row], 0.0))
-        if truth != self._partner[row]:
+        truth, overlap = self._partner[row]
+        if not self._is_area[truth] and overlap < self._first_choice[row][1]:
             return "matched its second choice"
         if overlap < self._lane.least_overlap:
             return f"matched a small object, which needs only {self._needed(truth):.3g}"
@@ -71,30 +101,42 @@ class Reasons:
             if taker >= 0:
                 rank = self._ranks[taker]
                 return f"duplicate of rank {rank}" if rank else "duplicate of an ignored detection"
+        found = []
         if row in self._nearest:
             truth, overlap = self._nearest[row]
-            reason = f"{self._measure} {_short_of(overlap, self._needed(truth))}"
-        else:
-            reason = "overlaps no object of its class"
-        if row in self._other_class:
-            other = lane.table.classes.name(lane.table.truth_label[self._other_class[row][0]])
-            return f"{reason}; fits the class {other}" if row in self._nearest else f"fits the class {other}"
-        return reason
+            found.append(f"{self._measure} {_short_of(overlap, self._needed(truth))}")
+        elif row in self._nearest_area:
+            truth, overlap = self._nearest_area[row]
+            found.append(f"overlap with {self._described(truth)} {_short_of(overlap, self._needed(truth))}")
+        elif row in self._dropped:
+            found.append("overlaps an object that the protocol leaves out")
+        for others, words in ((self._other_class, "fits"), (self._other_group, "lies in a group of")):
+            if row in others:
+                name = lane.table.classes.name(lane.table.truth_label[others[row][0]])
+                found.append(f"{words} the class {name}")
+        return "; ".join(found) or "overlaps no object of its class"
 
     def _why_ignored(self, row: int) -> str:
-        lane, objects = self._lane, self._lane.scene.truth
+        lane = self._lane
         if row not in self._partner:
             if lane.protocol.federated:
                 return "not every object of this class is labelled in this image"
             return "its area is out of the range that is scored"
-        truth = self._partner[row]
+        truth = self._partner[row][0]
         if lane.to_find[truth]:
             return f"in the group that rank {self._ranks[lane.taker[truth]]} found"
+        return f"on {self._described(truth)}"
+
+    def _described(self, truth: int) -> str:
+        """Of a group, or of an object that needn't be found."""
+        objects = self._lane.scene.truth
+        if self._lane.to_find[truth]:
+            return "a group"
         if objects.crowd is not None and objects.crowd[truth]:
-            return "on a crowd"
+            return "a crowd"
         if objects.difficult is not None and objects.difficult[truth]:
-            return "on a difficult object"
-        return "on an ignored object"
+            return "a difficult object"
+        return "an ignored object"
 
     def _needed(self, truth: int) -> float:
         lowered, iou = self._lane.matching.truth_threshold, self._lane.iou

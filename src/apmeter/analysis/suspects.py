@@ -1,16 +1,18 @@
 """What to look at first: the images with the most mistakes, and detections that may be missing labels."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.at_threshold import AtThreshold, only
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.operating_points import check_count, kept_at
-from apmeter.base.arrays import Counts
-from apmeter.data.boxes import to_xyxy
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
+from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Key
+from apmeter.engine.overlap.geometry import Extents
+from apmeter.engine.pairs import ANY_OVERLAP, Pairs
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ class Suspect:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MissingLabels:
-    """The most confident false positives that lie on no labelled object of any class."""
+    """The most confident false positives that lie on, in or around no labelled object of any class."""
 
     lane: AtThreshold
     score: float
@@ -77,7 +79,7 @@ class MissingLabels:
         table = lane.table
         score, kept = kept_at(lane, score)
         alone = lane.wrong & kept
-        alone[np.concatenate(lane.search(alone, lambda pairs: pairs.detection, BACKGROUND_OVERLAP))] = False
+        alone[_where_labelled(lane, alone)] = False
         rows = np.flatnonzero(alone)
         best = rows[np.argsort(-table.score[rows], kind="stable")[: min(count, len(rows))]]
         extents = lane.matching.geometry.predictions
@@ -93,3 +95,32 @@ class MissingLabels:
             for row, box in zip(best, boxes, strict=True)
         ]
         return cls(lane, score, len(rows), detections)
+
+
+def _where_labelled(lane: AtThreshold, detections: Flags) -> Indices:
+    """The detections that share more than a sliver of their area, or of its, with anything in the truth.
+
+    IoU wouldn't do: it is small for shapes of unlike size, even where one holds the other.
+    """
+    search, geometry = lane.matching.search, lane.matching.geometry
+    every = np.ones(len(lane.to_find), np.bool_)  # What a protocol leaves out is labelled all the same.
+    found = []
+    if geometry.reaches_past_boxes:  # Poses have no area: their similarity counts, and the boxes around them.
+        found = lane.search(detections, lambda pairs: pairs.detection, BACKGROUND_OVERLAP, every)
+        geometry = replace(geometry, measure=None)
+
+    def areas(extents: Extents, rows: Indices) -> Floats:
+        width, height = box_sides(extents.boxes[rows], extents.box_format)
+        return (width + search.pixel) * (height + search.pixel)
+
+    def sharing(pairs: Pairs) -> Indices:
+        detection, truth, of_detection = only(pairs, pairs.overlap > 0)
+        if geometry.measure is None:
+            of_truth = of_detection * areas(geometry.predictions, detection) / areas(geometry.truth, truth)
+        else:  # A stated area needn't be the shape's, but the union is the two less what they share.
+            iou = geometry.measure(detection, truth, ~every, 0.0)
+            of_truth = iou * of_detection / (of_detection - iou + iou * of_detection)
+        return detection[np.maximum(of_detection, of_truth) > BACKGROUND_OVERLAP]
+
+    by_area = replace(search, geometry=geometry, is_region=every, float32=False)
+    return np.concatenate(found + lane.search(detections, sharing, ANY_OVERLAP, every, by_area))

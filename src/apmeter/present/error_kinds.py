@@ -15,7 +15,7 @@ MEANINGS = {
     ErrorKind.LOCALISATION: "right class, too little overlap",
     ErrorKind.BOTH: "wrong class and too little overlap",
     ErrorKind.DUPLICATE: "the object was already found",
-    ErrorKind.BACKGROUND: "on no object",
+    ErrorKind.BACKGROUND: "far from matching any object",
     ErrorKind.MISSED: "an object that no mended detection would find",
     ErrorKind.FALSE_POSITIVES: "every wrong detection",
     ErrorKind.FALSE_NEGATIVES: "every object that wasn't found",
