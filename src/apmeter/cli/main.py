@@ -1,17 +1,15 @@
-"""Chooses the subcommand, and turns its errors into messages and exit statuses."""
+"""Chooses the subcommand, and turns its errors into messages and exit statuses.
 
-import argparse
+Until `program` has begun, Ctrl-C gives a traceback. So all that takes time to import is imported after that.
+"""
+
 import gc
 import os
+import signal
 import sys
-from collections.abc import Sequence
-from importlib import import_module
-from io import TextIOWrapper
+from collections.abc import Callable, Sequence
 
-from apmeter.errors import InputError
-from apmeter.present.blocks import printable
-from apmeter.spelling import flags, spelled
-from apmeter.version import VERSION
+from apmeter.cli.streams import open_closed_streams, silence, to_stderr
 
 COMMANDS = {
     "eval": "score predictions against the truth",
@@ -27,23 +25,49 @@ COMMANDS = {
     "run": "run a script with apmeter in the place of pycocotools",
 }
 
-BAD_INPUT, INTERRUPTED, BROKEN_PIPE = 2, 130, 141
+BAD_INPUT, CRASHED, INTERRUPTED, BROKEN_PIPE = 2, 70, 130, 141
 
 
 def program() -> int:
     """`main` in a process of its own, which it may set up for a short life."""
-    if sys.argv[1:2] == ["run"]:
-        return main(sys.argv[1:])
-    # apmeter does no linear algebra, and OpenBLAS's idle threads would spin on its cores for 0.1 s.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    # Searching the imported modules for garbage, again and again and at exit, would take 40 ms.
-    gc.set_threshold(200_000)
-    status = main(sys.argv[1:])
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _leave_at_once)
+    open_closed_streams()
+    if sys.argv[1:2] != ["run"]:
+        # apmeter does no linear algebra, and OpenBLAS's idle threads would spin on its cores for 0.1 s.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+        # Searching the imported modules for garbage, again and again and at exit, would take 40 ms.
+        gc.set_threshold(200_000)
+    try:
+        status = main(sys.argv[1:])
+    except SystemExit as leaving:  # argparse has printed the help, or a fault in the usage
+        code = int(leaving.code or 0)
+        status = _reported(lambda: code)
+    except Exception:  # Python would exit with 1, which means a failed gate
+        import traceback
+
+        to_stderr(traceback.format_exc())
+        status = CRASHED
+    to_stderr("")  # a warning may be waiting for a stream that can't take it
     gc.freeze()
     return status
 
 
+def _leave_at_once(number: int, frame: object) -> None:
+    """Before and after the work there is nothing to clean up, and an import may garble an exception."""
+    try:
+        os.write(2, b"apmeter: interrupted\n")
+    finally:
+        os._exit(INTERRUPTED)
+
+
 def main(argv: Sequence[str]) -> int:
+    import argparse
+    from importlib import import_module
+
+    from apmeter.spelling import flags, spelled
+    from apmeter.version import VERSION
+
     words = list(argv)
     parser = argparse.ArgumentParser(
         prog="apmeter",
@@ -69,14 +93,33 @@ def main(argv: Sequence[str]) -> int:
         return int(arguments.run(arguments))
 
     with spelled(flags):
-        return _run(arguments)
+        return _reported(lambda: _run(lambda: int(arguments.run(arguments))))
 
 
-def _run(arguments: argparse.Namespace) -> int:
+def _run(work: Callable[[], int]) -> int:
+    """A signal during the work unwinds it, so that no working folder or partial file stays behind."""
+    from io import TextIOWrapper
+
+    from apmeter.base.stopping import unwinding_before_a_stop
+
     if isinstance(sys.stdout, TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")
+    is_ours = signal.getsignal(signal.SIGINT) is _leave_at_once
     try:
-        status = int(arguments.run(arguments))
+        if is_ours:
+            signal.signal(signal.SIGINT, signal.default_int_handler)
+        with unwinding_before_a_stop():
+            return work()
+    finally:
+        if is_ours:
+            signal.signal(signal.SIGINT, _leave_at_once)
+
+
+def _reported(work: Callable[[], int]) -> int:
+    from apmeter.errors import InputError
+
+    try:
+        status = work()
         sys.stdout.flush()
     except InputError as error:
         return _fail(f"error [{error.code}]: {error}", BAD_INPUT)
@@ -85,11 +128,13 @@ def _run(arguments: argparse.Namespace) -> int:
     except KeyboardInterrupt:
         return _fail("interrupted", INTERRUPTED)
     except OSError as error:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the last flush would fail again
+        silence(sys.stdout.fileno())
         return BROKEN_PIPE if isinstance(error, BrokenPipeError) else _fail(f"error: {error}", BAD_INPUT)
     return status
 
 
 def _fail(message: str, status: int) -> int:
-    print(f"apmeter: {printable(message)}", file=sys.stderr)
+    from apmeter.present.blocks import printable
+
+    to_stderr(f"apmeter: {printable(message)}\n")
     return status

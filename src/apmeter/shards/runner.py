@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import shutil
 import tempfile
 import typing
 from collections.abc import Callable, Iterator, Sequence
@@ -10,6 +11,7 @@ from itertools import count
 from typing import Any, TypeAlias
 
 from apmeter.base import progress
+from apmeter.base.stopping import unwinding_before_a_stop
 from apmeter.errors import InputError
 
 Handle: TypeAlias = Any
@@ -68,5 +70,13 @@ class LocalRunner:
 @contextmanager
 def local_runner() -> Iterator[Runner]:
     """Its folder is private to the user, and is removed whatever happens."""
-    with tempfile.TemporaryDirectory(prefix="apmeter-") as folder:
-        yield LocalRunner(folder)
+    # Named before it is made, so that no signal can come between making it and knowing what to remove.
+    folder = os.path.join(tempfile.gettempdir(), f"apmeter-{os.urandom(8).hex()}")
+    with unwinding_before_a_stop():
+        try:
+            os.mkdir(folder, 0o700)
+            yield LocalRunner(folder)
+            shutil.rmtree(folder, ignore_errors=True)
+        except BaseException:  # which may come while it is being removed
+            shutil.rmtree(folder, ignore_errors=True)
+            raise

@@ -1,13 +1,13 @@
 """`apmeter eval`"""
 
 import argparse
-import sys
 
 from apmeter.api.evaluate import evaluate
 from apmeter.api.reconcile import side_by_side
 from apmeter.cli.analysing import add_plot, add_resampling
 from apmeter.cli.arguments import add_options, add_sides, emit, options_of
 from apmeter.cli.progress_bar import progress_bar
+from apmeter.cli.streams import to_stderr
 from apmeter.errors import InputError
 from apmeter.options import Options
 from apmeter.present.blocks import blocks_text, show
@@ -54,7 +54,7 @@ def run(arguments: argparse.Namespace) -> int:
     # COCO's rules can leave a perfect score one rounding error under 1.
     failed = [result for result in results if gate is not None and not result.map + 1e-12 >= gate]
     for result in failed:
-        print(f"apmeter: {result.protocol.name} gives {show(result.map, 6)}, under {gate}", file=sys.stderr)
+        to_stderr(f"apmeter: {result.protocol.name} gives {show(result.map, 6)}, under {gate}\n")
     return 1 if failed else 0
 
 
