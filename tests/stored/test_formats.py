@@ -74,6 +74,9 @@ def test_format_1_with_lists_shards_and_cached_analyses():
     saved = stored("format-1-more")
     result, evaluator = pickle.loads(saved["result"]), pickle.loads(saved["evaluator"])
     metrics, errors, notices = saved["result_figures"]
+    # 0.1.0 didn't count a relabelled detection under the class whose object it would find.
+    for costs, more in zip(errors["per_class"].values(), result.errors().relabelled, strict=True):
+        costs["classification"]["count"] += more
     np.testing.assert_equal(
         (result.metrics, result.errors().to_dict()["per_class"], codes(result)),
         (metrics, errors["per_class"], notices),
