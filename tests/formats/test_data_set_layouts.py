@@ -115,7 +115,11 @@ def test_a_picture_past_pillows_limit(tmp_path, monkeypatch):
     assert picture_sizes([str(tmp_path / "images" / "a.png")]).tolist() == [[640, 480]]
 
 
-def test_a_devkits_sets_are_named_where_none_was_chosen(tmp_path, is_right):
-    for split in ("train", "val"):
-        write(tmp_path / "ImageSets" / "Main" / f"{split}.txt", "a\n")
-    assert "split-chosen" in notice_codes(is_right(cases.voc(tmp_path, TRUTH), RECORDS))
+def test_an_annotations_folder_that_holds_several_sets(tmp_path, is_right):
+    truth = cases.voc(tmp_path, TRUTH)
+    write(tmp_path / "ImageSets" / "Main" / "train.txt", "elsewhere\n")
+    write(tmp_path / "ImageSets" / "Main" / "test.txt", "\n".join(SIZES))
+    is_right(truth, RECORDS)
+    write(tmp_path / "ImageSets" / "Main" / "val.txt", "a\n")
+    assert refusal(truth, RECORDS).code == "need-split"
+    is_right(truth, RECORDS, split="all")

@@ -14,6 +14,18 @@ from apmeter.formats.lists.image_lists import read_image_sizes
     [
         ("a.txt", "\ufeffcat\r\n\r\nhot dog \r\n", ["cat", "hot dog"], None, None),
         ("a.names", "20 km\n30 km\n", ["20 km", "30 km"], None, None),
+        ("a.txt", "1 euro\n2 euro\n50 cent\n", ["1 euro", "2 euro", "50 cent"], None, None),
+        ("a.txt", "1 star\n2 stars\n3 stars\n", ["1 star", "2 stars", "3 stars"], None, None),
+        ("a.txt", "1,000 won\n5,000 won\n", ["1,000 won", "5,000 won"], None, None),
+        ("a.txt", "1 cat\n18 dog\n", ["cat", "dog"], [1, 18], None),
+        ("a.txt", "# pets\n0 cat\n1 dog  # or wolf\n", ["cat", "dog"], [0, 1], None),
+        ("a.txt", "#\n#1 screw\nC#\n# the end\n", ["#", "#1 screw", "C#"], None, None),
+        ("a.txt", "__ignore__\n_background_\ncat\n", ["_background_", "cat"], None, None),
+        ("a.txt", "Classes:\ncat\n", ["cat"], None, None),
+        ("a.txt", "name\ndate\n", ["name", "date"], None, None),
+        ("a.csv", "name\ncat\n", ["cat"], None, None),
+        ("a.csv", "17,cat\n18,dog\n", ["cat", "dog"], [17, 18], None),
+        ("a.csv", "dog,1\ncat,0\n", ["cat", "dog"], [0, 1], None),
         ("a.txt", "1: cat\n0: hot dog\n", ["hot dog", "cat"], [0, 1], None),
         ("a.csv", "id,name\n1,cat\n3,dog\n", ["cat", "dog"], [1, 3], None),
         ("a.tsv", "1\tn00000001\thot dog\n", ["hot dog"], [1], ["n00000001"]),
@@ -30,7 +42,17 @@ def test_class_lists(name, text, names, numbers, codes, tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("name", "text"), [("a.txt", ""), ("a.yaml", "names: [[a]]"), ("a.yaml", "nc: 2"), ("a.mat", "?")]
+    ("name", "text"),
+    [
+        ("a.txt", ""),
+        ("a.yaml", "names: [[a]]"),
+        ("a.yaml", "nc: 2"),
+        ("a.mat", "?"),
+        ("a.txt", "# pets\ncat\ndog\n"),
+        ("a.txt", "My pets\n0 cat\n1 dog\n"),
+        ("a.csv", "0,cat\n0,dog\n"),
+        ("a.json", '[{"id": 1, "name": "cat"}, {"id": 1, "name": "dog"}]'),
+    ],
 )
 def test_bad_class_lists(name, text, tmp_path):
     assert name in str(refusal(cases.coco_value(TRUTH), [], classes=write(tmp_path / name, text)))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from joined_scene import load_side
 
+import apmeter
 from apmeter.data.boxes import to_xyxy
 
 
@@ -43,3 +44,39 @@ def test_polygons_with_equally_many_vertices(tmp_path, largest, vertices, centre
     points = centres + np.dstack([np.cos(angles), np.sin(angles)]) * boxes[:, None, 2:] / 2
     expected = np.hstack([points.min(axis=1), points.max(axis=1)])
     np.testing.assert_allclose(boxes_read(tmp_path, points.reshape(40, -1), "truth"), expected, atol=1e-12)
+
+
+@pytest.mark.parametrize("largest", [0.05, 0.3, 0.6])
+@pytest.mark.parametrize(("count", "width"), [(17, 3), (17, 2), (4, 3), (21, 3)])
+def test_poses_with_hidden_joints_outside_the_box(tmp_path, largest, count, width):
+    rng = np.random.default_rng(0)
+    boxes = random_boxes(rng, largest)
+    offsets = rng.uniform(-0.5, 0.5, (40, count, 2))
+    offsets[:, -(count // 4) :, 1] = 0.75
+    points = np.dstack([boxes[:, None, :2] + offsets * boxes[:, None, 2:], rng.random((40, count))])
+    lines = np.hstack([boxes, points[:, :, :width].reshape(40, -1)])
+    np.testing.assert_allclose(boxes_read(tmp_path, lines, "predictions"), to_xyxy(boxes, "cxcywh"))
+    unscored = (tmp_path / "a.txt").read_text().replace(" 0.5\n", "\n")
+    (tmp_path / "a.txt").write_text(unscored)
+    with pytest.raises(apmeter.InputError, match="no scores"):
+        load_side(tmp_path, "predictions", "bbox", {}, 1)
+
+
+def test_lines_that_are_neither(tmp_path):
+    lines = np.random.default_rng(0).random((40, 38)) * np.r_[1, 1, 0.1, 0.1, np.ones(34)]
+    with pytest.raises(apmeter.InputError, match="kpt_shape"):
+        boxes_read(tmp_path, lines, "predictions")
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "obb"])
+@pytest.mark.parametrize(
+    ("corners", "is_oriented"),
+    [
+        (".5 .1 .9 .3 .7 .9 .3 .7", True),
+        (".1 .1 .9 .1 .9 .5 .1 .5", False),
+        (".4 .1 .6 .1 .9 .9 .1 .9", False),
+    ],
+)
+def test_oriented_boxes_are_told_from_other_polygons(corners, is_oriented, iou_type, tmp_path):
+    (tmp_path / "a.txt").write_text(f"0 {corners}\n0 .2 .2 .4 .2 .4 .4 .2 .4\n")
+    assert load_side(tmp_path, "truth", iou_type, {}, 1).is_oriented is is_oriented

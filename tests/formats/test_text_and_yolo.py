@@ -172,3 +172,48 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     truth = cases.coco_value(TRUTH)
     assert "apmeter[images]" in str(refusal(truth, [], image_sizes=tmp_path))
     assert "apmeter[tables]" in str(refusal(truth, write(tmp_path / "a.parquet", "PAR1")))
+
+
+@pytest.mark.parametrize("is_last", [False, True])
+@pytest.mark.parametrize("as_fractions", [False, True])
+@pytest.mark.parametrize("shift", [-10, 0, 5])
+def test_logits_at_either_end(is_last, as_fractions, shift, tmp_path, is_right):
+    def fields(row):
+        box, logit = fractions(row, row.xyxy) if as_fractions else row.xyxy, 9 * (row.score - 0.5) + shift
+        return line(row.name, *box, logit) if is_last else line(row.name, logit, *box)
+
+    is_right(cases.coco_value(TRUTH), folder_of(tmp_path, PREDICTIONS, fields), box_format="xyxy")
+
+
+def test_logits_after_yolos_boxes(tmp_path):
+    assert read(tmp_path, "0 .5 .5 .2 .2 3.5\n" + "0 .5 .5 .2 .2 -1\n" * 3, "predictions").score[0] == 3.5
+
+
+@pytest.mark.parametrize("numbers", [".3 .1 .2 .3 .4", "30 10 20 30 40"])
+def test_a_score_that_could_be_at_either_end(numbers, tmp_path):
+    with pytest.raises(apmeter.InputError, match="the first or the last"):
+        read(tmp_path, f"cat {numbers}\n", "predictions", box_format="xywh")
+    found = read(tmp_path, f"cat {numbers}\n", "predictions", box_format="xywh", pred_format="text")
+    assert found.score.tolist() == [float(numbers.split()[0])]
+
+
+@pytest.mark.parametrize("text", ["0 .5 .5 .2 .2 .7\n", "cat 50 50 20 20 30\n"])
+def test_a_fifth_number_is_not_passed_over_for_oriented_boxes(text, tmp_path):
+    with pytest.raises(apmeter.InputError, match="may be an angle"):
+        read(tmp_path, text, iou_type="obb")
+
+
+def test_dota_says_that_it_is_oriented_and_leaves_no_results_out(tmp_path):
+    corners = "5 0 9 4 5 8 1 4"
+    assert read(tmp_path, f"{corners} ship 0\n").is_oriented
+    for name in ("Task1_ship", "Task1_car", "Task1_bus"):
+        results = write(tmp_path / "results" / f"{name}.txt", f"a 0.9 {corners}\n").parent
+    write(results / "images.txt", "a\n")
+    assert load_side(results, "predictions", "bbox", {}, 1).is_oriented
+    write(results / "plane.txt", f"a 0.9 {corners}\n")
+    assert "no task and class: 'plane'" in str(refusal(tmp_path / "labels", results))
+
+
+def test_yolos_own_class_list_goes_by_its_lines(tmp_path):
+    write(tmp_path / "labels" / "classes.txt", "1 euro\n20 pence\n50 cent\n")
+    assert read(tmp_path, "0 .5 .5 .2 .2\n").classes.names == ["1 euro", "20 pence", "50 cent"]

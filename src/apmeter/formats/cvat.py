@@ -1,18 +1,20 @@
 """CVAT's XML, for images and for video: boxes, polygons, ellipses and masks."""
 
+from collections.abc import Sequence
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
 from apmeter.base.phrases import quoted
-from apmeter.data.columns import Images, Objects, as_key
+from apmeter.data.columns import Images, Key, Objects, as_key
 from apmeter.errors import InputError, Notice
 from apmeter.formats.drawn_shapes import (
     FAULTS,
     Shapes,
     bad_record,
     ellipse,
+    first_distinct,
     record,
     rectangle,
     rotated,
@@ -25,6 +27,7 @@ from apmeter.parsing.xml import is_true, number, read_xml
 
 FLAGS = {"difficult": "difficult", "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd"}
 """The attributes that stand for a column."""
+NO_AREA = ("points", "polyline", "skeleton")
 MOST_MASK_PIXELS = 1 << 26
 
 
@@ -35,7 +38,11 @@ def read_cvat(source: object, request: Request) -> Objects:
         raise InputError(
             f"{path} is not CVAT XML: it holds {quoted(root.tag)}, not 'annotations'.", "bad-xml"
         )
-    shapes = Shapes(request)
+    if root.find("track") is not None and root.find("image/*") is not None:
+        raise InputError(
+            f"{path} has shapes both in images and in tracks. Export it for images or for video.", "bad-xml"
+        )
+    shapes = Shapes(request, boxes_are_parts=False)
     notices = _keep_one_subset(root, path, request)
     reader = _read_tracks if root.find("track") is not None else _read_images
     images = reader(root, shapes, path, request)
@@ -55,38 +62,55 @@ def _keep_one_subset(root: Element, path: str, request: Request) -> tuple[Notice
 
 
 def _read_images(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
+    elements = root.findall("image")
     ids, names, sizes = [], [], []
-    for image, element in enumerate(root.findall("image")):
+    for image, element in enumerate(elements):
         ids.append(as_key(element.get("id", image)))
         names.append(element.get("name", ""))
         sizes.append(size_or_nan(element.get("width"), element.get("height")))
         for position, shape in enumerate(element):
             try:
-                _add_shape(shape, shape.get("label", ""), image, sizes[-1], shapes, request)
+                _add_shape(shape, shape, image, sizes[-1], shapes, request)
             except FAULTS as error:
                 raise bad_record(f"{path}, image {quoted(names[-1])}, shape {position + 1}", error) from None
-    # A project's export numbers each task's images from 0.
-    distinct_ids = ids if len(set(ids)) == len(ids) else range(len(ids))
-    return Images(distinct_ids, names, np.array(sizes).reshape(-1, 2))
+    if len(set(names)) < len(names) and all(names):
+        folders = _folders(elements, names)
+        names = [folder + name for folder, name in zip(folders, names, strict=True)]
+    return Images(first_distinct(ids, names), names, np.array(sizes).reshape(-1, 2))
 
 
 def _read_tracks(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
     """A video's frames, named as CVAT names them. Only those that show something are listed."""
-    # A project has a task for each video, and numbers their frames through.
     size_of_task = {task.findtext("id"): _original_size(task) for task in root.iterfind("meta//task")}
     usual_size = _original_size(root)
-    frames: dict[int, int] = {}
-    sizes: dict[int, tuple[float, float]] = {}
+    places: dict[tuple[object, ...], int] = {}
+    frames, owners, sizes = list[int](), [], []
     for position, track in enumerate(root.findall("track")):
         size = size_of_task.get(track.get("task_id", ""), usual_size)
         with record(f"{path}, track {position + 1}"):
             for shape in track:
                 if shape.tag != "attribute" and not is_true(shape.get("outside")):
-                    image = frames.setdefault(int(shape.attrib["frame"]), len(frames))
-                    sizes[image] = size
-                    _add_shape(shape, track.get("label", ""), image, size, shapes, request)
-    names = [f"frame_{frame:06}" for frame in frames]
-    return Images(list(frames), names, np.array(list(sizes.values())).reshape(-1, 2), complete=False)
+                    frame = int(shape.attrib["frame"])
+                    image = places.setdefault((track.get("subset"), track.get("task_id"), frame), len(places))
+                    if image == len(frames):
+                        frames.append(frame)
+                        owners.append(track)
+                        sizes.append(size)
+                    _add_shape(shape, track, image, size, shapes, request)
+    folders = _folders(owners, frames)
+    names = [f"{folder}frame_{frame:06}" for folder, frame in zip(folders, frames, strict=True)]
+    return Images(names if any(folders) else frames, names, np.array(sizes).reshape(-1, 2), complete=False)
+
+
+def _folders(owners: Sequence[Element], keys: Sequence[Key]) -> list[str]:
+    """What goes before each name. A project numbers and names the frames of each subset afresh."""
+    folders = [f"{owner.get('subset', 'default')}/" for owner in owners]
+    if len(set(folders)) < 2:
+        folders = [""] * len(owners)
+    tasks = [owner.get("task_id") for owner in owners]
+    if len(set(zip(folders, keys, strict=True))) < len(set(zip(folders, tasks, keys, strict=True))):
+        return [f"{folder}task_{task}/" for folder, task in zip(folders, tasks, strict=True)]
+    return folders
 
 
 def _original_size(element: Element) -> tuple[float, float]:
@@ -94,34 +118,39 @@ def _original_size(element: Element) -> tuple[float, float]:
 
 
 def _add_shape(
-    shape: Element, label: str, image: int, size: tuple[float, float], shapes: Shapes, request: Request
+    shape: Element, owner: Element, image: int, size: tuple[float, float], shapes: Shapes, request: Request
 ) -> None:
+    """The `owner` has the label and the group: the shape's track, or itself."""
+
     def numbers(*names: str) -> list[float]:
         return [number(shape.attrib[name]) for name in names]
 
+    label = owner.get("label", "")
+    group = int(owner.get("group_id") or shape.get("group_id") or 0) or None
     degrees = number(shape.get("rotation", "0"))
     if shape.tag == "box":
         left, top, right, bottom = box = numbers("xtl", "ytl", "xbr", "ybr")
         if degrees:
-            shapes.add_polygon(
-                image, label, rotated(rectangle(*box), (left + right) / 2, (top + bottom) / 2, degrees)
-            )
+            corners = rotated(rectangle(*box), (left + right) / 2, (top + bottom) / 2, degrees)
+            shapes.add_rotated(image, label, corners, group)
         else:
-            shapes.add_box(image, label, box)
+            shapes.add_box(image, label, box, group)
     elif shape.tag == "polygon":
         points = [float(value) for value in shape.attrib["points"].replace(";", ",").split(",")]
-        shapes.add_polygon(image, label, points, int(shape.get("group_id", 0)) or None)
+        shapes.add_polygon(image, label, points, group)
     elif shape.tag == "ellipse":
         x, y, radius_x, radius_y = numbers("cx", "cy", "rx", "ry")
-        shapes.add_polygon(image, label, rotated(ellipse(x, y, radius_x, radius_y), x, y, degrees))
+        shapes.add_polygon(image, label, rotated(ellipse(x, y, radius_x, radius_y), x, y, degrees), group)
     elif shape.tag == "mask":
         left, top, width, height = map(int, numbers("left", "top", "width", "height"))
         rle = _mask(shape.attrib["rle"], left, top, width, height, size) if request.wants("masks") else {}
-        shapes.add_box(image, label, (left, top, left + width, top + height), rle)
-    else:
+        shapes.add_mask(image, label, (left, top, left + width, top + height), rle, group)
+    elif shape.tag in ("tag", *NO_AREA):
         if shape.tag != "tag":
             shapes.skipped[shape.tag] += 1
         return
+    else:
+        raise ValueError(f"a {quoted(shape.tag)} can't be scored: draw it as a box, a polygon or a mask")
 
     if (score := shape.get("score")) is not None:
         shapes.state("score", number(score))

@@ -28,6 +28,7 @@ NUMBER = re.compile(r"[-+.\d][-+.\de]*")
 DIFFICULTIES = (0, 1, 2)
 """The devkit's tiler gives 2 to an object that it has cut, which is difficult too."""
 RESULT_NAME = re.compile(r"task(?P<task>[12])_(?P<name>.+)", re.IGNORECASE)
+RESULT_LINE = re.compile(rb"\s*+[^\s,;]++([ \t,;]++[-+.\d][-+.\deE]*+){5}")
 ORIENTED_TASK, UPRIGHT_TASK = "1", "2"
 
 
@@ -59,6 +60,7 @@ def read_dota_labels(source: object, request: Request) -> Objects:
         box_format="xyxy",
         difficult=labels.difficult,
         corners=labels.corners,
+        is_oriented=True,
     )
 
 
@@ -85,6 +87,7 @@ def read_dota_results(source: object, request: Request) -> Objects:
         box_format="xyxy",
         score=rows.columns(0, 1).ravel(),
         corners=corners,
+        is_oriented=task == ORIENTED_TASK,
     )
 
 
@@ -148,13 +151,21 @@ def _result_files(path: str, request: Request) -> tuple[str, dict[str, str]]:
     """The task, and its file for each class. A folder may hold both tasks' files."""
     by_task: dict[str, dict[str, str]] = {}
     files = list_labels(path, ".txt", request).labels
+    strays = []
     for stem, file in files.items():
-        if not (found := RESULT_NAME.fullmatch(os.path.basename(stem))):
-            continue
-        add_class_file(by_task.setdefault(found["task"], {}), found["name"], file)
+        if found := RESULT_NAME.fullmatch(os.path.basename(stem)):
+            add_class_file(by_task.setdefault(found["task"], {}), found["name"], file)
+        elif RESULT_LINE.match(plain_lines(read_bytes(file), file)):
+            strays.append(stem)
     if not by_task:
         raise InputError(
             f"{path} has no Task1_CLASS.txt or Task2_CLASS.txt files, only {examples(files)}.", "missing-file"
+        )
+    if strays:
+        raise InputError(
+            f"{path} has results in files whose names give no task and class: {examples(strays)}. "
+            "Rename them as Task1_CLASS.txt or Task2_CLASS.txt, or move them away.",
+            "malformed-file",
         )
     preferred_task = ORIENTED_TASK if request.wants("corners") else UPRIGHT_TASK
     task = preferred_task if preferred_task in by_task else next(iter(by_task))

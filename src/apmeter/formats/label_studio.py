@@ -2,16 +2,24 @@
 
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 from urllib.parse import parse_qs, unquote, urlsplit
 
 import numpy as np
 
-from apmeter.base.phrases import counted
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images, Key, Objects, as_key
-from apmeter.errors import Notice
-from apmeter.formats.drawn_shapes import Shapes, ellipse, record, rectangle, rotated, size_or_nan
+from apmeter.errors import InputError, Notice
+from apmeter.formats.drawn_shapes import (
+    Shapes,
+    ellipse,
+    first_distinct,
+    record,
+    rectangle,
+    rotated,
+    size_or_nan,
+)
 from apmeter.formats.locate.folders import is_picture
 from apmeter.formats.request import Request
 from apmeter.join.file_names import split_name
@@ -22,6 +30,13 @@ UPLOAD_PREFIX = re.compile(r"(.*/)?upload/(\d+/)?[0-9a-f]{8}-")
 """What Label Studio puts before the name of an uploaded file."""
 TRUTH_KEYS, PREDICTION_KEYS = ("annotations", "completions"), ("predictions",)
 LABEL_KEYS = ("rectanglelabels", "polygonlabels", "ellipselabels", "labels")
+PLACE_KEYS = ("x", "y", "width", "height", "radiusX", "radiusY", "rotation", "points")
+UNREAD = {
+    "rle": "brush masks aren't read: export the project as COCO",
+    "imageDataURL": "bitmasks aren't read: convert them to COCO",
+    "sequence": "video tracks aren't read: write a table with a row for each frame's box",
+}
+"""Regions that enclose an object, by the key that tells them."""
 
 
 def read_label_studio(source: object, request: Request) -> Objects:
@@ -34,20 +49,28 @@ def read_label_studio(source: object, request: Request) -> Objects:
     )
     with record(path):
         tasks = _with_versions_together(tasks, key)
-    shapes, sizes, locations, version_counts = Shapes(request), [], [], []
-    for image, task in enumerate(tasks):
-        with record(f"{path}, task {image + 1}"):
-            locations.append(_location(task))
-            versions = _versions(task, key)
-            version_counts.append(len(versions))
-            sizes.append(_add_regions(versions[-1] if versions else {}, image, shapes))
+    versions, drawn = [], []
+    for position, task in enumerate(tasks):
+        with record(f"{path}, task {position + 1}"):
+            versions.append(each := _versions(task, key))
+            drawn.append(_regions(each[-1].get("result") or ()) if each else [])
+    if key in PREDICTION_KEYS:
+        _refuse_several_runs(versions, path)
+    targets = sorted({str(region.get("to_name", "")) for regions in drawn for region in regions})
+
+    shapes, sizes, locations = Shapes(request), [], list[str]()
+    for position, (task, each) in enumerate(zip(tasks, versions, strict=True)):
+        with record(f"{path}, task {position + 1}"):
+            score = each[-1].get("score") if each else None
+            for address, regions in _pictures(task, drawn[position], targets):
+                sizes.append(_add_regions(regions, score, len(locations), shapes))
+                locations.append(_location(address))
 
     # Label Studio's other exports keep the prefix, and the user's own pictures have none: either may pair.
     names = [UPLOAD_PREFIX.sub("", location) for location in locations]
     stems: list[Key] = [as_key(split_name(location).stem) for location in locations]
-    ids = stems if len(set(stems)) == len(stems) else range(len(stems))
-    notices = tuple(_notices(version_counts, path, key, request))
-    images = Images(ids, names, np.array(sizes).reshape(-1, 2))
+    notices = tuple(_notices(list(map(len, versions)), path, key, request))
+    images = Images(first_distinct(stems, locations), names, np.array(sizes).reshape(-1, 2))
     return shapes.objects(path, images, normalised=True, notices=notices)
 
 
@@ -68,7 +91,7 @@ def _with_versions_together(tasks: list[Any], key: str) -> list[Any]:
 
 
 def _notices(version_counts: list[int], path: str, key: str, request: Request) -> Iterator[Notice]:
-    if several := sum(count > 1 for count in version_counts):
+    if key in TRUTH_KEYS and (several := sum(count > 1 for count in version_counts)):
         message = f"{path} has several {key} for {counted(several, 'task')}. The latest of each was used."
         yield Notice("latest-annotation", message)
     if request.is_truth and (unlabelled := version_counts.count(0)):
@@ -79,11 +102,66 @@ def _notices(version_counts: list[int], path: str, key: str, request: Request) -
         )
 
 
-def _location(task: dict[str, Any]) -> str:
+def _refuse_several_runs(versions: list[list[dict[str, Any]]], path: str) -> None:
+    """An export keeps every model's predictions, and the latest of each task would be a blend of them."""
+    models = dict.fromkeys(str(one.get("model_version") or "") for each in versions for one in each)
+    if len(models) > 1:
+        raise InputError(
+            f"{path} has the predictions of {len(models):,} values of model_version: {examples(models)}. "
+            "Keep one model's in each file.",
+            "several-runs",
+        )
+    for position, each in enumerate(versions):
+        if any(one.get("result") != each[0].get("result") for one in each[1:]):
+            raise InputError(
+                f"{path}, task {position + 1}, has {len(each):,} predictions that differ. Keep the one to "
+                'score. If they are parts of one, put their regions in one "result".',
+                "several-runs",
+            )
+
+
+def _pictures(
+    task: dict[str, Any], regions: list[dict[str, Any]], targets: list[str]
+) -> list[tuple[str, list[dict[str, Any]]]]:
+    """Each picture's address and regions. A task may have a list of pictures, or several Image tags.
+
+    `targets` are the file's `to_name`s. The export doesn't say which data they show, unless by that name.
+    """
     data = task["data"]
-    texts = [value for value in data.values() if isinstance(value, str)]
-    address = data.get("image") or next((text for text in texts if is_picture(text.partition("?")[0])), None)
-    parts = urlsplit(address or task.get("file_upload") or str(task["id"]))
+    shown = {target: data[target] for target in targets if _shows_pictures(data.get(target))}
+    if len(shown) < 2:
+        usual = data.get("image") or next(filter(_shows_pictures, [*shown.values(), *data.values()]), None)
+        first = regions[0].get("to_name", "") if regions else ""
+        if len(targets) > 1 and sum(map(_shows_pictures, data.values())) > 1:
+            first = targets[0]  # So that the others are refused, though each task may use only one.
+        shown = {first: usual or task.get("file_upload") or str(task["id"])}
+    found: dict[tuple[str, int], tuple[str, list[dict[str, Any]]]] = {
+        (target, index): (address, [])
+        for target, value in shown.items()
+        for index, address in enumerate(value if isinstance(value, list) else [value])
+    }
+    for region in regions:
+        target, index = region.get("to_name", next(iter(shown))), region.get("item_index")
+        if target not in shown:
+            raise ValueError(
+                f"its regions are on several pictures, and none of its data is called {quoted(target)}: "
+                "name each picture's key after its Image tag"
+            )
+        if (target, index or 0) not in found or (index is None and (target, 1) in found):
+            raise ValueError(
+                "a region has no item_index that is one of its pictures' (JSON-MIN leaves it out)"
+            )
+        found[target, index or 0][1].append(region)
+    return list(found.values())
+
+
+def _shows_pictures(value: object) -> bool:
+    first = value[0] if isinstance(value, list) and value else value
+    return isinstance(first, str) and (is_picture(first) or is_picture(first.partition("?")[0]))
+
+
+def _location(address: str) -> str:
+    parts = urlsplit(address)
     return parse_qs(parts.query).get("d", [unquote(parts.path)])[0]  # Local storage: ?d=folder/name.jpg
 
 
@@ -91,30 +169,52 @@ def _versions(task: dict[str, Any], key: str) -> list[dict[str, Any]]:
     """The annotations or predictions to choose from, the latest last. Those marked ground truth win."""
     if not all(isinstance(one, dict) for one in task.get(key) or ()):
         raise ValueError(f"its {key} are only ids, without their shapes")
-    versions = [one for one in task.get(key) or () if not one.get("was_cancelled")]
+    versions = [one for one in task.get(key) or () if not (one.get("was_cancelled") or one.get("skipped"))]
     versions = [one for one in versions if one.get("ground_truth")] or versions
     return sorted(versions, key=lambda one: str(one.get("updated_at") or one.get("created_at") or ""))
 
 
-def _add_regions(version: dict[str, Any], image: int, shapes: Shapes) -> tuple[float, float]:
-    """Returns the image's size, which each region repeats."""
-    # With separate Rectangle and Labels controls, a region is several results with one id.
-    regions: dict[object, dict[str, Any]] = {}
-    for position, result in enumerate(version.get("result") or ()):
-        regions.setdefault(result.get("id", position), {}).update({**result, **result.get("value", {})})
+def _regions(results: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    """With separate Rectangle and Labels controls, a region is several results with one id and one place.
+
+    Scripts leave ids out or repeat them, and JSON-MIN has none, so an id alone doesn't join two results.
+    """
+    regions: list[dict[str, Any]] = []
+    latest: dict[object, dict[str, Any]] = {}
+    for result in results:
+        fields = {**result, **result.get("value", {})}
+        place = repr([fields.get(name) for name in PLACE_KEYS]) if result.get("id") in (None, "") else None
+        key = result.get("id"), place, result.get("to_name"), result.get("item_index")
+        known = latest.get(key)
+        if (
+            known is None
+            or any(known.get(name) and fields.get(name) for name in LABEL_KEYS)
+            or any(known[name] != fields[name] for name in PLACE_KEYS if name in known and name in fields)
+        ):
+            latest[key] = fields
+            regions.append(fields)
+        else:
+            known.update(fields)
+    return [region for region in regions if region.keys() & {"original_width", *PLACE_KEYS, *UNREAD}]
+
+
+def _add_regions(
+    regions: list[dict[str, Any]], score: Any, image: int, shapes: Shapes
+) -> tuple[float, float]:
+    """Returns the image's size, which each region repeats. `score` is for regions without their own."""
     size = size_or_nan(None, None)
-    for region in regions.values():
+    for region in regions:
         if "original_width" in region:
             size = size_or_nan(region["original_width"], region.get("original_height"))
         points = _outline(region, size)
         if points is None:
-            if "original_width" in region:
-                shapes.skipped[str(region.get("type", "region"))] += 1
+            shapes.skipped[str(region.get("type", "region"))] += 1
             continue
+        add = shapes.add_polygon if region.keys() & {"points", "radiusX"} else shapes.add_rotated
         for label in next((region[key] for key in LABEL_KEYS if region.get(key)), [""]):
-            shapes.add_polygon(image, str(label), points)
-            if (score := region.get("score", version.get("score"))) is not None:
-                shapes.state("score", float(score))
+            add(image, str(label), points)
+            if (stated := region.get("score", score)) is not None:
+                shapes.state("score", float(stated))
     return size
 
 
@@ -122,8 +222,10 @@ def _outline(region: dict[str, Any], size: tuple[float, float]) -> list[float] |
     """In fractions of the image. A rectangle turns about its first corner, an ellipse about its centre."""
     if "points" in region:
         return [float(value) / 100 for x, y in region["points"] for value in (x, y)]
-    if "rle" in region:
-        raise ValueError("brush masks aren't read: export the project as COCO")
+    if unread := region.keys() & UNREAD:
+        raise ValueError(UNREAD[min(unread)])
+    if "vertices" in region and region.get("closed"):
+        raise ValueError("closed vectors aren't read: draw them as polygons")
     if "radiusX" not in region and "height" not in region:
         return None
     x, y = region["x"] / 100, region["y"] / 100

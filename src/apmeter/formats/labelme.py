@@ -7,11 +7,14 @@ import numpy as np
 
 from apmeter.base.phrases import quoted
 from apmeter.base.progress import stage
-from apmeter.data.columns import Objects
+from apmeter.data.columns import Objects, as_key
 from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, ellipse, record, size_or_nan
 from apmeter.formats.locate.folders import list_labels
 from apmeter.formats.request import Request
 from apmeter.parsing.files import as_path, read_json
+
+NOT_CLASSES = ("__ignore__", "_background_")
+"""LabelMe's names for pixels that belong to no object."""
 
 
 def read_labelme(source: object, request: Request) -> Objects:
@@ -35,6 +38,10 @@ def read_labelme(source: object, request: Request) -> Objects:
 def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Request) -> None:
     kind = (shape.get("shape_type") or "polygon").strip().lower()
     label = "" if shape["label"] is None else str(shape["label"])
+    if label in NOT_CLASSES:
+        shapes.skipped[label] += 1
+        return
+    group = None if shape.get("group_id") in (None, "") else as_key(shape["group_id"])
     points = [float(value) for x, y in shape["points"] for value in (x, y)]
     if not math.isfinite(sum(points)):
         raise ValueError("a coordinate is NaN or infinite")
@@ -43,15 +50,17 @@ def _add_shape(shape: dict[str, Any], image: int, shapes: Shapes, request: Reque
     if kind in ("rectangle", "mask"):
         # A rectangle may be drawn from any corner.
         xs, ys = sorted(points[::2]), sorted(points[1::2])
-        last_pixel = kind == "mask"  # A mask's second point is its last pixel, and not the edge after it.
-        shapes.add_box(image, label, (xs[0], ys[0], xs[-1] + last_pixel, ys[-1] + last_pixel))
-    elif kind == "polygon":
-        shapes.add_polygon(image, label, points, shape.get("group_id"))
-    elif kind in ("oriented_rectangle", "rotation", "quadrilateral"):
-        shapes.add_polygon(image, label, points)
+        if kind == "mask":  # Its second point is its last pixel, and not the edge after it.
+            shapes.add_mask(image, label, (xs[0], ys[0], xs[-1] + 1, ys[-1] + 1), {}, group)
+        else:
+            shapes.add_box(image, label, (xs[0], ys[0], xs[-1], ys[-1]), group)
+    elif kind in ("polygon", "quadrilateral"):
+        shapes.add_polygon(image, label, points, group)
+    elif kind in ("oriented_rectangle", "rotation"):
+        shapes.add_rotated(image, label, points, group)
     elif kind == "circle":
         radius = math.dist(points[:2], points[2:])
-        shapes.add_polygon(image, label, ellipse(points[0], points[1], radius, radius))
+        shapes.add_polygon(image, label, ellipse(points[0], points[1], radius, radius), group)
     elif kind in ("point", "points", "line", "linestrip"):
         shapes.skipped[kind] += 1
         return

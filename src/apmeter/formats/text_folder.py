@@ -1,6 +1,7 @@
 """One text file an image, of `class [score] four numbers [difficult]` lines, or YOLO's, which look alike."""
 
 import os
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -21,13 +22,12 @@ from apmeter.formats.locate.folders import Listing
 from apmeter.formats.request import Request
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
-from apmeter.formats.yolo.reader import with_data_set, yolo_objects
+from apmeter.formats.yolo.reader import ANGLE, with_data_set, yolo_objects
 from apmeter.parsing.files import as_path
 from apmeter.parsing.text.rows import TextRows, read_rows
 
 LINE = "a line must be `class [score] four numbers [difficult]`"
-HIGHEST_SCORES = (1, 100)
-"""As a probability, and in percent."""
+HIGHEST_LOGIT = 20
 NUMBERED_NAME = "and a class name can't end in a number: write type_2 for `type 2`"
 
 
@@ -81,11 +81,12 @@ def _is_yolo(rows: TextRows, data_set: DataSet, request: Request) -> bool:
     return True
 
 
-def _least_misfit(rows: TextRows, first: int, request: Request) -> float:
-    """How well four fractions from the `first` fit the image, in the best layout that the user allows."""
+def _least_misfit(rows: TextRows, first: int, request: Request, normalised: bool = True) -> float:
+    """How well four numbers from the `first` fit the image, in the best layout that the user allows."""
     boxes = rows.columns(first, 4)
     return min(
-        misfit(boxes, layout, True) for layout in ([request.box_format] if request.box_format else LAYOUTS)
+        misfit(boxes, layout, normalised)
+        for layout in ([request.box_format] if request.box_format else LAYOUTS)
     )
 
 
@@ -105,7 +106,8 @@ def _text_objects(rows: TextRows, listing: Listing, request: Request) -> Objects
             rows.refuse(has_fifth & ~ends_in_flag, f"{LINE}, {NUMBERED_NAME}")
         rows.refuse(~has_fifth, f"{LINE}, and this one has no score", "missing-score")
         difficult |= (rows.counts == 6) & (last == 1)
-        is_last = _score_is_last(rows, request)
+        rows.refuse(has_fifth & (request.is_truth and request.wants("corners")), ANGLE, "bad-corners")
+        is_last = _score_is_last(rows, listing.source, request)
         boxes, score = rows.columns(int(not is_last), 4), rows.columns(4 * is_last, 1).ravel()
         if looks_normalised(rows.numbers) and not request.forced_format:
             message = (
@@ -132,11 +134,35 @@ def _text_objects(rows: TextRows, listing: Listing, request: Request) -> Objects
     )
 
 
-def _score_is_last(rows: TextRows, request: Request) -> bool:
-    """The score is first, unless only the last of the five numbers can be one."""
-    if looks_normalised(rows.numbers):
-        fits_only_so = _least_misfit(rows, 1, request) >= FAILS and _least_misfit(rows, 0, request) <= FITS
-        return fits_only_so and not request.forced_format
-    first, last = rows.columns(0, 1), rows.columns(4, 1)
-    only_last = last.min() >= 0 and any(first.max() > top >= last.max() for top in HIGHEST_SCORES)
-    return bool(only_last and not looks_normalised(rows.columns(1, 4)))
+def _score_is_last(rows: TextRows, source: str, request: Request) -> bool:
+    """Which of the five numbers is the score. The first evidence that tells the two ends apart decides."""
+    for if_first, if_last in _evidence(rows, request):
+        if if_first != if_last:
+            return if_last
+    if request.forced_format or request.is_truth:
+        return False
+    raise InputError(
+        f"{source} has five numbers after each class, and the score could be the first or the last. If it is "
+        f"the first, pass {request.flag('format', 'text')}. If it is the last, move it to the front, or "
+        f"for YOLO's lines pass {request.flag('format', 'yolo')}.",
+        "need-box-format",
+    )
+
+
+def _evidence(rows: TextRows, request: Request) -> Iterator[tuple[bool, bool]]:
+    """Pairs of what speaks for a score before the box, and for one after it, the strongest first."""
+    boxes = rows.columns(1, 4), rows.columns(0, 4)
+    first, last = np.abs(boxes[1][:, 0]).max(), np.abs(boxes[0][:, 3]).max()
+    normalised, also_normalised = map(looks_normalised, boxes)
+    yield normalised, also_normalised
+    if normalised:
+        yield request.forced_format is not None, False
+    else:
+        yield bool(first <= 1), bool(last <= 1)
+    misfits = _least_misfit(rows, 1, request, normalised), _least_misfit(rows, 0, request, normalised)
+    yield misfits[1] > max(FITS, misfits[0]), misfits[0] >= FAILS and misfits[1] <= FITS
+    if normalised:
+        return
+    yield not (boxes[0] % 1).any(), not (boxes[1] % 1).any()
+    yield bool(first <= 100), bool(last <= 100)
+    yield bool(first <= HIGHEST_LOGIT), False

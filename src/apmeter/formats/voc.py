@@ -12,13 +12,17 @@ from apmeter.base.progress import stage
 from apmeter.data.attributes import from_text, records
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
-from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, size_or_nan
+from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, rectangle, rotated, size_or_nan
 from apmeter.formats.locate.folders import Listing, annotations_folder, list_labels
 from apmeter.formats.locate.splits import split_called
+from apmeter.formats.quadrilaterals import ROTATION_FIELD
 from apmeter.formats.request import Request
 from apmeter.parsing.files import as_path, read_text
 from apmeter.parsing.xml import is_true, number, read_xml
 from apmeter.spelling import option
+
+EVERY_FILE = "all"
+"""The split that stands for a whole folder."""
 
 
 def read_voc(source: object, request: Request) -> Objects:
@@ -30,6 +34,7 @@ def read_voc(source: object, request: Request) -> Objects:
         listing, notices = _in_image_set(listing, request, is_devkit=folder != path)
 
     shapes, sizes, kept = Shapes(request), [], []
+    wants_corners = request.wants("corners")
     advance = stage("Reading XML", len(listing.labels))
     for image, file in enumerate(listing.labels.values()):
         root = read_xml(file)
@@ -42,9 +47,15 @@ def read_voc(source: object, request: Request) -> Objects:
         size = root.find("size")
         sizes.append(size_or_nan(None, None) if size is None else _size(size))
         # Only the top level counts: an object's <part>s have boxes too.
-        for position, element in enumerate(root.findall("object")):
+        elements = root.findall("object")
+        if not elements and next(root.iter("bndbox"), None) is not None:
+            raise InputError(
+                f"{file} has a <bndbox> but no <object> directly in <annotation>. Give each box one.",
+                "bad-xml",
+            )
+        for position, element in enumerate(elements):
             try:
-                _add_object(element, image, shapes)
+                _add_object(element, image, shapes, wants_corners)
             except FAULTS as error:
                 raise bad_record(f"{file}, object {position + 1}", error) from None
         kept += [root] * bool(request.attributes)
@@ -69,17 +80,33 @@ def _size(size: Element) -> tuple[float, float]:
     return size_or_nan(size.findtext("width"), size.findtext("height"))
 
 
-def _add_object(element: Element, image: int, shapes: Shapes) -> None:
-    box = element.find("bndbox")
-    if box is None:
+def _add_object(element: Element, image: int, shapes: Shapes, wants_corners: bool) -> None:
+    boxes = element.findall("bndbox")
+    if not boxes:
         raise KeyError("bndbox")
-    text = box.findtext
-    corners = number(text("xmin")), number(text("ymin")), number(text("xmax")), number(text("ymax"))
-    shapes.add_box(image, element.findtext("name", "").strip(), corners)
+    if len(boxes) > 1:
+        raise ValueError("it has several <bndbox>, and each needs an <object> of its own")
+    text, name = boxes[0].findtext, element.findtext("name", "").strip()
+    box = number(text("xmin")), number(text("ymin")), number(text("xmax")), number(text("ymax"))
+    if wants_corners:
+        _refuse_rotation(element)
+    # CVAT writes the box as it was before it was turned.
+    attributes = element.find("attributes")
+    if attributes is not None and (degrees := number(attributes.findtext("*[name='rotation']/value") or "0")):
+        x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
+        shapes.add_rotated(image, name, rotated(rectangle(*box), x, y, degrees))
+    else:
+        shapes.add_box(image, name, box)
     if (difficult := element.findtext("difficult", "0")) != "0" and is_true(difficult):
         shapes.state("difficult", True)
     if score := element.findtext("score") or element.findtext("confidence"):
         shapes.state("score", number(score))
+
+
+def _refuse_rotation(element: Element) -> None:
+    for field in element.iter():
+        if ROTATION_FIELD.fullmatch(field.tag) and (len(field) or (field.text or "").strip(" \t\n0.")):
+            raise ValueError(f"its {quoted(field.tag)} isn't read: give oriented boxes in DOTA's format")
 
 
 def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[Listing, tuple[Notice, ...]]:
@@ -89,6 +116,8 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
     sets = sorted(file.removesuffix(".txt") for file in files if file.endswith(".txt") and file[0] != ".")
     main_sets = [name for name in sets if "_" not in name]  # The others are each class's: cat_test.txt.
     split = request.options.get("split")
+    if split == EVERY_FILE and split not in sets:
+        return listing, ()
     if not sets and split_called(os.path.basename(listing.source)):
         return listing, ()  # The folder is the split.
     if split is None and request.likely_split in sets:
@@ -96,21 +125,21 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
     if split is None and not main_sets:
         return listing, ()
     if split is None and not is_devkit:
-        message = (
-            f"Scored every XML file, though {folder} has {examples(main_sets, 10)}. See {option('split')}."
-        )
-        return listing, (Notice("split-chosen", message),) if len(main_sets) > 1 else ()
-    if split is None and len(main_sets) == 1:
+        # Only a set that is a part of this folder raises the question.
+        parts = (set(_listed(os.path.join(folder, f"{name}.txt"), listing)) for name in main_sets)
+        if not any(part and part < listing.labels.keys() for part in parts):
+            return listing, ()
+    elif split is None and len(main_sets) == 1:
         split = main_sets[0]
     if split not in sets:
         raise InputError(
             f"Choose the images to score with {option('split')}, from those in {folder}: "
-            f"{examples(main_sets, 10)}. Or list them with {option('images')}.",
+            f"{examples(main_sets, 10)}. Or list them with {option('images')}, or score every XML file with "
+            f"{option('split', EVERY_FILE)}.",
             "need-split",
         )
     path = os.path.join(folder, f"{split}.txt")
-    lines = dict.fromkeys(line.strip() for line in read_text(path).splitlines() if line.strip())
-    names = [line if line in listing.labels else line.split()[0] for line in lines]
+    names = _listed(path, listing)
     if absent := [name for name in names if name not in listing.labels]:
         raise InputError(
             f"{path} lists {counted(len(absent), 'image')} with no XML file in {listing.source}: "
@@ -124,3 +153,8 @@ def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[
         f"{option('split')}."
     )
     return listing.only(names), () if request.options.get("split") else (Notice("split-chosen", message),)
+
+
+def _listed(path: str, listing: Listing) -> list[str]:
+    lines = dict.fromkeys(line.strip() for line in read_text(path).splitlines() if line.strip())
+    return [line if line in listing.labels else line.split()[0] for line in lines]

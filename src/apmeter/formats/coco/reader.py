@@ -8,11 +8,18 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
-from apmeter.base.phrases import counted, examples
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
 from apmeter.data.rows import chosen, chosen_classes, extended, joined_marks
 from apmeter.errors import InputError, Notice
-from apmeter.formats.coco.sections import CLASS_LISTS, RecordColumns, Sections, gather_sections, read_sections
+from apmeter.formats.coco.sections import (
+    CLASS_LISTS,
+    RecordColumns,
+    Sections,
+    all_have_corners,
+    gather_sections,
+    read_sections,
+)
 from apmeter.formats.request import Request
 from apmeter.parsing.keys import Keys
 
@@ -20,13 +27,43 @@ from apmeter.parsing.keys import Keys
 def read_coco(source: Any, request: Request) -> Objects:
     """Read a file, or the dict or list that it would parse to."""
     read = read_sections if isinstance(source, str | os.PathLike) else gather_sections
-    return to_objects(read(source, request), request)
+    sections = read(source, request)
+    objects = to_objects(sections, request)
+    # Not in `to_objects`: the pycocotools layer lets the last of an id's entries stand, as pycocotools does.
+    _refuse_shared_ids(sections, objects)
+    return objects
+
+
+def _refuse_shared_ids(sections: Sections, objects: Objects) -> None:
+    """An entry may repeat, but one id can't stand for two classes or two images."""
+    name_of: dict[Key, Any] = {}
+    for category in sections.categories if sections.categories is not None else ():
+        key, name = as_key(category["id"]), category.get("name")
+        if name_of.setdefault(key, name) != name:
+            raise InputError(
+                f"{sections.source} gives the category id {quoted(key)} to both {quoted(name_of[key])} and "
+                f"{quoted(name)}, so their annotations can't be told apart. Give each class its own id.",
+                "ambiguous-class",
+            )
+    listed = sections.images
+    if listed is None or listed.count == len(objects.images) or not (ids := listed.keys("id")):
+        return
+    places = _placed(ids, place_of := dict[Key, int]())
+    names = listed.keys("file_name")
+    columns = [listed.numbers("width"), listed.numbers("height"), names.codes + 1.0 if names else None]
+    for column in columns:
+        if column is not None:
+            known, last = column > 0, np.zeros(len(place_of))
+            last[places[known]] = column[known]
+            if (known & (last[places] != column)).any():
+                raise _shared_id(sections.source, places, list(place_of))
 
 
 def to_objects(sections: Sections, request: Request) -> Objects:
     source, records = sections.source, sections.annotations
     images, image, listed_images = _images(sections)
     classes, label, listed_classes = _classes(sections)
+    crowd, corners = records.numbers("iscrowd"), sections.corners
     objects = Objects(
         source,
         images,
@@ -36,13 +73,14 @@ def to_objects(sections: Sections, request: Request) -> Objects:
         boxes=records.vectors("bbox"),
         score=records.numbers("score"),
         area=records.numbers("area"),
-        crowd=_flags(records.numbers("iscrowd")),
+        crowd=_flags(records.numbers("is_crowd") if crowd is None else crowd),
         ignore=_flags(records.numbers("ignore")),
         difficult=_flags(records.numbers("difficult")),
         attributes=sections.attributes[0],
         masks=records.masks("segmentation"),
         keypoint_count=records.numbers("num_keypoints"),
-        corners=records.vectors("poly"),
+        corners=records.vectors("poly") if corners is None and request.wants("corners") else corners,
+        is_oriented=_is_oriented(sections, request),
     )
     objects = replace(objects, keypoints=_keypoints(objects, records, 3 if request.is_truth else 2))
     if not request.is_truth:
@@ -50,6 +88,18 @@ def to_objects(sections: Sections, request: Request) -> Objects:
     objects = _only_listed(objects, listed_images, listed_classes)
     notices = (*objects.notices, *annotation_id_notices(source, records.numbers("id")))
     return replace(objects, marks=_marks(sections.images, objects), notices=notices)
+
+
+def _is_oriented(sections: Sections, request: Request) -> bool:
+    """A box run sees only "poly". The other ways to give a rotation show when oriented boxes are read."""
+    if (corners := sections.corners) is not None:
+        from apmeter.formats.quadrilaterals import are_oriented_boxes
+
+        return are_oriented_boxes(corners[~np.isnan(corners[:, 0])])
+    if request.wants("corners"):
+        return all_have_corners(sections.annotations)
+    lists = sections.annotations.lists("poly")
+    return lists is not None and bool((np.diff(lists.spans) == 8).all())
 
 
 def _flags(numbers: Floats | None) -> Flags | None:
@@ -119,8 +169,9 @@ def _names(file_names: Keys | None, places: Indices, count: int) -> list[str] | 
 def _shared_id(source: str, places: Indices, ids: list[Key]) -> InputError:
     repeated = np.flatnonzero(np.bincount(places) > 1)
     return InputError(
-        f"{source} gives one id to images with different file names ({examples(ids[i] for i in repeated)}), "
-        "so their annotations can't be told apart. Number the images again, as after merging data sets.",
+        f"{source} gives one id to images with different file names or sizes "
+        f"({examples(ids[i] for i in repeated)}), so their annotations can't be told apart. "
+        "Number the images again, as after merging data sets.",
         "ambiguous-image",
     )
 
@@ -165,12 +216,28 @@ def _only_listed(truth: Objects, image_count: int, class_count: int) -> Objects:
     what = f"{counted(int((~kept).sum()), 'annotation')} whose image or class it doesn't list ({unlisted})"
     if not kept.any():
         raise InputError(f"{truth.source} has only {what}. Make the ids agree.", "unlisted-annotations")
+    for field, ids, places, count in (
+        ("image_id", images.ids, truth.image, image_count),
+        ("category_id", classes.ids, truth.label, class_count),
+    ):
+        if count < len(ids) and _are_off_by_one(
+            {ids[place] for place in np.unique(places)}, set(ids[:count])
+        ):
+            raise InputError(
+                f"{truth.source} has {what}. Moved by one, every {field} would be listed, so the annotations "
+                "and the list seem to count from different numbers. Make the ids agree.",
+                "unlisted-annotations",
+            )
     return replace(
         truth.take(kept),
         images=chosen(images, range(image_count)),
         classes=chosen_classes(classes, range(class_count)),
         notices=(Notice("unlisted-annotations", f"{truth.source} has {what}. They were left out."),),
     )
+
+
+def _are_off_by_one(used: set[Key], listed: set[Key]) -> bool:
+    return any(all(isinstance(key, int) and key + step in listed for key in used) for step in (-1, 1))
 
 
 def _keypoints(objects: Objects, records: RecordColumns, width: int) -> Floats | None:

@@ -1,9 +1,13 @@
 """Reads the parts of COCO JSON that a run needs into raw columns, from a file or from dicts."""
 
+import os
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeAlias
 
-from apmeter.base.arrays import Records
+import numpy as np
+
+from apmeter.base.arrays import Floats, Records
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.attributes import records
 from apmeter.data.columns import Mark
@@ -26,6 +30,10 @@ IMAGE_FIELDS = [
     Field("height", FieldKind.NUMBER),
     *(Field(name, FieldKind.LIST) for name in CLASS_LISTS),
 ]
+ANY_CORNERS = Field("poly", FieldKind.LIST)
+"""For a box run, where the first record has it. Other files don't pay for it."""
+HAS_CORNERS = re.compile(rb'"poly"\s*+:\s*+\[([-+.\deE\s]++,){7}[-+.\deE\s]++\]')
+HEAD_SIZE = 2048
 
 
 class Sections(NamedTuple):
@@ -37,6 +45,8 @@ class Sections(NamedTuple):
     categories: Any = None
     attributes: tuple[Records | None, Records | None] = (None, None)
     """Of the annotations, and of the images."""
+    corners: Floats | None = None
+    """Where some oriented boxes are given otherwise than as "poly"."""
 
 
 def annotation_fields(request: Request) -> list[Field]:
@@ -52,7 +62,7 @@ def annotation_fields(request: Request) -> list[Field]:
             Field("id", FieldKind.NUMBER_IF_ANY),
             Field("area", FieldKind.NUMBER),
         ]
-        fields += [Field(name, FieldKind.FLAG) for name in ("iscrowd", "ignore", "difficult")]
+        fields += [Field(name, FieldKind.FLAG) for name in ("iscrowd", "is_crowd", "ignore", "difficult")]
     else:
         fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
     shapes = {
@@ -67,25 +77,47 @@ def annotation_fields(request: Request) -> list[Field]:
 
 
 def read_sections(path: Any, request: Request) -> Sections:
-    if request.attributes:  # Their values may be of any type.
-        return gather_sections(read_json(path), request, path)
-    fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
-    with open_json(path) as stream:
-        return stream_sections(stream, fields, request.threads)
+    # Attributes may be of any type, and a rotation may be anywhere. A pipe can be read only once.
+    if not request.attributes and (not request.wants("corners") or os.path.isfile(path)):
+        fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
+        with open_json(path) as stream:
+            sections = stream_sections(stream, fields, request.threads, request.shape.is_box)
+        if not request.wants("corners") or all_have_corners(sections.annotations):
+            return sections
+    return gather_sections(read_json(path), request, os.fspath(path))
 
 
-def stream_sections(stream: JsonStream, fields: dict[str, list[Field]], threads: int) -> Sections:
+def all_have_corners(annotations: RecordColumns) -> bool:
+    corners = annotations.vectors("poly")
+    return corners is not None and not np.isnan(corners[:, 0]).any()
+
+
+def _with_any_corners(stream: JsonStream, fields: list[Field]) -> list[Field]:
+    """With "poly" if the records that come next have it, as those of Ultralytics' oriented boxes do."""
+    room = memoryview(bytearray(HEAD_SIZE))
+    head = room[: stream.read_into(room)].tobytes()
+    stream.put_back(head)
+    return [*fields, ANY_CORNERS] if HAS_CORNERS.search(head) else fields
+
+
+def stream_sections(
+    stream: JsonStream, fields: dict[str, list[Field]], threads: int, any_corners: bool = False
+) -> Sections:
     """Read a whole stream, with the fields wanted of its "annotations" and its "images"."""
     name, is_lines = stream.name, suffix_of(stream.name) in (".jsonl", ".ndjson")
     if not is_lines and not stream.peek():
         raise InputError(f"{name} is empty. For no objects at all, write [].", "truncated-file")
     found: dict[str, Any] = {}
+
+    def wanted(key: str) -> list[Field]:
+        return _with_any_corners(stream, fields[key]) if any_corners and key == "annotations" else fields[key]
+
     if is_lines or stream.peek() == b"[":
-        found["annotations"] = read_records(stream, fields["annotations"], threads, lines=is_lines)
+        found["annotations"] = read_records(stream, wanted("annotations"), threads, lines=is_lines)
     else:
         for key in stream.members():
             if key in fields and stream.peek() == b"[":
-                found[key] = read_records(stream, fields[key], threads, section=key)
+                found[key] = read_records(stream, wanted(key), threads, section=key)
             elif key == "categories":
                 found[key] = stream.value()
             else:
@@ -104,19 +136,25 @@ def gather_sections(source: Any, request: Request, name: str = "") -> Sections:
         raise InputError(
             f"Can't read {quoted(source)} as {request.side}. Pass a path, a dict or a list.", "bad-input"
         )
-    if not isinstance(source, Mapping):
-        return Sections(
-            name,
-            DictColumns(source, annotation_fields(request), f"{name},"),
-            attributes=(_attributes(source, request), None),
-        )
-    if not isinstance(source.get("annotations"), Iterable):
-        raise _no_annotations(name, source)
-    annotations = DictColumns(source["annotations"], annotation_fields(request), f"{name}, annotations")
-    images = source.get("images")
+    is_data_set = isinstance(source, Mapping)
+    whole: Any = source if is_data_set else {"annotations": source}
+    if not isinstance(items := whole.get("annotations"), Iterable):
+        raise _no_annotations(name, whole)
+    items = items if type(items) is list else list(items)
+    fields = annotation_fields(request)
+    poly = items[0].get("poly") if request.shape.is_box and items and isinstance(items[0], Mapping) else None
+    if isinstance(poly, list) and len(poly) == 8 and isinstance(poly[0], int | float):
+        fields.append(ANY_CORNERS)
+    annotations = DictColumns(items, fields, f"{name},{' annotations' * is_data_set}")
+    images = whole.get("images")
     listed = DictColumns(images, IMAGE_FIELDS, f"{name}, images") if isinstance(images, Iterable) else None
-    attributes = _attributes(source["annotations"], request), _attributes(images, request) if listed else None
-    return Sections(name, annotations, listed, source.get("categories"), attributes)
+    attributes = _attributes(items, request), _attributes(images, request) if listed else None
+    corners = None
+    if request.wants("corners") and not all_have_corners(annotations):
+        from apmeter.formats.coco.oriented import corners_of
+
+        corners = corners_of(items, request, name)
+    return Sections(name, annotations, listed, whole.get("categories"), attributes, corners)
 
 
 def _attributes(items: Any, request: Request) -> Records | None:

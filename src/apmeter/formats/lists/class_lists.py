@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from itertools import pairwise
 from typing import Any
 
 from apmeter.base.phrases import quoted
@@ -23,10 +24,30 @@ LINE_FORMS = [
     GAP.join(fields) for fields in ((NUMBER, CODE, NAME), (CODE, NUMBER, NAME), (NUMBER, CODE), (CODE, NAME))
 ]
 HEADER_WORDS = {"index", "id", "wnid", "name", "class", "label", "labelname", "displayname"}
+HEADER_WORDS |= {
+    "class_id",
+    "class_name",
+    "category",
+    "category_id",
+    "category_name",
+    "label_id",
+    "label_name",
+}
+TITLE = r"(?i)(classes|names|labels|categories|(class|label|category)[ _]?names?):?"
+"""A first line that is no class, as `name` or `label` may be."""
+COMMENT = r"(#+|//)\s*[^\W\d].*|#+\s.*|#[-=#]{2,}"
+"""`#` and `#1 screw` are names."""
+REMARK = r"\s+#\s.*"
+MARK = r"(?: *+[,;:\t])\s*+"
+NOT_NUMBERED = "__ignore__"
+"""LabelMe's lists begin with this, and count from the next line."""
 
 
-def read_class_list(source: object, name: str = "The class list") -> ClassList:
-    """From a file, a sequence of names, or a mapping from number to name."""
+def read_class_list(source: object, name: str = "The class list", *, is_yolos: bool = False) -> ClassList:
+    """From a file, a sequence of names, or a mapping from number to name.
+
+    YOLO's tools number a list by its lines, so in one that `is_yolos` numbers with gaps belong to the names.
+    """
     if isinstance(source, Iterable) and not isinstance(source, str):
         return _from_value(source if isinstance(source, Mapping) else list(source), name)
     path = as_path(source, name)
@@ -37,7 +58,8 @@ def read_class_list(source: object, name: str = "The class list") -> ClassList:
         return _from_matlab(path)
     if suffix == ".json":
         return _from_json(read_json(path), path)
-    return _from_lines([line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")], path)
+    lines = [line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")]
+    return _from_lines(lines, path, is_yolos)
 
 
 def classes_of_settings(settings: dict[str, Any], path: str) -> ClassList | None:
@@ -45,7 +67,7 @@ def classes_of_settings(settings: dict[str, Any], path: str) -> ClassList | None
     if not isinstance(names, str):
         return None if names is None else _from_value(names, path)
     file = relocate(os.path.dirname(path), names, os.path.isfile)
-    return read_class_list(file) if file and suffix_of(file) not in SETTINGS_SUFFIXES else None
+    return read_class_list(file, is_yolos=True) if file and suffix_of(file) not in SETTINGS_SUFFIXES else None
 
 
 def _from_value(names: object, source: str) -> ClassList:
@@ -68,27 +90,73 @@ def _from_json(value: Any, path: str) -> ClassList:
     if isinstance(value, dict):
         value = value.get("id2label") or value.get("names") or value.get("categories") or value
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
-        value = {str(entry.get("id")): entry.get("name") for entry in value}
+        value = _by_number([(str(entry.get("id")), entry.get("name")) for entry in value], path)
     return _from_value(value, path)
 
 
-def _from_lines(lines: list[str], path: str) -> ClassList:
-    words = re.split(r"[\s,;]+", lines[0].lower()) if lines else []
-    if len(words) > 1 and HEADER_WORDS.issuperset(words):
+def _from_lines(given: list[str], path: str, is_yolos: bool) -> ClassList:
+    lines = [re.sub(REMARK, "", line) for line in given if not re.fullmatch(COMMENT, line)] or given
+    words = re.split(r"[\s,;]+", lines[0].lower().replace('"', "")) if lines else []
+    has_header = HEADER_WORDS.issuperset(words) and (len(words) > 1 or suffix_of(path) in (".csv", ".tsv"))
+    if len(lines) > 1 and (has_header or re.fullmatch(TITLE, lines[0]) or lines[0] == NOT_NUMBERED):
         lines = lines[1:]
     for form in LINE_FORMS:
         rows = [found.groupdict() for line in lines if (found := re.fullmatch(form, line))]
         if lines and 2 * len(rows) > len(lines):
-            if odd := next((line for line in lines if not re.fullmatch(form, line)), None):
-                raise InputError(f"{path}: the line {quoted(odd)} is unlike the others.", "bad-class-list")
+            _refuse_others(lines, form, path)
             names = [row.get("name", row["code"]).strip('"') for row in rows]
             numbers = [int(row["number"]) for row in rows] if "number" in rows[0] else None
             return ClassList(path, names, numbers, [row["code"] for row in rows])
-    pairs = [re.fullmatch(NUMBER + GAP + NAME, line) for line in lines]
-    numbered = {int(pair["number"]): pair["name"].strip('"') for pair in pairs if pair}
-    # Names may begin with numbers, such as "20 km/h", but they don't count up from 0 or 1.
-    is_numbered = len(numbered) == len(lines) > 1 and min(numbered) <= 1
-    return _from_value(numbered if is_numbered else lines, path)
+    if numbered := _numbered(lines, path, has_header and len(words) > 1, is_yolos):
+        return _from_value(numbered, path)
+    for line, after in pairwise(given):
+        if lines is not given and re.fullmatch(COMMENT, line) and not re.fullmatch(COMMENT, after):
+            raise InputError(
+                f"{path}: the line {quoted(line)} looks like a comment, but labelling tools would count it "
+                "as a class, which moves the later ones. Remove it, or number the lines: `0 cat`.",
+                "bad-class-list",
+            )
+    return _from_value(lines, path)
+
+
+def _numbered(lines: list[str], path: str, has_header: bool, is_yolos: bool) -> dict[Any, Any] | None:
+    """The names by their numbers, unless the numbers are part of the names, as in `2 euro` and `20 km/h`."""
+    for form in (NUMBER + MARK + NAME, NUMBER + GAP + NAME, NAME + MARK + NUMBER):
+        found = [row for line in lines if (row := re.fullmatch(form, line))]
+        pairs = [(int(row["number"]), row["name"].strip(' "')) for row in found]
+        if 2 * len(pairs) <= len(lines):
+            continue
+        numbers = sorted(number for number, _ in pairs)
+        units = {name.lower().removesuffix("s") for _, name in pairs}
+        if not has_header and (len(units) < 0.75 * len(pairs) or (len(lines) == 1 and numbers != [0])):
+            return None
+        if not has_header and MARK not in form:
+            has_gaps = numbers[-1] > 2 * len(numbers)
+            is_doubtful = is_yolos or len(pairs) < len(lines)
+            if numbers[0] > 1 or len(set(numbers)) < len(numbers) or (has_gaps and is_doubtful):
+                return None
+        _refuse_others(lines, form, path)
+        return _by_number(pairs, path)
+    return None
+
+
+def _refuse_others(lines: list[str], form: str, path: str) -> None:
+    if odd := next((line for line in lines if not re.fullmatch(form, line)), None):
+        raise InputError(
+            f"{path}: the line {quoted(odd)} is unlike the others. Write them all alike.", "bad-class-list"
+        )
+
+
+def _by_number(pairs: Iterable[tuple[Any, Any]], path: str) -> dict[Any, Any]:
+    names: dict[Any, Any] = {}
+    for number, name in pairs:
+        if names.setdefault(number, name) != name:
+            raise InputError(
+                f"{path} gives the number {quoted(number)} to both {quoted(names[number])} and "
+                f"{quoted(name)}. Give each class its own.",
+                "bad-class-list",
+            )
+    return names
 
 
 def _from_matlab(path: str) -> ClassList:

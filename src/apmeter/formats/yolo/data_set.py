@@ -190,7 +190,7 @@ def _described(listing: Listing, folder: str, request: Request) -> DataSet:
             settings = read_settings(path)
             return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings))
         if path := _first_file(place, NAME_FILES):
-            return DataSet(listing, read_class_list(path) if read_text(path).strip() else None)
+            return DataSet(listing, read_class_list(path, is_yolos=True) if read_text(path).strip() else None)
     return DataSet(listing)
 
 

@@ -11,9 +11,11 @@ from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks.column import from_polygons
 from apmeter.data.rows import moved
-from apmeter.formats.box_format import FAILS, LARGEST_FRACTION, SAMPLE
+from apmeter.formats.box_format import LARGEST_FRACTION
+from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
+from apmeter.formats.yolo.poses import keypoint_shape
 from apmeter.join.classes import with_names
 from apmeter.join.lists import classes_of
 from apmeter.parsing.files import as_path
@@ -21,6 +23,7 @@ from apmeter.parsing.picture_sizes import picture_sizes
 from apmeter.parsing.text.rows import TextRows, read_rows
 
 LINE = "a YOLO line is `class x_centre y_centre width height`, or a class and a polygon, with any score last"
+ANGLE = "a fifth number may be an angle, whose unit and direction vary. Give `class x1 y1 x2 y2 x3 y3 x4 y4`"
 
 
 def read_yolo(source: object, request: Request) -> Objects:
@@ -35,15 +38,18 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
     rows.refuse(named[label] | (rows.ending >= 0) | (rows.counts < 4), LINE)
     if request.normalised is not False:
         _refuse_pixels(rows, request)
-    shape = _keypoint_shape(rows, data_set, request)
+    source = data_set.listing.source
+    is_oriented = not data_set.keypoint_shape and _is_oriented(rows)
+    shape = None if is_oriented else keypoint_shape(rows, data_set.keypoint_shape, source, request)
     return Objects(
-        source=data_set.listing.source,
+        source=source,
         images=data_set.listing.images(),
         classes=Classes(ids, first_index=0),
         image=rows.file,
         label=label,
         box_format="cxcywh",
         normalised=request.normalised is not False,
+        is_oriented=is_oriented,
         **(_poses(rows, *shape) if shape else _boxes_and_polygons(rows, request)),
     )
 
@@ -68,50 +74,16 @@ def _refuse_pixels(rows: TextRows, request: Request) -> None:
         f"YOLO's numbers are fractions from 0 to 1. For pixels, pass {request.flag('coordinates', 'pixels')}"
     )
     if len(rows) and max(rows.numbers.max(), -rows.numbers.min()) > LARGEST_FRACTION:
-        rows.refuse(np.maximum.reduceat(np.abs(rows.numbers), rows.offsets[:-1]) > LARGEST_FRACTION, fault)
+        sizes = np.abs(rows.numbers)
+        # A score may be a logit or a percentage, but whole numbers there are a tracker's ids.
+        if not request.is_truth and (rows.counts % 2).all() and (rows.last_numbers() % 1).any():
+            sizes[rows.offsets[1:] - 1] = 0
+        rows.refuse(np.maximum.reduceat(sizes, rows.offsets[:-1]) > LARGEST_FRACTION, fault)
 
 
-def _keypoint_shape(rows: TextRows, data_set: DataSet, request: Request) -> tuple[int, int] | None:
-    """The number of keypoints after the box and the numbers that each has, if these are pose labels."""
-    if not len(rows) or rows.counts.min() != rows.counts.max() or rows.counts[0] <= 5:
-        return data_set.keypoint_shape if len(rows) and rows.counts.max() > 5 else None
-    if data_set.keypoint_shape:
-        return data_set.keypoint_shape
-    extra = int(rows.counts[0]) - 4 - (not request.is_truth)
-    if request.truth is not None and request.truth.keypoints is not None:
-        count = request.truth.keypoints.shape[1]
-        if extra in (2 * count, 3 * count):
-            return count, extra // count
-    if request.is_truth and extra % 3 == 0:
-        visibility = rows.columns(4, extra)[:, 2::3]
-        # A polygon can lie along the image's edge, at 0 or 1.
-        no_polygon = extra % 2 or request.wants("keypoints") or visibility.max() == 2
-        if no_polygon and np.isin(visibility, (0, 1, 2)).all():
-            return extra // 3, 3
-    for width in (3, 2):
-        if (
-            not request.wants("corners")
-            and extra % width == 0
-            and _are_inside_a_box(rows, extra // width, width)
-        ):
-            return extra // width, width
-    if not request.wants("keypoints"):
-        return None
-    return (extra // 3, 3) if extra % 3 == 0 and not request.is_truth else (extra // 2, 2)
-
-
-def _are_inside_a_box(rows: TextRows, count: int, width: int) -> bool:
-    """Whether the first four numbers are a box around the points that follow, and not two more vertices."""
-    numbers = rows.columns(0, 4 + count * width)[:: len(rows) // SAMPLE + 1]
-    centre, size = numbers[:, None, :2], numbers[:, None, 2:4]
-    points = numbers[:, 4:].reshape(len(numbers), count, width)[:, :, :2]
-    points = np.where((points > 0).any(axis=2, keepdims=True), points, centre)  # 0, 0 is an unlabelled one
-    if np.mean((np.abs(points - centre) <= 0.6 * size).all(axis=2)) < 1 - FAILS:
-        return False
-    # A small polygon fits that box too. But then its second vertex does as well, and it fills little of it.
-    second_is_outside = (np.abs(size - centre) > size).any(axis=2)
-    fills_it = (np.ptp(points, axis=1, keepdims=True) > 0.6 * size).any(axis=2)
-    return bool(np.mean(second_is_outside | fills_it) >= 0.5)
+def _is_oriented(rows: TextRows) -> bool:
+    has_four_corners = len(rows) and rows.counts[0] in (8, 9) and (rows.counts == rows.counts[0]).all()
+    return bool(has_four_corners) and are_oriented_boxes(rows.columns(0, 8))
 
 
 def _poses(rows: TextRows, count: int, width: int) -> dict[str, Any]:
@@ -147,6 +119,7 @@ def _boxes_and_polygons(rows: TextRows, request: Request) -> dict[str, Any]:
             columns["masks"] = from_polygons(points, offsets)
     if request.wants("corners"):
         rows.refuse(is_polygon & (lengths != 8), "an oriented box is `class x1 y1 x2 y2 x3 y3 x4 y4`")
+        rows.refuse(~is_polygon & (scored and request.is_truth), ANGLE, "bad-corners")
         columns["corners"] = _corners(rows, columns["boxes"], is_polygon)
     return columns
 
