@@ -85,6 +85,11 @@ def test_a_rotation_is_never_scored_as_upright(fields, read):
         read(data_set({}, fields), "obb")
 
 
+def test_a_rotation_that_is_no_number(read):
+    with pytest.raises(apmeter.InputError, match="record 1: its rotation is NaN"):
+        read(data_set({"attributes": {"rotation": np.nan}}), "obb")
+
+
 def test_a_box_run_sees_that_the_boxes_are_oriented(read):
     assert read(data_set({"poly": DIAMOND}, {"poly": DIAMOND}), "bbox").is_oriented
     assert not read(data_set({"poly": DIAMOND}, {"poly": DIAMOND[:6]}), "bbox").is_oriented

@@ -26,6 +26,8 @@ from apmeter.formats.lists.image_lists import read_image_sizes
         ("a.csv", "name\ncat\n", ["cat"], None, None),
         ("a.csv", "17,cat\n18,dog\n", ["cat", "dog"], [17, 18], None),
         ("a.csv", "dog,1\ncat,0\n", ["cat", "dog"], [0, 1], None),
+        ("a.csv", '"1","cat"\n"2.0","dog"\n', ["cat", "dog"], [1, 2], None),
+        ("a.csv", 'Name,ID,Remarks\n"cat, big",4,\ndog,2,new\n', ["dog", "cat, big"], [2, 4], None),
         ("a.txt", "1: cat\n0: hot dog\n", ["hot dog", "cat"], [0, 1], None),
         ("a.csv", "id,name\n1,cat\n3,dog\n", ["cat", "dog"], [1, 3], None),
         ("a.tsv", "1\tn00000001\thot dog\n", ["hot dog"], [1], ["n00000001"]),

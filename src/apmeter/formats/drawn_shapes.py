@@ -73,9 +73,9 @@ class Shapes:
         left, top, right, bottom = box
         if not math.isfinite(left + top + right + bottom):
             raise ValueError("a coordinate is NaN or infinite")
-        if not label:
+        if not label.strip():
             raise ValueError("it has no class name")
-        label, row = label.replace("\N{NO-BREAK SPACE}", " "), len(self._image)
+        label, row = label.replace("\N{NO-BREAK SPACE}", " ").strip(), len(self._image)
         if group is not None:
             row = self._groups.setdefault((image, label, group), row)
             self._grouped_rectangles[row] += is_rectangle
@@ -208,6 +208,8 @@ def rotated(points: list[float], x: float, y: float, degrees: float) -> list[flo
     """Turned clockwise on the screen about (x, y)."""
     if not degrees:
         return points
+    if not math.isfinite(degrees):
+        raise ValueError("its rotation is NaN or infinite")
     turn, pivot = complex(math.cos(math.radians(degrees)), math.sin(math.radians(degrees))), complex(x, y)
     turned = (
         (complex(*point) - pivot) * turn + pivot for point in zip(points[::2], points[1::2], strict=True)

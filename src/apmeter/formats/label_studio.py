@@ -56,7 +56,9 @@ def read_label_studio(source: object, request: Request) -> Objects:
             drawn.append(_regions(each[-1].get("result") or ()) if each else [])
     if key in PREDICTION_KEYS:
         _refuse_several_runs(versions, path)
-    targets = sorted({str(region.get("to_name", "")) for regions in drawn for region in regions})
+    targets = sorted(
+        {str(name) for regions in drawn for region in regions if (name := region.get("to_name"))}
+    )
 
     shapes, sizes, locations = Shapes(request), [], list[str]()
     for position, (task, each) in enumerate(zip(tasks, versions, strict=True)):
@@ -131,7 +133,7 @@ def _pictures(
     shown = {target: data[target] for target in targets if _shows_pictures(data.get(target))}
     if len(shown) < 2:
         usual = data.get("image") or next(filter(_shows_pictures, [*shown.values(), *data.values()]), None)
-        first = regions[0].get("to_name", "") if regions else ""
+        first = next(filter(None, (region.get("to_name") for region in regions)), "")
         if len(targets) > 1 and sum(map(_shows_pictures, data.values())) > 1:
             first = targets[0]  # So that the others are refused, though each task may use only one.
         shown = {first: usual or task.get("file_upload") or str(task["id"])}
@@ -141,7 +143,10 @@ def _pictures(
         for index, address in enumerate(value if isinstance(value, list) else [value])
     }
     for region in regions:
-        target, index = region.get("to_name", next(iter(shown))), region.get("item_index")
+        target, index = (
+            region.get("to_name") or (min(shown) if len(shown) == 1 else ""),
+            region.get("item_index"),
+        )
         if target not in shown:
             raise ValueError(
                 f"its regions are on several pictures, and none of its data is called {quoted(target)}: "

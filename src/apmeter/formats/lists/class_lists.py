@@ -17,22 +17,24 @@ IMAGENET_DET_CLASSES = 200
 """meta_det.mat goes on to list their subclasses, which aren't scored."""
 
 GAP = r"(?:\s*+[,;:]|\s)\s*+"
-NUMBER = r"(?P<number>\d{1,18})"
+NUMBER = r'"?(?P<number>\d{1,18})(?:\.0)?"?'
 CODE = r"(?P<code>n\d{8}|/[mg]/\w+)"  # A WordNet id, or an Open Images label name.
 NAME = r"(?P<name>\S.*)"
 LINE_FORMS = [
     GAP.join(fields) for fields in ((NUMBER, CODE, NAME), (CODE, NUMBER, NAME), (NUMBER, CODE), (CODE, NAME))
 ]
-HEADER_WORDS = {"index", "id", "wnid", "name", "class", "label", "labelname", "displayname"}
-HEADER_WORDS |= {
-    "class_id",
+NUMBER_COLUMNS = ("id", "index", "class_id", "category_id", "label_id")
+NAME_COLUMNS = (
+    "name",
+    "displayname",
     "class_name",
-    "category",
-    "category_id",
     "category_name",
-    "label_id",
     "label_name",
-}
+    "class",
+    "category",
+    "label",
+)
+HEADER_WORDS = {*NUMBER_COLUMNS, *NAME_COLUMNS, "wnid", "labelname"}
 TITLE = r"(?i)(classes|names|labels|categories|(class|label|category)[ _]?names?):?"
 """A first line that is no class, as `name` or `label` may be."""
 COMMENT = r"(#+|//)\s*[^\W\d].*|#+\s.*|#[-=#]{2,}"
@@ -59,7 +61,7 @@ def read_class_list(source: object, name: str = "The class list", *, is_yolos: b
     if suffix == ".json":
         return _from_json(read_json(path), path)
     lines = [line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")]
-    return _from_lines(lines, path, is_yolos)
+    return _from_table(lines, path) or _from_lines(lines, path, is_yolos)
 
 
 def classes_of_settings(settings: dict[str, Any], path: str) -> ClassList | None:
@@ -92,6 +94,30 @@ def _from_json(value: Any, path: str) -> ClassList:
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         value = _by_number([(str(entry.get("id")), entry.get("name")) for entry in value], path)
     return _from_value(value, path)
+
+
+def _from_table(lines: list[str], path: str) -> ClassList | None:
+    """Under a header that names a column of numbers and one of names, whatever else it has."""
+    if len(lines) < 2 or not (mark := re.search(r"[,;\t]", lines[0])):
+        return None
+    import csv
+
+    try:
+        header, *rows = ([cell.strip() for cell in row] for row in csv.reader(lines, delimiter=mark[0]))
+    except csv.Error as error:
+        raise InputError(f"{path} can't be read as a table: {error}.", "bad-class-list") from None
+    header = [cell.lower() for cell in header]
+    number, name = (
+        next((header.index(word) for word in words if word in header), -1)
+        for words in (NUMBER_COLUMNS, NAME_COLUMNS)
+    )
+    if min(number, name) < 0 or len(rows) != len(lines) - 1 or any(len(row) != len(header) for row in rows):
+        return None
+    numbers = [re.fullmatch(NUMBER, row[number]) for row in rows]
+    if not all(numbers) or any(re.fullmatch(CODE, cell) for cell in rows[0]):
+        return None
+    pairs = [(int(found["number"]), row[name]) for found, row in zip(numbers, rows, strict=True) if found]
+    return _from_value(_by_number(pairs, path), path)
 
 
 def _from_lines(given: list[str], path: str, is_yolos: bool) -> ClassList:
