@@ -15,6 +15,7 @@ Reader: TypeAlias = Callable[[Any, Request], Objects]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+(,\d+)?[ \t,;]+){8}[^-+.,;\d\s]"
+USUAL_KEYS = frozenset({"id", "image_id", "file_name", "category_id", "bbox", "score", "area", "iscrowd"})
 COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
 
 
@@ -44,6 +45,26 @@ def _are_proposals(glance: Glance) -> bool:
     if isinstance(glance.source, list | tuple):
         return {"image_id", "bbox"} <= set(glance.source[0])
     return glance.suffix in JSON_SUFFIXES and glance.has(b'"image_id"', b'"bbox"')
+
+
+def _has_telling_keys(glance: Glance) -> bool:
+    """Whether COCO's results also give a video, model, split or angle, which only a table can account for."""
+    if isinstance(glance.source, list | tuple) and glance.source and isinstance(glance.source[0], dict):
+        keys = set(glance.source[0])
+    elif glance.head.startswith(b"[") or glance.suffix in (".jsonl", ".ndjson"):
+        keys = {key.decode() for key in re.findall(rb'"(\w+)"\s*:', glance.head[:1024])}
+    else:
+        return False
+    if (
+        not keys >= {"image_id", "category_id", "bbox"}
+        or keys <= USUAL_KEYS
+        or keys & {"segmentation", "keypoints", "poly"}
+    ):
+        return False
+    from apmeter.formats.table.meanings import Meaning, meaning_of
+
+    telling = {Meaning.PLACE, Meaning.RUN, Meaning.SPLIT, Meaning.ANGLE}
+    return not telling.isdisjoint(map(meaning_of, keys - USUAL_KEYS))
 
 
 def _is_labelme(glance: Glance) -> bool:
@@ -86,6 +107,7 @@ FORMATS = {
     "text": Format("text_folder.read_text_folder", lambda s: s.suffix == ".txt", False),
 }
 
+TABLE_FORMATS = ("table", "openimages")
 OTHER_NAMES = {
     **dict.fromkeys(("csv", "tsv", "jsonl", "parquet"), "table"),
     "ultralytics": "coco",
@@ -100,11 +122,18 @@ class Found(NamedTuple):
 
     name: str
     source: object
+    shard: object = None
+    """For one of a table's several files: what is given in place of its path."""
 
     def read(self, request: Request) -> Objects:
         module, function = FORMATS[self.name].reader.rsplit(".", 1)
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
-        return reader(self.source, request)
+        objects = reader(self.shard or self.source, request)
+        if request.truth is not None and (left_out := getattr(request.truth.images, "left_out", None)):
+            from apmeter.formats.table.splits import without_other_splits
+
+            return without_other_splits(objects, request.truth, left_out, request)
+        return objects
 
 
 def format_of(glance: Glance, request: Request) -> str:
@@ -114,6 +143,8 @@ def format_of(glance: Glance, request: Request) -> str:
     name = forced or next((name for name, known in FORMATS.items() if known.claims(glance)), None)
     if name == "table" and not forced and request.options.get("class_agnostic") and _are_proposals(glance):
         return "table" if request.box_format else "coco"
+    if name == "coco" and not forced and _has_telling_keys(glance):
+        return "table"
     if name is None:
         raise InputError(
             f"The format of {glance.source} isn't recognised. Name it with {request.flag('format')}: "

@@ -7,6 +7,7 @@ from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Images, Objects, as_key
 from apmeter.errors import InputError
 from apmeter.formats.locate.folders import add_class_file, list_labels
+from apmeter.formats.locate.strays import LABELS, head_of
 from apmeter.formats.request import Request
 from apmeter.join.classes import class_names
 from apmeter.parsing.files import as_path
@@ -62,6 +63,17 @@ def _class_files(path: str, request: Request) -> dict[str, str]:
     files = list_labels(path, ".txt", request).labels
     if not (named := _devkit_files(files)):
         return files
+    read = {file for file, _ in named}
+    strays = [file for file in files.values() if file not in read and "_cls_" not in os.path.basename(file)]
+    if (strays := [file for file in strays if LABELS.search(head_of(file))]) and not request.options.get(
+        "as_is"
+    ):
+        raise InputError(
+            f"{path} also has results that aren't named as the others are: "
+            f"{examples(map(os.path.basename, strays))}. "
+            f"Name them like {os.path.basename(named[0][0])}, or move them away.",
+            "unread-file",
+        )
     splits = sorted({found["split"] for _, found in named})
     split = splits[0] if len(splits) == 1 else request.options.get("split")
     if split not in splits:

@@ -22,6 +22,7 @@ from apmeter.formats.arrays.batches import (
 )
 from apmeter.formats.arrays.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
 from apmeter.formats.arrays.tensors import as_array
+from apmeter.formats.arrays.unread_keys import refuse_unread_keys
 from apmeter.formats.request import Request
 from apmeter.parsing.keys import factorise
 
@@ -61,8 +62,10 @@ def with_ids_of(truth: Objects, predictions: Objects) -> Objects:
 
 def read_arrays(source: Any, request: Request) -> Objects:
     if isinstance(source, Mapping) and not is_padded(source):
+        refuse_unread_keys([source], request)
         return _from_columns(source, request)
     batch = read_batch(source, request.side, request.attributes)
+    refuse_unread_keys(batch.items, request)
     listed = _ids_by_position(len(batch.items), request) if batch.ids is None else batch.ids
     first = _first_of_each(batch, listed, request)
     # A list of images has no file order. Going by id gives an `Evaluator`'s result, in any order.

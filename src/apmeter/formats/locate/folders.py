@@ -12,6 +12,7 @@ from apmeter.base.phrases import examples, quoted
 from apmeter.data.columns import Images, as_key
 from apmeter.data.rows import key_order
 from apmeter.errors import InputError
+from apmeter.formats.locate.strays import refuse_copies, refuse_strays
 from apmeter.formats.request import Request
 from apmeter.join.file_names import PICTURE_EXTENSIONS
 from apmeter.parsing.files import Folders, read_bytes, without_suffix
@@ -50,14 +51,20 @@ def list_labels(path: str, suffix: str, request: Request) -> Listing:
     walk = request.folders.walk
     files = list(walk(path))
     endings = (suffix, suffix + ".gz")
-    labels = by_stem(path, (file for file in files if file.lower().endswith(endings)))
+    own = [file for file in files if file.lower().endswith(endings)]
+    labels = by_stem(path, own)
     pictures = by_stem(path, filter(is_picture, files)) if request.is_truth else {}
     if request.is_truth and not pictures and os.path.isdir(twin := swap_folder(path, "labels", "images")):
         pictures = by_stem(twin, filter(is_picture, walk(twin)))
     names = [name for name, file in labels.items() if name in pictures or not _is_aside(name, file)]
     if not any(name in pictures for name in names):
         pictures = {}
-    return Listing(path, {names[i]: labels[names[i]] for i in key_order(list(map(as_key, names)))}, pictures)
+    labels = {names[i]: labels[names[i]] for i in key_order(list(map(as_key, names)))}
+    if len(labels) < len(files):
+        skipped = len(os.path.join(path, ""))
+        refuse_strays(path, [file[skipped:] for file in labels.values()], request)
+    refuse_copies(path, labels, pictures, request)
+    return Listing(path, labels, pictures)
 
 
 def _is_aside(name: str, file: str) -> bool:

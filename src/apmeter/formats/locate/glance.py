@@ -10,11 +10,10 @@ from dataclasses import dataclass
 from apmeter.base.phrases import examples
 from apmeter.errors import InputError
 from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
+from apmeter.formats.locate.strays import LABEL_SUFFIXES, head_of
 from apmeter.formats.request import Request
-from apmeter.parsing.files import UTF16_MARKS, suffix_of, unreadable
+from apmeter.parsing.files import suffix_of, unreadable
 
-HEAD_SIZE = 8192
-LABEL_SUFFIXES = (".xml", ".txt", ".json", ".csv", ".tsv", ".jsonl", ".ndjson", ".parquet")
 NAMES_SAMPLED = 200
 """A folder's kind shows in this many label files."""
 
@@ -67,7 +66,7 @@ def glance_at(source: object, request: Request) -> Glance:
     if stat.S_ISDIR(mode):
         return _at_folder(path, request)
     # What is read from a pipe is gone, so only its name is looked at.
-    head = _head(path) if stat.S_ISREG(mode) else b""
+    head = head_of(path) if stat.S_ISREG(mode) else b""
     suffix = suffix_of(path)
     is_json = suffix not in (*LABEL_SUFFIXES, ".yaml", ".yml") and head.startswith((b"{", b"["))
     return Glance(path, ".json" if is_json else suffix, head, [path])
@@ -85,10 +84,12 @@ def _kind_in_memory(source: object) -> str:
         )
     if not isinstance(first, Mapping) or "annotations" in first or "images" in first:
         return ""
-    if first.keys() & {"boxes", "labels", "masks", "corners"} or ("scores" in first and "bbox" not in first):
+    if first.keys() & {"boxes", "masks", "corners"}:
         return "arrays"
     from apmeter.formats.table.roles import COCO_KEYS, is_table
 
+    if not is_table(first) and ("labels" in first or ("scores" in first and "bbox" not in first)):
+        return "arrays"
     return "table" if (first is source or not first.keys() >= COCO_KEYS) and is_table(first) else ""
 
 
@@ -104,23 +105,4 @@ def _at_folder(path: str, request: Request) -> Glance:
     # With no label files at all, it is a folder of text files in which nothing was found.
     suffix = max(LABEL_SUFFIXES, key=suffixes.__getitem__) if files else ".txt"
     files = sorted(file for file in files if suffix_of(file) == suffix)
-    return Glance(path, suffix, next(filter(None, map(_head, files)), b""), files, is_folder=True)
-
-
-def _head(path: str) -> bytes:
-    try:
-        if path[-3:].lower() == ".gz":
-            import zlib
-
-            with open(path, "rb") as file:
-                packed = file.read(HEAD_SIZE)
-            try:
-                head = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(packed, HEAD_SIZE)
-            except zlib.error as error:
-                raise unreadable(path, error) from None
-        else:
-            with open(path, "rb") as file:
-                head = file.read(HEAD_SIZE)
-    except OSError as error:
-        raise unreadable(path, error) from None
-    return head.decode("utf-16" if head.startswith(UTF16_MARKS) else "utf-8-sig", "replace").encode().lstrip()
+    return Glance(path, suffix, next(filter(None, map(head_of, files)), b""), files, is_folder=True)

@@ -7,17 +7,16 @@ from typing import NamedTuple
 
 from apmeter.base.phrases import counted, examples
 from apmeter.errors import InputError, Notice
+from apmeter.formats.locate.folders import annotations_folder
 from apmeter.formats.locate.glance import glance_at
+from apmeter.formats.locate.serials import are_parts, refuse_gaps
 from apmeter.formats.locate.splits import choose_split, split_folders
-from apmeter.formats.registry import FORMATS, Found, format_of
+from apmeter.formats.locate.strays import refuse_copies, refuse_strays
+from apmeter.formats.registry import FORMATS, TABLE_FORMATS, Found, format_of
 from apmeter.formats.request import Request
-from apmeter.parsing.files import suffix_of
+from apmeter.parsing.files import suffix_of, without_suffix
 
 SHARD_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
-SERIAL_NUMBER = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}|\d+")
-RUN_NUMBER = re.compile(
-    r"(?i)(?:epoch|step|iter|ckpt|checkpoint|run|seed|fold|model|exp|version|(?<![a-z])v)[-_=]?\d+"
-)
 
 
 class Source(NamedTuple):
@@ -31,7 +30,9 @@ def locate(given: object, request: Request) -> Source:
     if isinstance(given, Source):
         return given
     if isinstance(given, str | os.PathLike):
-        source = _at_path(os.path.expanduser(given), request)
+        source = _at_path(path := os.path.expanduser(given), request)
+        if source.parts[0].source != path:
+            source = _as_one_set(source, request)
     elif (
         isinstance(given, list | tuple)
         and given
@@ -39,7 +40,11 @@ def locate(given: object, request: Request) -> Source:
     ):
         sources = [_at_path(os.path.expanduser(each), request) for each in given]
         notices = tuple(notice for each in sources for notice in each.notices)
-        return Source(_distinct(part for each in sources for part in each.parts), notices)
+        return _as_one_set(
+            Source(_distinct(part for each in sources for part in each.parts), notices),
+            request,
+            are_chosen=True,
+        )
     else:
         return Source([Found(format_of(glance_at(given, request), request), given)])
     if len(source.parts) == 1:
@@ -74,9 +79,16 @@ def _at_path(path: str, request: Request) -> Source:
         # Spark and Dask name their side files _metadata, _SUCCESS and _temporary.
         walked = request.folders.walk(path)
         files = [file for file in walked if suffix_of(file) == glance.suffix and "/_" not in f"/{file}"]
-        if _are_parts(files):
+        if are_parts(files):
+            refuse_strays(path, files, request, are_shards=True)
+            refuse_copies(
+                path, {without_suffix(file): os.path.join(path, file) for file in files}, (), request
+            )
             return _files([os.path.join(path, file) for file in files], request)
-    return Source([Found(name, glance.only_file())])
+    file = glance.only_file()
+    folder = annotations_folder(path, request)
+    refuse_strays(folder, [os.path.relpath(file, folder).replace(os.sep, "/")], request)
+    return Source([Found(name, file)])
 
 
 def _files(paths: list[str], request: Request) -> Source:
@@ -90,12 +102,16 @@ def _distinct(parts: Iterable[Found]) -> list[Found]:
     return list({os.path.realpath(str(part.source)): part for part in parts}.values())
 
 
-def _are_parts(files: list[str]) -> bool:
-    """Unlike train.json and val.json, val2014.json and val2017.json, or the results of several epochs."""
-    names = [os.path.basename(file) for file in files]
-    if len({SERIAL_NUMBER.sub("", name) for name in names}) != 1:
-        return False
-    if len({tuple(RUN_NUMBER.findall(file)) for file in files}) != 1:
-        return False
-    is_counted = any(number.lstrip("0") in ("", "1") for name in names for number in re.findall(r"\d+", name))
-    return is_counted or suffix_of(names[0]) == ".parquet"
+def _as_one_set(source: Source, request: Request, are_chosen: bool = False) -> Source:
+    """Files that stand for one side between them must all be there, and be of one table."""
+    paths = [str(part.source) for part in source.parts]
+    if not request.options.get("as_is") and request.options.get("images") is None:
+        refuse_gaps(paths, are_chosen)
+    tables = [str(part.source) for part in source.parts if part.name in TABLE_FORMATS]
+    if len(paths) < 2 or not tables:
+        return source
+    from apmeter.formats.table.shards import as_shards
+
+    shards = {shard.path: shard for shard in as_shards(tables, request)}
+    parts = [part._replace(shard=shards.get(str(part.source))) for part in source.parts]
+    return Source(parts, source.notices)

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain
 from typing import Any
@@ -15,7 +15,7 @@ from apmeter.data.attributes import from_text
 from apmeter.data.columns import Key
 from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
-from apmeter.formats.table.roles import KEPT, KEY_ROLES, LIST_ROLES
+from apmeter.formats.table.roles import KEPT, LIST_ROLES, is_key
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.keys import factorise
 
@@ -25,7 +25,9 @@ WORDS = {
     **dict.fromkeys(("false", "no", "n", "f"), 0.0),
 }
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+PIXEL_THOUSANDS = re.compile(r"-?[1-9]\d?\.\d{3}")
 LIST_ITEM = re.compile(r"[^\s,;()\[\]]+")
+AMBIGUOUS_MARK = "may have a decimal mark or a thousands separator: save it without the latter"
 TIDY = str.maketrans("\N{MINUS SIGN}", "-")
 
 
@@ -52,6 +54,23 @@ class Cells:
             except ValueError as error:
                 raise self._bad_cell(role, row, str(error)) from None
         return values
+
+    def refuse_thousands(self, roles: Sequence[str], are_sizes: bool = False) -> None:
+        """Pixels such as 1.250 and 980, where no cell shows that the point is a decimal mark."""
+        pointed, has_whole = None, are_sizes
+        for role in roles:
+            column = self._table.columns[role]
+            for row, cell in enumerate(column if isinstance(column, list) else ()):
+                if not isinstance(cell, str):
+                    return
+                if PIXEL_THOUSANDS.fullmatch(cell := cell.strip()):
+                    pointed = pointed or (role, row)
+                elif "." in cell or "," in cell or (cell.isdigit() and len(cell) > 3):
+                    return
+                else:
+                    has_whole |= cell.isdigit()
+        if pointed and has_whole:
+            raise self._bad_cell(*pointed, AMBIGUOUS_MARK)
 
     def keys(self, id_role: str, name_role: str) -> tuple[list[Key], list[str] | None, Indices]:
         """The distinct ids, their names if another column has them, and each row's position."""
@@ -107,7 +126,7 @@ class Cells:
             return WORDS[text]
         text, is_percent = text.removesuffix("%").rstrip(), text.endswith("%")
         if MAYBE_THOUSANDS.fullmatch(text) and (self._mark or ".") not in text:
-            raise ValueError("may have a decimal mark or a thousands separator: save it without the latter")
+            raise ValueError(AMBIGUOUS_MARK)
         try:
             value = float(text.replace(",", "."))
         except ValueError:
@@ -120,7 +139,8 @@ class Cells:
         columns = [
             column
             for role, column in self._table.columns.items()
-            if role not in KEY_ROLES + LIST_ROLES
+            if not is_key(role)
+            and role not in LIST_ROLES
             and KEPT not in role
             and getattr(column, "dtype", np.dtype(object)).kind in "OU"
         ]

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from apmeter.formats.table.roles import KEY_ROLES
+from apmeter.formats.table.roles import OTHER, is_key
 from apmeter.parsing.keys import Keys
 
 ARROW_NUMBERS = {"double": "float64", "float": "float32"} | {
@@ -16,12 +16,17 @@ ARROW_NUMBERS = {"double": "float64", "float": "float32"} | {
 
 def column_values(column: Any, role: str) -> Any:
     """pandas, polars and Arrow find a column's distinct ids far faster than Python can."""
-    if role in KEY_ROLES and hasattr(column, "factorize") and column.dtype != object:
+    if (
+        is_key(role)
+        and hasattr(column, "factorize")
+        and column.dtype != object
+        and not _is_measure(column, role)
+    ):
         codes, distinct = column.factorize()
         return Keys(list(distinct), codes)
     if hasattr(column, "replace_strict"):
         return _from_polars(column, role)
-    if role in KEY_ROLES and hasattr(column, "chunks") and str(column.type) in ("string", "large_string"):
+    if is_key(role) and hasattr(column, "chunks") and str(column.type) in ("string", "large_string"):
         encoded = column.combine_chunks().dictionary_encode()
         return Keys(
             encoded.dictionary.to_pylist(),
@@ -41,10 +46,14 @@ def column_values(column: Any, role: str) -> Any:
     return column if isinstance(column, Sequence) else np.asarray(column)
 
 
+def _is_measure(column: Any, role: str) -> bool:
+    return role.startswith(OTHER) and (str(column.dtype).startswith("float") or "<" in str(column.dtype))
+
+
 def _from_polars(column: Any, role: str) -> Any:
     kind = str(column.dtype)
     if len(column) and not column.null_count():
-        if role in KEY_ROLES and kind.startswith(("String", "Categorical", "Enum")):
+        if is_key(role) and kind.startswith(("String", "Categorical", "Enum")):
             texts = column.cast(str)
             distinct = texts.unique(maintain_order=True)
             codes = texts.replace_strict(distinct, np.arange(len(distinct), dtype=np.int32))

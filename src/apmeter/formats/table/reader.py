@@ -2,15 +2,16 @@
 
 import json
 from dataclasses import replace
-from typing import Any
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from apmeter.base.arrays import Floats, Indices
-from apmeter.base.phrases import examples, quoted
+from apmeter.base.phrases import examples
 from apmeter.data.attributes import by_image, records
 from apmeter.data.boxes import box_sides, boxes_around
-from apmeter.data.columns import BoxFormat, Classes, Images, Key, Objects
+from apmeter.data.columns import BoxFormat, Classes, Images, Objects
 from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
@@ -18,26 +19,68 @@ from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
 from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
+from apmeter.formats.table.images import Keyed, TableImages, images_of
+from apmeter.formats.table.meanings import Meaning, plain
+from apmeter.formats.table.others import Other, doubts, other_columns, settle
+from apmeter.formats.table.rivals import angles, disagreements
 from apmeter.formats.table.roles import (
     COCO_KEYS,
     CORNERS,
     FLAG_ROLES,
+    OTHER,
     BoxColumns,
     find_box,
-    is_angle,
     is_table,
     size_roles,
 )
 from apmeter.formats.table.sources import InputTable, load_table
-from apmeter.parsing.keys import factorise, is_blank
+from apmeter.formats.table.splits import rows_by_split, split_column
+from apmeter.parsing.keys import is_blank
 
 ONLY_CLASS = "object"
+
+
+class Rows(NamedTuple):
+    """The rows to score, by image and class."""
+
+    table: InputTable
+    others: list[Other]
+    images: Keyed
+    classes: Classes
+    label: Indices | None
+    left_out: list[InputTable]
+    is_one_split: bool
+    """Whether they were chosen by a split column."""
+
+
+def keyed_rows(table: InputTable, request: Request) -> Rows:
+    others, left_out = _others(table, request), list[InputTable]()
+    if split := split_column(others, request):
+        table, left_out = rows_by_split(table, split, request)
+        table.columns.pop(OTHER + split.name)
+        others = _others(table, request) if left_out else [other for other in others if other is not split]
+    classes, label = Classes([ONLY_CLASS]), None
+    if "class" in table.columns or "class_id" in table.columns:
+        ids, names, label = Cells(table).keys("class_id", "class")
+        classes = Classes(ids, names)
+    images = images_of(table, others, request)
+    others = [other for other in others if other.meaning is not Meaning.PLACE]
+    return Rows(table, others, images, classes, label, left_out, bool(split and request.options.get("split")))
+
+
+def _others(table: InputTable, request: Request) -> list[Other]:
+    return other_columns(table, request.wants("corners"))
 
 
 def read_table(source: object, request: Request) -> Objects:
     """A row with an image and nothing else lists an image that holds nothing."""
     table = load_table(
-        source, f"the {request.side} table", is_table, request.threads, kept=request.attributes
+        source,
+        f"the {request.side} table",
+        is_table,
+        request.threads,
+        kept=request.attributes,
+        others=request.wants("corners"),
     )
     if request.is_truth and table.name("score") == "Confidence" and "LabelName" in table.header:
         del table.columns["score"]  # In Open Images' truth this is a constant 1.
@@ -52,12 +95,22 @@ def read_table(source: object, request: Request) -> Objects:
             f"It has {examples(table.header, 12)}.",
             "missing-column",
         )
+    rows = keyed_rows(table, request)
+    table, others, (image_ids, image_names, image, place_kinds), classes, given, left_out, _ = rows
+    notices = settle(
+        chain(
+            doubts(table.source, others, image, given, request),
+            disagreements(table, others, box, image, request),
+            angles(table, others, request) if box is not CORNERS else (),
+        ),
+        request,
+    )
     cells = Cells(table)
+    cells.refuse_thousands(box.roles)
     boxes = (
         cells.lists("box", 4) if box.roles == ("box",) else np.column_stack([*map(cells.numbers, box.roles)])
     )
-    image_ids, image_names, image = _images(table, cells)
-    class_ids, class_names, label = _classes(table, cells, len(boxes))
+    class_ids, label = list(classes.ids), np.zeros(len(boxes), np.int32) if given is None else given
     no_class, no_image = is_blank(class_ids, label), is_blank(image_ids, image)
     kept = np.ones(len(boxes), bool)
     if (bad_box := not_finite(boxes)) is not None:
@@ -76,12 +129,7 @@ def read_table(source: object, request: Request) -> Objects:
         )
     if box is CORNERS:
         columns["corners"], boxes = boxes, boxes_around(boxes)
-    elif request.wants("corners") and (angle := next(filter(is_angle, table.header), None)):
-        raise InputError(
-            f"{table.source} turns its boxes by {quoted(angle)}, whose unit and direction differ from "
-            "tool to tool. Give the corners, as x1, y1 ... x4, y4.",
-            "missing-column",
-        )
+        columns["is_oriented"] = _are_oriented(table, columns["corners"][kept], request)
     if request.wants("masks") and "segmentation" in table.columns:
         columns["masks"] = _masks(table)
     if request.wants("keypoints") and "keypoints" in table.columns:
@@ -92,26 +140,27 @@ def read_table(source: object, request: Request) -> Objects:
     images = Images(
         image_ids, image_names, sizes, False, by_image(columns["attributes"], image, len(image_ids))
     )
-    objects = Objects(table.source, images, Classes(class_ids, class_names), image, label, boxes, **columns)
+    if request.is_truth and table.is_shard:
+        # Shards are merged without `left_out`, so a prediction on another split must be refused.
+        images = replace(images, complete=rows.is_one_split)
+    elif request.is_truth and (place_kinds or left_out):
+        listed = [Images(*images_of(rest, _others(rest, request), request)[:2]) for rest in left_out]
+        images = TableImages(**vars(images), place_kinds=place_kinds, left_out=listed)
+    objects = Objects(table.source, images, classes, image, label, boxes, notices=notices, **columns)
     objects = replace(objects, open_layouts=_layouts(table, box, request))
     return _without_blanks(objects if kept.all() else objects.take(kept))
 
 
-def _images(table: InputTable, cells: Cells) -> tuple[list[Key], list[str] | None, Indices]:
-    frames, names, frame = cells.keys("image_id", "image")
-    if "video" not in table.columns:
-        return frames, names, frame
-    with record(f"{table.source}, the video column"):
-        videos, video = factorise(table.columns["video"])
-    pairs, position = factorise(video.astype(np.int64) * len(frames) + frame)
-    places = (divmod(int(pair), len(frames)) for pair in pairs)
-    return [f"{videos[v]}/{frames[f]}" if frames[f] != "" else "" for v, f in places], None, position
-
-
-def _classes(table: InputTable, cells: Cells, rows: int) -> tuple[list[Key], list[str] | None, Indices]:
-    if "class" in table.columns or "class_id" in table.columns:
-        return cells.keys("class_id", "class")
-    return [ONLY_CLASS], None, np.zeros(rows, np.int32)
+def _are_oriented(table: InputTable, corners: Floats, request: Request) -> bool:
+    """Not if there are upright boxes beside them, nor if they are only an upright box's corners."""
+    if {"xmin", "bbox"} & set(map(plain, table.header)):
+        return False
+    if request.truth is not None and request.truth.is_oriented:
+        return True
+    x, y = corners[:, ::2], corners[:, 1::2]
+    return any(
+        ((side > side.min(1, keepdims=True)) & (side < side.max(1, keepdims=True))).any() for side in (x, y)
+    )
 
 
 def _without_blanks(objects: Objects) -> Objects:
@@ -144,6 +193,7 @@ def _sizes(
         own = np.column_stack(box_sides(boxes, box.layout or "xywh"))
         if (np.abs(own - given) <= 1).all() or (np.abs(sizes[image] - given) > 0).any():
             return None
+    cells.refuse_thousands(roles, are_sizes=True)
     return np.where((sizes > 0) & np.isfinite(sizes), sizes, np.nan)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from apmeter.base.arrays import Floats, Indices
 from apmeter.base.parallel import pipeline
-from apmeter.formats.table.roles import KEY_ROLES, LIST_ROLES
+from apmeter.formats.table.roles import LIST_ROLES, is_key
 from apmeter.parsing.keys import Keys
 from apmeter.parsing.text.rows import Words
 from apmeter.parsing.text.text_kernel import PADDING, RowScanner
@@ -40,7 +40,7 @@ def read_regular(
 ) -> tuple[dict[str, Any], int] | None:
     """The columns by role and the number of rows, from `data[start:]`; None unless it is regular."""
     roles = sorted(dialect.places, key=dialect.places.__getitem__)
-    keys = {role: Words() for role in roles if role in KEY_ROLES}
+    keys = {role: Words() for role in roles if is_key(role)}
     numeric = [role for role in roles if role not in keys]
     if set(numeric) & set(LIST_ROLES) or len(set(dialect.places.values())) < len(roles):
         return None

@@ -5,16 +5,17 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from apmeter.data.columns import BoxFormat
+from apmeter.formats.table.meanings import Meaning, meaning_of, plain
 
 COCO_KEYS = frozenset({"image_id", "category_id"})
 
 ROLES = {
     "image_id": "imageid imgid",
-    "video": "video videoid videoname sequence sequenceid seq clip",
     "image": "filename imagename imagepath filepath imagefile imgname imgpath "
     "image img file path stem frame frameid frameidx frameindex framenumber",
     "class_id": "categoryid classid labelid catid classindex classidx clsid",
-    "class": "classname categoryname labelname class label category cls",
+    "class": "classname categoryname labelname class label category cls "
+    "labels classes predclass predlabel predictedclass predictedlabel objectclass",
     "name": "name",
     "score": "score confidence conf probability prob scores",
     "box": "bbox box",
@@ -41,7 +42,9 @@ ROLES = {
 """Each role's spellings, the surest first, in lower case and without punctuation."""
 
 KEPT = "kept "
-KEY_ROLES = ("video", "image_id", "image", "class_id", "class")
+OTHER = "other "
+KEY_ROLES = ("image_id", "image", "class_id", "class")
+COORDINATE_ROLES = ("left", "top", "right", "bottom", "centre_x", "centre_y", "x", "y", "width", "height")
 FLAG_ROLES = ("crowd", "difficult", "ignore")
 LIST_ROLES = ("box", "segmentation", "keypoints")
 
@@ -57,6 +60,7 @@ CORNERS = BoxColumns(("left", "top", "right", "bottom", "x3", "y3", "x4", "y4"),
 BOXES = (
     CORNERS,
     BoxColumns(("left", "top", "right", "bottom"), "xyxy"),
+    BoxColumns(("x", "y", "right", "bottom"), "xyxy"),
     BoxColumns(("centre_x", "centre_y", "width", "height"), "cxcywh"),
     BoxColumns(("left", "top", "width", "height"), "xywh"),
     BoxColumns(("x", "y", "width", "height"), None),
@@ -64,8 +68,17 @@ BOXES = (
 )
 
 
-def plain(name: object) -> str:
-    return "".join(filter(str.isalnum, str(name).lower()))
+_ROLE_SPELLED = {spelling: role for role, spellings in ROLES.items() for spelling in spellings.split()}
+
+
+def role_spelled(name: object) -> str | None:
+    """The role that such a column has if no other takes it."""
+    return _ROLE_SPELLED.get(plain(name))
+
+
+def is_key(role: str) -> bool:
+    """Whether its cells are read as they are, and not as numbers."""
+    return role in KEY_ROLES or role.startswith(OTHER)
 
 
 def find_roles(names: Iterable[Any], kept: Sequence[str] = ()) -> dict[str, Any]:
@@ -75,9 +88,11 @@ def find_roles(names: Iterable[Any], kept: Sequence[str] = ()) -> dict[str, Any]
     for role, spellings in ROLES.items():
         if found := [by_spelling[spelling] for spelling in spellings.split() if spelling in by_spelling]:
             roles[role] = found[0]
-    if {"x0", "y0", "x1", "y1"} <= by_spelling.keys() and "right" not in roles:
-        corners = (by_spelling[spelling] for spelling in ("x0", "y0", "x1", "y1"))
-        roles.update(zip(CORNERS.roles[:4], corners, strict=True))
+    for spellings in ("x1 y1 x2 y2 x3 y3 x4 y4", "x0 y0 x1 y1 x2 y2 x3 y3", "x0 y0 x1 y1"):
+        corners = spellings.split()
+        if set(corners) <= by_spelling.keys() and (len(corners) > 4 or "right" not in roles):
+            roles.update(zip(CORNERS.roles, map(by_spelling.get, corners), strict=False))
+            break
     # Beside a box's own w and h, width and height are the image's.
     for side in ("width", "height"):
         if side in by_spelling and roles[side] != by_spelling[side]:
@@ -90,10 +105,23 @@ def find_roles(names: Iterable[Any], kept: Sequence[str] = ()) -> dict[str, Any]
             roles["class"] = name
         elif "class_id" not in roles and plain(roles["class"]) in ("class", "cls"):
             roles["class_id"], roles["class"] = roles["class"], name  # As Ultralytics' data frames have them.
-    # Frames are numbered within their video. Any other image has a name of its own.
-    if "image_id" in roles or not plain(roles.get("image")).startswith("frame"):
-        roles.pop("video", None)
+    if (
+        "species" in by_spelling
+        and not roles.keys() & {"class", "class_id"}
+        and "species" not in map(plain, kept)
+    ):
+        roles["class"] = by_spelling["species"]
     return roles | {KEPT + name: by_spelling[plain(name)] for name in kept if plain(name) in by_spelling}
+
+
+def other_roles(names: Iterable[Any], roles: dict[str, Any]) -> dict[str, Any]:
+    """The columns that have no role and aren't known to be harmless, as "other name"."""
+    used = {name for role, name in roles.items() if not role.startswith(KEPT)}
+    return {
+        OTHER + str(name): name
+        for name in names
+        if name not in used and meaning_of(name) is not Meaning.HARMLESS
+    }
 
 
 def find_box(roles: dict[str, Any]) -> BoxColumns | None:
@@ -103,10 +131,6 @@ def find_box(roles: dict[str, Any]) -> BoxColumns | None:
 def size_roles(roles: Iterable[str]) -> tuple[str, str] | None:
     pairs = (("image_width", "image_height"), ("width", "height"))
     return next((pair for pair in pairs if set(pair) <= set(roles)), None)
-
-
-def is_angle(name: object) -> bool:
-    return plain(name) in ("angle", "theta", "rotation")
 
 
 def is_table(names: Iterable[Any]) -> bool:

@@ -1,29 +1,35 @@
 """Gets the columns that have a role out of a file or a data frame."""
 
-import io
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
-from apmeter.base.arrays import Flags
-from apmeter.base.phrases import counted
+import numpy as np
+
+from apmeter.base.arrays import Flags, Indices
+from apmeter.base.phrases import counted, quoted
 from apmeter.errors import InputError, import_extra
 from apmeter.formats.table.frames import column_values
-from apmeter.formats.table.roles import FLAG_ROLES, KEY_ROLES, find_roles
+from apmeter.formats.table.json_records import read_json_table
+from apmeter.formats.table.meanings import Meaning, meaning_of
+from apmeter.formats.table.roles import OTHER, find_roles, is_key, other_roles, role_spelled
 from apmeter.parsing.files import as_path, read_bytes, read_json, suffix_of, unreadable
-from apmeter.parsing.json.fields import Field, FieldKind
-from apmeter.parsing.json.records import read_records
-from apmeter.parsing.json.stream import JsonStream, open_json
+from apmeter.parsing.keys import Keys
 
-JSON_HEAD_SIZE = 1 << 18
-JSON_KEY = re.compile(rb'"([^"\\]{1,100})"\s*:')
-OPTIONAL_KEYS = ("area", "iscrowd", "difficult", "ignore")
-"""A record may leave these out, so the first ones need not show them."""
+FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]")
 
 Accepts: TypeAlias = Callable[[Iterable[Any]], bool]
 """Whether a header has the columns that the caller needs."""
+
+
+class Shard(NamedTuple):
+    """One of several files that hold a table between them."""
+
+    path: str
+    constants: dict[str, str]
+    """The columns that its path gives."""
 
 
 @dataclass(frozen=True)
@@ -34,9 +40,19 @@ class InputTable:
     """By role: a NumPy array, a sequence of cells, or the JSON reader's `Keys`."""
     lines: Sequence[int] | None = None
     """Each row's line in the file."""
+    rows: Indices | None = None
+    """Each row's number, if some were left out."""
+    is_shard: bool = False
 
     def where(self, row: int) -> str:
+        row = row if self.rows is None else int(self.rows[row])
         return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
+
+    def take(self, chosen: Flags) -> Self:
+        rows = np.flatnonzero(chosen).astype(np.int32)
+        return replace(
+            self, columns={role: _at(column, rows) for role, column in self.columns.items()}, rows=rows
+        )
 
     def refuse(self, bad: Flags, fault: str, code: str = "bad-row") -> None:
         if bad.any():
@@ -50,6 +66,40 @@ class InputTable:
         return str(find_roles(self.header).get(role, role))
 
 
+def _at(column: Any, rows: Indices) -> Any:
+    if isinstance(column, Keys):
+        used, codes = np.unique(column.codes[rows], return_inverse=True)
+        return Keys(
+            [column.values[code] if code >= 0 else None for code in used.tolist()], codes.astype(np.int32)
+        )
+    return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]
+
+
+class _Wanted(NamedTuple):
+    kept: Sequence[str]
+    others: bool | None
+    constants: Mapping[str, str]
+
+    def of(self, header: Sequence[Any], first_row: Mapping[Any, Any] | None = None) -> dict[str, Any]:
+        """The columns to read, by role. Measurements that can't matter are dear to read as text."""
+
+        def is_idle(name: Any) -> bool:
+            is_unknown = meaning_of(name) is Meaning.UNKNOWN and not role_spelled(name)
+            return not self.others and is_unknown and bool(FRACTION.match((first_row or {}).get(name, "")))
+
+        roles = self.all_of(header)
+        return {
+            role: name
+            for role, name in roles.items()
+            if name in header and not (role.startswith(OTHER) and is_idle(name))
+        }
+
+    def all_of(self, header: Sequence[Any]) -> dict[str, Any]:
+        names = [*header, *(name for name in self.constants if name not in header)]
+        roles = find_roles(names, self.kept)
+        return roles if self.others is None else roles | other_roles(names, roles)
+
+
 def load_table(
     source: object,
     name: str,
@@ -57,29 +107,50 @@ def load_table(
     threads: int = 1,
     unheaded: Sequence[str] = (),
     kept: Sequence[str] = (),
+    others: bool | None = None,
 ) -> InputTable:
-    """`name` stands for a table in memory in messages. `unheaded` are the columns of a CSV with no header."""
+    """`name` stands for a table in memory in messages. `unheaded` are the columns of a CSV with no header.
+
+    Unless `others` is None the columns with no role are read too: if it is True, even those of measurements.
+    """
+    if not isinstance(source, Shard):
+        return _load(source, name, accepts, threads, unheaded, _Wanted(kept, others, {}))
+    wanted = _Wanted(kept, others, source.constants)
+    table = _load(source.path, name, lambda names: accepts([*names, *source.constants]), threads, (), wanted)
+    some: Any = next(iter(table.columns.values()), ())
+    count = len(some.codes if isinstance(some, Keys) else some)
+    added = [name for name in source.constants if name not in table.header and table.header]
+    for role, column in wanted.all_of(table.header).items():
+        if column in added:
+            value = source.constants[column]
+            table.columns[role] = (
+                Keys([value], np.zeros(count, np.int32)) if is_key(role) and count else [value] * count
+            )
+    return replace(table, header=[*table.header, *added], is_shard=True)
+
+
+def _load(
+    source: object, name: str, accepts: Accepts, threads: int, unheaded: Sequence[str], wanted: _Wanted
+) -> InputTable:
     if not isinstance(source, str | os.PathLike):
-        return _in_memory(source, name, kept)
+        return _in_memory(source, name, wanted)
     path = as_path(source, name)
     if suffix_of(path) == ".parquet":
-        return _from_parquet(path, kept)
-    if suffix_of(path) in (".json", ".jsonl", ".ndjson"):
-        if kept:  # Their values may be of any type.
-            return _from_records(read_json(path), path, kept)
-        with open_json(path) as stream:
-            return _from_json(stream, threads)
+        return _from_parquet(path, wanted)
+    is_json = suffix_of(path) in (".json", ".jsonl", ".ndjson")
+    if is_json and wanted.kept:  # Their values may be of any type.
+        return _from_records(read_json(path), path, wanted)
     data = read_bytes(path)
-    if data.startswith((b"{", b"[")):  # A pipe has no extension to go by.
-        return _from_json(JsonStream(io.BytesIO(data), path, len(data)), threads)
+    if is_json or data.startswith((b"{", b"[")):  # A pipe has no extension to go by.
+        return InputTable(path, *read_json_table(data, path, threads, wanted.of))
     from apmeter.formats.table.csv import read_delimited
 
-    return InputTable(path, *read_delimited(data, path, accepts, unheaded, kept, threads))
+    return InputTable(path, *read_delimited(data, path, accepts, unheaded, wanted.of, threads))
 
 
-def _in_memory(table: Any, name: str, kept: Sequence[str]) -> InputTable:
+def _in_memory(table: Any, name: str, wanted: _Wanted) -> InputTable:
     if isinstance(table, Sequence):
-        return _from_records(table, name, kept)
+        return _from_records(table, name, wanted)
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
         raise InputError(f"{name} is a {type(table).__name__}, not a table.", "unknown-format")
     if hasattr(table, "collect"):  # A polars LazyFrame.
@@ -88,10 +159,28 @@ def _in_memory(table: Any, name: str, kept: Sequence[str]) -> InputTable:
     if not _is_flat(table):
         table = table.reset_index()
         header = list(table.columns)
-    columns = {role: column_values(table[column], role) for role, column in find_roles(header, kept).items()}
-    if len({len(table[column]) for column in find_roles(header, kept).values()}) > 1:
+    roles = wanted.of(header)
+    if repeated := [column for column in roles.values() if header.count(column) > 1]:
+        raise InputError(f"{name} has two columns called {quoted(repeated[0])}. Remove one.", "unused-column")
+    # A dict of columns may have single values beside them, such as the model's name.
+    roles = {
+        role: column
+        for role, column in roles.items()
+        if not role.startswith(OTHER) or _is_column(table[column])
+    }
+    columns = {role: column_values(table[column], role) for role, column in roles.items()}
+    lengths = {role: len(table[column]) for role, column in roles.items()}
+    own = {length for role, length in lengths.items() if not role.startswith(OTHER)}
+    columns = {role: column for role, column in columns.items() if lengths[role] in own}
+    if len(own) > 1:
         raise InputError(f"The columns of {name} differ in length.", "bad-record")
     return InputTable(name, header, columns)
+
+
+def _is_column(value: Any) -> bool:
+    return (
+        hasattr(value, "__len__") and getattr(value, "ndim", 1) > 0 and not isinstance(value, str | Mapping)
+    )
 
 
 def _is_flat(table: Any) -> bool:
@@ -100,52 +189,33 @@ def _is_flat(table: Any) -> bool:
     return not any(name is not None and name not in table.columns for name in index_names)
 
 
-def _from_records(records: Sequence[Any], source: str, kept: Sequence[str]) -> InputTable:
+def _from_records(records: Sequence[Any], source: str, wanted: _Wanted) -> InputTable:
     header: dict[Any, Any] = {}
     for row, record in enumerate(records):
         if not isinstance(record, dict | Mapping):
             raise InputError(f"{source}, row {row + 1}: a record must be a dict.", "bad-record")
         header |= record
-    columns = {
-        role: [record.get(key) for record in records] for role, key in find_roles(header, kept).items()
-    }
+    columns = {role: [record.get(key) for record in records] for role, key in wanted.of(list(header)).items()}
     return InputTable(source, list(header), columns)
 
 
-def _from_json(stream: JsonStream, threads: int) -> InputTable:
-    """A list of records, or one a line. The keys near the start of the file are the header."""
-    buffer = bytearray(JSON_HEAD_SIZE)
-    head = bytes(buffer[: stream.read_into(memoryview(buffer))])
-    stream.put_back(head)
-    keys = [key.decode(errors="replace") for key in dict.fromkeys(JSON_KEY.findall(head))]
-    roles = find_roles([*keys, *OPTIONAL_KEYS])
-    kinds = (
-        dict.fromkeys(FLAG_ROLES, FieldKind.FLAG)
-        | dict.fromkeys(KEY_ROLES, FieldKind.KEY)
-        | {"box": FieldKind.VECTOR}
-    )
-    fields = {
-        role: Field(key, kinds.get(role, FieldKind.NUMBER), 4 if role == "box" else 1)
-        for role, key in roles.items()
-        if role not in ("segmentation", "keypoints")
-    }
-    records = read_records(stream, list(fields.values()), threads, lines=stream.peek() != b"[")
-    stream.take(b"")
-    columns = {}
-    for role, (key, kind, *_) in fields.items():
-        read = {FieldKind.KEY: records.keys, FieldKind.VECTOR: records.vectors}.get(kind, records.numbers)
-        if (column := read(key)) is not None:
-            columns[role] = column
-    return InputTable(stream.name, keys, columns)
-
-
-def _from_parquet(path: str, kept: Sequence[str]) -> InputTable:
+def _from_parquet(path: str, wanted: _Wanted) -> InputTable:
     parquet = import_extra("pyarrow.parquet", "tables", "Reading Parquet")
     try:
         with open(path, "rb") as file:
             reader = parquet.ParquetFile(file)
             header = reader.schema_arrow.names
-            table = reader.read(list(dict.fromkeys(find_roles(header, kept).values())))
+            bulky = {
+                field.name
+                for field in reader.schema_arrow
+                if re.search("binary|<.*(float|double)", str(field.type))
+            }
+            roles = {
+                role: name
+                for role, name in wanted.of(header).items()
+                if not (role.startswith(OTHER) and name in bulky)
+            }
+            table = reader.read(list(dict.fromkeys(roles.values())))
     except (OSError, ValueError, NotImplementedError) as error:
         raise unreadable(path, error) from None
-    return replace(_in_memory(table, path, kept), header=header)
+    return replace(_in_memory(table, path, wanted), header=header)
