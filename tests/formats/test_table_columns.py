@@ -261,6 +261,22 @@ def test_text_that_would_be_misread(rows, words, tmp_path):
     stops("bad-row", words, load_side, path, "truth", "bbox", {}, 1)
 
 
+def test_an_area_with_thousands(tmp_path):
+    truth = saved(tmp_path / "t.csv", adding(TRUTH, area=["2.000", "120.000"]))
+    stops("bad-row", "'area'.*thousands", apmeter.evaluate, truth, FOUND)
+
+
+def test_a_key_that_json_escapes(tmp_path):
+    truth = saved(tmp_path / "t.json", renamed(TRUTH, **{"class": "类别"}))
+    stops("unused-column", "'类别'", apmeter.evaluate, truth, FOUND)
+
+
+def test_names_begin_again_in_each_split(score):
+    truth = adding(TRUTH, split="val") + adding(moved(TRUTH), split="test")
+    found = adding(FOUND, split="test") + adding(moved(FOUND), split="val")
+    assert score(truth, found, split="all", as_is=True) == 0
+
+
 def test_a_note_of_several_lines(tmp_path):
     truth = saved(tmp_path / "t.csv", adding(TRUTH, note="big,\nand old"))
     assert apmeter.evaluate(truth, FOUND).map == ONE
@@ -328,6 +344,13 @@ class TestShardsEachSeeOneValue:
         ] == [1] * 3
 
 
+def test_shards_of_cocos_results_that_count_each_videos_frames(tmp_path):
+    truth = [{"video_id": n, "image_id": 1, "category_id": 1, "bbox": [50 * n, 0, 9, 9]} for n in (0, 1)]
+    for n, row in enumerate(truth):
+        saved(tmp_path / f"part-{n}.json", adding([row], score=0.5))
+    assert apmeter.evaluate(truth, tmp_path).map == ONE
+
+
 def test_arrays_with_one_id_in_two_videos():
     truth = [{"image_id": 1, "video_id": video, "boxes": [[0, 0, 9, 9]], "labels": [1]} for video in (1, 2)]
     stops("unused-column", "'video_id'", apmeter.evaluate, truth, [truth[0] | {"scores": [1]}])
@@ -341,6 +364,6 @@ def test_sizes_from_a_coco_file(tmp_path):
     assert apmeter.evaluate(truth, found, image_sizes=sizes).map == ONE
     (sizes := tmp_path / "sizes.csv").write_text("name,width,height\na.jpg,200.000,100.000\n")
     assert apmeter.evaluate(truth, found, image_sizes=sizes).map == ONE
-    for text in ("name;width;height\na.jpg;4.000;3.000\n", "a.jpg,1.280,720\n"):
+    for text in ("name;width;height\na.jpg;4.000;3.000\n", "a.jpg,1.280,720\n", "a.jpg;4,000;3,000\n"):
         sizes.write_text(text)
         stops("bad-row", "thousands", apmeter.evaluate, truth, found, image_sizes=sizes)

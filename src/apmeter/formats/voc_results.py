@@ -65,7 +65,7 @@ def _class_files(path: str, request: Request) -> dict[str, str]:
         return files
     read = {file for file, _ in named}
     strays = [file for file in files.values() if file not in read and "_cls_" not in os.path.basename(file)]
-    if (strays := [file for file in strays if LABELS.search(head_of(file))]) and not request.options.get(
+    if (strays := [file for file in strays if re.search(LABELS, head_of(file))]) and not request.options.get(
         "as_is"
     ):
         raise InputError(

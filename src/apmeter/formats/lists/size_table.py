@@ -31,7 +31,7 @@ def read_size_table(path: str) -> Images:
     ids, names, image = cells.keys("image_id", "image")
     sizes = np.full((len(ids), 2), np.nan)
     roles = _image_sides(table.columns) or ()
-    cells.refuse_thousands(roles, are_sizes=True)
+    cells.refuse_thousands(roles, are_whole=True)
     given = np.column_stack([cells.numbers(role) for role in roles])
     sizes[image] = given
     named = ~is_blank(ids, image)

@@ -105,7 +105,11 @@ def _distinct(parts: Iterable[Found]) -> list[Found]:
 def _as_one_set(source: Source, request: Request, are_chosen: bool = False) -> Source:
     """Files that stand for one side between them must all be there, and be of one table."""
     paths = [str(part.source) for part in source.parts]
-    if not request.options.get("as_is") and request.options.get("images") is None:
+    if (
+        (len(paths) > 1 or not are_chosen)
+        and not request.options.get("as_is")
+        and request.options.get("images") is None
+    ):
         refuse_gaps(paths, are_chosen)
     tables = [str(part.source) for part in source.parts if part.name in TABLE_FORMATS]
     if len(paths) < 2 or not tables:

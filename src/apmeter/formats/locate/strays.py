@@ -22,17 +22,13 @@ HARMLESS_SUFFIXES = (
     *(".yaml", ".yml", ".toml", ".ini", ".cfg", ".data", ".names", ".labels", ".pbtxt"),
     *(".cache", ".crc", ".md5", ".sha256", ".lock", ".db", ".dvc", ".tfw", ".jgw", ".pgw", ".aux.xml"),
 )
-SIDE_FILE = re.compile(
-    r"(^|/)_(SUCCESS|(common_)?metadata|committed|started|temporary/|delta_log/|spark_metadata/)"
-)
-LABELS = re.compile(
+SIDE_FILE = r"(^|/)_(SUCCESS|(common_)?metadata|committed|started|temporary/|delta_log/|spark_metadata/)"
+LABELS = (
     rb'\APAR1|<annotation|"(shapes|bbox|box|boxes|x_?min|x1|segmentation|keypoints|annotations)"\s*:'
     rb"|\A\s*[^\s{\[][^\s:=]*( [^\s:=]+){0,3}?([ \t,;]+[-+.\d][-+.\deE]*){4}"
 )
-COPY_FOLDER = re.compile(
-    r"(?i)(?<![a-z])(backups?|bak|bkp|old|copy|orig|originals?|previous|archive)(?![a-z])"
-)
-COPY_ENDING = re.compile(r"(?i)([-_ ]+\(?(copy|backup|bak|old)( ?\d+)?\)?( \(\d+\))?| ?\(\d+\))$")
+COPY_FOLDER = r"(?i)(?<![a-z])(backups?|bak|bkp|old|copy|orig|originals?|previous|archive)(?![a-z])"
+COPY_ENDING = r"(?i)([-_ ]+\(?(copy|backup|bak|old)( ?\d+)?\)?( \(\d+\))?| ?\(\d+\))$"
 
 
 def head_of(path: str) -> bytes:
@@ -58,13 +54,14 @@ def refuse_strays(folder: str, read: Collection[str], request: Request, *, are_s
     unread = [
         file
         for file in set(request.folders.walk(folder)).difference(read)
-        if not file.lower().endswith(HARMLESS_SUFFIXES) and not SIDE_FILE.search(file)
+        if not file.lower().endswith(HARMLESS_SUFFIXES)
+        and not re.search("(^|/)_" if are_shards else SIDE_FILE, file)
     ]
     if not unread:
         return
     # Tools leave the same labels in a second format, and editors leave a.txt.bak.
     stems = {*read, *(() if are_shards else map(_stem, read))}
-    patterns = {SERIAL_NUMBER.sub("", _stem(file)) for file in read}
+    patterns = {re.sub(SERIAL_NUMBER, "", _stem(file)) for file in read}
 
     def is_stray(file: str) -> bool:
         if _stem(file) in stems or file.rstrip("~") in stems:
@@ -74,11 +71,11 @@ def refuse_strays(folder: str, read: Collection[str], request: Request, *, are_s
         if not os.path.isfile(path := os.path.join(folder, file)) or not (head := head_of(path)):
             return False
         if b"\0" in head and not head.startswith(b"PAR1"):  # Only its name can tell.
-            is_alike = SERIAL_NUMBER.sub("", _stem(file)) in patterns and (
+            is_alike = re.sub(SERIAL_NUMBER, "", _stem(file)) in patterns and (
                 are_shards or suffix_of(file) != ".npy"
             )
             return is_alike or not read
-        return _holds_labels(head) or (are_shards and SERIAL_NUMBER.sub("", _stem(file)) in patterns)
+        return _holds_labels(head) or (are_shards and re.sub(SERIAL_NUMBER, "", _stem(file)) in patterns)
 
     if strays := sorted(filter(is_stray, unread)):
         beside = f"beside {examples(sorted(read), 1)}" if read else "and no other label file"
@@ -99,7 +96,7 @@ def _holds_labels(head: bytes) -> bool:
     from apmeter.formats.table.roles import find_box, find_roles
 
     words = re.findall(r"[A-Za-z]\w*", head.partition(b"\n")[0].decode(errors="replace"))
-    return bool(LABELS.search(head) or (not head.startswith(b"{") and find_box(find_roles(words))))
+    return bool(re.search(LABELS, head) or (not head.startswith(b"{") and find_box(find_roles(words))))
 
 
 def refuse_copies(
@@ -125,7 +122,7 @@ def _copies(
     for name in labels:
         inner, _, stem = name.rpartition("/")
         by_folder.setdefault(inner, set()).add(stem)
-        original = COPY_ENDING.sub("", name) if name[-1:] in ")ypkdYPKD" else name
+        original = re.sub(COPY_ENDING, "", name) if name[-1:] in ")ypkdYPKD" else name
         is_suspect = original != name and original in labels and name not in pictures
         if is_suspect and read_bytes(labels[name]) == read_bytes(labels[original]) != b"":
             yield name, original
@@ -136,12 +133,11 @@ def _copies(
         real = {part for name in all_names(request.truth.images) for part in name.split("/")[:-1]}
     for inner, stems in by_folder.items():
         parts = inner.split("/")
-        if COPY_FOLDER.search(inner) and not (request.truth and parts[-1] in real):
-            rivals = [other for other in by_folder if not COPY_FOLDER.search(other)]
-            rivals *= inner not in real or "" in rivals
-        else:
-            is_real = not inner or inner in real or parts[-1] in real
-            rivals = [] if is_real else ["/".join(parts[:depth]) for depth in range(len(parts))]
-        for rival in rivals:
-            for stem in stems & by_folder.get(rival, set()):
-                yield f"{inner}/{stem}", f"{rival}/{stem}".lstrip("/")
+        is_real = (inner in real or parts[-1] in real) and not (
+            request.is_truth and re.search(COPY_FOLDER, inner)
+        )
+        for outer in (
+            ["/".join(parts[:depth]) for depth in range(len(parts))] if inner and not is_real else ()
+        ):
+            for stem in stems & by_folder.get(outer, set()):
+                yield f"{inner}/{stem}", f"{outer}/{stem}".lstrip("/")

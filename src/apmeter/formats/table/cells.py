@@ -25,7 +25,7 @@ WORDS = {
     **dict.fromkeys(("false", "no", "n", "f"), 0.0),
 }
 MAYBE_THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-PIXEL_THOUSANDS = re.compile(r"-?[1-9]\d?\.\d{3}")
+PIXEL_THOUSANDS = re.compile(r"-?[1-9]\d?[.,]\d{3}")
 LIST_ITEM = re.compile(r"[^\s,;()\[\]]+")
 AMBIGUOUS_MARK = "may have a decimal mark or a thousands separator: save it without the latter"
 TIDY = str.maketrans("\N{MINUS SIGN}", "-")
@@ -55,15 +55,15 @@ class Cells:
                 raise self._bad_cell(role, row, str(error)) from None
         return values
 
-    def refuse_thousands(self, roles: Sequence[str], are_sizes: bool = False) -> None:
-        """Pixels such as 1.250 and 980, where no cell shows that the point is a decimal mark."""
-        pointed, has_whole = None, are_sizes
+    def refuse_thousands(self, roles: Sequence[str], are_whole: bool = False) -> None:
+        """Pixels such as 1.250 and 980, where no cell shows that the mark is a decimal one."""
+        pointed, has_whole = None, are_whole
         for role in roles:
             column = self._table.columns[role]
             for row, cell in enumerate(column if isinstance(column, list) else ()):
                 if not isinstance(cell, str):
                     return
-                if PIXEL_THOUSANDS.fullmatch(cell := cell.strip()):
+                if (MAYBE_THOUSANDS if role == "area" else PIXEL_THOUSANDS).fullmatch(cell := cell.strip()):
                     pointed = pointed or (role, row)
                 elif "." in cell or "," in cell or (cell.isdigit() and len(cell) > 3):
                     return

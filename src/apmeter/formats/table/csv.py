@@ -37,8 +37,10 @@ def read_delimited(
     top = list(islice(io.BytesIO(data), LATEST_HEADER))
     texts = [line.decode().rstrip("\n") for line in top]
     header_line, delimiter, header = find_header(texts, accepts, unheaded)
+    seen: set[str] = set()
     for place, name in enumerate(header):  # A name that repeats stays a column of its own.
-        header[place] += " " * sum(name == earlier.strip() for earlier in header[:place])
+        header[place] += " " * (name in seen)
+        seen.add(name)
     for number, text in enumerate(texts[: max(header_line, 0)] if accepts(header) else (), 1):
         if text.count(delimiter) == len(header) - 1 and _is_row(text, delimiter) and text[0] != "#":
             raise InputError(
@@ -55,7 +57,7 @@ def read_delimited(
     found = None
     if not any(role.startswith(KEPT) for role in places):
         found = read_regular(body, start, Dialect(delimiter, mark, len(header), places), threads)
-    if found and not (mark == "." and _may_have_thousands(found[0])):
+    if found and not _may_have_thousands(found[0]):
         return header, found[0], lines or range(first_line, first_line + found[1])
     rows = io.TextIOWrapper(io.BytesIO(data[start:]), "utf-8", newline="\n")
     return header, *_read_cells(rows, delimiter, places, header, path, first_line)
@@ -69,6 +71,8 @@ def _may_have_thousands(columns: ByRole) -> bool:
         # A box's own sides, beside its corners, take many more values than images' do.
         if (larger < 100).any() and not (larger >= 1000).any() and len(np.unique(larger[:5000])) < 100:
             return True
+    if "area" in columns and (columns["area"] >= 1).any() and not (columns["area"] >= 1000).any():
+        return True
     is_suspect = False
     for rows in (slice(100), slice(None)):  # Most tables show at once that it wasn't.
         for column in (columns[role][rows] for role in COORDINATE_ROLES if role in columns):

@@ -42,7 +42,6 @@ def images_of(table: InputTable, others: Sequence[Other], request: Request) -> K
     places.sort(key=lambda other: place_rank(other.name))
     kinds = frozenset(place_rank(other.name) for other in places)
     role = "image_id" if "image_id" in table.columns else "image"
-    is_frame = meaning_of(table.name(role)) is Meaning.FRAME
     frame = next((other for other in others if other.meaning is Meaning.FRAME), None)
     if not places and not frame:
         keyed = Keyed(*Cells(table).keys("image_id", "image"))
@@ -54,6 +53,7 @@ def images_of(table: InputTable, others: Sequence[Other], request: Request) -> K
             )
         return keyed
 
+    is_frame = meaning_of(table.name(role)) is Meaning.FRAME
     own = Other(table.name(role), Meaning.PLACE, *factorise(table.columns[role]))
     image = own.position
     for other in places:
@@ -75,13 +75,10 @@ def images_of(table: InputTable, others: Sequence[Other], request: Request) -> K
     full_names = list(map(_within, folders, names or ids))
     is_distinct = len(set(ids)) == len(ids)
     if request.is_truth:
-        # A shard can't know which names the other shards use.
-        is_plain = is_distinct and bool(names or not (is_frame or table.is_shard))
-        if is_plain:
+        # If the first rows of the shards hid a repeat, merging them finds an id with two names, and stops.
+        if is_distinct and (names or not (is_frame or table.names_repeat)):
             return Keyed(ids, full_names, image, kinds)
-    elif is_distinct and set(table.header) >= COCO_KEYS and not _knows(request, kinds, folders):
-        return Keyed(ids, names, image)
-    elif table.is_shard:
+    elif table.is_shard and (table.names_repeat or not (is_distinct and set(table.header) >= COCO_KEYS)):
         return Keyed(ids, full_names, image)  # Where an id has two names, the shards are merged by name.
     elif is_distinct and not _knows(request, kinds, folders):
         return Keyed(ids, names, image)
@@ -101,11 +98,13 @@ def _is_video(name: Key) -> bool:
 
 
 def _within(folders: Sequence[Key], name: Key) -> str:
-    path = str(name)
-    for folder in reversed(folders if path else ()):
-        if (text := str(folder).rstrip("/\\")) and f"/{text}/" not in "/" + path.replace("\\", "/"):
-            path = f"{text}/{path}"
-    return path
+    own = "/" + str(name).replace("\\", "/")
+    texts = (str(folder).rstrip("/\\") for folder in folders)
+    return (
+        "/".join([*(text for text in texts if text and f"/{text}/" not in own), str(name)])
+        if name != ""
+        else ""
+    )
 
 
 def _knows(request: Request, kinds: frozenset[int], folders: Sequence[Sequence[Key]]) -> bool:

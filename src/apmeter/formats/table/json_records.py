@@ -17,7 +17,7 @@ from apmeter.parsing.json.stream import JsonStream
 from apmeter.parsing.keys import Keys
 
 JSON_HEAD_SIZE = 1 << 14
-JSON_MEMBER = rb'"([^"\\]{1,100})"\s*:\s*(?=(\[\s*"|[^\s,}]{1,30}))'
+AFTER_QUOTE = rb'((?:[^"\\]|\\u[0-9a-fA-F]{4}){1,100}+)"\s*:\s*(?=(\[\s*"|[^\s,}]{1,30}))'
 MOST_JSON_FIELDS = 60
 
 Choose: TypeAlias = Callable[[list[Any], dict[Any, Any]], dict[str, Any]]
@@ -30,17 +30,19 @@ def read_json_table(data: bytes, path: str, threads: int, choose: Choose) -> tup
     first = _members(data[:JSON_HEAD_SIZE], {})
     columns, members = _json_columns(data, path, threads, choose, first)
     # Each member has a colon, so as a rule there is no need to search.
-    if len(data) > JSON_HEAD_SIZE and members < data.count(b":") and (late := _members(data, first)):
+    may_have_more = len(data) > JSON_HEAD_SIZE and members < data.count(b":")
+    if may_have_more and members < data.count(b'":') + data.count(b" :") and (late := _members(data, first)):
         return [*first, *late], _json_columns(data, path, threads, choose, first | late)[0]
     return list(first), columns
 
 
 def _members(text: bytes, known: Mapping[str, str]) -> dict[str, str]:
     """The other keys, and how the first value of each begins."""
-    unless = b"".join(b'(?!"%s")' % re.escape(key.encode()) for key in list(known)[:MOST_JSON_FIELDS])
+    keys = b"|".join(re.escape(key.encode()) for key in list(known)[:MOST_JSON_FIELDS])
     found: dict[str, str] = {}
-    for member in re.finditer(b'(?=")' + unless + JSON_MEMBER, text):
-        if (key := member[1].decode(errors="replace")) not in known:
+    for member in re.finditer(b'"(?!(?:%s)")' % keys + AFTER_QUOTE, text):
+        key = member[1].decode(errors="replace")
+        if (key := json.loads(f'"{key}"', strict=False) if "\\" in key else key) not in known:
             found.setdefault(key, member[2].decode(errors="replace"))
     return found
 
@@ -72,9 +74,12 @@ def _json_columns(
             if text[0] == "["
             else [json.loads(line) for line in text.split("\n") if line.strip()]
         )
-        columns |= {role: [record.get(key) for record in records] for role, key in others.items()}
+        present = set().union(*records)
+        columns |= {
+            role: [each.get(key) for each in records] for role, key in others.items() if key in present
+        }
     members = sum(map(_filled, columns.values()))
-    unread = first.keys() - {roles[role] for role in columns}
+    unread = list(first.keys() - {roles[role] for role in columns})[:MOST_JSON_FIELDS]
     return columns, members + sum(data.count(f'"{key}":'.encode()) for key in unread)
 
 
@@ -99,7 +104,8 @@ def _read_fields(
 
     fields = {role: field(role, key) for role, key in roles.items()}
     stream = JsonStream(io.BytesIO(data), path, len(data))
-    records = read_records(stream, list(fields.values()), threads, lines=stream.peek() != b"[")
+    asked = list(fields.values()) or [Field("image", FieldKind.KEY)]  # The syntax is still to be checked.
+    records = read_records(stream, asked, threads, lines=stream.peek() != b"[")
     stream.take(b"")
     columns = {}
     for role, (key, kind, *_) in fields.items():

@@ -42,12 +42,10 @@ class Meaning(Enum):
         "(bbox|box|obb|rbox)?(r|(rot|rotation|rotate)?(angle|theta)|rot|rotation|ang|deg|degrees?|rad|radians?)"
         "(in)?(deg|degrees|rad|radians|cw|ccw)?"
     )
-    ORIGIN = (
-        f"(source|origin|domain|batch|shard|rank|worker|annotator|labell?er|user|sensor|device|site|date){ID}"
-    )
+    ORIGIN = f"(source|origin|domain|batch|annotator|labell?er|user|sensor|device|site|date){ID}"
     """Never the class."""
     HARMLESS = (
-        r"|unnamed\d*|(index)?level\d|index|idx|id|uid|uuid|row|track|notes?|comments?|remarks?|licen[cs]e"
+        r"|unnamed\d*|(index)?level\d|index|idx|id|uid|uuid|row|track|shard|rank|worker|notes?|comments?|remarks?|licen[cs]e"
         "|(annotation|ann|object|obj|box|bbox|det|detection|instance|track|tracker|tracking|pred|prediction|row)"
         "(id|idx|index|no|num|number|uid|uuid)"
         "|(is)?(occluded|truncated|depiction|inside|visible|verified|keyframe|interpolated|generated|outside)"
@@ -68,5 +66,6 @@ def meaning_of(name: object) -> Meaning:
 
 
 def place_rank(name: object) -> int:
-    """Its kind's position in `PLACE_WORDS`."""
-    return next(rank for rank, words in enumerate(PLACE_WORDS) if re.fullmatch(place(words), plain(name)))
+    """Its kind's position in `PLACE_WORDS`. A split comes before them all."""
+    fitting = (rank for rank, words in enumerate(PLACE_WORDS) if re.fullmatch(place(words), plain(name)))
+    return next(fitting, -1)

@@ -14,7 +14,7 @@ from apmeter.formats.request import Request
 from apmeter.formats.table.meanings import Meaning, meaning_of, plain
 from apmeter.formats.table.roles import OTHER, role_spelled
 from apmeter.formats.table.sources import InputTable
-from apmeter.parsing.keys import factorise
+from apmeter.parsing.keys import Keys, factorise
 from apmeter.spelling import option
 
 FEW_VALUES = 20
@@ -45,23 +45,29 @@ class Other(NamedTuple):
 
 
 def other_columns(table: InputTable, with_measures: bool) -> list[Other]:
-    """Fractional numbers name no class, video or run, so unless asked for they aren't looked at."""
+    """Fractions and serial numbers name no class, video or run, so they are left out unless asked for."""
     others = []
     for role, column in table.columns.items():
         if not role.startswith(OTHER):
             continue
         name = role.removeprefix(OTHER)
         meaning = meaning_of(name)
-        if isinstance(column, np.ndarray) and column.dtype.kind == "f" and column.ndim == 1:
-            is_wanted = with_measures or meaning is not Meaning.UNKNOWN or role_spelled(name)
-            if not is_wanted and (np.modf(column[:100])[0] > 0).any():
-                continue
+        is_wanted = with_measures or meaning is not Meaning.UNKNOWN or role_spelled(name)
+        if not is_wanted and _is_measure(column):
+            continue
         try:
             others.append(Other(name, meaning, *factorise(column)))
         except (TypeError, ValueError):  # Lists or dicts. Those of numbers are shapes or features.
-            if any(map(_holds_words, column[:100])):
+            if not table.columns.keys() & {"class", "class_id"} and any(map(_holds_words, column[:100])):
                 others.append(Other(name, meaning, *factorise(map(str, column))))
     return [other for other in others if other.position.ndim == 1]
+
+
+def _is_measure(column: Any) -> bool:
+    if isinstance(column, Keys):
+        return len(column.values) > max(FEW_VALUES, 0.9 * len(column.codes))
+    is_float = isinstance(column, np.ndarray) and column.dtype.kind == "f"
+    return is_float and bool((np.modf(column[:100])[0] > 0).any())
 
 
 def _holds_words(cell: Any) -> bool:
@@ -121,8 +127,8 @@ def doubts(
         if _starts_the_images_again(other, image, label):
             yield (
                 f"{source} goes through the same image names again for each value of {other}. If that is a "
-                "video, camera or folder, rename the column to 'video'. If it is a model or another copy of "
-                "the labels, save each to a file of its own."
+                "video, camera or folder, give it in a column called 'video'. If it is a model or "
+                "another copy of the labels, save each to a file of its own."
             )
             return
 

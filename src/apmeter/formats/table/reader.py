@@ -27,14 +27,13 @@ from apmeter.formats.table.roles import (
     COCO_KEYS,
     CORNERS,
     FLAG_ROLES,
-    OTHER,
     BoxColumns,
     find_box,
     is_table,
     size_roles,
 )
 from apmeter.formats.table.sources import InputTable, load_table
-from apmeter.formats.table.splits import rows_by_split, split_column
+from apmeter.formats.table.splits import EVERY_SPLIT, rows_by_split, split_column
 from apmeter.parsing.keys import is_blank
 
 ONLY_CLASS = "object"
@@ -57,8 +56,15 @@ def keyed_rows(table: InputTable, request: Request) -> Rows:
     others, left_out = _others(table, request), list[InputTable]()
     if split := split_column(others, request):
         table, left_out = rows_by_split(table, split, request)
-        table.columns.pop(OTHER + split.name)
-        others = _others(table, request) if left_out else [other for other in others if other is not split]
+        others = _others(table, request) if left_out else others
+        # Where all splits are scored, names may begin again in each.
+        is_place = not left_out and (
+            len(split.filled) > 1 or (table.is_shard and request.options.get("split") == EVERY_SPLIT)
+        )
+        others = [
+            other._replace(meaning=Meaning.PLACE) if is_place and other.name == split.name else other
+            for other in others
+        ]
     classes, label = Classes([ONLY_CLASS]), None
     if "class" in table.columns or "class_id" in table.columns:
         ids, names, label = Cells(table).keys("class_id", "class")
@@ -121,6 +127,8 @@ def read_table(source: object, request: Request) -> Objects:
 
     columns: dict[str, Any] = {role: cells.flags(role) for role in FLAG_ROLES}
     columns |= {role: cells.numbers(role) for role in ("score", "area") if role in table.columns}
+    if "area" in columns and isinstance(table.columns["area"], list):
+        cells.refuse_thousands(["area"], are_whole=not (np.modf(boxes)[0] > 0).any())
     if "score" in columns and not request.is_truth:
         table.refuse(
             kept & ~np.isfinite(columns["score"]),
@@ -193,7 +201,7 @@ def _sizes(
         own = np.column_stack(box_sides(boxes, box.layout or "xywh"))
         if (np.abs(own - given) <= 1).all() or (np.abs(sizes[image] - given) > 0).any():
             return None
-    cells.refuse_thousands(roles, are_sizes=True)
+    cells.refuse_thousands(roles, are_whole=True)
     return np.where((sizes > 0) & np.isfinite(sizes), sizes, np.nan)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import islice
 from typing import Any, NamedTuple
 
 from apmeter.data.columns import BoxFormat
@@ -43,6 +44,8 @@ ROLES = {
 
 KEPT = "kept "
 OTHER = "other "
+MOST_OTHERS = 1000
+"""A table with more holds features."""
 KEY_ROLES = ("image_id", "image", "class_id", "class")
 COORDINATE_ROLES = ("left", "top", "right", "bottom", "centre_x", "centre_y", "x", "y", "width", "height")
 FLAG_ROLES = ("crowd", "difficult", "ignore")
@@ -117,11 +120,8 @@ def find_roles(names: Iterable[Any], kept: Sequence[str] = ()) -> dict[str, Any]
 def other_roles(names: Iterable[Any], roles: dict[str, Any]) -> dict[str, Any]:
     """The columns that have no role and aren't known to be harmless, as "other name"."""
     used = {name for role, name in roles.items() if not role.startswith(KEPT)}
-    return {
-        OTHER + str(name): name
-        for name in names
-        if name not in used and meaning_of(name) is not Meaning.HARMLESS
-    }
+    others = list(islice((name for name in dict.fromkeys(names) if name not in used), MOST_OTHERS))
+    return {OTHER + str(name): name for name in others if meaning_of(name) is not Meaning.HARMLESS}
 
 
 def find_box(roles: dict[str, Any]) -> BoxColumns | None:

@@ -57,6 +57,9 @@ def as_shards(paths: Sequence[str], request: Request) -> list[Shard]:
             other._replace(meaning=Meaning.ORIGIN) if other.name == FILE else other for other in rows.others
         ]
         settle(doubts(source, others, rows.images.position, rows.label, request), request)
+        ids, names_beside, _, place_kinds = rows.images
+        if len(set(ids)) < len(ids) or (place_kinds and not names_beside):
+            return [shard._replace(names_repeat=True) for shard in shards]
     return shards
 
 

@@ -30,6 +30,8 @@ class Shard(NamedTuple):
     path: str
     constants: dict[str, str]
     """The columns that its path gives."""
+    names_repeat: bool = False
+    """Whether the shards are known to use one image name in several videos or the like."""
 
 
 @dataclass(frozen=True)
@@ -43,6 +45,7 @@ class InputTable:
     rows: Indices | None = None
     """Each row's number, if some were left out."""
     is_shard: bool = False
+    names_repeat: bool = False
 
     def where(self, row: int) -> str:
         row = row if self.rows is None else int(self.rows[row])
@@ -87,11 +90,11 @@ class _Wanted(NamedTuple):
             is_unknown = meaning_of(name) is Meaning.UNKNOWN and not role_spelled(name)
             return not self.others and is_unknown and bool(FRACTION.match((first_row or {}).get(name, "")))
 
-        roles = self.all_of(header)
+        roles, names = self.all_of(header), set(header)
         return {
             role: name
             for role, name in roles.items()
-            if name in header and not (role.startswith(OTHER) and is_idle(name))
+            if name in names and not (role.startswith(OTHER) and is_idle(name))
         }
 
     def all_of(self, header: Sequence[Any]) -> dict[str, Any]:
@@ -126,7 +129,7 @@ def load_table(
             table.columns[role] = (
                 Keys([value], np.zeros(count, np.int32)) if is_key(role) and count else [value] * count
             )
-    return replace(table, header=[*table.header, *added], is_shard=True)
+    return replace(table, header=[*table.header, *added], is_shard=True, names_repeat=source.names_repeat)
 
 
 def _load(
