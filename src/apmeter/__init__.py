@@ -1,10 +1,10 @@
 """Exact, fast precision, recall, AP and mAP for object detectors."""
 
 from importlib import import_module
-from typing import TYPE_CHECKING
 
 from apmeter.version import VERSION
 
+TYPE_CHECKING = False  # Importing typing would come before the command line can handle Ctrl-C.
 if TYPE_CHECKING:
     from apmeter import protocols as protocols
     from apmeter import rle as rle

@@ -117,7 +117,7 @@ class InputOptions(TypedDict, total=False):
         float | None, Option("N", "they are in the image with its longest side at N", float)
     ]
     pred_zoom: Annotated[Size, Option("F", "they are F times the truth's: 0.5", size)]
-    split: Annotated[str | None, Option("NAME", "the part of a data.yaml or VOC devkit to score: val, test")]
+    split: Annotated[str | None, Option("NAME", "the part of a data set or table to score: val, test; all")]
     images: Annotated[
         PathLike | Sequence[int | str] | None,
         Option("FILE", "the images to score: a VOC image set, or ImageNet's 'name index' list"),
@@ -191,7 +191,7 @@ class InputOptions(TypedDict, total=False):
             UNPREDICTED_IMAGES,
         ),
     ]
-    as_is: Annotated[bool, Option(None, "score the input even if another reading of it matches far better")]
+    as_is: Annotated[bool, Option(None, "score the input even if it looks misread, partial or repeated")]
 
 
 class Options(RuleOptions, InputOptions, total=False):

@@ -4,6 +4,7 @@ Every front door takes it. Batches and large shards take its steps a part at a t
 """
 
 import os
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from typing import Self, get_args
@@ -98,6 +99,11 @@ class Pipeline:
             require_attributes(self._read_truth, self.requests["truth"].attributes)
         request = replace(self.requests["predictions"], truth=self._read_truth)
         sides = self._read_truth, source and read(source, request)
+        if self.may_turn and source and sides[1] and sides[0].is_oriented != sides[1].is_oriented:
+            sides = (
+                _with_hidden_corners(sides[0], truth, self.requests["truth"]),
+                _with_hidden_corners(sides[1], source, request),
+            )
         if self.turns_oriented(*sides) and not all(side and side.corners is not None for side in sides):
             return self.read(source)
         return self.accept(*sides)
@@ -165,7 +171,11 @@ class Pipeline:
         """Under any protocol that compares the same shapes."""
         scored = Evaluation.of_scene(scene, protocol or self.protocol, self.threads)
         notices = review(
-            scored.matches, scored.scene, default_protocol=self.is_default, every_record=every_record
+            scored.matches,
+            scored.scene,
+            default_protocol=self.is_default,
+            every_record=every_record,
+            threads=self.threads,
         )
         notices = (*self.notices, *scored.notices, *notices)
         if (kept := scene.predicted) is not None and scored.scene is not None:
@@ -196,6 +206,20 @@ def read(source: Source, request: Request) -> Objects:
         merged, places = merge(shards, request)
         objects = merged.whole(pieces, places)
     return replace(objects, notices=source.notices + objects.notices)
+
+
+def _with_hidden_corners(objects: Objects, source: Source, request: Request) -> Objects:
+    """COCO has no one place for a rotation, and shows it only when oriented boxes are asked for."""
+    part = source.parts[0]
+    if (
+        objects.is_oriented
+        or part.name != "coco"
+        or (isinstance(part.source, str) and not os.path.isfile(part.source))
+    ):
+        return objects
+    with suppress(InputError):
+        return turned if (turned := read(source, replace(request, iou_type="obb"))).is_oriented else objects
+    return objects
 
 
 def read_part(part: Found, request: Request) -> Objects:

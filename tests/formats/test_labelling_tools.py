@@ -156,7 +156,7 @@ def test_label_studio_predictions_of_several_runs(runs, stops, tmp_path):
     predictions = [{"model_version": name, "score": 0.5, "result": [region(x)]} for name, x in runs]
     path = write(tmp_path / "p.json", json.dumps([{"data": {"image": "a.jpg"}, "predictions": predictions}]))
     found = apmeter.check(studio(tmp_path, region(10)), path)
-    assert [error.code for error in found.errors] == ["several-runs"] * stops
+    assert [error.code for error in found.errors] == ["different-runs"] * stops
 
 
 @pytest.mark.parametrize("iou_type", ["bbox", "obb"])

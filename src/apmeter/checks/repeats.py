@@ -42,6 +42,23 @@ def repeated_truth(trial: TrialImages) -> Iterator[Notice]:
         )
 
 
+def repeated_predictions(trial: TrialImages) -> Iterator[Notice]:
+    """If most of the top detections are there twice, to the last digit."""
+    found = trial.predictions
+    if found.boxes is None or found.score is None:
+        return
+    rows = np.column_stack([found.image, found.label, found.score, found.boxes])
+    if np.count_nonzero(np.diff(np.sort(rows.sum(axis=1))) == 0) < len(rows) / 4 or np.isnan(rows).any():
+        return
+    counts = np.unique(rows, axis=0, return_counts=True)[1]
+    if counts[counts > 1].sum() >= MOSTLY * len(rows) and np.count_nonzero(counts > 1) >= 2 * FEWEST_MATCHES:
+        yield Notice(
+            "repeated-predictions",
+            f"Most top detections of {found.source} are there more than once, and each copy would be a false "
+            "positive. Look for a file that was appended to, or images that were predicted twice.",
+        )
+
+
 def different_runs(attempt: Attempt) -> Iterator[Notice]:
     """If files each find the same objects. Shuffled shards would as often have both finds in one file."""
     truth, predictions = attempt.sides

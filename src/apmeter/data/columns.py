@@ -49,6 +49,8 @@ class Images:
     complete: bool = True
     """False where the format leaves out images that hold nothing, as a table or a folder of labels does."""
     attributes: Records | None = None
+    other_splits: Sequence["Images"] = ()
+    """Those that the same file has in splits that weren't asked for."""
 
     def __len__(self) -> int:
         return len(self.ids)

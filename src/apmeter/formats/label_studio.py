@@ -111,14 +111,14 @@ def _refuse_several_runs(versions: list[list[dict[str, Any]]], path: str) -> Non
         raise InputError(
             f"{path} has the predictions of {len(models):,} values of model_version: {examples(models)}. "
             "Keep one model's in each file.",
-            "several-runs",
+            "different-runs",
         )
     for position, each in enumerate(versions):
         if any(one.get("result") != each[0].get("result") for one in each[1:]):
             raise InputError(
                 f"{path}, task {position + 1}, has {len(each):,} predictions that differ. Keep the one to "
                 'score. If they are parts of one, put their regions in one "result".',
-                "several-runs",
+                "different-runs",
             )
 
 

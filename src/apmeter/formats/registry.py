@@ -128,12 +128,7 @@ class Found(NamedTuple):
     def read(self, request: Request) -> Objects:
         module, function = FORMATS[self.name].reader.rsplit(".", 1)
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
-        objects = reader(self.shard or self.source, request)
-        if request.truth is not None and (left_out := getattr(request.truth.images, "left_out", None)):
-            from apmeter.formats.table.splits import without_other_splits
-
-            return without_other_splits(objects, request.truth, left_out, request)
-        return objects
+        return reader(self.shard or self.source, request)
 
 
 def format_of(glance: Glance, request: Request) -> str:

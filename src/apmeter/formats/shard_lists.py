@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from typing import Self
 
 import numpy as np
@@ -110,7 +111,14 @@ def merge(shards: Sequence[ShardLists], request: Request) -> tuple[ShardLists, l
     empty = replace(
         filled[0],
         source=f"{sides[0].source} and {len(sides) - 1:,} more",
-        images=Images(image_ids, image_names, None if np.isnan(sizes).all() else sizes, complete, attributes),
+        images=Images(
+            image_ids,
+            image_names,
+            None if np.isnan(sizes).all() else sizes,
+            complete,
+            attributes,
+            [*chain(*(side.images.other_splits for side in sides))],
+        ),
         classes=replace(filled[0].classes, ids=class_ids, names=class_names, frequency=frequency),
         marks=joined_marks(
             side.marks and moved_marks(side.marks, image.tolist(), label.tolist())

@@ -5,8 +5,9 @@ from dataclasses import replace
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes
 from apmeter.data.rows import chosen_classes, inverse, key_order
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 from apmeter.join.classes import (
+    class_names,
     counted_in_order,
     pair_classes,
     shifted,
@@ -20,12 +21,14 @@ from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
 from apmeter.join.lists import Listed, Paired
 from apmeter.join.mismatches import refuse_unrelated_classes, unknown_classes
+from apmeter.spelling import option
 
 
 class ClassJoin:
     def __init__(self, truth: Listed[Classes], hints: Hints) -> None:
         self._notices: tuple[Notice, ...] = ()
-        if twins := spelled_twice(truth.items):
+        self._twins = twins = spelled_twice(truth.items)
+        if twins:
             message = (
                 f"{truth.source} has class names that differ only in spelling ({examples(twins)}). "
                 "They are scored as separate classes: if they are one, spell them alike."
@@ -54,6 +57,15 @@ class ClassJoin:
             )
         else:
             places, key = pair_classes(truth, others, hints.class_key)
+        for twins in () if hints.as_is or hints.class_agnostic or is_part or not len(others) else self._twins:
+            # Letters may be classes in both cases, and a model that knows both spellings tells them apart.
+            if len(twins[0]) > 2 and not set(twins) <= set(class_names(others)):
+                raise InputError(
+                    f"{truth.source} has class names that differ only in spelling ({examples(twins)}), and "
+                    f"the predictions don't have both. Spell them alike, or pass {option('as_is', True)} if "
+                    "they are separate classes.",
+                    "ambiguous-class",
+                )
         if lacking := predictions.unplaced(places):
             # In a part of the predictions, it is no fault that none has a class of the truth.
             is_told = hints.as_is or hints.class_agnostic or hints.class_order or hints.class_key

@@ -20,12 +20,13 @@ from apmeter.spelling import option
 
 class ImageJoin:
     def __init__(self, truth: Listed[Images], hints: Hints) -> None:
-        images, self._left_out = truth.items, ImageIndex(Images([]), truth.source)
+        images = truth.items
+        self._left_out = [ImageIndex(split, truth.source) for split in images.other_splits]
         order = list(range(len(images)))
         if hints.images:
             images, order = _only_listed(truth, hints.images)
             others = sorted(set(range(len(truth.items))) - set(order))
-            self._left_out = ImageIndex(chosen(truth.items, others), truth.source)
+            self._left_out.append(ImageIndex(chosen(truth.items, others), truth.source))
         self._listed_at = by_id = key_order(images.ids)
         self._orders: dict[str, list[Key]] = {}
         if by_id != list(range(len(images))):
@@ -84,8 +85,9 @@ class ImageJoin:
         )
 
     def are_left_out(self, others: Images, key: str) -> list[bool]:
-        """Which of them the truth has, though the user's list doesn't."""
-        return [place != MISSING for place in self._left_out.pair(others, key)[0]]
+        """Which of them the truth has, though the user's list or split doesn't."""
+        places = [index.pair(others, key)[0] for index in self._left_out] or [[MISSING] * len(others)]
+        return [max(own) != MISSING for own in zip(*places, strict=True)]
 
     def settle(
         self,
@@ -99,11 +101,17 @@ class ImageJoin:
         images, others, source = self.index.images, predictions.items, self.index.source
         if key == "name":
             _refuse_shared_places(predictions, places, self.index)
-        if (unknown := predictions.unplaced(places)) and hints.images:
-            left_out = self.are_left_out(others, key)
+        unknown, notices = predictions.unplaced(places), tuple[Notice, ...]()
+        if unknown and (hints.images or (self._left_out and max(places) != MISSING)):
+            left_out, before = self.are_left_out(others, key), len(unknown)
             unknown = [index for index in unknown if not left_out[index]]
+            message = (
+                f"Left out {counted(before - len(unknown), 'predicted image')} of the other splits of "
+                f"{source}."
+            )
+            notices = (Notice("images-left-out", message),) * (len(unknown) < before and not hints.images)
         if not unknown:
-            return Paired(with_sizes_of(images, others, places), self.places, places, key)
+            return Paired(with_sizes_of(images, others, places), self.places, places, key, notices)
 
         names = [others.name(index) for index in unknown]
         which = f"{counted(len(names), 'predicted image')} ({examples(names)})"
@@ -126,7 +134,7 @@ class ImageJoin:
             [new_place[place] for place in self.places],
             places,
             key,
-            (Notice("images-without-labels", message),),
+            (*notices, Notice("images-without-labels", message)),
         )
 
 

@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
 from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
@@ -64,8 +65,8 @@ def _with_thresholds(protocol: Protocol, thresholds: tuple[float, ...]) -> Proto
 def _numbers(values: Any, option: str) -> tuple[float, ...]:
     try:
         return tuple(np.asarray(values, dtype=np.float64).ravel().tolist())
-    except (TypeError, ValueError):
-        raise InputError(f"{option} takes numbers, not {values!r}.", "bad-option") from None
+    except (TypeError, ValueError, OverflowError):
+        raise InputError(f"{option} takes numbers, not {quoted(values)}.", "bad-option") from None
 
 
 def _caps(protocol: Protocol, given: tuple[float, ...]) -> tuple[int, ...]:

@@ -132,7 +132,7 @@ class Located:
         gained, lost = int(right[differs].sum()), int(self.right(present)[differs].sum())
         if gained < max(FAR_MORE * lost, FEWEST_MATCHES, LEAST_SHARE * tries):
             return False
-        is_clear = gained == tries or (2 * gained > tries and gained >= FAR_MORE * (lost + FEWEST_MATCHES))
+        is_clear = gained == tries or (3 * gained > tries and gained >= FAR_MORE * (lost + FEWEST_MATCHES))
         if is_clear and not choices and right[self.are_strays(present)].any():
             return True
         shares = np.bincount(self.true, minlength=len(self.numbering.truth) + 1) / len(self.true)

@@ -83,7 +83,7 @@ class Fit:
         ):  # A few boxes can't rule luck out so firmly.
             found, lucky = (len(_one_to_one(self._search(each, floor)).truth) for each in (False, True))
             if (
-                3 * found >= self.count
+                4 * found >= self.count
                 and found > 2 * lucky + 1
                 and beyond_luck(found, self.count, (lucky + 0.5) / self.count, 0.02)
             ):

@@ -20,7 +20,7 @@ from apmeter.checks.misreading.evidence import FEWEST_MATCHES, Fit
 from apmeter.checks.misreading.image_readings import by_the_boxes, other_pairings
 from apmeter.checks.misreading.remedies import Door, causes_of, finding, side_causes
 from apmeter.checks.misreading.trial_images import TrialImages
-from apmeter.checks.repeats import different_runs, repeated_truth
+from apmeter.checks.repeats import different_runs, repeated_predictions, repeated_truth
 from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.errors import InputError, Notice
 from apmeter.join.hints import Hints
@@ -81,7 +81,11 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
         if not found:  # If sizes are lacking too, they come first: then the boxes may show the classes.
             Pairing.of((join.truth, lists), images, Paired(numbering.truth, join.classes.places))
         raise _with_advice(error, found[0] if found else None) from None
-    notices = refused(found or [*repeated_truth(attempt.trial), *different_runs(attempt)], hints)
+    notices = refused(
+        found
+        or [*repeated_truth(attempt.trial), *different_runs(attempt), *repeated_predictions(attempt.trial)],
+        hints,
+    )
     notices += () if found else _luck(attempt, numbering)
     if gap := coverage(join, lists, pairing, attempt):
         # Leaving the images out is no remedy while something else is wrong.

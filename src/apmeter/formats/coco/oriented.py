@@ -36,7 +36,7 @@ def _corners(record: Mapping[str, Any], request: Request, where: str) -> Sequenc
         return quadrilateral
     attributes = given if isinstance(given := record.get("attributes"), Mapping) else {}
     # CVAT writes the box as it was before it was turned about its centre, clockwise and in degrees.
-    if _is_given(attributes.get("rotation")) and not (request.normalised or request.scale):
+    if _is_given(attributes.get("rotation")) and not (request.normalised or request.frame):
         box = to_xyxy(np.array([record["bbox"]], float), request.forced_box_format or "xywh")[0]
         x, y = (box[:2] + box[2:]) / 2
         return rotated(rectangle(*box), x, y, float(attributes["rotation"]))

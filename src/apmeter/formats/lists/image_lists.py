@@ -11,13 +11,13 @@ from apmeter.errors import InputError
 from apmeter.formats.locate.folders import pictures_in
 from apmeter.join.hints import Exclusions, ImageList
 from apmeter.parsing.files import as_path, read_text
-from apmeter.parsing.keys import text_key
+from apmeter.parsing.keys import listed_ids, text_key
 
 
 def read_image_list(source: object, name: str) -> ImageList:
     """Ids or names: in memory, one a line with or without ImageNet's index, or a folder's pictures."""
     if isinstance(source, Iterable) and not isinstance(source, str):
-        return _listed(name, [as_key(value) for value in source])
+        return _listed(name, listed_ids(source, name))
     path = as_path(source, name)
     if os.path.isdir(path):
         return _listed(path, list(pictures_in(path)))

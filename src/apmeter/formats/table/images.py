@@ -26,8 +26,6 @@ class TableImages(Images):
     """The truth's, with what the reading of the predictions depends on."""
 
     place_kinds: frozenset[int] = frozenset()
-    left_out: Sequence[Images] = ()
-    """Those of each split that wasn't asked for."""
 
 
 class Keyed(NamedTuple):

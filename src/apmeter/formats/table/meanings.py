@@ -38,17 +38,12 @@ class Meaning(Enum):
     SPLIT = f"(data|dataset|image|traintest|trainval)?split(type)?{ID}|is(train|training|val|valid|test)"
     PART = f"(set|subset|imageset|partition|phase|stage|mode|usage){ID}"
     """A split, if its values say so."""
-    ANGLE = (
-        "(bbox|box|obb|rbox)?(r|(rot|rotation|rotate)?(angle|theta)|rot|rotation|ang|deg|degrees?|rad|radians?)"
-        "(in)?(deg|degrees|rad|radians|cw|ccw)?"
-    )
+    ANGLE = "(bbox|box|obb|rbox)?(r|(rot|rotation|rotate)?(angle|theta)|rot|rotation|ang|deg|degrees?|rad|radians?)(in)?(deg|degrees|rad|radians|cw|ccw)?"
     ORIGIN = f"(source|origin|domain|batch|annotator|labell?er|user|sensor|device|site|date){ID}"
     """Never the class."""
     HARMLESS = (
         r"|unnamed\d*|(index)?level\d|index|idx|id|uid|uuid|row|track|shard|rank|worker|notes?|comments?|remarks?|licen[cs]e"
-        "|(annotation|ann|object|obj|box|bbox|det|detection|instance|track|tracker|tracking|pred|prediction|row)"
-        "(id|idx|index|no|num|number|uid|uuid)"
-        "|(is)?(occluded|truncated|depiction|inside|visible|verified|keyframe|interpolated|generated|outside)"
+        "|(annotation|ann|object|obj|box|bbox|det|detection|instance|track|tracker|tracking|pred|prediction|row)(id|idx|index|no|num|number|uid|uuid)|(is)?(occluded|truncated|depiction|inside|visible|verified|keyframe|interpolated|generated|outside)"
         r"|occlusion|truncation|visibility|difficulty|pose|blur|segmented|zorder|xclick\d[xy]|numkeypoints"
         "|(image|img)?(depth|channels|size)|fps|(num|n)(boxes|objects|detections)|(box|bbox)area"
         "|(inference)?time(stamp)?(ms|s)?|datetime|datecaptured|(created|updated)at|(image|coco|flickr)?url"

@@ -17,6 +17,7 @@ from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
 from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
+from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.images import Keyed, TableImages, images_of
@@ -48,8 +49,6 @@ class Rows(NamedTuple):
     classes: Classes
     label: Indices | None
     left_out: list[InputTable]
-    is_one_split: bool
-    """Whether they were chosen by a split column."""
 
 
 def keyed_rows(table: InputTable, request: Request) -> Rows:
@@ -71,7 +70,7 @@ def keyed_rows(table: InputTable, request: Request) -> Rows:
         classes = Classes(ids, names)
     images = images_of(table, others, request)
     others = [other for other in others if other.meaning is not Meaning.PLACE]
-    return Rows(table, others, images, classes, label, left_out, bool(split and request.options.get("split")))
+    return Rows(table, others, images, classes, label, left_out)
 
 
 def _others(table: InputTable, request: Request) -> list[Other]:
@@ -102,7 +101,7 @@ def read_table(source: object, request: Request) -> Objects:
             "missing-column",
         )
     rows = keyed_rows(table, request)
-    table, others, (image_ids, image_names, image, place_kinds), classes, given, left_out, _ = rows
+    table, others, (image_ids, image_names, image, place_kinds), classes, given, left_out = rows
     notices = settle(
         chain(
             doubts(table.source, others, image, given, request),
@@ -148,12 +147,9 @@ def read_table(source: object, request: Request) -> Objects:
     images = Images(
         image_ids, image_names, sizes, False, by_image(columns["attributes"], image, len(image_ids))
     )
-    if request.is_truth and table.is_shard:
-        # Shards are merged without `left_out`, so a prediction on another split must be refused.
-        images = replace(images, complete=rows.is_one_split)
-    elif request.is_truth and (place_kinds or left_out):
+    if request.is_truth and (place_kinds or left_out):
         listed = [Images(*images_of(rest, _others(rest, request), request)[:2]) for rest in left_out]
-        images = TableImages(**vars(images), place_kinds=place_kinds, left_out=listed)
+        images = TableImages(**vars(replace(images, other_splits=listed)), place_kinds=place_kinds)
     objects = Objects(table.source, images, classes, image, label, boxes, notices=notices, **columns)
     objects = replace(objects, open_layouts=_layouts(table, box, request))
     return _without_blanks(objects if kept.all() else objects.take(kept))
@@ -165,10 +161,7 @@ def _are_oriented(table: InputTable, corners: Floats, request: Request) -> bool:
         return False
     if request.truth is not None and request.truth.is_oriented:
         return True
-    x, y = corners[:, ::2], corners[:, 1::2]
-    return any(
-        ((side > side.min(1, keepdims=True)) & (side < side.max(1, keepdims=True))).any() for side in (x, y)
-    )
+    return are_oriented_boxes(corners)
 
 
 def _without_blanks(objects: Objects) -> Objects:

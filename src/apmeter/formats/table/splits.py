@@ -1,21 +1,17 @@
 """A table that holds several splits, told apart by a column."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
 
-from apmeter.base.phrases import counted, examples, quoted
-from apmeter.data.columns import Images, Key, Objects
-from apmeter.data.rows import chosen, inverse, moved
-from apmeter.errors import InputError, Notice
+from apmeter.base.phrases import examples, quoted
+from apmeter.data.columns import Key
+from apmeter.errors import InputError
 from apmeter.formats.locate.splits import split_called
 from apmeter.formats.request import Request
 from apmeter.formats.table.meanings import Meaning
 from apmeter.formats.table.others import Other, unexplained
 from apmeter.formats.table.sources import InputTable
-from apmeter.join.file_names import MISSING
-from apmeter.join.image_index import ImageIndex
 from apmeter.spelling import option
 
 EVERY_SPLIT = "all"
@@ -80,25 +76,3 @@ def rows_by_split(table: InputTable, column: Other, request: Request) -> tuple[I
     return table.take(np.isin(column.position, places)), [
         table.take(column.position == place) for place in rest
     ]
-
-
-def without_other_splits(
-    predictions: Objects, truth: Objects, left_out: Sequence[Images], request: Request
-) -> Objects:
-    """Predictions on the truth's other splits are no false positives."""
-    key, images = request.options.get("join_images_by"), predictions.images
-    places, key = ImageIndex(truth.images, truth.source).pair(images, key)
-    is_known = np.array(places, np.intp) != MISSING
-    if is_known.all() or not is_known.any():
-        return predictions
-    unknown = np.flatnonzero(~is_known)
-    strangers, is_kept = chosen(images, unknown.tolist()), np.ones(len(images), bool)
-    for split in left_out:
-        is_kept[unknown] &= np.array(ImageIndex(split, truth.source).pair(strangers, key)[0]) == MISSING
-    if is_kept.all():
-        return predictions
-    order = np.flatnonzero(is_kept).tolist()
-    count = counted(len(images) - len(order), "predicted image")
-    message = f"Left out {count} of the other splits of {truth.source}."
-    kept = moved(predictions, chosen(images, order), predictions.classes, inverse(order, len(images)))
-    return replace(kept, notices=(*kept.notices, Notice("images-left-out", message)))

@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from tempfile import TemporaryFile
 from typing import Any, Self
 
+from apmeter.parsing.files import unchanged
 from apmeter.parsing.json.stream import JsonStream
 
 LARGE = 16 << 20
@@ -29,10 +30,12 @@ class KeptFile:
         with open(path, "rb") as original:
             size = os.fstat(original.fileno()).st_size
             if size < LARGE or sys.platform != "linux":
-                yield cls(os.fsdecode(path), original.read())
+                with unchanged(original.fileno(), os.fsdecode(path)):
+                    contents = original.read()
+                yield cls(os.fsdecode(path), contents)
                 return
             kept = cls(os.fsdecode(path), original.fileno())
-            with ThreadPoolExecutor(1) as pool:
+            with unchanged(original.fileno(), kept.name), ThreadPoolExecutor(1) as pool:
                 copying = pool.submit(kept._copied, original, size)
                 yield kept
             kept._contents = copying.result()
