@@ -45,7 +45,7 @@ class Pipeline:
     ) -> None:
         """`is_default` says that the user named no protocol, and `may_turn` that they chose no geometry."""
         self.truth = self._given_truth = truth
-        self.is_default, self.may_turn = is_default, may_turn
+        self.is_default, self.may_turn, self._are_coco = is_default, may_turn, False
         self.options: Options = {**options, "class_agnostic": protocol.class_agnostic}
         self.threads = thread_count(options.get("threads"))
         self.notices: tuple[Notice, ...] = ()
@@ -69,7 +69,13 @@ class Pipeline:
 
     def turns_oriented(self, truth: Objects, predictions: Objects | None) -> bool:
         """Whether both sides must be read again, because they hold only oriented boxes."""
-        if not (self.may_turn and truth.is_oriented and predictions is not None and predictions.is_oriented):
+        sides = [side for side in (truth, predictions) if side is not None and side.is_oriented]
+        # Two COCO files that each state a `bbox` hold upright boxes too.
+        if (
+            not self.may_turn
+            or len(sides) < 2
+            or (self._are_coco and all(side.boxes is not None for side in sides))
+        ):
             self.may_turn &= predictions is None  # Two models are compared by the same rules.
             return False
         self.may_turn = False
@@ -89,6 +95,7 @@ class Pipeline:
 
             split = split_of(str(source.parts[0].source), self.requests["predictions"])
             self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
+        self._are_coco = source is not None and truth.parts[0].name == source.parts[0].name == "coco"
         return truth, source
 
     def read(self, predictions: object | None) -> tuple[Objects, Objects | None]:
@@ -99,7 +106,13 @@ class Pipeline:
             require_attributes(self._read_truth, self.requests["truth"].attributes)
         request = replace(self.requests["predictions"], truth=self._read_truth)
         sides = self._read_truth, source and read(source, request)
-        if self.may_turn and source and sides[1] and sides[0].is_oriented != sides[1].is_oriented:
+        if (
+            self.may_turn
+            and not self._are_coco
+            and source
+            and sides[1]
+            and sides[0].is_oriented != sides[1].is_oriented
+        ):
             sides = (
                 _with_hidden_corners(sides[0], truth, self.requests["truth"]),
                 _with_hidden_corners(sides[1], source, request),

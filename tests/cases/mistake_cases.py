@@ -31,7 +31,21 @@ def boxes_in(rng, sizes, side):
     return np.hstack([corner, corner + sides])
 
 
-def honest(rng, images, objects, classes, side, error, recall=0.9, confusion=0.05, clutter=1.0, cut=0.0):
+def honest(
+    rng,
+    images,
+    objects,
+    classes,
+    side,
+    error,
+    recall=0.9,
+    confusion=0.05,
+    clutter=1.0,
+    cut=0.0,
+    copies=0.0,
+    mood=0.0,
+):
+    """`copies` are extra detections of an object. `mood` is the part of a score that its image decides."""
     choices = np.array(SIZES[rng.integers(len(SIZES))], float)
     sizes = choices[rng.integers(len(choices), size=images)]
     image = np.repeat(np.arange(images), 1 + rng.poisson(objects - 1, images))
@@ -39,13 +53,16 @@ def honest(rng, images, objects, classes, side, error, recall=0.9, confusion=0.0
     label = rng.choice(classes, len(image), p=shares / shares.sum())
     boxes = boxes_in(rng, sizes[image], side)
     truth = np.column_stack([image, label, boxes, np.ones(len(image))])
-    found = truth[rng.random(len(truth)) < recall].copy()
+    found = truth[rng.random(len(truth)) < recall]
+    found = np.repeat(found, 1 + rng.poisson(copies, len(found)), axis=0)
     found[:, 2:6] += rng.normal(0, error, (len(found), 4)) * np.tile(found[:, 4:6] - found[:, 2:4], 2)
     found[:, 2:6] = np.sort(found[:, 2:6].reshape(-1, 2, 2), axis=1).reshape(-1, 4)
     found[:, 1] = np.where(
         rng.random(len(found)) < confusion, rng.integers(classes, size=len(found)), found[:, 1]
     )
-    found[:, 6] = rng.uniform(0.2, 1, len(found))
+    found[:, 6] = 0.2 + 0.8 * (
+        (1 - mood) * rng.random(len(found)) + mood * rng.random(images)[found[:, 0].astype(int)]
+    )
     image = np.repeat(np.arange(images), rng.poisson(clutter, images))
     junk = [
         image,
@@ -71,12 +88,14 @@ def any_honest(seed):
         "confusion": [0, 0.1, 0.5, 1],
         "clutter": [0, 0.3, 2, 20],
         "cut": [0, 0, 0.25, 0.5, 0.7],
+        "copies": [0, 0, 0.5, 3],
+        "mood": [0, 0.3, 0.5],
     }
     return honest(rng, **{name: values[rng.integers(len(values))] for name, values in choices.items()})
 
 
-def good_model(rng):
-    images, objects, classes = rng.choice([12, 30, 90]), rng.choice([3, 6]), rng.choice([3, 6])
+def good_model(rng, images=(12, 30, 90)):
+    images, objects, classes = rng.choice(images), rng.choice([3, 6]), rng.choice([3, 6])
     return honest(rng, images, objects, classes, rng.choice([0.12, 0.25, 0.55]), rng.choice([0.015, 0.04]))
 
 
@@ -271,10 +290,10 @@ def follow(truth, predictions, options):
     raise AssertionError(f"the advice doesn't end: {options}")
 
 
-def verdict(seed, mistakes, write, folder):
+def verdict(seed, mistakes, write, folder, **scene):
     """ "right", "stopped", "flagged", or what went wrong."""
     rng = np.random.default_rng(seed)
-    case = clean = good_model(rng)
+    case = clean = good_model(rng, **scene)
     for group, name in mistakes:
         case = MISTAKES[group][name](case, rng)
         clean = MISTAKES[group][name](clean, rng) if group == "coverage" else clean

@@ -116,8 +116,11 @@ def test_repeated_masks():
 def test_a_large_input_is_sampled_and_check_counts_it_all():
     truth, results = detector_case(images=50)
     results = results * 40
-    assert "records sampled" in in_python(truth, results).notices["repeated-predictions"]
-    assert "19,500 exact repeats in 20,000 records," in apmeter.check(truth, results).notices[0].message
+    found = [
+        {**each, "score": each["score"] - row * 1e-9 * (row % 4 > 0)} for row, each in enumerate(results)
+    ]
+    assert "records sampled" in in_python(truth, found).notices["repeated-predictions"]
+    assert "4,875 exact repeats in 20,000 records," in apmeter.check(truth, found).notices[0].message
 
 
 @pytest.mark.parametrize("box", [[30, 40, 0, 60], [80, 40, -50, 60], [80, 100, -50, -60]])

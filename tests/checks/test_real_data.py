@@ -3,11 +3,14 @@
 import json
 from dataclasses import replace
 
+import numpy as np
 import pytest
 from check_cases import COCO_IDS, as_centre, as_corners, changed, command, in_python
 from format_cases import refusal
 
 import apmeter
+from apmeter.data.rows import chosen, inverse, moved
+from apmeter.pipeline import read_part
 from apmeter.protocols import COCO
 
 
@@ -90,3 +93,40 @@ def test_another_benchmarks_files_under_the_default_protocol(reference_data, nam
     path = reference_data(name) / truth
     assert f"protocol={protocol!r}" in in_python(path, []).notices["other-benchmark"]
     assert "other-benchmark" not in in_python(path, [], protocol="coco").notices
+
+
+@pytest.mark.parametrize("cut", [0.25, 0.5, 0.7])
+@pytest.mark.parametrize(
+    ("name", "truth", "predictions", "options"),
+    [
+        ("coco-val2014-100", "*_100.json", "*bbox*", {}),
+        ("coco-val2014-100", "*_100.json", "*segm*", {"iou_type": "segm"}),
+        ("keypoints", "*coco_val*", "*coco_preds*", {"iou_type": "keypoints"}),
+        ("roboflow-medwaste", "_annotations*", "*results*", {}),
+        ("citypersons", "val_gt.json", "results.json", {}),
+        ("voc2007-test", "VOC2007", "results", {}),
+        ("worked-example", "groundtruths", "detections", {"box_format": "xywh"}),
+        (
+            "ultralytics-tooth",
+            "labels",
+            "predictions.json",
+            {"class_offset": -1, "image_sizes": "image_sizes.csv"},
+        ),
+    ],
+)
+def test_real_data_with_its_scores_cut_is_scored(
+    reference_data, monkeypatch, name, truth, predictions, options, cut
+):
+    def read_and_cut(part, request):
+        objects = read_part(part, request)
+        if request.is_truth:
+            return objects
+        objects = objects.take(objects.score >= cut)
+        listed = np.unique(objects.image).tolist()
+        return moved(
+            objects, chosen(objects.images, listed), objects.classes, inverse(listed, len(objects.images))
+        )
+
+    monkeypatch.setattr("apmeter.pipeline.read_part", read_and_cut)
+    monkeypatch.chdir(folder := reference_data(name))
+    assert in_python(next(folder.glob(truth)), next(folder.glob(predictions)), **options).map > 0

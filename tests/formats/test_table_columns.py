@@ -224,7 +224,7 @@ def test_an_angle_in_a_box_run(score):
 
 
 @pytest.mark.parametrize(
-    ("corners", "is_oriented"), [((5, 0, 9, 5, 5, 9, 0, 5), True), ((0, 0, 9, 0, 9, 9, 0, 9), False)]
+    ("corners", "is_oriented"), [((5, 0, 9, 4, 5, 8, 1, 4), True), ((0, 0, 9, 0, 9, 9, 0, 9), False)]
 )
 def test_corners_are_oriented_boxes(corners, is_oriented):
     row = {"image": "a", **dict(zip(["x1", "y1", "x2", "y2", "x3", "y3", "x4", "y4"], corners, strict=True))}
@@ -321,7 +321,7 @@ class TestShardsEachSeeOneValue:
         truth = shards("t", adding(TRUTH[:4], split="val"), adding(TRUTH[4:], split="train"))
         stops("need-split", "several splits", apmeter.evaluate, truth, FOUND[:4])
         assert apmeter.evaluate(truth, FOUND[:4], split="val").map == ONE
-        stops("unknown-images", "2.jpg", apmeter.evaluate, truth, FOUND, split="val")
+        assert apmeter.evaluate(truth, FOUND, split="val").map == ONE
 
     @pytest.mark.parametrize("name", ["part-{}", "video{}"])
     def test_of_the_video(self, name, shards):

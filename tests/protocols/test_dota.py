@@ -90,7 +90,7 @@ def test_the_shapes_choose_the_task_and_only_upright_boxes_get_a_pixel(write):
 
 def test_reconcile_changes_the_shapes_first(write):
     files = write({"a.txt": "0 1 1 0 10 9 9 10 ship 0"}, {"Task1_ship.txt": "a 0.9 9 0 10 1 1 10 0 9"})
-    walk = apmeter.reconcile(*files, "dota", "voc07", as_is=True)
+    walk = apmeter.reconcile(*files, "dota", apmeter.protocols.VOC07, as_is=True)
     assert (walk.start, walk.steps[0].rule, walk.steps[0].change) == (0, "Shapes", pytest.approx(1))
 
 

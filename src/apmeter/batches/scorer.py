@@ -26,7 +26,7 @@ from apmeter.formats.arrays.reader import to_objects
 from apmeter.formats.arrays.stacks import Stack, concatenate_stacks
 from apmeter.formats.request import Side
 from apmeter.join.class_join import ClassJoin
-from apmeter.join.file_names import MISSING
+from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.hints import Hints
 from apmeter.join.images import with_given_sizes
 from apmeter.join.join import Pairing
@@ -194,7 +194,7 @@ class Scorer:
         ]
         images = truth.join.images
         given = images.renumbered(Listed(PREDICTIONS, Images(list(tally.given)), lambda: counts), self.hints)
-        if tally.keys == ("name",) and images.index.pair(given.items, "name")[0] != places:
+        if tally.keys[0] != "id" and images.index.in_their_folders(all_names(given.items), places) != places:
             raise InputError(
                 f"Some image_ids have the folders of {truth.objects.source}, and others were taken for "
                 "images in other folders. Give every image the same path on both sides.",

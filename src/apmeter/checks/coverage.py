@@ -13,6 +13,7 @@ from apmeter.base.arrays import Counts, Flags
 from apmeter.base.phrases import counted, examples
 from apmeter.checks.misreading.diagnosis import Attempt
 from apmeter.checks.misreading.evidence import FEWEST_MATCHES, log_choices, recall_elsewhere, surprise
+from apmeter.checks.table_notices import LEAST_CUT
 from apmeter.data.columns import Objects
 from apmeter.data.pieces import TracedObjects
 from apmeter.errors import Notice
@@ -61,12 +62,9 @@ def coverage(join: Join, lists: Lists, pairing: Pairing, attempt: Attempt) -> Ga
     if np.mean((detections - objects)[~is_silent] < CLUTTER) < 0.1:
         expected = min(expected, 0.01)
         odds = max(odds, min(surprise(silent, len(objects), 0.05), 2.0 * (len(objects) - silent)))
-    share, blocks = silent / len(objects), np.count_nonzero(np.diff(is_silent))
-    order = (
-        max(log_choices(len(objects), silent) - log(2) - (blocks - 1) * log(len(objects)), 0)
-        if blocks <= 2
-        else 0
-    )
+    if odds and _is_cut_near_the_top(attempt.sides[1]):
+        odds = 0
+    share, order = silent / len(objects), _order(is_silent)
     is_unexplained = share * (1 - expected) >= FAR_MORE * expected * (1 - share)
     is_certain = (
         silent >= 3
@@ -109,6 +107,28 @@ def coverage(join: Join, lists: Lists, pairing: Pairing, attempt: Attempt) -> Ga
     return Gap(
         Notice("images-without-predictions", f"{message} {evidence} {remedy}", options), True, predicted
     )
+
+
+def _order(is_silent: Flags) -> float:
+    """The log of the odds against silent images lying together like these, as when a run was cut short."""
+    count, edges = len(is_silent), np.flatnonzero(np.diff(is_silent, prepend=False, append=False))
+    longest, silent = int((edges[1::2] - edges[::2]).max()), int(is_silent.sum())
+    if (changes := int(np.count_nonzero(np.diff(is_silent)))) <= 2:
+        return max(log_choices(count, silent) - log(2) - (changes - 1) * log(count), 0)
+    if longest < LEAST_SHARE * count or silent - longest > LEAST_SHARE * (count - longest):
+        return 0
+    return max(log_choices(count, silent) - log_choices(count - longest, silent - longest) - log(count), 0)
+
+
+def _is_cut_near_the_top(predictions: Objects) -> bool:
+    """Whether many images only just passed a threshold on the scores, so that others may have failed it."""
+    assert predictions.score is not None
+    if (cut := predictions.score.min()) < LEAST_CUT:
+        return False
+    top = np.zeros(len(predictions.images))
+    np.maximum.at(top, predictions.image, predictions.score)
+    top = top[top > 0]
+    return len(top) <= FEWEST_MATCHES or bool(np.mean(2 * top < cut + max(top.max(), 1)) >= 0.25)
 
 
 def _finds(attempt: Attempt) -> tuple[Counts, Counts]:

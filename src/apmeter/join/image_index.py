@@ -33,9 +33,12 @@ class ImageIndex:
         found = []
         for each in [key] if key else self.keys_for(others):
             places = self._by_names(others) if each == "name" else self._by_ids(others)
-            for index, given in enumerate(others.ids) if each == "id or name" else ():
-                if places[index] == MISSING and isinstance(given, str):
-                    places[index] = self._by_name.find(given)
+            if each == "id or name" and MISSING in places:
+                places = [
+                    self._by_name.find(given) if place == MISSING and isinstance(given, str) else place
+                    for place, given in zip(places, others.ids, strict=True)
+                ]
+                places = self.in_their_folders(list(map(str, others.ids)), places)
             found.append((places, each))
             if MISSING not in places:
                 break
@@ -63,7 +66,10 @@ class ImageIndex:
             place if place != MISSING and self.images.name(place) == name else self._by_name.find(name)
             for place, name in zip(self._by_ids(others), names, strict=True)
         ]
-        # The sides may name all folders differently. But where some agree, the rest are other images.
+        return self.in_their_folders(names, places)
+
+    def in_their_folders(self, names: list[str], places: list[int]) -> list[int]:
+        """The sides may name all folders differently. But where some agree, the rest are other images."""
         agree = [
             _folders_agree(name, self.images.name(place))
             if place != MISSING and ("/" in name or "\\" in name)

@@ -49,7 +49,7 @@ class Fit:
     """How well one reading's top detections lie on objects. Each object counts for one detection."""
 
     def __init__(self, count: int, search: Callable[[bool, float], Pairs]) -> None:
-        """`search(by_chance, floor)` gives the overlapping pairs, in each image or against another's truth."""
+        """`search(by_chance, floor)` gives the pairs within each image, or against another's truth."""
         self._search, self.count = search, count
         self.every_pair = search(False, MATCH)
         self.pairs = _one_to_one(self.every_pair)

@@ -32,8 +32,10 @@ class Batch(NamedTuple):
 def read_batch(source: Any, name: str, kept: Sequence[str] = ()) -> Batch:
     if isinstance(source, Sequence) and all(issubclass(kind, Mapping) for kind in set(map(type, source))):
         items, first = source, source[0] if source else {}
+        if any("is_crowd" in item for item in source):
+            items = list(map(with_iscrowd, source))
     elif isinstance(source, Mapping) and is_padded(source):
-        items, first = _without_padding(source, name, kept), source
+        items, first = _without_padding(with_iscrowd(source), name, kept), source
     else:
         raise InputError(
             f"The {name} must be a list with a dict for each image, or one dict of padded arrays with "
@@ -41,6 +43,11 @@ def read_batch(source: Any, name: str, kept: Sequence[str] = ()) -> Batch:
             "bad-batch",
         )
     return Batch(name, items, _image_ids(items, name), rounding_notices(first, name))
+
+
+def with_iscrowd(item: Item) -> Item:
+    """TensorFlow's data sets spell it `is_crowd`."""
+    return {"iscrowd": item["is_crowd"], **item} if "is_crowd" in item else item
 
 
 def is_padded(source: Item) -> bool:

@@ -19,6 +19,7 @@ from apmeter.formats.arrays.batches import (
     repeat_notices,
     rounding_notices,
     two_images_one_id,
+    with_iscrowd,
 )
 from apmeter.formats.arrays.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
 from apmeter.formats.arrays.tensors import as_array
@@ -63,7 +64,7 @@ def with_ids_of(truth: Objects, predictions: Objects) -> Objects:
 def read_arrays(source: Any, request: Request) -> Objects:
     if isinstance(source, Mapping) and not is_padded(source):
         refuse_unread_keys([source], request)
-        return _from_columns(source, request)
+        return _from_columns(with_iscrowd(source), request)
     batch = read_batch(source, request.side, request.attributes)
     refuse_unread_keys(batch.items, request)
     listed = _ids_by_position(len(batch.items), request) if batch.ids is None else batch.ids

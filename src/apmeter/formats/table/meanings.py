@@ -38,7 +38,10 @@ class Meaning(Enum):
     SPLIT = f"(data|dataset|image|traintest|trainval)?split(type)?{ID}|is(train|training|val|valid|test)"
     PART = f"(set|subset|imageset|partition|phase|stage|mode|usage){ID}"
     """A split, if its values say so."""
-    ANGLE = "(bbox|box|obb|rbox)?(r|(rot|rotation|rotate)?(angle|theta)|rot|rotation|ang|deg|degrees?|rad|radians?)(in)?(deg|degrees|rad|radians|cw|ccw)?"
+    ANGLE = (
+        "(bbox|box|obb|rbox)?(r|(rot|rotation|rotate)?(angle|theta)|rot|rotation|ang"
+        "|deg|degrees?|rad|radians?)(in)?(deg|degrees|rad|radians|cw|ccw)?"
+    )
     ORIGIN = f"(source|origin|domain|batch|annotator|labell?er|user|sensor|device|site|date){ID}"
     """Never the class."""
     HARMLESS = (
