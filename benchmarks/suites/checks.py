@@ -1,5 +1,7 @@
 """What the diagnosis and the notices add to a run."""
 
+from functools import partial
+
 from benchmarks.cases import Case, Tool
 from benchmarks.job import Figures, Job
 from benchmarks.suites import standard
@@ -9,7 +11,8 @@ from benchmarks.tools import APMETER
 def checks_alone(job: Job) -> Figures:
     """Timed by itself, since the difference of two whole runs is mostly noise."""
 
-    from apmeter.checks.misreading.report import join_checked
+    from apmeter.checks.misreading.diagnosis import Attempt
+    from apmeter.checks.misreading.report import examined
     from apmeter.checks.notices import review
     from apmeter.engine.match_scene import match
     from apmeter.join.join import Join
@@ -20,10 +23,14 @@ def checks_alone(job: Job) -> Figures:
     pipeline = Pipeline(job.truth, COCO, {"threads": job.threads})
     truth, predictions = pipeline.read(job.predictions)
     join = Join(Lists.of(truth), pipeline.hints)
-    scene = join.scene(predictions)
-    join.scene = lambda _: scene
+    lists = Lists.of(predictions)
+    images = join.pair_images(lists.images)
+    pairing = join.pair(lists, images)
+    # The join is needed with or without the checks.
+    join.pair_images, join.pair = lambda _: images, lambda *_: pairing
     with job.timed():
-        join_checked(join, predictions, COCO)
+        examined(join, lists, partial(Attempt, truth, predictions, protocol=COCO))
+    scene = pairing.scene(truth, predictions)
     table = match(scene, COCO, job.threads)
     with job.timed():
         review(table, scene, default_protocol=True)
