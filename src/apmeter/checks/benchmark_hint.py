@@ -1,6 +1,5 @@
 """A hint for those who score another benchmark's own files by the default rules."""
 
-import re
 from collections.abc import Iterator
 
 from apmeter.data.columns import Objects
@@ -33,7 +32,7 @@ def _benchmark(truth: Objects) -> tuple[str, str] | None:
         return "LVIS", "lvis"
     if first_id.startswith("/m/"):
         return "Open Images", "openimages"
-    if re.fullmatch(r"n\d{8}", first_id):
+    if len(first_id) == 9 and first_id[0] == "n" and first_id[1:].isdecimal():
         return "ImageNet", "imagenet"
     if first_id in VOC_CLASSES and VOC_CLASSES.issubset(class_names(classes)) and truth.difficult is not None:
         return "PASCAL VOC", "voc07 voc12"

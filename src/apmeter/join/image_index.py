@@ -1,9 +1,10 @@
 """Looks images up in a list, by id or by file name."""
 
+from collections.abc import Sequence
 from functools import cached_property
 from operator import eq
 
-from apmeter.data.columns import Images
+from apmeter.data.columns import Images, Key
 from apmeter.join.file_names import MISSING, NameIndex, all_names, split_name, without_zeros
 
 IMAGE_KEYS = ("id", "name", "id or name")
@@ -47,7 +48,7 @@ class ImageIndex:
     def stems_disagree(self, others: Images) -> bool:
         """Whether some of these ids are also the file names of other images."""
         names, ids = self.images.names, self.images.ids
-        if not names or _has_names(others):
+        if not names or _has_names(others) or _are_named_after(names, ids):
             return False
         stems = [
             name.replace("\\", "/").rpartition("/")[2].partition(".")[0].lstrip("0") or "0" for name in names
@@ -81,6 +82,16 @@ class ImageIndex:
                 MISSING if agrees is False else place for place, agrees in zip(places, agree, strict=True)
             ]
         return places
+
+
+def _are_named_after(names: Sequence[str], ids: Sequence[Key]) -> bool:
+    """A quick look for the usual case: each name is its id, between the same two texts."""
+    stem, dot, extension = names[0].replace("%", "%%").rpartition(".")
+    start = stem.rstrip("0123456789")
+    if set(map(type, ids)) != {int}:
+        return False
+    line = f"{start}%0{(len(stem) - len(start)) * stem.startswith('0', len(start))}d{dot}{extension}\n"
+    return line * len(ids) % tuple(ids) == "\n".join([*names, ""])
 
 
 def _has_names(images: Images) -> bool:

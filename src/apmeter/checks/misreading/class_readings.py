@@ -1,7 +1,9 @@
 """Other ways to read the predicted classes: shifted, counting the truth's, or in any order."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, compress
 from math import log
 from typing import NamedTuple, Self
@@ -166,7 +168,12 @@ def could_gain(located: Located, present: Indices) -> bool:
     """Whether any relabelling could put enough right. Few honest models leave that much room."""
     wrong = present[located.own] != located.true
     is_poor = np.bincount(located.own[wrong], minlength=len(present)) > 1.5 * located.right(present)
-    return int(np.count_nonzero(wrong & is_poor[located.own])) >= FEWEST_MATCHES
+    rows = wrong & is_poor[located.own]
+    if np.count_nonzero(rows) < LEAST_SHARE * len(rows) and not located.are_strays(present).any():
+        # Any model gets a few rare classes wrong, but seldom twice in the same way.
+        cells = Counter(zip(located.own[rows].tolist(), located.true[rows].tolist(), strict=True))
+        return sum(count for count in cells.values() if count > 1) >= FEWEST_MATCHES
+    return int(np.count_nonzero(rows)) >= FEWEST_MATCHES
 
 
 def better_classes(located: Located, present: Indices, more: Callable[[], Located]) -> Relabelling | None:
@@ -177,8 +184,12 @@ def better_classes(located: Located, present: Indices, more: Callable[[], Locate
     if not could_gain(located, present):
         return None
     numbering, rules = located.numbering, []
+    # Counting every row takes longer than the rest, so it waits until a rule has passed on the sample's.
+    count = partial(np.bincount, located.own, minlength=len(present))
+    sampled = numbering._replace(predicted=replace(numbering.predicted, count=count))
     for hints in numbering.others():
-        if (labels := numbering.labels(hints)) is not None and located.far_better(labels, present):
+        labels = sampled.labels(hints)
+        if labels is not None and located.far_better(labels, present) and numbering.labels(hints) is not None:
             rules.append(Relabelling(labels, hints))
     if not rules and located.any_order(present) is None:
         return None

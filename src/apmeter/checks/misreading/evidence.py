@@ -71,16 +71,14 @@ class Fit:
 
     def is_luck(self) -> bool:
         """Whether it matches about as little as it does the truth of other images."""
+        if self.share(0.75) >= 1 / 3:  # Under a fixed camera, other images have the same objects.
+            return False
         found, chance = len(self.pairs.overlap), (np.count_nonzero(self.by_chance) + 1) / (self.count + 1)
-        # Under a fixed camera, other images have the same objects.
-        if self.share(0.75) >= 1 / 3 or self.share() >= max(0.5, 1.5 * chance):
+        if self.share() >= max(0.5, 1.5 * chance):
             return False
         if self.share() >= LEAST_SHARE and beyond_luck(found, self.count, min(1.25 * chance, 0.99), 1e-4):
             return False
-        for floor in (
-            MATCH,
-            LOOSE,
-        ):  # A few boxes can't rule luck out so firmly.
+        for floor in (MATCH, LOOSE):  # A few boxes can't rule luck out so firmly.
             found, lucky = (len(_one_to_one(self._search(each, floor)).truth) for each in (False, True))
             if (
                 4 * found >= self.count

@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.base.arrays import Counts, Indices
+from apmeter.base.arrays import Counts, Flags, Indices
 from apmeter.checks.misreading.evidence import MATCH, Fit
 from apmeter.data.columns import Images, Objects
 from apmeter.engine import grouping_kernel
@@ -77,7 +77,7 @@ class TrialImages:
         number = np.full(len(listed) + 1, MISSING, np.int32)
         number[some] = np.arange(len(some))
         truth_rows, rows = (
-            np.flatnonzero((number[own] >= 0)[side.image]) for side, own in zip(sides, places, strict=True)
+            _rows_of(number[own] >= 0, side.image) for side, own in zip(sides, places, strict=True)
         )
         for flags in (truth.crowd, truth.inherited):
             truth_rows = truth_rows if flags is None else truth_rows[~flags[truth_rows]]
@@ -136,6 +136,12 @@ class TrialImages:
         detections, truth = (np.zeros(len(side), np.int32) for side in (self.predictions, self.truth))
         search = PairSearch(geometry, detections, truth, 1, truth.astype(np.bool_), 0.0, floor)
         return search.find(_in_order(self.offsets), objects)
+
+
+def _rows_of(is_chosen: Flags, image: Indices) -> Counts:
+    """NumPy widens the indices first, which is three times as quick in pieces that stay in the cache."""
+    pieces = np.split(image, range(1 << 15, len(image), 1 << 15))
+    return np.flatnonzero(np.concatenate([is_chosen.take(piece) for piece in pieces]))
 
 
 def _in_order(offsets: Counts) -> Groups:
