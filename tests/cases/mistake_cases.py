@@ -153,6 +153,8 @@ MISTAKES = {
         "longest side, often unchanged": _boxes(lambda b, s: _longest(b, s, 640)),
         "half size": _boxes(lambda b, s: b / 2),
         "odd size": _boxes(lambda b, s: b * 0.87),
+        "y from below": _boxes(lambda b, s: b[:, [0, 3, 2, 1]] * [1, -1, 1, -1] + np.tile(s * [0, 1], 2)),
+        "mirrored": _boxes(lambda b, s: b[:, [2, 1, 0, 3]] * [-1, 1, -1, 1] + np.tile(s * [1, 0], 2)),
     },
     "layout": {
         "yxyx": _boxes(lambda b, s: b[:, [1, 0, 3, 2]]),

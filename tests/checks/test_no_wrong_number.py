@@ -29,7 +29,15 @@ from apmeter.data.layouts import LAYOUTS
 
 WRITERS = [coco, table, folders]
 PAIRS = [pair for pair in combinations(EVERY_MISTAKE, 2) if pair[0][0] != pair[1][0]]
-UNFITTED = {"odd letterbox", "odd size", "another split", "two runs", "truth twice"}
+UNFITTED = {
+    "odd letterbox",
+    "odd size",
+    "another split",
+    "two runs",
+    "truth twice",
+    "y from below",
+    "mirrored",
+}
 """No option undoes these."""
 
 
@@ -58,8 +66,9 @@ def test_each_mistake(mistake, writer, tmp_path):
 
 @pytest.mark.parametrize("number", range(len(PAIRS)))
 def test_mistakes_in_pairs(number, tmp_path):
-    # With a third of 12 images, a second mistake can be too small to see.
-    found = verdict(number, PAIRS[number], WRITERS[number % 3], tmp_path, images=[30, 90])
+    # In ten predicted images, a second mistake can touch too few detections to be seen.
+    images = [90] if "coverage" in dict(PAIRS[number]) else [30, 90]
+    found = verdict(number, PAIRS[number], WRITERS[number % 3], tmp_path, images=images)
     assert found in ("right", "stopped", "flagged"), PAIRS[number]
 
 
@@ -204,7 +213,17 @@ def test_shards_of_one_run_score_and_runs_dont(run, count, tmp_path):
 
 def test_predictions_that_were_appended_to():
     truth, found, options = coco(None, scene())
-    assert refusal(truth, found * 2, **options).code == "repeated-predictions"
+    assert refusal(truth, np.repeat(found, 2).tolist(), **options).code == "repeated-predictions"
+    again = [{**each, "score": each["score"] * 0.99} for each in found]
+    error = refusal(truth, found + again, **options)
+    assert error.code == "different-runs" and f"from record {len(found) + 1}" in str(error)
+
+
+@pytest.mark.parametrize("key", ["score", "category_id"])
+def test_a_model_that_repeats_itself_scores_in_any_order(key):
+    truth, found, options = coco(None, scene(copies=2, classes=2))
+    expected = apmeter.evaluate(truth, found, **options).map
+    assert apmeter.evaluate(truth, sorted(found, key=lambda each: each[key]), **options).map == expected
 
 
 @pytest.mark.parametrize("key", ["id", "name"])

@@ -2,14 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from dataclasses import fields
 from itertools import combinations
 
 import numpy as np
 
 from apmeter.base.phrases import examples, quoted
 from apmeter.checks.misreading.diagnosis import Attempt
-from apmeter.checks.misreading.evidence import FEWEST_MATCHES, beyond_luck, distinct
+from apmeter.checks.misreading.evidence import FEWEST_MATCHES, Fit, beyond_luck, distinct
 from apmeter.checks.misreading.trial_images import TrialImages
+from apmeter.data.columns import Objects
 from apmeter.data.pieces import TracedObjects
 from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.errors import Notice
@@ -62,6 +64,9 @@ def repeated_predictions(trial: TrialImages) -> Iterator[Notice]:
 def different_runs(attempt: Attempt) -> Iterator[Notice]:
     """If files each find the same objects. Shuffled shards would as often have both finds in one file."""
     truth, predictions = attempt.sides
+    are_files = isinstance(predictions, TracedObjects) and len(predictions.files) > 1
+    if not are_files and _finds_objects_twice(attempt.fit):
+        predictions = _in_passes(predictions)
     if not isinstance(predictions, TracedObjects) or len(predictions.files) < 2:
         return
     depth = min(len(predictions.files), MOST_RUNS)
@@ -80,7 +85,7 @@ def different_runs(attempt: Attempt) -> Iterator[Notice]:
     shared = Counter(shard for shards in shards_of.values() if len(set(shards)) > 1 for shard in set(shards))
     twice = [one != other for shards in shards_of.values() for one, other in combinations(shards[:depth], 2)]
     count = sum(len(set(shards)) > 1 for shards in shards_of.values())
-    if count < max(FEWEST_MATCHES, 0.2 * len(shards_of)) or all(
+    if count < max(FEWEST_MATCHES, (0.2 if are_files else MOSTLY) * len(shards_of)) or all(
         shared[shard] < MOSTLY * finds[shard] for shard in shared
     ):
         return
@@ -88,12 +93,41 @@ def different_runs(attempt: Attempt) -> Iterator[Notice]:
     is_plain = all(twice) and count >= 0.9 * len(shards_of) and len(predictions.files) == 2
     if is_plain or (np.mean(twice) >= (1 + apart) / 2 and beyond_luck(sum(twice), len(twice), apart, 1e-5)):
         files = examples(predictions.files[shard] for shard in sorted(shared))
+        place, cause = (
+            ("file", "these are different runs and not shards of one")
+            if are_files
+            else ("pass through the images", "it seems that a second run was appended")
+        )
         yield Notice(
             "different-runs",
-            f"{count / len(shards_of):.0%} of the objects that are found are found in more than one file "
-            f"({files}), so these are different runs and not shards of one. Score one of them, or use "
-            "compare for two.",
+            f"{count / len(shards_of):.0%} of the objects that are found are found in more than one {place} "
+            f"({files}), so {cause}. Score one of them, or use compare for two.",
         )
+
+
+def _finds_objects_twice(fit: Fit | None) -> bool:
+    return fit is not None and distinct(fit.every_pair.detection) > 1.25 * len(fit.pairs.truth)
+
+
+def _in_passes(predictions: Objects) -> Objects:
+    """As several files, if it goes through its images several times, as a file that was appended to does."""
+    starts = np.flatnonzero(np.diff(predictions.image, prepend=-1))
+    if len(starts) > MOST_RUNS * len(predictions.images):
+        return predictions
+    edges, seen = [0], set[int]()
+    for row, image in zip(starts.tolist(), predictions.image[starts].tolist(), strict=True):
+        if image in seen:
+            edges.append(row)
+            seen.clear()
+        seen.add(image)
+    sizes = np.diff([*edges, len(predictions)])
+    if len(edges) > MOST_RUNS or len(seen) < 2 * FEWEST_MATCHES or 2 * sizes.min() < sizes.max():
+        return predictions
+    return TracedObjects(
+        **{field.name: getattr(predictions, field.name) for field in fields(Objects)},
+        files=[f"{predictions.source} from record {row + 1:,}" for row in edges],
+        shard=np.repeat(np.arange(len(edges)), sizes),
+    )
 
 
 def _same_shard_chance(found: TracedObjects) -> float:

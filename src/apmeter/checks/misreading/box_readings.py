@@ -140,12 +140,20 @@ def _telling(present: Tried, than: Fit | None, found: Iterable[Tried]) -> list[T
 
 
 def _near(present: Readings) -> Iterator[Readings]:
-    """Layouts that move the boxes little, as they do large ones near the image's corner."""
+    """Readings that move the boxes little, as they do large ones."""
     for index, side in enumerate(present):
         size = (side.in_frame[:, 2:] - side.in_frame[:, :2]).mean()
         for other in (side.as_layout(layout) for layout in ("xyxy", "xywh") if layout != side.layout):
             if np.abs(other.in_frame - side.in_frame).mean() < size / 4:
                 yield Readings(other, present.predictions) if index == 0 else Readings(present.truth, other)
+    boxes, sizes = present.predictions.boxes, present.predictions.sizes
+    if ((boxes[:, 2:] - boxes[:, :2]) / sizes).mean() > 1 / 3:
+        yield from _mirrored(*present)
+
+
+def _mirrored(truth: Reading, predictions: Reading) -> list[Readings]:
+    is_possible = predictions.has_sizes or predictions.frame == truth.frame == FRACTIONS
+    return [Readings(truth, replace(predictions, mirrored=axis)) for axis in (0, 1) if is_possible]
 
 
 def _unusual_frames(trial: TrialImages, present: Readings) -> Iterator[Readings]:
@@ -172,6 +180,8 @@ def _others(trial: TrialImages, present: Readings, is_thorough: bool) -> Iterato
         is_alike = all(ours.layout == theirs.layout for ours, theirs in (readings, present))
         if not is_alike or truth.misfits - readings.truth.misfits >= MANY_MISFITS:
             yield readings
+    for other in (each for each in layouts if each.inverted < FEW_MISFITS):
+        yield from _mirrored(truth, other)
     if predictions.frame == FRACTIONS and not predictions.has_sizes:
         return
     if predictions.frame:

@@ -60,7 +60,13 @@ class Attempt:
         trial = TrialImages.of(*self.sides, self.paired, size=MORE_IMAGES)
         sides = zip(self._readings(trial), readings, strict=True)
         fit = self._fit(
-            trial, Readings(*(replace(ours, layout=told.layout, frame=told.frame) for ours, told in sides))
+            trial,
+            Readings(
+                *(
+                    replace(ours, layout=told.layout, frame=told.frame, mirrored=told.mirrored)
+                    for ours, told in sides
+                )
+            ),
         )
         return (
             Located(trial, fit.pairs, numbering)

@@ -56,6 +56,8 @@ class Reading:
     """None for pixels."""
     is_exact: bool = True
     """False for a frame that was fitted, and is none that a model would have."""
+    mirrored: int | None = None
+    """The axis, if any, that counts from the image's far edge."""
 
     @classmethod
     def of(cls, objects: Objects, iou_type: str) -> Self:
@@ -82,10 +84,14 @@ class Reading:
     @cached_property
     def boxes(self) -> Floats:
         """The same in pixels."""
-        if self.frame is None:
-            return self.in_frame
-        factor, offset = placement(self.frame, self.sizes)
-        return (self.in_frame - np.hstack([offset, offset])) / np.hstack([factor, factor])
+        boxes = self.in_frame
+        if self.frame is not None:
+            factor, offset = placement(self.frame, self.sizes)
+            boxes = (boxes - np.hstack([offset, offset])) / np.hstack([factor, factor])
+        if (axis := self.mirrored) is not None:
+            boxes = boxes.copy()
+            boxes[:, [axis, axis + 2]] = self.sizes[:, [axis]] - boxes[:, [axis + 2, axis]]
+        return boxes
 
     @cached_property
     def inverted(self) -> float:

@@ -119,6 +119,11 @@ def side_causes(
         causes.append(
             Cause(Notice("coordinates", f"The coordinates of {source} {seen}.", options), step, advice)
         )
+    if better.mirrored is not None:
+        axis, edge = (("x", "right"), ("y", "bottom"))[better.mirrored]
+        message = f"The boxes of {source} look mirrored, as if {axis} counted from the image's {edge} edge."
+        step = f"mirror {whose} boxes back"
+        causes.append(Cause(Notice("coordinates", message), step, step))
     if better.layout != present.layout:
         message = (
             f"The boxes of {source} look like {better.layout} ({LAYOUTS[better.layout].words}), but were "
