@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.base.phrases import counted
 from apmeter.checks.misreading.reading import ENOUGH_BOXES, FEW_MISFITS, Reading, are_fractions, coordinates
-from apmeter.checks.misreading.trial_images import rows_in_every, stride_for
+from apmeter.checks.misreading.trial_images import rows_of, stride_for
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice
@@ -60,7 +60,10 @@ class _Rows:
     """A side's rows, or those of every `stride`th image."""
 
     def __init__(self, whole: Objects, stride: int = 1) -> None:
-        self._whole, self._rows = whole, rows_in_every(stride, whole.image) if stride > 1 else None
+        self._whole, self._rows = (
+            whole,
+            rows_of(np.arange(len(whole.images)) % stride == 0, whole.image) if stride > 1 else None,
+        )
         self.objects = whole if self._rows is None else whole.take(self._rows)
 
     def notice(self, code: str, flags: Flags | None, noun: str, effect: str) -> Iterator[Notice]:

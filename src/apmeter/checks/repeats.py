@@ -23,8 +23,12 @@ MOST_RUNS = 8
 """So many of an object's best detections are looked at."""
 
 
-def repeated_truth(trial: TrialImages) -> Iterator[Notice]:
-    """If most objects have a twin of their class."""
+def repeated_truth(trial: TrialImages, fit: Fit | None = None) -> Iterator[Notice]:
+    """If most objects have a twin of their class. A good model's detections would then each lie on two."""
+    if fit and 2 * len(fit.pairs.truth) > len(trial.truth):
+        found = fit.every_pair.detection
+        if len(found) < 1.15 * distinct(found):
+            return
     offsets = np.minimum(trial.truth_offsets, MOST_OBJECTS)
     truth = trial.truth.take(np.arange(offsets[-1]))
     if truth.boxes is None or len(truth) < 2 * FEWEST_MATCHES:

@@ -39,7 +39,8 @@ class ShardLists:
     @classmethod
     def of(cls, objects: Objects, number: int, whole_images: int = 0) -> Self:
         first_rows = np.full(len(objects.images), LAST_ORIGIN)
-        first_rows[objects.image[::-1]] = np.arange(len(objects))[::-1] + (number << ROW_BITS)
+        starts = np.flatnonzero(objects.image != np.append(np.int32(-1), objects.image[:-1]))[::-1]
+        first_rows[objects.image[starts]] = starts + (number << ROW_BITS)
         rows = np.arange(0, len(objects), len(objects) // SAMPLED_ROWS + 1)
         if objects.open_layouts and objects.boxes is not None and len(objects):
             rows = np.union1d(rows, np.abs(objects.boxes).argmax() // 4)

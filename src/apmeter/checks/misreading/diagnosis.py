@@ -118,14 +118,17 @@ Pairings: TypeAlias = Iterable[tuple[dict[str, Any], Attempt]]
 
 
 def diagnose(
-    now: Attempt | None, numbering: Numbering, others: Callable[[], Pairings] = tuple
+    now: Attempt | None,
+    numbering: Numbering,
+    others: Callable[[], Pairings] = tuple,
+    is_left_over: bool = False,
 ) -> Diagnosis | None:
     """`now` is None if the images don't pair at all. `others` gives the other ways to pair them."""
     than = now.fit if now else None
     tried = now.best(than) if now else None
     attempt, images, fit = now, None, tried.fit if tried else than
     # In a video the next frame's objects half match too, and an image is left over at one end.
-    if fit is None or fit.share(0.7) < 0.5 or (now and now.paired.notices):
+    if fit is None or fit.share(0.7) < 0.5 or is_left_over:
         base = fit
         for options, other in others():
             found = other.best(base, is_thorough=False)

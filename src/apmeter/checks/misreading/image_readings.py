@@ -39,9 +39,17 @@ def identities(paired: Paired[Images]) -> list[Key | None]:
     return [ids[place] for place in paired.places or ()]
 
 
+def overhangs(join: Join, images: Images) -> bool:
+    """Whether the predicted numbers may reach past either end of the truth's."""
+    truth = join.images.index.images
+    ours, theirs = image_numbers(truth), image_numbers(images)
+    return not (ours and theirs and not truth.names and min(ours) <= min(theirs) and max(theirs) <= max(ours))
+
+
 def _options(join: Join, images: Images) -> Iterator[dict[str, Any]]:
     hints, truth = join.hints, join.images.index.images
-    yield from ({"join_images_by": key} for key in JOIN_KEYS)
+    if hints.image_key or join.images.index.keys_for(images) != ("id",):
+        yield from ({"join_images_by": key} for key in JOIN_KEYS)
     if not (numbers := image_numbers(images)):
         return
     offsets = [0, 1, -1]

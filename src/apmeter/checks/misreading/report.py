@@ -17,7 +17,7 @@ from apmeter.checks.misreading.diagnosis import (
     truth_readings,
 )
 from apmeter.checks.misreading.evidence import FEWEST_MATCHES, Fit
-from apmeter.checks.misreading.image_readings import by_the_boxes, other_pairings
+from apmeter.checks.misreading.image_readings import by_the_boxes, other_pairings, overhangs
 from apmeter.checks.misreading.remedies import Door, causes_of, finding, side_causes
 from apmeter.checks.misreading.trial_images import TrialImages
 from apmeter.checks.repeats import different_runs, repeated_predictions, repeated_truth
@@ -73,7 +73,12 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
         raise _with_advice(error, advice) from None
     images = by_the_boxes(join, lists.images, images, lambda paired: _best_fit(attempt_with(paired)))
     attempt = attempt_with(images)
-    diagnosis = diagnose(attempt, numbering, partial(others, images))
+    diagnosis = diagnose(
+        attempt,
+        numbering,
+        partial(others, images),
+        bool(images.notices) and overhangs(join, lists.images.items),
+    )
     found = [finding(causes_of(diagnosis), diagnosis)] if diagnosis else []
     try:
         pairing = join.pair(lists, images)
@@ -83,7 +88,11 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
         raise _with_advice(error, found[0] if found else None) from None
     notices = refused(
         found
-        or [*repeated_truth(attempt.trial), *different_runs(attempt), *repeated_predictions(attempt.trial)],
+        or [
+            *repeated_truth(attempt.trial, attempt.fit),
+            *different_runs(attempt),
+            *repeated_predictions(attempt.trial),
+        ],
         hints,
     )
     notices += () if found else _luck(attempt, numbering)
@@ -134,7 +143,7 @@ def _on_unknown_images(
         rest = attempt_with(join.with_hints(unknown_images="skip").pair_images(lists.images))
     except InputError:
         rest = None
-    diagnosis = diagnose(rest, numbering, others)
+    diagnosis = diagnose(rest, numbering, others, is_left_over=True)
     if diagnosis and diagnosis.images:
         return finding(causes_of(diagnosis), diagnosis)
     if not (fit := rest and _best_fit(rest)) or fit.is_luck():

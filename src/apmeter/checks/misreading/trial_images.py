@@ -28,11 +28,14 @@ def stride_for(count: int, most: int) -> int:
     return 1 << (max(count - 1, 0) // most).bit_length()
 
 
-def rows_in_every(stride: int, image: Indices) -> Counts:
-    """The rows of every `stride`th image. A power of two makes that a test of the lowest bits."""
-    low_bits = image.astype(np.min_scalar_type(stride - 1))
-    low_bits &= stride - 1
-    return np.flatnonzero(low_bits == 0)
+def rows_of(is_chosen: Flags, image: Indices) -> Counts:
+    """The rows of the chosen images. Most files keep an image's rows together, so it goes by those runs."""
+    changes = image[1:] != image[:-1]
+    if 4 * np.count_nonzero(changes) >= len(image):
+        return np.flatnonzero(is_chosen[image])
+    edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(image)]])
+    runs = np.flatnonzero(is_chosen[image[edges[:-1]]])
+    return _from_each(edges[runs], edges[runs + 1] - edges[runs])[0]
 
 
 class TrialImages:
@@ -77,7 +80,7 @@ class TrialImages:
         number = np.full(len(listed) + 1, MISSING, np.int32)
         number[some] = np.arange(len(some))
         truth_rows, rows = (
-            _rows_of(number[own] >= 0, side.image) for side, own in zip(sides, places, strict=True)
+            rows_of(number[own] >= 0, side.image) for side, own in zip(sides, places, strict=True)
         )
         for flags in (truth.crowd, truth.inherited):
             truth_rows = truth_rows if flags is None else truth_rows[~flags[truth_rows]]
@@ -138,18 +141,16 @@ class TrialImages:
         return search.find(_in_order(self.offsets), objects)
 
 
-def _rows_of(is_chosen: Flags, image: Indices) -> Counts:
-    """NumPy widens the indices first, which is three times as quick in pieces that stay in the cache."""
-    pieces = np.split(image, range(1 << 15, len(image), 1 << 15))
-    return np.flatnonzero(np.concatenate([is_chosen.take(piece) for piece in pieces]))
-
-
 def _in_order(offsets: Counts) -> Groups:
     return Groups(np.arange(offsets[-1], dtype=np.int32), offsets)
 
 
 def _first_rows(groups: Groups, chosen: Counts, counts: Counts) -> tuple[Indices, Counts]:
     """The first `counts` rows of each chosen group, and where each group starts among them."""
-    offsets = np.concatenate([np.zeros(1, np.int64), counts.cumsum()])
-    places = np.arange(offsets[-1]) + np.repeat(groups.offsets[chosen] - offsets[:-1], counts)
+    places, offsets = _from_each(groups.offsets[chosen], counts)
     return groups.rows[places], offsets
+
+
+def _from_each(starts: Counts, counts: Counts) -> tuple[Counts, Counts]:
+    offsets = np.concatenate([np.zeros(1, np.int64), counts.cumsum()])
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts), offsets
