@@ -154,6 +154,10 @@ def test_skipping_unknown_images_is_offered_only_where_the_rest_fit():
     assert (error.code, error.options) == ("unknown-images", {}) and "skip" not in str(error)
 
 
+def test_skipping_isnt_offered_where_large_boxes_match_by_chance(tmp_path):
+    assert verdict(50081, [("frame", "fractions"), ("images", "positions")], folders, tmp_path) == "stopped"
+
+
 def test_a_class_order_isnt_offered_for_a_partial_list():
     """The model has a class in the middle of the alphabet that the truth lacks."""
     case = scene()

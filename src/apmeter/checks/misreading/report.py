@@ -16,7 +16,7 @@ from apmeter.checks.misreading.diagnosis import (
     has_lucky_classes,
     truth_readings,
 )
-from apmeter.checks.misreading.evidence import FEWEST_MATCHES, Fit
+from apmeter.checks.misreading.evidence import FAR_MORE, FEWEST_MATCHES, Fit
 from apmeter.checks.misreading.image_readings import by_the_boxes, other_pairings, overhangs
 from apmeter.checks.misreading.remedies import Door, causes_of, finding, side_causes
 from apmeter.checks.misreading.trial_images import TrialImages
@@ -148,6 +148,8 @@ def _on_unknown_images(
         return finding(causes_of(diagnosis), diagnosis)
     if not (fit := rest and _best_fit(rest)) or fit.is_luck():
         return None
+    if fit.share(0.75) < 1 / 3 and fit.share() < min(FAR_MORE * np.mean(fit.by_chance > 0), 0.5):
+        return None  # Large boxes half match in any image.
     message = (
         f"The other images' boxes fit. Pass {option('unknown_images', 'skip')} to leave these out, or "
         f"{option('unknown_images', 'empty')} if they hold nothing."
