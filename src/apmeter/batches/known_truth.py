@@ -9,7 +9,7 @@ import numpy as np
 
 from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Images, Key, Marks, Objects
-from apmeter.data.rows import chosen, extended
+from apmeter.data.rows import chosen, extended, ranges
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
@@ -82,5 +82,5 @@ def _members(groups: Groups, places: Counts) -> tuple[Indices, Indices]:
     """The rows of the chosen groups, and each one's position in `places`."""
     starts = groups.offsets[places]
     counts = np.where(places == MISSING, 0, groups.offsets[places + 1] - starts)
-    rows = groups.rows[np.arange(counts.sum()) + np.repeat(starts + counts - counts.cumsum(), counts)]
+    rows = groups.rows[ranges(starts, counts)[0]]
     return rows, np.repeat(np.arange(len(places), dtype=np.int32), counts)

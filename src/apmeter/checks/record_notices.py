@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.base.phrases import counted
 from apmeter.checks.misreading.reading import ENOUGH_BOXES, FEW_MISFITS, Reading, are_fractions, coordinates
-from apmeter.checks.misreading.trial_images import rows_of, stride_for
+from apmeter.checks.misreading.trial_images import rows_of
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice
@@ -42,7 +42,7 @@ def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iter
         )
 
     most = MOST_BOXES if protocol.shape.is_box else MOST_SHAPES
-    stride = 1 if every_record else stride_for(len(predictions), most)
+    stride = 1 if every_record else _stride_for(len(predictions), most)
     rows = _Rows(predictions, stride)
     if protocol.shape.is_box:
         effect = "They are left out" if protocol.drop_empty else "They match nothing"
@@ -54,6 +54,11 @@ def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iter
         "exact repeat",
         "Each is scored, usually as a false positive, which lowers AP. Look for images predicted twice",
     )
+
+
+def _stride_for(count: int, most: int) -> int:
+    """The least power of two that thins `count` to `most`."""
+    return 1 << (max(count - 1, 0) // most).bit_length()
 
 
 class _Rows:

@@ -13,6 +13,7 @@ from apmeter.checks.misreading.evidence import FEWEST_MATCHES, Fit, beyond_luck,
 from apmeter.checks.misreading.trial_images import TrialImages
 from apmeter.data.columns import Objects
 from apmeter.data.pieces import TracedObjects
+from apmeter.data.rows import run_starts
 from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.errors import Notice
 
@@ -115,7 +116,7 @@ def _finds_objects_twice(fit: Fit | None) -> bool:
 
 def _in_passes(predictions: Objects) -> Objects:
     """As several files, if it goes through its images several times, as a file that was appended to does."""
-    starts = np.flatnonzero(np.diff(predictions.image, prepend=-1))
+    starts = run_starts(predictions.image)
     if len(starts) > MOST_RUNS * len(predictions.images):
         return predictions
     edges, seen = [0], set[int]()

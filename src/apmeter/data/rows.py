@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from apmeter.base.arrays import Indices
+from apmeter.base.arrays import Counts, Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, as_key
 
 
@@ -96,3 +96,14 @@ def chosen_classes(classes: Classes, order: Sequence[int]) -> Classes:
         names=classes.names and [classes.names[place] for place in order],
         frequency=classes.frequency and [classes.frequency[place] for place in order],
     )
+
+
+def run_starts(image: Indices) -> Counts:
+    """The first row of each stretch of one image."""
+    return np.flatnonzero(image != np.append(np.int32(-1), image[:-1]))
+
+
+def ranges(starts: Counts, counts: Counts) -> tuple[Counts, Counts]:
+    """`counts` numbers from each of `starts`, end to end, and where each range begins among them."""
+    offsets = np.concatenate([np.zeros(1, np.int64), counts.cumsum()])
+    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts), offsets

@@ -12,7 +12,7 @@ from apmeter.base.phrases import quoted
 from apmeter.data.attributes import records
 from apmeter.data.columns import Classes, Images, Key, Objects
 from apmeter.data.pieces import ROW_BITS, Piece, Places, assemble, size_of
-from apmeter.data.rows import joined_marks, key_order, moved_marks
+from apmeter.data.rows import joined_marks, key_order, moved_marks, run_starts
 from apmeter.errors import InputError
 from apmeter.formats.box_format import settled
 from apmeter.formats.request import Request
@@ -39,7 +39,7 @@ class ShardLists:
     @classmethod
     def of(cls, objects: Objects, number: int, whole_images: int = 0) -> Self:
         first_rows = np.full(len(objects.images), LAST_ORIGIN)
-        starts = np.flatnonzero(objects.image != np.append(np.int32(-1), objects.image[:-1]))[::-1]
+        starts = run_starts(objects.image)[::-1]
         first_rows[objects.image[starts]] = starts + (number << ROW_BITS)
         rows = np.arange(0, len(objects), len(objects) // SAMPLED_ROWS + 1)
         if objects.open_layouts and objects.boxes is not None and len(objects):

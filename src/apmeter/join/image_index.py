@@ -105,7 +105,7 @@ def _is_numbered(images: Images) -> bool:
 def _ids_are_stems(images: Images) -> bool:
     """Whether the ids merely repeat the names, as in a folder of files, and are no numbering of their own."""
     return all(
-        str(key) in (name, without_zeros(split_name(name).stem), split_name(name).stem)
+        str(key) in (name, stem := split_name(name).stem, without_zeros(stem))
         for key, name in zip(images.ids, all_names(images), strict=True)
     )
 

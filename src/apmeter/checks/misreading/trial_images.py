@@ -9,6 +9,7 @@ import numpy as np
 from apmeter.base.arrays import Counts, Flags, Indices
 from apmeter.checks.misreading.evidence import MATCH, Fit
 from apmeter.data.columns import Images, Objects
+from apmeter.data.rows import ranges
 from apmeter.engine import grouping_kernel
 from apmeter.engine.grouping import Groups, group_rows
 from apmeter.engine.overlap.geometry import Geometry
@@ -23,11 +24,6 @@ MOST_PAIRS = 2_000_000
 MOST_NEIGHBOURS = 12_000
 
 
-def stride_for(count: int, most: int) -> int:
-    """The least power of two that thins `count` to `most`."""
-    return 1 << (max(count - 1, 0) // most).bit_length()
-
-
 def rows_of(is_chosen: Flags, image: Indices) -> Counts:
     """The rows of the chosen images. Most files keep an image's rows together, so it goes by those runs."""
     changes = image[1:] != image[:-1]
@@ -35,7 +31,7 @@ def rows_of(is_chosen: Flags, image: Indices) -> Counts:
         return np.flatnonzero(is_chosen[image])
     edges = np.concatenate([[0], np.flatnonzero(changes) + 1, [len(image)]])
     runs = np.flatnonzero(is_chosen[image[edges[:-1]]])
-    return _from_each(edges[runs], edges[runs + 1] - edges[runs])[0]
+    return ranges(edges[runs], edges[runs + 1] - edges[runs])[0]
 
 
 class TrialImages:
@@ -147,10 +143,5 @@ def _in_order(offsets: Counts) -> Groups:
 
 def _first_rows(groups: Groups, chosen: Counts, counts: Counts) -> tuple[Indices, Counts]:
     """The first `counts` rows of each chosen group, and where each group starts among them."""
-    places, offsets = _from_each(groups.offsets[chosen], counts)
+    places, offsets = ranges(groups.offsets[chosen], counts)
     return groups.rows[places], offsets
-
-
-def _from_each(starts: Counts, counts: Counts) -> tuple[Counts, Counts]:
-    offsets = np.concatenate([np.zeros(1, np.int64), counts.cumsum()])
-    return np.arange(offsets[-1]) + np.repeat(starts - offsets[:-1], counts), offsets
