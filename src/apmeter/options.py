@@ -9,6 +9,9 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Size: TypeAlias = float | Sequence[float] | None
 """One number, or a width and a height."""
 
+Columns: TypeAlias = str | Mapping[str, str] | Sequence[str] | None
+"""A column's name for each role, or the roles of a row's fields in order; or either as one text."""
+
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 COORDINATES = ("pixels", "normalised")
 CLASS_ORDERS = ("contiguous", "alphabetical", "listed", "none")
@@ -102,6 +105,13 @@ class InputOptions(TypedDict, total=False):
         Option("LAYOUT", "the truth's layout, whatever its format says; any order: yxyx, xxyy, lbrt"),
     ]
     pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise")]
+    columns: Annotated[
+        Columns,
+        Option("ROLES", "which column is which: class=species,score=det.confidence; or roles in order"),
+    ]
+    truth_columns: Annotated[Columns, Option("ROLES", "the same for the truth alone")]
+    pred_columns: Annotated[Columns, Option("ROLES", "the predictions', likewise")]
+    encoding: Annotated[str | None, Option("NAME", "the text files' encoding, if not UTF-8: cp1252, gbk")]
     truth_coordinates: Annotated[
         str | None,
         Option("UNIT", "the truth's unit, whatever its format says: pixels or normalised", str, COORDINATES),
