@@ -1,0 +1,1 @@
+"""Measures other than AP that are read off the same matches."""

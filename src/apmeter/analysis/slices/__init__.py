@@ -1,0 +1,1 @@
+"""Results for the images or the objects that share a value."""
