@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from math import inf
 from numbers import Real
-from typing import Any, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 from apmeter.base.geometries import GEOMETRIES, ShapeKind
 from apmeter.data.columns import BoxFormat, Frame, Objects
@@ -13,6 +13,9 @@ from apmeter.errors import InputError
 from apmeter.options import BOX_FORMATS, COORDINATES, FRAMES, Options
 from apmeter.parsing.files import Folders
 from apmeter.spelling import option
+
+if TYPE_CHECKING:
+    from apmeter.formats.table.chosen_columns import ChosenColumns
 
 Side: TypeAlias = Literal["truth", "predictions"]
 
@@ -61,6 +64,17 @@ class Request:
     @property
     def forced_format(self) -> str | None:
         return cast(str | None, self.given("format"))
+
+    @property
+    def columns(self) -> "ChosenColumns | None":
+        """This side's own option, or else the one for both sides."""
+        name = "columns" if self.given("columns") is None else self.own("columns")
+        given: Any = self.options.get(name)
+        if given is None:
+            return None
+        from apmeter.formats.table.chosen_columns import parse_columns
+
+        return parse_columns(given, name)
 
     @property
     def forced_box_format(self) -> BoxFormat | None:
