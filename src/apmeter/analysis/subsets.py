@@ -1,15 +1,18 @@
 """Scores some of the images. Matching never crosses images, so their outcomes stand."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextvars import Context
 from dataclasses import replace
 from typing import TypeVar
 
 import numpy as np
 
+from apmeter.base.arrays import Counts, Indices
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Key
-from apmeter.data.rows import chosen, inverse, moved
+from apmeter.data.rows import chosen, moved_marks, ranges
 from apmeter.engine.evaluation import Evaluation
+from apmeter.engine.grouping import Groups, group_rows
 from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.image_index import ImageIndex
@@ -19,7 +22,7 @@ Scored = TypeVar("Scored", bound=Evaluation)
 
 def subset(evaluation: Scored, wanted: Sequence[Key], source: str) -> Scored:
     """The evaluation of these images, each given by id or by name."""
-    table, scene, old = evaluation.matches, evaluation.scene, evaluation.matches.images
+    old = evaluation.matches.images
     found = ImageIndex(old, "the evaluation").pair(Images(wanted))[0]
     if unknown := [key for key, place in zip(wanted, found, strict=True) if place == MISSING]:
         raise InputError(
@@ -27,14 +30,31 @@ def subset(evaluation: Scored, wanted: Sequence[Key], source: str) -> Scored:
             f"List them all by id ({examples(old.ids)}) or all by name ({examples(all_names(old))}).",
             "unknown-images",
         )
-    order = sorted(set(found))
-    images, places = chosen(old, order), inverse(order, len(old))
-    place_of = np.array(places, np.int32)
-    part = table.take(place_of[table.image] >= 0, place_of[table.truth_image] >= 0)
-    part = replace(part, images=images, image=place_of[part.image], truth_image=place_of[part.truth_image])
-    if scene is not None:
-        truth, predictions = (
-            moved(side, images, scene.classes, places) for side in (scene.truth, scene.predictions)
-        )
-        scene = replace(scene, truth=truth, predictions=predictions)
-    return replace(evaluation.of_table(part, evaluation.threads), scene=scene, notices=evaluation.notices)
+    return next(of_images(evaluation, [np.unique(np.array(found, np.int32))]))
+
+
+def of_images(evaluation: Scored, groups: Iterable[Indices]) -> Iterator[Scored]:
+    """An evaluation for each group of rising positions. It takes time only for the group's own rows."""
+    table, scene, old = evaluation.matches, evaluation.scene, evaluation.matches.images
+    by_image = [group_rows(image, len(old)) for image in (table.image, table.truth_image)]
+    for group in groups:
+        rows, truth_rows = (_rows_in(side, group) for side in by_image)
+        images, place_of = chosen(old, group.tolist()), np.full(len(old), MISSING, np.int32)
+        place_of[group] = np.arange(len(group))
+        part = table.take(rows, truth_rows)
+        part = replace(part, images=images, image=place_of[part.image], truth_image=place_of[part.truth_image])
+        shapes = None
+        if scene is not None:
+            marks = scene.truth.marks and moved_marks(scene.truth.marks, place_of.tolist(), None)
+            truth = replace(scene.truth.take(truth_rows), images=images, image=part.truth_image, marks=marks)
+            predictions = replace(scene.predictions.take(rows), images=images, image=part.image)
+            shapes = replace(scene, truth=truth, predictions=predictions)
+        # An empty context has no progress listener: one part is no stage of its own.
+        scored = Context().run(evaluation.of_table, part, evaluation.threads)
+        yield replace(scored, scene=shapes, notices=evaluation.notices, origin=evaluation.origin)
+
+
+def _rows_in(by_image: Groups, images: Indices) -> Counts:
+    """In their old order, which breaks ties."""
+    starts = by_image.offsets[images]
+    return np.sort(by_image.rows[ranges(starts, by_image.offsets[images + 1] - starts)[0]]).astype(np.int64)

@@ -3,9 +3,12 @@
 They are one NumPy record a row, so they go wherever the other columns go. An absent value is None.
 """
 
+import os
+import re
+import stat
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
@@ -13,6 +16,34 @@ from apmeter.base.arrays import Indices, Records
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Objects, as_key
 from apmeter.errors import InputError
+
+_WITH_COMMA, _SURELY_DECIMAL = r"-?\d+(,\d+)?", r",(?!\d{3}$)|^-?0,"
+
+
+class Origin(NamedTuple):
+    """Where the truth came from, so that an attribute can be read after the scoring."""
+
+    given: object
+    request: Any
+    """How it was read."""
+    versions: list[tuple[int, ...] | None]
+    """Of its files, before they were read."""
+
+    @classmethod
+    def of(cls, given: object, parts: Iterable[object], request: Any) -> Self:
+        if isinstance(given, str | os.PathLike):
+            given = os.path.abspath(os.path.expanduser(given))
+        return cls(given, request, [_version(part) for part in parts if isinstance(part, str)])
+
+
+def _version(path: str) -> tuple[int, ...] | None:
+    """None for a pipe, which can't be read twice."""
+    try:
+        status = os.stat(path)
+    except OSError:
+        return ()
+    is_lasting = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
+    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if is_lasting else None
 
 
 def records(
@@ -52,6 +83,20 @@ def from_text(cell: Any) -> Any:
     with suppress(ValueError):
         return float(cell) if "." in cell else as_key(cell.strip()) if cell.strip() else None
     return cell.strip()
+
+
+def from_texts(cells: Iterable[Any]) -> list[Any]:
+    """A column's values. It stays text if two texts would become one number, as versions 1.1 and 1.10 would."""
+    cells = [cell.strip() if isinstance(cell, str) else from_text(cell) for cell in cells]
+    texts = {cell for cell in cells if isinstance(cell, str) and cell}
+    # "1,250" alone could be thousands.
+    has_commas = all(re.fullmatch(_WITH_COMMA, text) for text in texts) and any(
+        re.search(_SURELY_DECIMAL, text) for text in texts
+    )
+    values = {text: from_text(text.replace(",", ".") if has_commas else text) for text in texts}
+    if len(set(values.values())) < len(texts):
+        values = {text: text for text in texts}
+    return [values.get(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def require_attributes(truth: Objects, names: Sequence[str]) -> None:

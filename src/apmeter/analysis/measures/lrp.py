@@ -87,6 +87,8 @@ def _classes(lane: AtThreshold, hits: Hits, band: int) -> dict[str, ClassLrp]:
         cost = np.minimum(looseness[found] / (1 - lane.iou), 1).cumsum() + (truth_count - true)
         errors = (cost + false) / (truth_count + false)
         best, all_false = int(errors.argmin()), np.count_nonzero(is_wrong)
+        if errors[best] == 1 and not is_right[0]:  # Every cut is as bad as the first, which has no hit.
+            return ClassLrp(1.0, nan, 1.0 if is_wrong[0] else nan, 1.0, float(table.score[rows[0]]), 1.0)
         figures = (
             errors[best],
             loose[best] / true[best],

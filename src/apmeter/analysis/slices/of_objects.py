@@ -1,0 +1,65 @@
+"""Scores some of the objects with the others ignored. Each slice is a band, so many are matched at once."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from apmeter.analysis.slices.values import Attribute, Slice
+from apmeter.analysis.subsets import Scored
+from apmeter.engine.integration import capped_by_class, class_scores
+from apmeter.engine.match_scene import SceneMatcher
+from apmeter.engine.match_table import EVERY_BAND, MatchTable, pack_lanes, unpack_lanes
+from apmeter.protocols.rules import Band
+
+MOST_BANDS = EVERY_BAND.bit_length()
+
+
+def of_objects(
+    evaluation: Scored, matching: SceneMatcher, parts: Sequence[tuple[Attribute, Slice]]
+) -> Iterator[Scored]:
+    """An evaluation for each slice. It has the headline's band alone, in each way of pairing."""
+    first, *others = evaluation.protocol.bands
+    bands = (first, *(band for band in others if band.pairing != first.pairing))
+    at_once, threads = MOST_BANDS // len(bands), evaluation.threads
+    for start in range(0, len(parts), at_once):
+        chunk = parts[start : start + at_once]
+        table = capped_by_class(_match(matching, bands, chunk), threads)
+        for index, (attribute, part) in enumerate(chunk):
+            named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])
+            own = _only_bands(table, index * len(bands), named)
+            scores = class_scores(own, evaluation.ranking, threads)
+            yield type(evaluation)(
+                own.protocol, own.classes, len(own.images), scores, evaluation.notices, own, threads=threads
+            )
+
+
+def _match(matching: SceneMatcher, bands: tuple[Band, ...], parts: Sequence[tuple[Attribute, Slice]]) -> MatchTable:
+    truth_inside = np.zeros(len(matching.truth_label), np.uint16)
+    outside = np.zeros(len(matching.label), np.uint16)
+    for index, (attribute, part) in enumerate(parts):
+        bits = np.uint16(((1 << len(bands)) - 1) << index * len(bands))
+        truth_inside[part.members] |= bits
+        if (numbers := attribute.of_detections) is not None and part.span is not None:
+            outside |= ~part.span.holds(numbers) * bits
+    return matching.with_bands(bands * len(parts), ~truth_inside, outside).table()
+
+
+def _only_bands(table: MatchTable, first: int, bands: tuple[Band, ...]) -> MatchTable:
+    width, mask = len(table.protocol.thresholds), (1 << len(bands)) - 1
+    start, stop = first * width, (first + len(bands)) * width
+    # Only the words that hold these lanes are unpacked.
+    words, skipped = slice(start // 64, (stop + 63) // 64), start // 64 * 64
+    hit, excused = (
+        pack_lanes(unpack_lanes(bits[:, words], stop - skipped)[:, start - skipped :])
+        for bits in (table.hit, table.excused)
+    )
+    return replace(
+        table,
+        protocol=replace(table.protocol, bands=bands),
+        hit=hit,
+        excused=excused,
+        outside=table.outside >> first & mask,
+        truth_ignored=table.truth_ignored >> first & mask,
+        links=None,
+    )

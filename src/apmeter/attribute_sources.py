@@ -1,0 +1,106 @@
+"""Finds attributes for a finished evaluation: in a table, among those that were kept, or in the truth again."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from apmeter.base.arrays import Records
+from apmeter.base.phrases import examples
+from apmeter.data.attributes import Origin
+from apmeter.data.columns import Objects
+from apmeter.data.units import in_unit
+from apmeter.engine.evaluation import Evaluation
+from apmeter.errors import InputError, Notice
+from apmeter.formats.lists.attribute_table import read_attribute_table
+from apmeter.formats.locate.source import Source, locate
+from apmeter.formats.request import Request
+from apmeter.formats.table.meanings import plain
+from apmeter.join.file_names import MISSING
+from apmeter.join.image_index import ImageIndex
+from apmeter.parsing.files import Folders
+from apmeter.pipeline import read
+from apmeter.spelling import option
+
+
+class Attributes:
+    """Each attribute's values, in the order of the match table. One that has no value at all is absent."""
+
+    def __init__(self, evaluation: Evaluation, table: object = None, lone_name: str = "value") -> None:
+        matches = evaluation.matches
+        self._evaluation = evaluation
+        self.of_images, self.of_objects = _columns(matches.images.attributes), _columns(matches.truth_attributes)
+        self.notices: tuple[Notice, ...] = ()
+        if table is not None:
+            _, columns, self.notices = read_attribute_table(table, matches.images, lone_name)
+            self.of_images |= columns
+
+    def spelled(self, name: str) -> str:
+        """The name as a table has it, which may be in another letter case."""
+        return name if name in self.of_images else next((each for each in self.of_images if plain(each) == plain(name)), name)
+
+    def names_in_truth(self) -> list[str]:
+        """None where the truth can't be read again."""
+        from apmeter.formats.lists.field_names import field_names
+
+        if (origin := self._evaluation.origin) is None or None in origin.versions:
+            return []
+        source, request = _located(origin, ())
+        return field_names(source.parts[0], request)
+
+    def read_from_truth(self, names: Sequence[str]) -> None:
+        """Those that are known already stay as they are."""
+        origin, scene = self._evaluation.origin, self._evaluation.scene
+        if origin is None or scene is None or scene.truth.input_row is None or None in origin.versions:
+            raise InputError(
+                f"The truth can't be read again for {examples(names)}: it came from a pipe, or the result from "
+                "batches or a pickle. Name it in keep_attributes when evaluating, or give a table with "
+                f"{option('attributes')}.",
+                "unknown-attribute",
+            )
+        scored, rows = scene.truth, scene.truth.input_row
+        truth = read(*_located(origin, names))
+        places = np.array(ImageIndex(truth.images, truth.source).pair(scored.images)[0], np.int32)
+        if rows.max(initial=-1) >= len(truth):
+            raise _changed(truth.source)
+        truth = truth.take(rows)
+        if (places[scored.image] != truth.image).any() or not _has_same_shapes(truth, scored):
+            raise _changed(truth.source)
+        if (known := truth.images.attributes) is not None:
+            assert MISSING == -1  # which finds the empty record
+            self.of_images = _columns(np.append(known, np.empty(1, known.dtype))[places]) | self.of_images
+        self.of_objects = _columns(truth.attributes) | self.of_objects
+
+
+def _columns(records: Records | None) -> dict[str, list[Any]]:
+    if records is None:
+        return {}
+    columns = {name: records[name].tolist() for name in records.dtype.names or ()}
+    return {name: values for name, values in columns.items() if any(each is not None for each in values)}
+
+
+def _located(origin: Origin, names: Sequence[str]) -> tuple[Source, Request]:
+    kept = [*origin.request.attributes, *names]
+    request = replace(origin.request, options={**origin.request.options, "keep_attributes": kept}, folders=Folders())
+    source = locate(origin.given, request)
+    if Origin.of(origin.given, (part.source for part in source.parts), request).versions != origin.versions:
+        raise _changed(str(origin.given))
+    return source, request
+
+
+def _has_same_shapes(truth: Objects, scored: Objects) -> bool:
+    """This sees changes that a file's date doesn't: in memory, or inside a folder."""
+    truth = in_unit(replace(truth, images=scored.images, image=scored.image, masks=None), scored.normalised)
+    pairs = ((truth.boxes, scored.boxes), (truth.corners, scored.corners), (truth.keypoints, scored.keypoints))
+    return all(
+        new is None or old is None or np.array_equal(new, old, equal_nan=True) for new, old in pairs
+    )
+
+
+def _changed(source: str) -> InputError:
+    return InputError(
+        f"The truth ({source}) has changed since it was scored, so its attributes may not fit the result. "
+        "Evaluate it again.",
+        "changed-file",
+    )
