@@ -8,11 +8,11 @@ import numpy as np
 
 from apmeter.base.arrays import Records
 from apmeter.base.phrases import examples
-from apmeter.data.attributes import Origin
+from apmeter.data.attributes import AttributeTable, Origin
 from apmeter.data.columns import Objects
 from apmeter.data.units import in_unit
 from apmeter.engine.evaluation import Evaluation
-from apmeter.errors import InputError, Notice
+from apmeter.errors import InputError
 from apmeter.formats.lists.attribute_table import read_attribute_table
 from apmeter.formats.locate.source import Source, locate
 from apmeter.formats.request import Request
@@ -31,10 +31,10 @@ class Attributes:
         matches = evaluation.matches
         self._evaluation = evaluation
         self.of_images, self.of_objects = _columns(matches.images.attributes), _columns(matches.truth_attributes)
-        self.notices: tuple[Notice, ...] = ()
+        self.table = AttributeTable("", {}, ())
         if table is not None:
-            _, columns, self.notices = read_attribute_table(table, matches.images, lone_name)
-            self.of_images |= columns
+            self.table = read_attribute_table(table, matches.images, lone_name)
+            self.of_images |= self.table.columns
 
     def spelled(self, name: str) -> str:
         """The name as a table has it, which may be in another letter case."""

@@ -15,9 +15,16 @@ import numpy as np
 from apmeter.base.arrays import Indices, Records
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Objects, as_key
-from apmeter.errors import InputError
+from apmeter.errors import InputError, Notice
 
 _WITH_COMMA, _SURELY_DECIMAL = r"-?\d+(,\d+)?", r",(?!\d{3}$)|^-?0,"
+
+
+class AttributeTable(NamedTuple):
+    source: str
+    columns: dict[str, list[Any]]
+    """By heading: a value for each of the evaluation's images, or None."""
+    notices: tuple[Notice, ...]
 
 
 class Origin(NamedTuple):

@@ -63,7 +63,7 @@ class Calibration:
             if bins > MOST_BINS:
                 raise InputError(f"{option('bins')} takes at most {MOST_BINS:,}, not {bins}.", "bad-option")
         lane = at_any_threshold(evaluation, iou)
-        _require_probabilities(lane.table.score)
+        _require_probabilities(lane)
         hits = _hits(lane)
         coarse, fine = (_Binned.of(lane, hits, bins or usual) for usual in (POOLED_BINS, CLASS_BINS))
         pooled = _Binned(*(sums.sum(axis=0, keepdims=True) for sums in coarse))
@@ -133,8 +133,10 @@ def _laace(lane: AtThreshold, hits: Pairs, binned: _Binned) -> Floats:
     return np.where(count > 0, total / (count + np.bincount(table.label[excused], None, size)), nan)
 
 
-def _require_probabilities(score: Floats) -> None:
-    if len(score) and not 0 <= (low := score.min()) <= score.max() <= 1:
+def _require_probabilities(lane: AtThreshold) -> None:
+    if not lane.protocol.is_ranked:
+        raise InputError("Calibration is of scores, and these predictions were scored without any.", "missing-score")
+    if len(score := lane.table.score) and not 0 <= (low := score.min()) <= score.max() <= 1:
         raise InputError(
             f"Calibration reads scores as probabilities, and these run from {low:g} to {score.max():g}. "
             "Give scores from 0 to 1.",

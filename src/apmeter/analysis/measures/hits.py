@@ -12,7 +12,7 @@ from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import UNMATCHED, lane_flags
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
-from apmeter.protocols.rules import Figure
+from apmeter.protocols.rules import Band, Figure, Protocol
 
 
 def at_any_threshold(evaluation: Evaluation, iou: float | None) -> AtThreshold:
@@ -30,17 +30,27 @@ class Hits:
     """Found by matching again. Most detections take no object in any lane, and can be left out of that."""
 
     def __init__(self, lane: AtThreshold) -> None:
-        scene, self._rows = lane.scene, rows_of(lane.table.slot != UNMATCHED)
+        # Where a band looks at a detection's place or pairs all at once, the others may matter too.
+        is_needed = (lane.table.slot != UNMATCHED) | (not all(band.is_by_area for band in lane.protocol.bands))
+        scene, self._rows = lane.scene, rows_of(is_needed)
         scene = replace(scene, predictions=scene.predictions.take(self._rows))
+        self._counted = lane.table.counted[self._rows]
         self._table = match(scene, lane.protocol, lane.evaluation.threads, keep_links=True)
 
     def at(self, threshold: int, band: int = 0) -> Pairs:
+        """In the first band, or in any of `size_bands`."""
         table, links = self._table, self._table.links
         assert links is not None
-        is_right = table.verdicts(threshold, band)[0]
+        is_right = table.verdicts(threshold, band)[0] & self._counted
         won = lane_flags(links.won, table.lane(threshold, band)) & is_right[links.detection]
         pairs = only(Pairs(*links[:3]), won)
         return pairs._replace(detection=self._rows[pairs.detection])
+
+
+def size_bands(protocol: Protocol) -> tuple[Band, ...]:
+    """Those after the first, if they all go by area and share its matching."""
+    is_plain = not protocol.out_of_band and all(band.is_by_area for band in protocol.bands)
+    return protocol.bands[1:] if is_plain else ()
 
 
 def class_mean(values: Iterable[float]) -> float:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
-from apmeter.analysis.measures.hits import Hits, at_any_threshold, class_mean
+from apmeter.analysis.measures.hits import Hits, at_any_threshold, class_mean, size_bands
 from apmeter.base.arrays import Indices
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
@@ -53,12 +53,12 @@ class Lrp:
         lane = at_any_threshold(evaluation, iou)
         if lane.iou == 1:
             raise InputError("LRP divides by 1 - IoU, so choose a threshold under 1.", "bad-option")
-        hits, bands = Hits(lane), lane.protocol.bands
-        per_class, *sized = (_classes(lane, hits, band) for band in range(len(bands)))
+        hits, bands = Hits(lane), size_bands(lane.protocol)
+        per_class, *sized = (_classes(lane, hits, band) for band in range(len(bands) + 1))
         means = (
             _mean(per_class, name) for name in ("olrp", "localisation", "false_positive", "false_negative", "lrp")
         )
-        by_size = {band.name: _mean(each, "olrp") for band, each in zip(bands[1:], sized, strict=True)}
+        by_size = {band.name: _mean(each, "olrp") for band, each in zip(bands, sized, strict=True)}
         return cls(lane, *means, by_size=by_size, per_class=per_class)
 
 
@@ -85,16 +85,19 @@ def _classes(lane: AtThreshold, hits: Hits, band: int) -> dict[str, ClassLrp]:
         loose = looseness[found].cumsum()
         # ImageNet lets a small object match below the threshold. It then costs no more than a miss.
         cost = np.minimum(looseness[found] / (1 - lane.iou), 1).cumsum() + (truth_count - true)
+        all_false = np.count_nonzero(is_wrong)
+        if not lane.protocol.is_ranked:  # The only cut keeps everything.
+            false[:] = all_false
         errors = (cost + false) / (truth_count + false)
-        best, all_false = int(errors.argmin()), np.count_nonzero(is_wrong)
-        if errors[best] == 1 and not is_right[0]:  # Every cut is as bad as the first, which has no hit.
+        best = int(errors.argmin()) if lane.protocol.is_ranked else -1
+        if lane.protocol.is_ranked and errors[best] == 1 and not is_right[0]:  # Every cut is as bad as the first, which has no hit.
             return ClassLrp(1.0, nan, 1.0 if is_wrong[0] else nan, 1.0, float(table.score[rows[0]]), 1.0)
         figures = (
             errors[best],
             loose[best] / true[best],
             false[best] / (true[best] + false[best]),
             1 - true[best] / truth_count,
-            table.score[found[best]],
+            table.score[found[best]] if lane.protocol.is_ranked else nan,
             (cost[-1] + all_false) / (truth_count + all_false),
         )
         return ClassLrp(*map(float, figures))

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from apmeter.analysis.measures.hits import size_bands
 from apmeter.analysis.slices.values import USUAL_BINS, Attribute, Span
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import box_sides
@@ -47,7 +48,7 @@ def of_objects(matching: SceneMatcher, name: str) -> Attribute:
             first_known(side.area, _size(name, *box_sides(side.boxes, side.box_format)))
             for side in (geometry.truth, geometry.predictions)
         )
-        bands = tuple(Span(band.name, band.low, band.high, True) for band in matching.protocol.bands[1:])
+        bands = tuple(Span(band.name, band.low, band.high, True) for band in size_bands(matching.protocol))
         return Attribute(name, values, SIZES[name], bands or USUAL_BINS, found, True)
     values, found = (
         _size(name, *box_sides(side.boxes, side.box_format))

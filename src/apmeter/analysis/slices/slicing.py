@@ -9,7 +9,7 @@ from apmeter.analysis.slices.of_objects import of_objects
 from apmeter.analysis.slices.values import Attribute, Bins, Slice, slices_of
 from apmeter.analysis.subsets import Scored, of_images
 from apmeter.data.attributes import from_text
-from apmeter.errors import Notice
+from apmeter.data.attributes import AttributeTable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -21,8 +21,7 @@ class Slicing(Mapping[Hashable, Scored]):
     name: str
     meaning: str
     parts: dict[Hashable, Scored]
-    notices: tuple[Notice, ...]
-    """On the table of attributes."""
+    attribute_table: AttributeTable
 
     @classmethod
     def of(cls, whole: Scored, level: Level, name: str, bins: Bins, table: object = None) -> Self:
@@ -31,7 +30,7 @@ class Slicing(Mapping[Hashable, Scored]):
         slices = slices_of(attribute, bins)
         results = scored(whole, finder, level, [(attribute, each) for each in slices])
         parts = {each.value: result for each, result in zip(slices, results, strict=True)}
-        return cls(whole, level, attribute.name, attribute.meaning, parts, finder.known.notices)
+        return cls(whole, level, attribute.name, attribute.meaning, parts, finder.known.table)
 
     def __getitem__(self, value: Hashable) -> Scored:
         return self.parts[value if value in self.parts else from_text(value)]

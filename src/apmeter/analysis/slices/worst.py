@@ -12,7 +12,8 @@ from apmeter.analysis.slices.slicing import scored
 from apmeter.analysis.slices.values import Attribute, Slice, slices_to_try
 from apmeter.analysis.subsets import Scored
 from apmeter.analysis.uncertainty import Interval, Intervals, Resampling
-from apmeter.errors import InputError, Notice
+from apmeter.data.attributes import AttributeTable
+from apmeter.errors import InputError
 from apmeter.spelling import option
 
 
@@ -45,7 +46,7 @@ class WorstSlices(Generic[Scored]):
     """Some may not be listed."""
     tried: dict[tuple[Level, str], int]
     """How many slices of each attribute were large enough to test."""
-    notices: tuple[Notice, ...]
+    attribute_table: AttributeTable
 
     @classmethod
     def of(cls, whole: Scored, count: int, table: object, plan: Resampling) -> Self:
@@ -72,7 +73,7 @@ class WorstSlices(Generic[Scored]):
                 WeakSlice(level, attribute.name, part.value, result, Intervals.of(result, plan).map, p)
                 for (_, attribute, part, p), result in ranked[:count]
             ]
-        return cls(whole, plan, slices, len(weak), tried, finder.known.notices)
+        return cls(whole, plan, slices, len(weak), tried, finder.known.table)
 
 
 def _attributes(finder: AttributeFinder) -> Iterator[tuple[Level, Attribute]]:

@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from apmeter.base.phrases import counted, examples, quoted
-from apmeter.data.attributes import from_texts
+from apmeter.data.attributes import AttributeTable, from_texts
 from apmeter.data.columns import Images, Key
 from apmeter.errors import InputError, Notice
 from apmeter.formats.table.meanings import plain
@@ -15,13 +15,6 @@ from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.image_index import ImageIndex
 from apmeter.parsing.keys import key_or_blank
 from apmeter.spelling import option
-
-
-class AttributeTable(NamedTuple):
-    source: str
-    columns: dict[str, list[Any]]
-    """By heading: a value for each of the evaluation's images, or None."""
-    notices: tuple[Notice, ...]
 
 
 def read_attribute_table(source: object, images: Images, lone_name: str = "value") -> AttributeTable:

@@ -1,0 +1,120 @@
+"""Slices, in words and tables."""
+
+from math import isnan
+from typing import Any
+
+from apmeter.analysis.slices.shares import FEWEST_IMAGES
+from apmeter.analysis.slices.slicing import Slicing
+from apmeter.analysis.slices.values import name_of
+from apmeter.analysis.slices.worst import WorstSlices
+from apmeter.analysis.subsets import Scored
+from apmeter.base.output import refuse_overwriting
+from apmeter.base.phrases import counted
+from apmeter.data.attributes import AttributeTable
+from apmeter.engine.evaluation import Evaluation
+from apmeter.options import PathLike
+from apmeter.present.blocks import Cell, TextTable
+from apmeter.present.shown import Shown, paragraph, provenance
+from apmeter.present.subsets import figures_of, object_count
+from apmeter.present.summary import notice_lines
+from apmeter.present.uncertainty import interval_method
+
+WHOLE = "(all)"
+MOST_FIGURES = 6
+
+
+class _WithAttributes(Shown):
+    whole: Evaluation
+    attribute_table: AttributeTable
+
+    def _notices(self) -> dict[str, Any]:
+        data = provenance(self.whole)
+        return data | {"notices": data["notices"] + [each.to_dict() for each in self.attribute_table.notices]}
+
+    def _write(self, path: PathLike | None, content: str | bytes, encoding: str = "utf-8") -> None:
+        if path is not None:
+            refuse_overwriting(path, [self.attribute_table.source])
+        super()._write(path, content, encoding)
+
+
+class ShownSlices(Slicing[Scored], _WithAttributes):
+    """A mapping from each value, or each bin's name, to its result. Those without a value are under None."""
+
+    def blocks(self) -> list[str | TextTable]:
+        defined = [name for name in self._names() if not isnan(self.whole.metrics[name])]
+        title = f"{self.level.capitalize()} by {self.name}" + f" ({self.meaning})" * bool(self.meaning)
+        return [
+            paragraph(title + ", with the others ignored" * (self.level == "objects")),
+            self._table(defined[:MOST_FIGURES]),
+            notice_lines(self.attribute_table.notices),
+        ]
+
+    def tables(self) -> list[TextTable]:
+        names = self._names()
+        classes: list[list[Cell]] = [
+            [name_of(value), name, each.truth_count, each.ap]
+            for value, part in self.items()
+            for name, each in part.per_class.items()
+            if each.truth_count
+        ]
+        header = (self.name, "Class", "Objects", "AP" if names[0].endswith("AP") else names[0])
+        return [self._table(names), TextTable(header, classes, name=f"{self.name.lower()}-class")]
+
+    def _names(self) -> list[str]:
+        return list(next(iter(self.values()), self.whole).metrics)
+
+    def _table(self, names: list[str]) -> TextTable:
+        counts_images = self.level == "images"
+
+        def row(name: str, part: Evaluation) -> list[Cell]:
+            amounts = [part.image_count] * counts_images + [object_count(part)]
+            return [name, *amounts, *(part.metrics[each] for each in names)]
+
+        header = (self.name, *["Images"] * counts_images, "Objects", *names)
+        return TextTable(header, [row(name_of(value), part) for value, part in self.items()], total=row(WHOLE, self.whole))
+
+    def _data(self) -> dict[str, Any]:
+        slices = [{"value": value, **figures_of(part)} for value, part in self.items()]
+        return {"attribute": self.name, "of": self.level, "slices": slices, **self._notices()}
+
+
+class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
+    """`slices` has those that chance doesn't explain, each with its `result` and its `figure`'s interval."""
+
+    def blocks(self) -> list[str | TextTable]:
+        tried = counted(sum(self.tried.values()), "slice")
+        attributes = "; ".join(
+            f"{level} by {', '.join(names)}"
+            for level in ("images", "objects")
+            if (names := [name for (own, name), count in self.tried.items() if count and own == level])
+        )
+        if not attributes:
+            verdict = f"No slice has objects in {FEWEST_IMAGES} images, and as many outside it, so none was tried."
+        elif not self.slices:
+            verdict = f"None of {tried} does worse than chance explains. Tried: {attributes}."
+        else:
+            verdict = (
+                f"Worse than chance explains: {self.weak_count:,} of {tried}"
+                + f", of which the worst {len(self.slices)} are listed" * (len(self.slices) < self.weak_count)
+                + f". Tried: {attributes}. p is corrected for the number tried. {interval_method(self.plan)}."
+            )
+        return [*self.tables(), paragraph(verdict), notice_lines(self.attribute_table.notices)]
+
+    def tables(self) -> list[TextTable]:
+        rows: list[list[Cell]] = [
+            [each.level, each.attribute, name_of(each.value), object_count(each.result), *vars(each.figure).values(), each.p]
+            for each in self.slices
+        ]
+        header = ("Of", "Attribute", "Value", "Objects", next(iter(self.whole.metrics)), "Low", "High", "p")
+        total = (WHOLE, None, None, object_count(self.whole), self.whole.map, None, None, None)
+        return [TextTable(header, rows, name="slice", total=total)]
+
+    def _data(self) -> dict[str, Any]:
+        slices = [
+            {"of": each.level, "attribute": each.attribute, "value": each.value, "p": each.p}
+            | {"objects": object_count(each.result), "map": vars(each.figure)}
+            for each in self.slices
+        ]
+        tried = [{"of": level, "attribute": name, "slices": count} for (level, name), count in self.tried.items()]
+        found = {"map": self.whole.map, "worst_slices": slices, "weak_count": self.weak_count, "tried": tried}
+        return self.plan.settings() | found | self._notices()
