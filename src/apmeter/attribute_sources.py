@@ -17,7 +17,6 @@ from apmeter.formats.lists.attribute_table import read_attribute_table
 from apmeter.formats.locate.source import Source, locate
 from apmeter.formats.request import Request
 from apmeter.formats.table.meanings import plain
-from apmeter.join.file_names import MISSING
 from apmeter.join.image_index import ImageIndex
 from apmeter.parsing.files import Folders
 from apmeter.pipeline import read
@@ -52,23 +51,20 @@ class Attributes:
     def read_from_truth(self, names: Sequence[str]) -> None:
         """Those that are known already stay as they are."""
         origin, scene = self._evaluation.origin, self._evaluation.scene
-        if origin is None or scene is None or scene.truth.input_row is None or None in origin.versions:
+        if origin is None or scene is None or None in origin.versions:
             raise InputError(
                 f"The truth can't be read again for {examples(names)}: it came from a pipe, or the result from "
                 "batches or a pickle. Name it in keep_attributes when evaluating, or give a table with "
                 f"{option('attributes')}.",
                 "unknown-attribute",
             )
-        scored, rows = scene.truth, scene.truth.input_row
-        truth = read(*_located(origin, names))
+        scored, truth = scene.truth, read(*_located(origin, names))
         places = np.array(ImageIndex(truth.images, truth.source).pair(scored.images)[0], np.int32)
-        if rows.max(initial=-1) >= len(truth):
-            raise _changed(truth.source)
-        truth = truth.take(rows)
+        truth = _rows_as_in(truth, scored)
         if (places[scored.image] != truth.image).any() or not _has_same_shapes(truth, scored):
             raise _changed(truth.source)
         if (known := truth.images.attributes) is not None:
-            assert MISSING == -1  # which finds the empty record
+            # An image that only the predictions have is at -1, which finds the empty record.
             self.of_images = _columns(np.append(known, np.empty(1, known.dtype))[places]) | self.of_images
         self.of_objects = _columns(truth.attributes) | self.of_objects
 
@@ -87,6 +83,17 @@ def _located(origin: Origin, names: Sequence[str]) -> tuple[Source, Request]:
     if Origin.of(origin.given, (part.source for part in source.parts), request).versions != origin.versions:
         raise _changed(str(origin.given))
     return source, request
+
+
+def _rows_as_in(truth: Objects, scored: Objects) -> Objects:
+    read_rows, wanted = (
+        np.arange(len(side)) if side.input_row is None else side.input_row for side in (truth, scored)
+    )
+    order = read_rows.argsort(kind="stable")
+    places = read_rows[order].searchsorted(wanted)
+    if places.max(initial=-1) >= len(truth):
+        raise _changed(truth.source)
+    return truth.take(order[places])
 
 
 def _has_same_shapes(truth: Objects, scored: Objects) -> bool:

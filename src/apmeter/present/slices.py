@@ -17,7 +17,6 @@ from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, paragraph, provenance
 from apmeter.present.subsets import figures_of, object_count
 from apmeter.present.summary import notice_lines
-from apmeter.present.uncertainty import interval_method
 
 WHOLE = "(all)"
 MOST_FIGURES = 6
@@ -96,7 +95,8 @@ class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
             verdict = (
                 f"Worse than chance explains: {self.weak_count:,} of {tried}"
                 + f", of which the worst {len(self.slices)} are listed" * (len(self.slices) < self.weak_count)
-                + f". Tried: {attributes}. p is corrected for the number tried. {interval_method(self.plan)}."
+                + f". Tried: {attributes}. p is corrected for the number tried. "
+                + f"Low and High are {self.plan.confidence * 100:g}% intervals from resampling the images."
             )
         return [*self.tables(), paragraph(verdict), notice_lines(self.attribute_table.notices)]
 

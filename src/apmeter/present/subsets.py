@@ -28,18 +28,22 @@ class Subsets(Shown):
         ]
         figures: list[list[Cell]] = [
             ["Images", *(column.image_count for column in columns)],
-            ["Objects", *(int(column.scores.truth_counts[:, 0].sum()) for column in columns)],
+            ["Objects", *map(object_count, columns)],
         ]
         for name in self.whole.metrics:
             figures.append([name, *(column.metrics[name] for column in columns)])
         return [*class_blocks(("AP of class", *names), classes), TextTable(("Figure", *names), figures)]
 
     def _data(self) -> dict[str, Any]:
-        def scores(part: Evaluation) -> dict[str, Any]:
-            summary = summary_dict(part)
-            return {"images": part.image_count} | {
-                key: summary[key] for key in ("map", "metrics", "per_class")
-            }
+        subsets = {name: figures_of(part) for name, part in self.parts.items()}
+        return {**figures_of(self.whole), "subsets": subsets, **provenance(self.whole)}
 
-        subsets = {name: scores(part) for name, part in self.parts.items()}
-        return {**scores(self.whole), "subsets": subsets, **provenance(self.whole)}
+
+def object_count(part: Evaluation) -> int:
+    return int(part.scores.truth_counts[:, 0].sum())
+
+
+def figures_of(part: Evaluation) -> dict[str, Any]:
+    summary = summary_dict(part)
+    amounts = {"images": part.image_count, "objects": object_count(part)}
+    return amounts | {key: summary[key] for key in ("map", "metrics", "per_class")}
