@@ -59,7 +59,8 @@ class Attributes:
                 "unknown-attribute",
             )
         scored, truth = scene.truth, read(*_located(origin, names))
-        places = np.array(ImageIndex(truth.images, truth.source).pair(scored.images)[0], np.int32)
+        key = "id" if origin.request.options.get("images") is None else None  # A list may renumber them.
+        places = np.array(ImageIndex(truth.images, truth.source).pair(scored.images, key)[0], np.int32)
         truth = _rows_as_in(truth, scored)
         if (places[scored.image] != truth.image).any() or not _has_same_shapes(truth, scored):
             raise _changed(truth.source)

@@ -7,9 +7,10 @@ import numpy as np
 
 from apmeter.analysis.slices.values import Attribute, Slice
 from apmeter.analysis.subsets import Scored
-from apmeter.engine.integration import capped_by_class, class_scores
+from apmeter.base.arrays import Bits
+from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
-from apmeter.engine.match_table import EVERY_BAND, MatchTable, pack_lanes, unpack_lanes
+from apmeter.engine.match_table import EVERY_BAND, MatchTable
 from apmeter.protocols.rules import Band
 
 MOST_BANDS = EVERY_BAND.bit_length()
@@ -22,13 +23,21 @@ def of_objects(
     first, *others = evaluation.protocol.bands
     bands = (first, *(band for band in others if band.pairing != first.pairing))
     at_once, threads = MOST_BANDS // len(bands), evaluation.threads
+    # AP and recall come for all bands from one walk down the ranking.
+    is_plain = len(bands) == 1 and all(
+        figure.measure in ("ap", "recall") and figure.over_classes in ("mean", "median")
+        for figure in evaluation.protocol.figures
+    )
     for start in range(0, len(parts), at_once):
         chunk = parts[start : start + at_once]
         table = capped_by_class(_match(matching, bands, chunk), threads)
+        shared = integrate(table, evaluation.ranking, threads) if is_plain else None
         for index, (attribute, part) in enumerate(chunk):
             named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])
             own = _only_bands(table, index * len(bands), named)
-            scores = class_scores(own, evaluation.ranking, threads)
+            scores = (
+                class_scores(own, evaluation.ranking, threads) if shared is None else _of_band(shared, index)
+            )
             yield type(evaluation)(
                 own.protocol, own.classes, len(own.images), scores, evaluation.notices, own, threads=threads
             )
@@ -47,13 +56,7 @@ def _match(matching: SceneMatcher, bands: tuple[Band, ...], parts: Sequence[tupl
 
 def _only_bands(table: MatchTable, first: int, bands: tuple[Band, ...]) -> MatchTable:
     width, mask = len(table.protocol.thresholds), (1 << len(bands)) - 1
-    start, stop = first * width, (first + len(bands)) * width
-    # Only the words that hold these lanes are unpacked.
-    words, skipped = slice(start // 64, (stop + 63) // 64), start // 64 * 64
-    hit, excused = (
-        pack_lanes(unpack_lanes(bits[:, words], stop - skipped)[:, start - skipped :])
-        for bits in (table.hit, table.excused)
-    )
+    hit, excused = (_lanes(bits, first * width, len(bands) * width) for bits in (table.hit, table.excused))
     return replace(
         table,
         protocol=replace(table.protocol, bands=bands),
@@ -63,3 +66,19 @@ def _only_bands(table: MatchTable, first: int, bands: tuple[Band, ...]) -> Match
         truth_ignored=table.truth_ignored >> first & mask,
         links=None,
     )
+
+
+def _lanes(bits: Bits, start: int, count: int) -> Bits:
+    """`count` lanes from `start` on, moved to the front."""
+    (word, shift), words = divmod(start, 64), -(-count // 64)
+    moved = np.ascontiguousarray(bits[:, word : word + words] >> np.uint64(shift))
+    if shift:
+        above = bits[:, word + 1 : word + words + 1]
+        moved[:, : above.shape[1]] |= above << np.uint64(64 - shift)
+    moved[:, -1] &= ~np.uint64(0) >> np.uint64(-count % 64)
+    return moved
+
+
+def _of_band(scores: ClassScores, band: int) -> ClassScores:
+    ap, recall, truth_counts = (each[:, [band]] for each in (scores.ap, scores.recall, scores.truth_counts))
+    return ClassScores(ap, recall, truth_counts, scores.detection_counts)

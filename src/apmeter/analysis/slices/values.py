@@ -64,8 +64,10 @@ def slices_of(attribute: Attribute, bins: Bins = None) -> list[Slice]:
     """In order of value, and none empty."""
     if (chosen := attribute.usual_bins if bins is None else bins) is not None:
         slices = _by_bin(attribute, chosen)
-    elif any(number % 1 for number in _many_numbers(slices := _by_value(attribute.values))):
-        slices = _by_bin(attribute, USUAL_BINS)
+    else:
+        slices = _by_value(attribute.values)
+        if any(number % 1 for number in _many_numbers(slices)):
+            slices = _by_bin(attribute, USUAL_BINS)
     if len(slices) > MOST_SLICES:
         raise InputError(
             f"{quoted(attribute.name)} has {len(slices):,} values, and at most {MOST_SLICES:,} slices are scored. "
