@@ -17,7 +17,7 @@ from apmeter.formats.locate.folders import Listing, annotations_folder, list_lab
 from apmeter.formats.locate.splits import split_called
 from apmeter.formats.quadrilaterals import ROTATION_FIELD
 from apmeter.formats.request import Request
-from apmeter.parsing.files import as_path, read_text
+from apmeter.parsing.files import as_path, is_folder, read_text
 from apmeter.parsing.xml import is_true, number, read_xml
 from apmeter.spelling import option
 
@@ -112,7 +112,7 @@ def _refuse_rotation(element: Element) -> None:
 def _in_image_set(listing: Listing, request: Request, is_devkit: bool) -> tuple[Listing, tuple[Notice, ...]]:
     """A devkit keeps every split's files in one folder, and lists each split in ImageSets/Main."""
     folder = os.path.join(os.path.dirname(os.path.abspath(listing.source)), "ImageSets", "Main")
-    files = os.listdir(folder) if os.path.isdir(folder) else []
+    files = request.folders.inside(folder)[0] if is_folder(folder) else []
     sets = sorted(file.removesuffix(".txt") for file in files if file.endswith(".txt") and file[0] != ".")
     main_sets = [name for name in sets if "_" not in name]  # The others are each class's: cat_test.txt.
     split = request.options.get("split")

@@ -1,27 +1,118 @@
-"""Reads whole files and lists folders, with errors that name them."""
+"""The one way to the input's files and folders, with errors that name them.
+
+A zip or tar file is a folder here, and `data.zip/labels/a.txt` a file. So readers ask `is_folder`, `is_file`,
+`exists`, `Folders.inside` and `opened`, never `os` or `open`. Text comes as UTF-8, whatever it was saved in.
+"""
 
 import codecs
 import io
 import os
+import re
 import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
+from contextvars import ContextVar
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any, TypeAlias, cast
 
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
+from apmeter.spelling import option
+
+if TYPE_CHECKING:
+    from apmeter.parsing.archives import Archive
+
+Binary: TypeAlias = io.BufferedIOBase | io.FileIO
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
 TOOL_FOLDERS = ("__MACOSX", "__pycache__")
+ARCHIVE_SUFFIX = r"(?i)\.(zip|tar|tgz|tar\.gz|tar\.xz|tar\.bz2)(?=[/\\]|\Z)"
 
 _version = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink")
+_encoding: ContextVar[str | None] = ContextVar("apmeter_encoding", default=None)
+_archives: ContextVar[dict[str, "Archive"]] = ContextVar("apmeter_archives")
 
 
 def as_path(source: object, what: str) -> str:
+    """An archive that only wraps a folder stands for that folder."""
     if not isinstance(source, str | os.PathLike):
         raise InputError(f"{what} must be a path, not a {type(source).__name__}.", "bad-option")
-    return os.path.expanduser(os.fspath(source))
+    path: str = os.path.expanduser(os.fspath(source))
+    if (place := _place(path)) and not place[1].strip("/\\"):
+        folder = place[0].find("")
+        while isinstance(folder, dict) and len(names := list(filter(_is_visible, folder))) == 1:
+            if isinstance(folder := folder[names[0]], dict):
+                path = os.path.join(path, names[0])
+    return path
+
+
+def _place(path: str) -> "tuple[Archive, str] | None":
+    """The archive that a path is or leads into, and the rest of the path."""
+    for suffix in re.finditer(ARCHIVE_SUFFIX, path):
+        file, known = os.path.abspath(path[: suffix.end()]), _archives.get({})
+        if file not in known and os.path.isfile(file):
+            from apmeter.parsing.archives import Archive
+
+            try:
+                known[file] = Archive(path[: suffix.end()], _encoding.get())
+            except OSError as error:
+                raise unreadable(path, error) from None
+        if file in known:
+            return known[file], path[suffix.end() :]
+    return None
+
+
+def is_folder(path: str) -> bool:
+    place = _place(path)
+    return isinstance(place[0].find(place[1]), dict) if place else os.path.isdir(path)
+
+
+def is_file(path: str) -> bool:
+    place = _place(path)
+    return isinstance(place[0].find(place[1]), tuple) if place else os.path.isfile(path)
+
+
+def exists(path: str) -> bool:
+    place = _place(path)
+    return place[0].find(place[1]) is not None if place else os.path.exists(path)
+
+
+def is_pipe(path: str) -> bool:
+    """What is read from one is gone."""
+    return os.path.exists(path) and not (os.path.isfile(path) or os.path.isdir(path))
+
+
+def size_of(path: str) -> int:
+    place = _place(path)
+    return place[0].member(place[1]).size if place else os.path.getsize(path)
+
+
+def stored_position(path: str) -> int:
+    """The order in which an archive's members are quickest to read."""
+    place = _place(path)
+    return getattr(place[0].find(place[1]), "position", 0) if place else 0
+
+
+def matching(pattern: str) -> list[str]:
+    """The files that a shell's pattern names. `**` is any number of folders."""
+    if not (place := _place(pattern)):
+        from glob import glob
+
+        return list(filter(os.path.isfile, glob(pattern, recursive=True)))
+    from fnmatch import fnmatchcase
+
+    def fits(names: list[str], parts: list[str]) -> bool:
+        reached = {0}
+        for part in parts:
+            if part == "**":
+                reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))
+            else:
+                reached = {at + 1 for at in reached if at < len(names) and fnmatchcase(names[at], part)}
+        return len(names) in reached
+
+    top, parts = pattern.removesuffix(place[1]), re.findall(r"[^/\\]+", place[1])
+    return [os.path.join(top, file) for file in Folders().walk(top) if fits(file.split("/"), parts)]
 
 
 def suffix_of(path: str) -> str:
@@ -64,19 +155,51 @@ def unchanged(descriptor: int, path: str) -> Iterator[None]:
     _refuse_if_changed(descriptor, before, path)
 
 
-def read_bytes(path: str) -> bytes:
-    """A file or a pipe, unpacked if its name ends in .gz."""
-    try:
-        # Half the cost of open(), which counts in a folder of many small files.
-        descriptor = os.open(path, OPEN_FLAGS)
+@contextmanager
+def opened(path: str, buffering: int = 0) -> Iterator[Binary]:
+    """A file's bytes as they are stored, for binary formats."""
+    if place := _place(path):
+        archive, name = place
         try:
-            before = os.fstat(descriptor)
-            data = os.read(descriptor, before.st_size + 1)
-            if len(data) != before.st_size:  # A pipe, or more than one read can take.
-                data += io.FileIO(descriptor, closefd=False).readall()
-            _refuse_if_changed(descriptor, before, path)
+            with archive.opened(name) as member:
+                yield member
         finally:
-            os.close(descriptor)
+            _refuse_if_changed(archive.file.fileno(), archive.opened_as, archive.path)
+        return
+    # A buffered file can't be closed on Ctrl-C while another thread waits to read it.
+    with open(path, "rb", buffering) as file, unchanged(file.fileno(), path):
+        yield cast(Binary, file)
+
+
+@contextmanager
+def streamed(path: str) -> Iterator[tuple[Binary, int]]:
+    """What `read_bytes` gives, a piece at a time, and its size if that is known, or 0."""
+    import zlib
+
+    if _encoding.get():
+        yield io.BytesIO(data := read_bytes(path)), len(data)
+        return
+    try:
+        with opened(path) as file:
+            if path[-3:].lower() != ".gz":
+                yield file, size_of(path)
+                return
+            from apmeter.parsing.gzip import Unpacked
+
+            with Unpacked(file, path) as unpacked:
+                yield unpacked, 0
+    except (OSError, EOFError, zlib.error) as error:
+        raise unreadable(path, error) from None
+
+
+def read_stored(path: str) -> bytes:
+    """A file or a pipe, unpacked if its name ends in .gz, in the encoding that it has."""
+    try:
+        try:
+            data = _from_disk(path)
+        except (FileNotFoundError, NotADirectoryError):
+            with opened(path) as file:
+                data = file.read()
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -84,17 +207,56 @@ def read_bytes(path: str) -> bytes:
     return _unpacked(data, path) if path[-3:].lower() == ".gz" else data
 
 
-def read_text(path: str) -> str:
-    return decoded(read_bytes(path), path)
-
-
-def decoded(data: bytes, path: str) -> str:
+def _from_disk(path: str) -> bytes:
+    # Half the cost of open(), which counts in a folder of many small files.
+    descriptor = os.open(path, OPEN_FLAGS)
     try:
-        return data.decode("utf-16" if data.startswith(UTF16_MARKS) else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = error.object.count(b"\n", 0, error.start) + 1
+        before = os.fstat(descriptor)
+        data = os.read(descriptor, before.st_size + 1)
+        if len(data) != before.st_size:  # A pipe, or more than one read can take.
+            data += io.FileIO(descriptor, closefd=False).readall()
+        _refuse_if_changed(descriptor, before, path)
+    finally:
+        os.close(descriptor)
+    return data
+
+
+def read_bytes(path: str) -> bytes:
+    """A text file for `decoded` or a kernel. If the user has named its encoding, it comes as UTF-8."""
+    data = read_stored(path)
+    return decoded(data, path, encoding).encode() if (encoding := _encoding.get()) else data
+
+
+def read_text(path: str) -> str:
+    return decoded(read_stored(path), path, _encoding.get())
+
+
+def given_encoding() -> str | None:
+    return _encoding.get()
+
+
+def codec_for(data: bytes, encoding: str | None) -> str:
+    """A byte-order mark states the encoding, whatever the user has named for the other files."""
+    if data.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
+        return "utf-32"
+    if data.startswith(UTF16_MARKS):
+        return "utf-16"
+    return "utf-8-sig" if encoding is None or data.startswith(codecs.BOM_UTF8) else encoding
+
+
+def decoded(data: bytes, path: str, encoding: str | None = None) -> str:
+    codec = codec_for(data, encoding)
+    try:
+        return data.decode(codec)
+    except UnicodeError as error:
+        line = getattr(error, "object", b"").count(b"\n", 0, getattr(error, "start", 0)) + 1
+        remedy = (
+            f"Check {option('encoding')}, which applies to every text file, or save them all as UTF-8."
+            if encoding
+            else f"Name its encoding, as in {option('encoding', 'cp1252')} or gbk, or save the file as UTF-8."
+        )
         raise InputError(
-            f"{path}, line {line}: not UTF-8 text. Save the file as UTF-8.", "bad-encoding"
+            f"{path}, line {line}: not {codec.removesuffix('-sig').upper()} text. {remedy}", "bad-encoding"
         ) from None
 
 
@@ -112,21 +274,56 @@ def read_json(path: str) -> Any:
         raise InputError(f"{path} is not valid JSON: {fault}. Export it again.", "bad-json") from None
 
 
+def _is_visible(name: str) -> bool:
+    return not (name.startswith(".") or name in TOOL_FOLDERS)
+
+
 class Folders:
-    """Lists each folder once, however many steps ask what is in it."""
+    """Lists each folder and archive once, however many steps ask what is in it."""
 
     def __init__(self) -> None:
         self._listed: dict[str, tuple[list[str], list[str]]] = {}
+        self._archives: dict[str, Archive] = {}
+
+    def __reduce__(self) -> tuple[type, tuple[()]]:
+        """Another process lists and opens its own."""
+        return Folders, ()
+
+    @contextmanager
+    def reading(self, encoding: str | None = None) -> Iterator[None]:
+        """Text that is read meanwhile is in this encoding, and archives stay open as long as this object."""
+        try:
+            if encoding is not None:
+                "a".encode(encoding)
+        except (LookupError, TypeError, ValueError):
+            raise InputError(
+                f"{option('encoding')} can't be {quoted(encoding)}. Give a name such as cp1252, gbk or "
+                "shift_jis.",
+                "bad-option",
+            ) from None
+        tokens = _encoding.set(encoding), _archives.set(self._archives)
+        try:
+            yield
+        finally:
+            _encoding.reset(tokens[0])
+            _archives.reset(tokens[1])
 
     def inside(self, folder: str) -> tuple[list[str], list[str]]:
         """The names of its visible files, and of its folders."""
-        if (real := os.path.realpath(folder)) not in self._listed:
+        place = _place(folder)
+        real = f"{place[0].path}/{place[0].real(place[1])}" if place else os.path.realpath(folder)
+        if real not in self._listed:
             found: tuple[list[str], list[str]] = ([], [])
             try:
-                with os.scandir(folder) as entries:
-                    for entry in entries:
-                        if not (entry.name.startswith(".") or entry.name in TOOL_FOLDERS):
-                            found[entry.is_dir()].append(entry.name)
+                if place:
+                    for name, is_inner in place[0].entries(place[1]):
+                        if _is_visible(name):
+                            found[is_inner].append(name)
+                else:
+                    with os.scandir(folder) as entries:
+                        for entry in entries:
+                            if not (entry.name.startswith(".") or entry.name in TOOL_FOLDERS):
+                                found[entry.is_dir()].append(entry.name)
             except OSError as error:
                 raise unreadable(folder, error) from None
             self._listed[real] = found[0], sorted(found[1])

@@ -11,6 +11,14 @@ ALLOWANCE = 64 << 20
 READ_SIZE = 1 << 20
 
 
+def refuse_expansion(unpacked: int, packed: int, name: str) -> None:
+    if unpacked > max(ALLOWANCE, RATIO * packed):
+        raise InputError(
+            f"{name} unpacks to more than {RATIO} times its size. If that is right, unpack it first.",
+            "too-large",
+        )
+
+
 class Unpacked(io.BufferedIOBase):
     def __init__(self, packed: io.BufferedIOBase | io.FileIO, name: str) -> None:
         self._packed = _Counted(packed)
@@ -21,12 +29,7 @@ class Unpacked(io.BufferedIOBase):
         if size is None or size < 0:
             return b"".join(iter(lambda: self.read(READ_SIZE), b""))
         piece = self._file.read(size)
-        if self._file.tell() > max(ALLOWANCE, RATIO * self._packed.count):
-            raise InputError(
-                f"{self._name} unpacks to more than {RATIO} times its size. "
-                "If that is right, unpack it first.",
-                "too-large",
-            )
+        refuse_expansion(self._file.tell(), self._packed.count, self._name)
         return piece
 
 

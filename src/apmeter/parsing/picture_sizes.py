@@ -3,14 +3,13 @@
 import os
 import warnings
 from collections.abc import Sequence
-from types import ModuleType
 from typing import Any
 
 import numpy as np
 
 from apmeter.base.arrays import Floats
 from apmeter.base.progress import stage
-from apmeter.errors import import_extra
+from apmeter.parsing.files import opened, stored_position
 
 ORIENTATION_TAG = 0x0112
 QUARTER_TURNS = (5, 6, 7, 8)
@@ -18,16 +17,14 @@ QUARTER_TURNS = (5, 6, 7, 8)
 
 def picture_sizes(paths: Sequence[str | None]) -> Floats:
     """Width and height after any EXIF turn. NaN for an absent or unreadable picture."""
-    pillow = import_extra("PIL.Image", "images", "Reading image sizes")
     sizes = np.full((len(paths), 2), np.nan)
-    advance = stage("Reading image sizes", len(paths))
+    present = sorted((stored_position(path), index, path) for index, path in enumerate(paths) if path)
+    advance = stage("Reading image sizes", len(present))
     with warnings.catch_warnings(action="ignore"):  # They are about pixels, and none are decoded.
-        for index, path in enumerate(paths):
+        for _, index, path in present:
             advance(1)
-            if path is None:
-                continue
             try:
-                with _opened(path, pillow) as picture:
+                with opened(path, buffering=-1) as file, _header(file, path) as picture:
                     turned = (
                         "exif" in picture.info and picture.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
                     )
@@ -37,10 +34,13 @@ def picture_sizes(paths: Sequence[str | None]) -> Floats:
     return sizes
 
 
-def _opened(path: str, pillow: ModuleType) -> Any:
+def _header(file: Any, path: str) -> Any:
+    from PIL import Image
+
     try:
-        return pillow.open(path)
-    except pillow.DecompressionBombError:
+        return Image.open(file)
+    except Image.DecompressionBombError:
         # Aerial pictures can be past Pillow's limit, which is for decoding. Its plugins read only the header.
-        plugin, _ = pillow.OPEN[pillow.registered_extensions()[os.path.splitext(path)[1].lower()]]
-        return plugin(path)
+        plugin, _ = Image.OPEN[Image.registered_extensions()[os.path.splitext(path)[1].lower()]]
+        file.seek(0)
+        return plugin(file, path)

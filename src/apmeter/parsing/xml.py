@@ -3,11 +3,11 @@
 from xml.etree.ElementTree import Element, ParseError, XMLParser
 
 from apmeter.errors import InputError
-from apmeter.parsing.files import UTF16_MARKS, read_bytes
+from apmeter.parsing.files import UTF16_MARKS, read_stored
 
 
 def read_xml(path: str) -> Element:
-    data = read_bytes(path)
+    data = read_stored(path)
     # No labelling tool declares entities, and a few of them can expand to gigabytes. UTF-16 adds the zeros.
     if b"<!ENTITY" in data.replace(b"\0", b""):
         raise InputError(

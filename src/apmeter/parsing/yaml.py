@@ -6,7 +6,7 @@ from typing import Any
 
 from apmeter.errors import InputError
 from apmeter.join.file_names import DEEPEST
-from apmeter.parsing.files import read_text, suffix_of
+from apmeter.parsing.files import exists, read_text, suffix_of
 from apmeter.spelling import option
 
 SETTINGS_SUFFIXES = (".yaml", ".yml", ".data")
@@ -27,12 +27,12 @@ def read_settings(path: str) -> dict[str, Any]:
     return settings
 
 
-def relocate(home: str, written: str, exists: Callable[[str], bool] = os.path.exists) -> str | None:
+def relocate(home: str, written: str, is_there: Callable[[str], bool] = exists) -> str | None:
     """A path that was written for another working folder or machine: its longest end that is under `home`."""
     written = written.replace("\\", "/")
     parts = written.split("/")[-DEEPEST:]
     ends = (written, *("/".join(parts[start:]) for start in range(len(parts))))
-    return next(filter(exists, (os.path.normpath(os.path.join(home, end)) for end in ends if end)), None)
+    return next(filter(is_there, (os.path.normpath(os.path.join(home, end)) for end in ends if end)), None)
 
 
 def _parse_yaml(text: str, path: str) -> object:

@@ -1,5 +1,6 @@
 """Lists of class names in index order, in the forms that data sets ship them."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Mapping
@@ -8,9 +9,9 @@ from typing import Any
 
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import as_key
-from apmeter.errors import InputError, import_extra
+from apmeter.errors import InputError
 from apmeter.join.hints import ClassList
-from apmeter.parsing.files import as_path, read_json, read_text, suffix_of
+from apmeter.parsing.files import as_path, is_file, read_json, read_stored, read_text, suffix_of
 from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate
 
 IMAGENET_DET_CLASSES = 200
@@ -68,7 +69,7 @@ def classes_of_settings(settings: dict[str, Any], path: str) -> ClassList | None
     names = settings.get("names")
     if not isinstance(names, str):
         return None if names is None else _from_value(names, path)
-    file = relocate(os.path.dirname(path), names, os.path.isfile)
+    file = relocate(os.path.dirname(path), names, is_file)
     return read_class_list(file, is_yolos=True) if file and suffix_of(file) not in SETTINGS_SUFFIXES else None
 
 
@@ -186,9 +187,11 @@ def _by_number(pairs: Iterable[tuple[Any, Any]], path: str) -> dict[Any, Any]:
 
 
 def _from_matlab(path: str) -> ClassList:
-    matlab = import_extra("scipy.io", "matlab", "Reading a .mat file")
+    from scipy.io import loadmat
+
+    content = io.BytesIO(read_stored(path))
     try:
-        synsets = matlab.loadmat(path, squeeze_me=True, appendmat=False)["synsets"][:IMAGENET_DET_CLASSES]
+        synsets = loadmat(content, squeeze_me=True)["synsets"][:IMAGENET_DET_CLASSES]
         names, codes = ([str(value) for value in synsets[field]] for field in ("name", "WNID"))
     except Exception as error:  # SciPy's errors for a damaged file are of many kinds.
         raise InputError(

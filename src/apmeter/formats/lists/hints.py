@@ -6,6 +6,7 @@ from typing import Any
 from apmeter.formats.request import one_of
 from apmeter.join.hints import Hints
 from apmeter.options import CLASS_ORDERS, IMAGE_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, UNPREDICTED_IMAGES, Options
+from apmeter.parsing.files import Folders
 from apmeter.spelling import option
 
 LISTS = {
@@ -22,11 +23,12 @@ LISTS = {
 def read_hints(options: Options) -> Hints:
     """What the options say about the join, with their files read."""
     given: dict[str, Any] = dict(options)
-    lists = {
-        hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[name], option(name))
-        for name, (hint, module, reader) in LISTS.items()
-        if given.get(name) is not None
-    }
+    with Folders().reading(options.get("encoding")):
+        lists = {
+            hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[name], option(name))
+            for name, (hint, module, reader) in LISTS.items()
+            if given.get(name) is not None
+        }
 
     def choice(name: str, choices: tuple[str, ...]) -> str | None:
         return one_of(given.get(name), choices, option(name))

@@ -10,7 +10,7 @@ from apmeter.data.columns import Images, Key, as_key
 from apmeter.errors import InputError
 from apmeter.formats.locate.folders import pictures_in
 from apmeter.join.hints import Exclusions, ImageList
-from apmeter.parsing.files import as_path, read_text
+from apmeter.parsing.files import as_path, is_folder, read_text
 from apmeter.parsing.keys import listed_ids, text_key
 
 
@@ -19,7 +19,7 @@ def read_image_list(source: object, name: str) -> ImageList:
     if isinstance(source, Iterable) and not isinstance(source, str):
         return _listed(name, listed_ids(source, name))
     path = as_path(source, name)
-    if os.path.isdir(path):
+    if is_folder(path):
         return _listed(path, list(pictures_in(path)))
     lines = list(dict.fromkeys(line for _, line in _lines(path)))
     pairs = [line.rsplit(maxsplit=1) for line in lines]
@@ -56,7 +56,7 @@ def read_image_sizes(source: object, name: str) -> Images:
             raise InputError(f"{name} must map each name to (width, height).", "bad-option") from None
         return _sized(name, Images([as_key(key) for key in source], sizes=sizes))
     path = as_path(source, name)
-    if os.path.isdir(path):
+    if is_folder(path):
         from apmeter.parsing.picture_sizes import picture_sizes
 
         names = pictures_in(path)

@@ -15,7 +15,7 @@ from apmeter.errors import InputError
 from apmeter.formats.locate.strays import refuse_copies, refuse_strays
 from apmeter.formats.request import Request
 from apmeter.join.file_names import PICTURE_EXTENSIONS
-from apmeter.parsing.files import Folders, read_bytes, without_suffix
+from apmeter.parsing.files import Folders, is_folder, read_bytes, without_suffix
 
 NOT_LABELS = frozenset(
     {"classes", "labels", "labelmap", "label_map", "names", "class_names", "predefined_classes", "notes"}
@@ -46,7 +46,7 @@ class Listing:
 
 def list_labels(path: str, suffix: str, request: Request) -> Listing:
     """A folder's label files, or one label file, and the truth's pictures, there or in a twin folder."""
-    if not os.path.isdir(path):
+    if not is_folder(path):
         return Listing(path, {without_suffix(os.path.basename(path)): path})
     walk = request.folders.walk
     files = list(walk(path))
@@ -54,7 +54,7 @@ def list_labels(path: str, suffix: str, request: Request) -> Listing:
     own = [file for file in files if file.lower().endswith(endings)]
     labels = by_stem(path, own)
     pictures = by_stem(path, filter(is_picture, files)) if request.is_truth else {}
-    if request.is_truth and not pictures and os.path.isdir(twin := swap_folder(path, "labels", "images")):
+    if request.is_truth and not pictures and is_folder(twin := swap_folder(path, "labels", "images")):
         pictures = by_stem(twin, filter(is_picture, walk(twin)))
     names = [name for name, file in labels.items() if name in pictures or not _is_aside(name, file)]
     if not any(name in pictures for name in names):
@@ -76,12 +76,12 @@ def _is_aside(name: str, file: str) -> bool:
 
 def annotations_folder(path: str, request: Request) -> str:
     """The Annotations folder of VOC2007, or of a VOCdevkit with one year. Any other path is itself."""
-    if not os.path.isdir(path):
+    if not is_folder(path):
         return path
-    if os.path.isdir(folder := os.path.join(path, "Annotations")):
+    if is_folder(folder := os.path.join(path, "Annotations")):
         return folder
     inner = (os.path.join(path, name, "Annotations") for name in request.folders.inside(path)[1])
-    years = list(filter(os.path.isdir, inner))
+    years = list(filter(is_folder, inner))
     if len(years) > 1:
         raise InputError(
             f"{path} holds several data sets: {examples(map(os.path.dirname, years))}. Give one of them.",

@@ -2,7 +2,6 @@
 
 import os
 import re
-import stat
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -12,7 +11,7 @@ from apmeter.errors import InputError
 from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
 from apmeter.formats.locate.strays import LABEL_SUFFIXES, head_of
 from apmeter.formats.request import Request
-from apmeter.parsing.files import suffix_of, unreadable
+from apmeter.parsing.files import as_path, is_folder, is_pipe, suffix_of
 
 NAMES_SAMPLED = 200
 """A folder's kind shows in this many label files."""
@@ -58,15 +57,10 @@ class Glance:
 def glance_at(source: object, request: Request) -> Glance:
     if not isinstance(source, str | os.PathLike):
         return Glance(source, _kind_in_memory(source))
-    path = os.path.expanduser(os.fspath(source))
-    try:
-        mode = os.stat(path).st_mode
-    except (OSError, ValueError) as error:
-        raise unreadable(path, error) from None
-    if stat.S_ISDIR(mode):
+    if is_folder(path := as_path(source, request.side)):
         return _at_folder(path, request)
     # What is read from a pipe is gone, so only its name is looked at.
-    head = head_of(path) if stat.S_ISREG(mode) else b""
+    head = b"" if is_pipe(path) else head_of(path)
     suffix = suffix_of(path)
     is_json = suffix not in (*LABEL_SUFFIXES, ".yaml", ".yml") and head.startswith((b"{", b"["))
     return Glance(path, ".json" if is_json else suffix, head, [path])

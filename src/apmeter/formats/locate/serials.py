@@ -9,7 +9,7 @@ from math import gcd
 
 from apmeter.base.phrases import counted, examples
 from apmeter.errors import InputError
-from apmeter.parsing.files import suffix_of
+from apmeter.parsing.files import exists, suffix_of
 from apmeter.spelling import option
 
 UUID = r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}|[0-9a-f]{16,}"
@@ -73,7 +73,7 @@ def _numbering(paths: Sequence[str]) -> tuple[set[int], range]:
     varied = [column for column in columns if len({found[0] for found in column}) > 1]
     # Spark writes no file for an empty partition, and says when it has written them all.
     is_sparse = "=" in os.path.basename(folder) or (
-        names[0] != os.path.basename(paths[0]) and os.path.exists(os.path.join(folder, "_SUCCESS"))
+        names[0] != os.path.basename(paths[0]) and exists(os.path.join(folder, "_SUCCESS"))
     )
     if len(varied) != 1 or is_sparse or len({tuple(re.findall(RUN_NUMBER, name)) for name in names}) > 1:
         return set(), range(0)

@@ -14,7 +14,7 @@ from apmeter.formats.locate.splits import choose_split, split_folders
 from apmeter.formats.locate.strays import refuse_copies, refuse_strays
 from apmeter.formats.registry import FORMATS, TABLE_FORMATS, Found, format_of
 from apmeter.formats.request import Request
-from apmeter.parsing.files import suffix_of, without_suffix
+from apmeter.parsing.files import as_path, exists, matching, suffix_of, without_suffix
 
 SHARD_SUFFIXES = (".parquet", ".jsonl", ".ndjson", ".json", ".csv", ".tsv")
 
@@ -29,8 +29,13 @@ def locate(given: object, request: Request) -> Source:
     """`given` is data in memory, a file, a folder or a pattern, or a list of those paths."""
     if isinstance(given, Source):
         return given
+    with request.reading():
+        return _located(given, request)
+
+
+def _located(given: object, request: Request) -> Source:
     if isinstance(given, str | os.PathLike):
-        source = _at_path(path := os.path.expanduser(given), request)
+        source = _at_path(path := as_path(given, request.side), request)
         if source.parts[0].source != path:
             source = _as_one_set(source, request)
     elif (
@@ -38,7 +43,7 @@ def locate(given: object, request: Request) -> Source:
         and given
         and all(isinstance(each, str | os.PathLike) for each in given)
     ):
-        sources = [_at_path(os.path.expanduser(each), request) for each in given]
+        sources = [_at_path(as_path(each, request.side), request) for each in given]
         notices = tuple(notice for each in sources for notice in each.notices)
         return _as_one_set(
             Source(_distinct(part for each in sources for part in each.parts), notices),
@@ -55,10 +60,8 @@ def locate(given: object, request: Request) -> Source:
 
 
 def _at_path(path: str, request: Request) -> Source:
-    if not os.path.lexists(path) and any(sign in path for sign in "*?["):
-        from glob import glob
-
-        if not (paths := list(filter(os.path.isfile, glob(path, recursive=True)))):
+    if any(sign in path for sign in "*?[") and not exists(path):
+        if not (paths := matching(path)):
             raise InputError(f"No file matches {path}. Check the pattern.", "missing-file")
         return _files(paths, request)
     glance = glance_at(path, request)

@@ -9,7 +9,16 @@ from apmeter.errors import InputError
 from apmeter.formats.locate.serials import SERIAL_NUMBER
 from apmeter.formats.request import Request
 from apmeter.join.file_names import PICTURE_EXTENSIONS, all_names
-from apmeter.parsing.files import UTF16_MARKS, read_bytes, suffix_of, unreadable
+from apmeter.parsing.files import (
+    ARCHIVE_SUFFIX,
+    codec_for,
+    given_encoding,
+    is_file,
+    opened,
+    read_stored,
+    suffix_of,
+    unreadable,
+)
 from apmeter.spelling import option
 
 HEAD_SIZE = 8192
@@ -33,9 +42,11 @@ COPY_ENDING = r"(?i)([-_ ]+\(?(copy|backup|bak|old)( ?\d+)?\)?( \(\d+\))?| ?\(\d
 
 def head_of(path: str) -> bytes:
     try:
-        with open(path, "rb") as file:
+        with opened(path) as file:
             head = file.read(HEAD_SIZE)
-    except OSError as error:
+    except InputError:
+        raise
+    except (OSError, ValueError) as error:
         raise unreadable(path, error) from None
     if path[-3:].lower() == ".gz":
         import zlib
@@ -44,7 +55,7 @@ def head_of(path: str) -> bytes:
             head = zlib.decompressobj(zlib.MAX_WBITS | 16).decompress(head, HEAD_SIZE)
         except zlib.error as error:
             raise unreadable(path, error) from None
-    return head.decode("utf-16" if head.startswith(UTF16_MARKS) else "utf-8-sig", "replace").encode().lstrip()
+    return head.decode(codec_for(head, given_encoding()), "replace").encode().lstrip()
 
 
 def refuse_strays(folder: str, read: Collection[str], request: Request, *, are_shards: bool = False) -> None:
@@ -68,7 +79,9 @@ def refuse_strays(folder: str, read: Collection[str], request: Request, *, are_s
             return False
         if read and request.forced_format and not are_shards and suffix_of(file) in LABEL_SUFFIXES:
             return False
-        if not os.path.isfile(path := os.path.join(folder, file)) or not (head := head_of(path)):
+        if re.search(ARCHIVE_SUFFIX + "$", file):
+            head = b"\0"
+        elif not is_file(path := os.path.join(folder, file)) or not (head := head_of(path)):
             return False
         if b"\0" in head and not head.startswith(b"PAR1"):  # Only its name can tell.
             is_alike = re.sub(SERIAL_NUMBER, "", _stem(file)) in patterns and (
@@ -124,7 +137,7 @@ def _copies(
         by_folder.setdefault(inner, set()).add(stem)
         original = re.sub(COPY_ENDING, "", name) if name[-1:] in ")ypkdYPKD" else name
         is_suspect = original != name and original in labels and name not in pictures
-        if is_suspect and read_bytes(labels[name]) == read_bytes(labels[original]) != b"":
+        if is_suspect and read_stored(labels[name]) == read_stored(labels[original]) != b"":
             yield name, original
     if len(by_folder) < 2:
         return
