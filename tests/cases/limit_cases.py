@@ -2,6 +2,9 @@
 
 import gzip
 import json
+import struct
+import tarfile
+import zipfile
 
 from format_cases import write
 
@@ -134,6 +137,54 @@ def gzip_json_records(folder):
 @case("too-large")
 def gzip_json_utf16(folder):
     return bomb(folder, "p.json.gz", "[".encode("utf-16"), b" \0")
+
+
+def tar_bomb(folder, name, kind):
+    header = tarfile.TarInfo(name)
+    header.size, header.type = 4096 << 20, kind
+    return bomb(folder, "p.tar.gz", header.tobuf(), b" ")
+
+
+@case("too-large")
+def tar_member(folder):
+    return tar_bomb(folder, "p.json", tarfile.REGTYPE)
+
+
+@case("too-large")
+def tar_picture(folder):
+    return tar_bomb(folder, "a.jpg", tarfile.REGTYPE)
+
+
+@case("too-large")
+def tar_header(folder):
+    return tar_bomb(folder, "name", tarfile.GNUTYPE_LONGNAME)
+
+
+def zip_with(folder, **stated):
+    with zipfile.ZipFile(folder / "p.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("p.csv", f"{HEADER}\n" + "\n" * (1 << 20))
+        for name, value in stated.items():
+            setattr(archive.filelist[0], name, value)
+    return [coco(folder)[0], folder / "p.zip"]
+
+
+@case("too-large")
+def zip_member(folder):
+    return zip_with(folder, file_size=HUGE)
+
+
+@case("unreadable-file")
+def zip_member_that_states_less(folder):
+    return zip_with(folder, file_size=100)
+
+
+@case("too-large")
+def zip_members(folder):
+    truth, path = zip_with(folder)
+    data = path.read_bytes()
+    end = struct.pack("<4sQ12xQQ16x4s16x", b"PK\6\6", 44, HUGE, HUGE, b"PK\6\7")
+    path.write_bytes(data[:-22] + end + data[-22:])
+    return [truth, path]
 
 
 @case(1)

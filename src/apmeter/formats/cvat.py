@@ -1,12 +1,14 @@
 """CVAT's XML, for images and for video: boxes, polygons, ellipses and masks."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import Any
 from xml.etree.ElementTree import Element
 
 import numpy as np
 
-from apmeter.base.phrases import quoted
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images, Key, Objects, as_key
 from apmeter.errors import InputError, Notice
 from apmeter.formats.drawn_shapes import (
@@ -24,11 +26,14 @@ from apmeter.formats.locate.splits import choose_split, split_called
 from apmeter.formats.request import Request
 from apmeter.parsing.files import as_path
 from apmeter.parsing.xml import is_true, number, read_xml
+from apmeter.spelling import option
 
 FLAGS = {"difficult": "difficult", "iscrowd": "crowd", "is_crowd": "crowd", "crowd": "crowd"}
 """The attributes that stand for a column."""
 NO_AREA = ("points", "polyline", "skeleton")
 MOST_MASK_PIXELS = 1 << 26
+MOST_FRAMES = 1_000_000
+"""Of a longer video, only the frames that show something are listed."""
 
 
 def read_cvat(source: object, request: Request) -> Objects:
@@ -44,8 +49,13 @@ def read_cvat(source: object, request: Request) -> Objects:
         )
     shapes = Shapes(request, boxes_are_parts=False)
     notices = _keep_one_subset(root, path, request)
-    reader = _read_tracks if root.find("track") is not None else _read_images
-    images = reader(root, shapes, path, request)
+    if root.find("track") is None:
+        images = _read_images(root, shapes, path, request)
+    else:
+        images = _read_tracks(root, shapes, path, request)
+        if request.is_truth:
+            images, sparse = _with_empty_frames(images, root, path, request)
+            notices += sparse
     declared = [name for label in root.iterfind("meta/*/labels/label") if (name := label.findtext("name"))]
     return shapes.objects(path, images, declared, notices=notices)
 
@@ -80,7 +90,7 @@ def _read_images(root: Element, shapes: Shapes, path: str, request: Request) -> 
 
 
 def _read_tracks(root: Element, shapes: Shapes, path: str, request: Request) -> Images:
-    """A video's frames, named as CVAT names them. Only those that show something are listed."""
+    """The frames of a video that show something, named as CVAT names them."""
     size_of_task = {task.findtext("id"): _original_size(task) for task in root.iterfind("meta//task")}
     usual_size = _original_size(root)
     places: dict[tuple[object, ...], int] = {}
@@ -100,6 +110,59 @@ def _read_tracks(root: Element, shapes: Shapes, path: str, request: Request) -> 
     folders = _folders(owners, frames)
     names = [f"{folder}frame_{frame:06}" for folder, frame in zip(folders, frames, strict=True)]
     return Images(names if any(folders) else frames, names, np.array(sizes).reshape(-1, 2), complete=False)
+
+
+def _with_empty_frames(
+    shown: Images, root: Element, path: str, request: Request
+) -> tuple[Images, tuple[Notice, ...]]:
+    """A track has a shape in each of its frames, so the video's other frames show nothing."""
+    frames = _stated_frames(root)
+    if not frames or not all(isinstance(frame, int) and frame in frames for frame in shown.ids):
+        return shown, ()
+    listed = set(shown.ids)
+    with record(path):
+        skipped = _skipped_frames(root, frames)
+    if (hidden := sorted(skipped & listed)) and not request.options.get("as_is"):
+        raise InputError(
+            f"{path} has a track that skips {counted(len(hidden), 'frame')} ({examples(hidden)}) without "
+            "being `outside`, so it may hold only key frames. Export it from CVAT, which fills them in. If "
+            f"the object is absent there, pass {option('as_is', True)}.",
+            "bad-record",
+        )
+    ids = [*shown.ids, *(frame for frame in frames if frame not in listed and frame not in skipped)]
+    sizes = np.tile(_original_size(root), (len(ids), 1))
+    message = (
+        f"{path} has shapes in {len(shown):,} of {len(ids):,} frames, so every detection in the others is a "
+        f"false positive. If only some frames were labelled, list them with {option('images')}."
+    )
+    is_sparse = 2 * len(shown) < len(ids) and request.options.get("images") is None
+    images = Images(ids, [f"frame_{frame:06}" for frame in ids], sizes)
+    return images, (Notice("images-without-labels", message),) * is_sparse
+
+
+def _stated_frames(root: Element) -> range | None:
+    """Of a task or job. A project's numbering depends on tasks that the file may leave out."""
+    if (task := root.find("meta/*[stop_frame]")) is None:
+        return None
+    text = " ".join(task.findtext(tag, "").strip() for tag in ("start_frame", "stop_frame", "frame_filter"))
+    if not (stated := re.fullmatch(r"(\d{1,12}) (\d{1,12}) (?:step\s*=\s*([1-9]\d{0,11}))?", text)):
+        return None
+    frames = range(int(stated[1]), int(stated[2]) + 1, int(stated[3] or 1))
+    return frames if len(frames) <= MOST_FRAMES else None
+
+
+def _skipped_frames(root: Element, frames: range) -> set[int]:
+    """Those that a track passes over while its object is in view. CVAT leaves out deleted frames so."""
+    changes = np.zeros(len(frames) + 1, np.int64)
+    for track in root.iterfind("track"):
+        shapes = sorted(
+            (int(each.attrib["frame"]), is_true(each.get("outside"))) for each in track.iterfind("*[@frame]")
+        )
+        for (first, is_outside), (last, _) in pairwise(shapes):
+            if not is_outside and first < last and first in frames and last in frames:
+                changes[frames.index(first) + 1] += 1
+                changes[frames.index(last)] -= 1
+    return {frames[place] for place in np.flatnonzero(changes.cumsum()).tolist()}
 
 
 def _folders(owners: Sequence[Element], keys: Sequence[Key]) -> list[str]:

@@ -84,12 +84,22 @@ def _with_versions_together(tasks: list[Any], key: str) -> list[Any]:
             merged[position] = task
             continue
         lists = (value for value in task.values() if isinstance(value, list))
-        regions = [region for value in lists for region in value if isinstance(region, dict)]
+        regions = _with_labels([region for value in lists for region in value if isinstance(region, dict)])
         whole = merged.setdefault(
             ("task", task["id"]) if "id" in task else position, task | {"data": task, key: []}
         )
         whole[key].append(task | {"result": regions})
     return list(merged.values())
+
+
+def _with_labels(results: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Where JSON-MIN's Labels control doesn't repeat each region's place, only the order pairs them."""
+    places = [each for each in results if each.keys() & PLACE_KEYS]
+    labels = [each for each in results if "labels" in each and not each.keys() & PLACE_KEYS]
+    if len(places) != len(labels) or any(each.keys() & LABEL_KEYS for each in places):
+        return results
+    others = [each for each in results if not each.keys() & {"labels", *PLACE_KEYS}]
+    return [*(label | place for label, place in zip(labels, places, strict=True)), *others]
 
 
 def _notices(version_counts: list[int], path: str, key: str, request: Request) -> Iterator[Notice]:
@@ -216,7 +226,9 @@ def _add_regions(
             shapes.skipped[str(region.get("type", "region"))] += 1
             continue
         add = shapes.add_polygon if region.keys() & {"points", "radiusX"} else shapes.add_rotated
-        for label in next((region[key] for key in LABEL_KEYS if region.get(key)), [""]):
+        if not (labels := next((region[key] for key in LABEL_KEYS if region.get(key)), None)):
+            raise ValueError("a region has no class name from a Labels control, and Choices aren't classes")
+        for label in labels:
             add(image, str(label), points)
             if (stated := region.get("score", score)) is not None:
                 shapes.state("score", float(stated))

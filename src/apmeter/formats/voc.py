@@ -1,5 +1,6 @@
 """PASCAL VOC and ImageNet annotations: one XML file an image, alone or in a devkit."""
 
+import math
 import os
 from dataclasses import replace
 from xml.etree.ElementTree import Element
@@ -23,6 +24,8 @@ from apmeter.spelling import option
 
 EVERY_FILE = "all"
 """The split that stands for a whole folder."""
+LARGEST_ANGLE = 6.3
+"""A full turn in radians, rounded up."""
 
 
 def read_voc(source: object, request: Request) -> Objects:
@@ -48,7 +51,7 @@ def read_voc(source: object, request: Request) -> Objects:
         sizes.append(size_or_nan(None, None) if size is None else _size(size))
         # Only the top level counts: an object's <part>s have boxes too.
         elements = root.findall("object")
-        if not elements and next(root.iter("bndbox"), None) is not None:
+        if not elements and any(each.tag.endswith("bndbox") for each in root.iter()):
             raise InputError(
                 f"{file} has a <bndbox> but no <object> directly in <annotation>. Give each box one.",
                 "bad-xml",
@@ -81,18 +84,27 @@ def _size(size: Element) -> tuple[float, float]:
 
 
 def _add_object(element: Element, image: int, shapes: Shapes, wants_corners: bool) -> None:
-    boxes = element.findall("bndbox")
+    boxes, name = element.findall("bndbox"), element.findtext("name", "").strip()
+    if not boxes or element.findtext("type") == "robndbox":
+        boxes = element.findall("robndbox") or boxes
     if not boxes:
         raise KeyError("bndbox")
     if len(boxes) > 1:
-        raise ValueError("it has several <bndbox>, and each needs an <object> of its own")
-    text, name = boxes[0].findtext, element.findtext("name", "").strip()
-    box = number(text("xmin")), number(text("ymin")), number(text("xmax")), number(text("ymax"))
-    if wants_corners:
-        _refuse_rotation(element)
-    # CVAT writes the box as it was before it was turned.
-    attributes = element.find("attributes")
-    if attributes is not None and (degrees := number(attributes.findtext("*[name='rotation']/value") or "0")):
+        raise ValueError(f"it has several <{boxes[0].tag}>, and each needs an <object> of its own")
+    text = boxes[0].findtext
+    if boxes[0].tag == "robndbox":
+        x, y, width, height, angle = (number(text(tag)) for tag in ("cx", "cy", "w", "h", "angle"))
+        if abs(angle) > LARGEST_ANGLE or min(width, height) < 0:
+            raise ValueError("roLabelImg's <angle> is in radians, up to 2 pi, and <w> and <h> are sizes")
+        box, degrees = (x - width / 2, y - height / 2, x + width / 2, y + height / 2), math.degrees(angle)
+    else:
+        box = number(text("xmin")), number(text("ymin")), number(text("xmax")), number(text("ymax"))
+        if wants_corners:
+            _refuse_rotation(element)
+        # CVAT writes the box as it was before it was turned.
+        attributes = element.find("attributes")
+        degrees = 0 if attributes is None else number(attributes.findtext("*[name='rotation']/value") or "0")
+    if degrees:
         x, y = (box[0] + box[2]) / 2, (box[1] + box[3]) / 2
         shapes.add_rotated(image, name, rotated(rectangle(*box), x, y, degrees))
     else:

@@ -199,7 +199,7 @@ def read_stored(path: str) -> bytes:
             data = _from_disk(path)
         except (FileNotFoundError, NotADirectoryError):
             with opened(path) as file:
-                data = file.read()
+                data = file.read(size_of(path) + 1)  # No more is unpacked than the archive states.
     except InputError:
         raise
     except (OSError, ValueError) as error:
@@ -244,20 +244,32 @@ def codec_for(data: bytes, encoding: str | None) -> str:
     return "utf-8-sig" if encoding is None or data.startswith(codecs.BOM_UTF8) else encoding
 
 
-def decoded(data: bytes, path: str, encoding: str | None = None) -> str:
+def decoded(data: bytes, path: str, encoding: str | None = None, remedy: str = "") -> str:
     codec = codec_for(data, encoding)
     try:
         return data.decode(codec)
     except UnicodeError as error:
         line = getattr(error, "object", b"").count(b"\n", 0, getattr(error, "start", 0)) + 1
-        remedy = (
-            f"Check {option('encoding')}, which applies to every text file, or save them all as UTF-8."
-            if encoding
-            else f"Name its encoding, as in {option('encoding', 'cp1252')} or gbk, or save the file as UTF-8."
-        )
-        raise InputError(
-            f"{path}, line {line}: not {codec.removesuffix('-sig').upper()} text. {remedy}", "bad-encoding"
-        ) from None
+        if encoding and not remedy:
+            remedy = (
+                f"Check {option('encoding')}, which applies to every text file, or save them all as UTF-8."
+            )
+        raise _not_text(f"{path}, line {line}", codec, remedy) from None
+
+
+def decoded_piece(data: bytes, path: str) -> str:
+    """Names from somewhere in what `read_bytes` or `streamed` gave."""
+    try:
+        return data.decode()
+    except UnicodeDecodeError:
+        raise _not_text(path, "utf-8") from None
+
+
+def _not_text(where: str, codec: str, remedy: str = "") -> InputError:
+    usual = f"Name its encoding, as in {option('encoding', 'cp1252')} or gbk, or save the file as UTF-8."
+    return InputError(
+        f"{where}: not {codec.removesuffix('-sig').upper()} text. {remedy or usual}", "bad-encoding"
+    )
 
 
 def read_json(path: str) -> Any:

@@ -4,6 +4,7 @@ import io
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
@@ -12,6 +13,7 @@ from apmeter.data.columns import as_key
 from apmeter.errors import InputError
 from apmeter.join.hints import ClassList
 from apmeter.parsing.files import as_path, is_file, read_json, read_stored, read_text, suffix_of
+from apmeter.parsing.label_map import LABEL_MAP_START, label_map_items
 from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate
 
 IMAGENET_DET_CLASSES = 200
@@ -61,7 +63,9 @@ def read_class_list(source: object, name: str = "The class list", *, is_yolos: b
         return _from_matlab(path)
     if suffix == ".json":
         return _from_json(read_json(path), path)
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")]
+    if re.match(LABEL_MAP_START, text := read_text(path)) or suffix == ".pbtxt":
+        return _from_label_map(text, path)
+    lines = [line.strip() for line in text.splitlines() if line.strip(" \t,;")]
     return _from_table(lines, path) or _from_lines(lines, path, is_yolos)
 
 
@@ -95,6 +99,21 @@ def _from_json(value: Any, path: str) -> ClassList:
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         value = _by_number([(str(entry.get("id")), entry.get("name")) for entry in value], path)
     return _from_value(value, path)
+
+
+def _from_label_map(text: str, path: str) -> ClassList:
+    """Beside a `display_name`, the `name` is what annotations use, such as /m/01g317."""
+    items = list(label_map_items(text, path))
+    names = [item.get("display_name") or item.get("name") for item in items]
+    numbers = [as_key(item.get("id", "")) for item in items]
+    for place, (number, name) in enumerate(zip(numbers, names, strict=True), 1):
+        if not (name and isinstance(number, int)):
+            raise InputError(f"{path}, item {place}: it needs a name and a whole id.", "bad-class-list")
+    listed = _from_value(_by_number(zip(numbers, names, strict=True), path), path)
+    code_of = dict(zip(numbers, (item.get("name", "") for item in items), strict=True))
+    codes = [code_of[number] for number in listed.numbers or ()]
+    are_codes = codes != listed.names and len(set(filter(None, codes))) == len(codes)
+    return replace(listed, codes=codes) if are_codes else listed
 
 
 def _from_table(lines: list[str], path: str) -> ClassList | None:

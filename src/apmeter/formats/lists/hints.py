@@ -23,12 +23,13 @@ LISTS = {
 def read_hints(options: Options) -> Hints:
     """What the options say about the join, with their files read."""
     given: dict[str, Any] = dict(options)
+    lists = {}
     with Folders().reading(options.get("encoding")):
-        lists = {
-            hint: getattr(import_module(f"apmeter.formats.lists.{module}"), reader)(given[name], option(name))
-            for name, (hint, module, reader) in LISTS.items()
-            if given.get(name) is not None
-        }
+        for name, (hint, module, function) in LISTS.items():
+            if given.get(name) is not None:
+                reader = getattr(import_module(f"apmeter.formats.lists.{module}"), function)
+                more = {"split": options.get("split")} if name == "image_sizes" else {}
+                lists[hint] = reader(given[name], option(name), **more)
 
     def choice(name: str, choices: tuple[str, ...]) -> str | None:
         return one_of(given.get(name), choices, option(name))

@@ -47,8 +47,8 @@ def read_exclusions(source: object, name: str) -> Exclusions:
     return Exclusions(path, images, classes)
 
 
-def read_image_sizes(source: object, name: str) -> Images:
-    """From a mapping of name to (width, height), a folder of pictures, or a table."""
+def read_image_sizes(source: object, name: str, split: str | None = None) -> Images:
+    """From a mapping of name to (width, height), a folder of pictures, a table, or any annotations."""
     if isinstance(source, Mapping):
         try:
             sizes = np.array(list(source.values()), np.float64).reshape(len(source), 2)
@@ -56,14 +56,13 @@ def read_image_sizes(source: object, name: str) -> Images:
             raise InputError(f"{name} must map each name to (width, height).", "bad-option") from None
         return _sized(name, Images([as_key(key) for key in source], sizes=sizes))
     path = as_path(source, name)
-    if is_folder(path):
+    if is_folder(path) and (names := pictures_in(path)):
         from apmeter.parsing.picture_sizes import picture_sizes
 
-        names = pictures_in(path)
         return Images(names, sizes=picture_sizes([os.path.join(path, file) for file in names]))
-    from apmeter.formats.lists.size_table import read_size_table
+    from apmeter.formats.lists.size_table import read_sizes
 
-    return _sized(path, read_size_table(path))
+    return _sized(path, read_sizes(path, split))
 
 
 def _sized(source: str, images: Images) -> Images:

@@ -1,21 +1,69 @@
-"""A table of the images' sizes."""
+"""The images' sizes, from a table of them or from annotations."""
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
+from apmeter.data.rows import chosen
 from apmeter.errors import InputError
+from apmeter.formats.locate.source import locate
+from apmeter.formats.registry import JSON_SUFFIXES
+from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.roles import find_box, find_roles, size_roles
 from apmeter.formats.table.sources import load_table
-from apmeter.parsing.files import read_json, suffix_of
+from apmeter.join.file_names import all_names
+from apmeter.options import Options
+from apmeter.parsing.files import given_encoding, is_folder, read_json, suffix_of
 from apmeter.parsing.keys import is_blank
+from apmeter.parsing.yaml import SETTINGS_SUFFIXES
+from apmeter.spelling import option
 
 
-def read_size_table(path: str) -> Images:
+def read_sizes(path: str, split: str | None) -> Images:
+    if is_folder(path) or suffix_of(path) in (".xml", *SETTINGS_SUFFIXES):
+        return _of_annotations(path, split)
+    try:
+        return _of_table(path)
+    except InputError:
+        if suffix_of(path) in JSON_SUFFIXES:
+            with suppress(InputError):
+                return _of_annotations(path, split)
+        raise
+
+
+def _of_annotations(path: str, split: str | None) -> Images:
+    # As with a list of images, no split has to be chosen. Files that go unread only leave sizes unknown.
+    options = Options(images=(), split=split, encoding=given_encoding(), as_is=True)
+    request = Request(options=options)
+    with request.reading():
+        parts = [part.read(request).images for part in locate(path, request).parts]
+    sized = [
+        chosen(part, np.flatnonzero(part.sizes.min(axis=1) > 0).tolist())
+        for part in parts
+        if part.sizes is not None
+    ]
+    if not any(map(len, sized)):
+        raise InputError(
+            f"{path} has no pictures, and no annotations that state their images' sizes. Give "
+            f"{option('image_sizes')} one of those, or a name,width,height table.",
+            "need-image-sizes",
+        )
+    if len(sized) == 1:
+        return Images(sized[0].ids, sized[0].names, sized[0].sizes)
+    size_of = {
+        name: size
+        for part in sized
+        for name, size in zip(all_names(part), np.asarray(part.sizes), strict=True)
+    }
+    return Images(list(size_of), sizes=np.array(list(size_of.values())))
+
+
+def _of_table(path: str) -> Images:
     """name, width and height, with those headings or with none. Or a COCO file's images."""
     source: object = path
     if suffix_of(path) == ".json" and isinstance(content := read_json(path), Mapping):
