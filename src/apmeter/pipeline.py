@@ -3,7 +3,6 @@
 Every front door takes it. Batches and large shards take its steps a part at a time.
 """
 
-import os
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -27,6 +26,7 @@ from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.join.lists import Lists
 from apmeter.options import Options
+from apmeter.parsing.files import is_folder, is_pipe
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option, passing
 
@@ -53,9 +53,8 @@ class Pipeline:
 
     def _use(self, protocol: Protocol) -> None:
         self.protocol = protocol
-        self.requests: dict[Side, Request] = {
-            side: Request(side, protocol.iou_type, self.options, self.threads) for side in get_args(Side)
-        }
+        request = Request("truth", protocol.iou_type, self.options, self.threads)
+        self.requests: dict[Side, Request] = {side: replace(request, side=side) for side in get_args(Side)}
         self._read_truth: Objects | None = None
 
     @cached_property
@@ -93,7 +92,8 @@ class Pipeline:
         if source and source.parts[0].name == "voc-results":
             from apmeter.formats.voc_results import split_of
 
-            split = split_of(str(source.parts[0].source), self.requests["predictions"])
+            with self.requests["predictions"].reading():
+                split = split_of(str(source.parts[0].source), self.requests["predictions"])
             self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
         self._are_coco = source is not None and truth.parts[0].name == source.parts[0].name == "coco"
         return truth, source
@@ -123,7 +123,7 @@ class Pipeline:
 
     def accept(self, truth: Objects, predictions: Objects | None) -> tuple[Objects, Objects | None]:
         """Settle what the readers left open, and refuse what can't be scored. A sample will do."""
-        if not len(truth.images) and os.path.isdir(truth.source):
+        if not len(truth.images) and is_folder(truth.source):
             raise InputError(f"{truth.source} holds no label files. Check the path.", "missing-file")
         if predictions and has_scores(truth) and not has_scores(predictions):
             raise InputError(
@@ -224,11 +224,7 @@ def read(source: Source, request: Request) -> Objects:
 def _with_hidden_corners(objects: Objects, source: Source, request: Request) -> Objects:
     """COCO has no one place for a rotation, and shows it only when oriented boxes are asked for."""
     part = source.parts[0]
-    if (
-        objects.is_oriented
-        or part.name != "coco"
-        or (isinstance(part.source, str) and not os.path.isfile(part.source))
-    ):
+    if objects.is_oriented or part.name != "coco" or (isinstance(part.source, str) and is_pipe(part.source)):
         return objects
     with suppress(InputError):
         return turned if (turned := read(source, replace(request, iou_type="obb"))).is_oriented else objects
@@ -236,11 +232,12 @@ def _with_hidden_corners(objects: Objects, source: Source, request: Request) -> 
 
 
 def read_part(part: Found, request: Request) -> Objects:
-    objects, options = as_told(part.read(request), request), request.options
-    if request.is_truth and (options.get("image_labels") or options.get("hierarchy")):
-        from apmeter.formats.lists.image_labels import with_image_labels
+    with request.reading():
+        objects, options = as_told(part.read(request), request), request.options
+        if request.is_truth and (options.get("image_labels") or options.get("hierarchy")):
+            from apmeter.formats.lists.image_labels import with_image_labels
 
-        return with_image_labels(objects, options)
+            return with_image_labels(objects, options)
     return objects
 
 

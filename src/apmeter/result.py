@@ -139,11 +139,13 @@ class Result(Evaluation):
         """
         from apmeter.analysis.subsets import subset
         from apmeter.formats.lists.image_lists import read_image_list
+        from apmeter.parsing.files import Folders
         from apmeter.parsing.keys import listed_ids
 
         if not isinstance(images, str) and isinstance(images, Iterable):
             images = listed_ids(images, "The subset", self.image_count)
-        listed = read_image_list(images, "The subset")
+        with Folders().reading():
+            listed = read_image_list(images, "The subset")
         return subset(self, listed.images.ids, listed.source)
 
     def bootstrap(
@@ -185,15 +187,16 @@ class Result(Evaluation):
             pictures: A folder of the images. Small copies of the worst go into the file.
         """
         from apmeter.formats.locate.folders import pictures_in
-        from apmeter.parsing.files import as_path
+        from apmeter.parsing.files import Folders, as_path, opened
         from apmeter.present.report.page import write_report
         from apmeter.present.report.thumbnails import PictureFolder
 
         folder = None
-        if pictures is not None:
-            root = as_path(pictures, option("pictures"))
-            folder = PictureFolder(root, pictures_in(root), self.matches.images)
-        write_report(self._lane(iou), path, folder, title, score)
+        with Folders().reading():
+            if pictures is not None:
+                root = as_path(pictures, option("pictures"))
+                folder = PictureFolder(root, pictures_in(root), self.matches.images, opened)
+            write_report(self._lane(iou), path, folder, title, score)
 
     def _lane(self, iou: float | None) -> "AtThreshold":
         from apmeter.analysis.at_threshold import AtThreshold

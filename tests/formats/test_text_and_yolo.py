@@ -167,10 +167,8 @@ def test_two_pictures_for_one_label_file(tmp_path):
 
 
 def test_a_missing_extra_is_named(tmp_path, monkeypatch):
-    monkeypatch.setitem(sys.modules, "PIL.Image", None)
     monkeypatch.setitem(sys.modules, "pyarrow.parquet", None)
     truth = cases.coco_value(TRUTH)
-    assert "apmeter[images]" in str(refusal(truth, [], image_sizes=tmp_path))
     assert "apmeter[tables]" in str(refusal(truth, write(tmp_path / "a.parquet", "PAR1")))
 
 

@@ -18,6 +18,8 @@ def refuse_overwriting(path: str | os.PathLike[str], inputs: Iterable[object]) -
     for source in inputs:
         if not isinstance(source, str | os.PathLike):
             continue
+        # A path into an archive reads the archive.
+        source = next(filter(Path.is_file, Path(source).expanduser().parents), source)
         for found in [source] if os.path.exists(source) else glob(os.path.expanduser(source), recursive=True):
             if os.path.exists(found) and (
                 target.samefile(found) or (may_be_input and target.is_relative_to(Path(found).resolve()))

@@ -1,6 +1,7 @@
 """What every reader is asked for."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from math import inf
 from numbers import Real
@@ -46,6 +47,10 @@ class Request:
     def attributes(self) -> Sequence[str]:
         names = (self.options.get("keep_attributes") or ()) if self.is_truth else ()
         return [names] if isinstance(names, str) else list(dict.fromkeys(names))
+
+    def reading(self) -> AbstractContextManager[None]:
+        """Around any step that opens files."""
+        return self.folders.reading(self.options.get("encoding"))
 
     def wants(self, column: str) -> bool:
         return self.shape.column == column

@@ -90,7 +90,7 @@ def unknown_sizes(side: Listed[Images], unknown: Flags, notices: Sequence[Notice
         f"The coordinates of {side.source} aren't in pixels as the other side's are, but the size of "
         f"{counted(int(unknown.sum()), 'image')} is unknown "
         f"({examples(map(side.items.name, np.flatnonzero(unknown).tolist()))}). Pass "
-        f"{option('image_sizes')} with a name,width,height table or the image folder (which needs the extra "
-        f"apmeter[images]).{also}",
+        f"{option('image_sizes')} with the image folder, an annotation file that has sizes, or a "
+        f"name,width,height table.{also}",
         "need-image-sizes",
     )

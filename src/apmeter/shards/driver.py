@@ -30,7 +30,6 @@ from apmeter.formats.shard_lists import ShardLists, merge
 from apmeter.join.file_names import MISSING
 from apmeter.join.join import Join
 from apmeter.join.lists import Paired
-from apmeter.parsing.files import Folders
 from apmeter.pipeline import Pipeline
 from apmeter.shards import tasks
 from apmeter.shards.plan import ShardPlan
@@ -76,8 +75,6 @@ class ShardedSide(NamedTuple):
 
     @classmethod
     def read(cls, runner: Runner, job: tasks.Job, source: Source, request: Request) -> Self:
-        if len(source.parts) > 1:
-            request = replace(request, folders=Folders())  # It would go to every task.
         whole_images = 0 if request.is_truth else max(WHOLE_IMAGES // len(source.parts), 8)
         outputs = [
             runner.run(partial(tasks.read_shard, job, request, part, number, whole_images), [], 2)

@@ -13,7 +13,7 @@ from apmeter.data.attributes import records
 from apmeter.data.columns import Mark
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
-from apmeter.parsing.files import read_json, suffix_of
+from apmeter.parsing.files import is_pipe, read_json, suffix_of
 from apmeter.parsing.json.columns import Columns
 from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind
@@ -78,7 +78,7 @@ def annotation_fields(request: Request) -> list[Field]:
 
 def read_sections(path: Any, request: Request) -> Sections:
     # Attributes may be of any type, and a rotation may be anywhere. A pipe can be read only once.
-    if not request.attributes and (not request.wants("corners") or os.path.isfile(path)):
+    if not request.attributes and not (request.wants("corners") and is_pipe(path)):
         fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
         with open_json(path) as stream:
             sections = stream_sections(stream, fields, request.threads, request.shape.is_box)

@@ -21,7 +21,7 @@ from apmeter.formats.table.others import doubts, settle
 from apmeter.formats.table.reader import keyed_rows
 from apmeter.formats.table.roles import find_roles, is_table, other_roles
 from apmeter.formats.table.sources import Shard, load_table
-from apmeter.parsing.files import suffix_of
+from apmeter.parsing.files import is_pipe, opened, size_of, suffix_of
 
 NUMBERED_PLACE = re.compile(r"(?i)(?<![a-z])(video|vid|sequence|seq|clip|scene|camera|cam)[-_]?\d+")
 MOST_ROWS = 20_000
@@ -83,10 +83,10 @@ def _first_records(path: str, count: int) -> list[dict[str, Any]]:
 
 
 def _records(path: str, count: int) -> Iterator[dict[str, Any]]:
-    if not os.path.isfile(path):  # What is read from a pipe is gone.
+    if is_pipe(path):
         return
     if suffix_of(path) == ".parquet":
-        with open(path, "rb") as file:
+        with opened(path) as file:
             reader = import_extra("pyarrow.parquet", "tables", "Reading Parquet").ParquetFile(file)
             header = reader.schema_arrow.names
             if count == 1:
@@ -105,7 +105,7 @@ def _records(path: str, count: int) -> Iterator[dict[str, Any]]:
             yield record
         return
     lines = text.splitlines()
-    lines = lines if text.endswith("\n") or os.path.getsize(path) <= len(text) else lines[:-1]
+    lines = lines if text.endswith("\n") or size_of(path) <= len(text) else lines[:-1]
     number, delimiter, header = find_header(lines, is_table, ())
     for row in csv.reader(lines[number + 1 :], delimiter=delimiter, skipinitialspace=True):
         if len(row) == len(header) and row != header and "".join(row).strip():

@@ -15,7 +15,7 @@ from apmeter.formats.table.frames import column_values
 from apmeter.formats.table.json_records import read_json_table
 from apmeter.formats.table.meanings import Meaning, meaning_of
 from apmeter.formats.table.roles import OTHER, find_roles, is_key, other_roles, role_spelled
-from apmeter.parsing.files import as_path, read_bytes, read_json, suffix_of, unchanged, unreadable
+from apmeter.parsing.files import as_path, opened, read_bytes, read_json, suffix_of, unreadable
 from apmeter.parsing.keys import Keys
 
 FRACTION = re.compile(r"\s*[-+]?\d*[.,]\d*[1-9]")
@@ -205,7 +205,7 @@ def _from_records(records: Sequence[Any], source: str, wanted: _Wanted) -> Input
 def _from_parquet(path: str, wanted: _Wanted) -> InputTable:
     parquet = import_extra("pyarrow.parquet", "tables", "Reading Parquet")
     try:
-        with open(path, "rb") as file, unchanged(file.fileno(), path):
+        with opened(path) as file:
             reader = parquet.ParquetFile(file)
             header = reader.schema_arrow.names
             bulky = {

@@ -4,7 +4,6 @@ import os
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from glob import glob
 from typing import Any
 
 from apmeter.base.phrases import counted, examples
@@ -14,7 +13,16 @@ from apmeter.formats.locate.folders import Listing, add_once, is_picture, list_l
 from apmeter.formats.locate.splits import choose_split, split_called, split_folders
 from apmeter.formats.request import Request
 from apmeter.join.hints import ClassList
-from apmeter.parsing.files import read_bytes, read_text, suffix_of, without_suffix
+from apmeter.parsing.files import (
+    Folders,
+    exists,
+    is_file,
+    is_folder,
+    read_stored,
+    read_text,
+    suffix_of,
+    without_suffix,
+)
 from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate
 
 SETTINGS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml", "obj.data")
@@ -32,11 +40,11 @@ class DataSet:
 
 
 def find_data_set(path: str, request: Request) -> DataSet:
-    if suffix_of(path) in SETTINGS_SUFFIXES and not os.path.isdir(path):
+    if suffix_of(path) in SETTINGS_SUFFIXES and not is_folder(path):
         return _from_settings(path, request)
-    if not os.path.isdir(path):
+    if not is_folder(path):
         home = os.path.dirname(path) or "."
-        if os.path.isfile(path) and is_picture(read_text(path).strip().partition("\n")[0].strip()):
+        if is_file(path) and is_picture(read_text(path).strip().partition("\n")[0].strip()):
             return _described(_listed(path, home), home, request)
         return DataSet(list_labels(path, ".txt", request))
     if (settings := _settings_in(path)) and _splits(read_settings(settings)):
@@ -101,7 +109,7 @@ def _read_entry(settings: str, entry: str, others: list[str], request: Request) 
     own, *taken = (os.path.normpath(os.path.join(home, path)) for path in (entry, *others))
 
     def is_there(path: str) -> bool:
-        return (path == own or path not in taken) and (os.path.exists(path) or _has_labels(path))
+        return (path == own or path not in taken) and (exists(path) or _has_labels(path))
 
     # Ultralytics takes a relative `path` from the working folder.
     found = relocate(home, entry, is_there) or (entry if is_there(entry) else None)
@@ -111,7 +119,7 @@ def _read_entry(settings: str, entry: str, others: list[str], request: Request) 
             "Correct the path, or give the labels folder itself.",
             "missing-file",
         )
-    if os.path.isfile(found):
+    if is_file(found):
         return _listed(found, home)
     folder, _ = _split_folder(_labels_folder(found), request)
     return list_labels(folder, ".txt", request)
@@ -136,7 +144,7 @@ def _listed(path: str, home: str) -> Listing:
         picture = os.path.join(folder, name)
         stem = without_suffix(picture[shared:]).replace(os.sep, "/")
         add_once(listing.pictures, stem, picture)
-        if os.path.exists(label := os.path.join(twins[folder], without_suffix(name) + ".txt")):
+        if exists(label := os.path.join(twins[folder], without_suffix(name) + ".txt")):
             listing.labels[stem] = label
     return listing
 
@@ -155,16 +163,16 @@ def _combined(source: str, parts: list[Listing]) -> Listing:
 def _twin(folder: str) -> str:
     """The labels folder that belongs to a folder of pictures; itself if there is none."""
     twins = (swap_folder(folder, name, "labels") for name in PICTURE_FOLDERS)
-    return next((twin for twin in twins if twin != os.path.abspath(folder) and os.path.isdir(twin)), folder)
+    return next((twin for twin in twins if twin != os.path.abspath(folder) and is_folder(twin)), folder)
 
 
 def _has_labels(folder: str) -> bool:
-    return os.path.isdir(_twin(folder))
+    return is_folder(_twin(folder))
 
 
 def _labels_folder(folder: str) -> str:
     inner = os.path.join(folder, "labels")
-    return inner if os.path.isdir(inner) else _twin(folder)
+    return inner if is_folder(inner) else _twin(folder)
 
 
 def _split_folder(folder: str, request: Request) -> tuple[str, tuple[Notice, ...]]:
@@ -198,15 +206,15 @@ def _settings_in(folder: str) -> str | None:
     """By a usual name, or else a data set's only YAML file with class names, such as coco8.yaml."""
     if usual := _first_file(folder, SETTINGS_FILES):
         return usual
-    if not os.path.isdir(os.path.join(folder, "labels")):
+    if not is_folder(os.path.join(folder, "labels")):
         return None
-    files = (os.path.join(folder, name) for name in glob("*.yaml", root_dir=folder))
-    named = [file for file in files if re.search(rb"(?m)^names:", read_bytes(file))]
+    files = (os.path.join(folder, name) for name in Folders().inside(folder)[0] if name.endswith(".yaml"))
+    named = [file for file in files if re.search(rb"(?m)^names:", read_stored(file))]
     return named[0] if len(named) == 1 else None
 
 
 def _first_file(folder: str, names: Iterable[str]) -> str | None:
-    return next(filter(os.path.isfile, (os.path.join(folder, name) for name in names)), None)
+    return next(filter(is_file, (os.path.join(folder, name) for name in names)), None)
 
 
 def _keypoint_shape(settings: dict[str, Any]) -> tuple[int, int] | None:

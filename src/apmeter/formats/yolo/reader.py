@@ -1,7 +1,6 @@
 """YOLO's labels and saved predictions: a class index and fractions of the image, with any score last."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -63,7 +62,7 @@ def with_data_set(objects: Objects, data_set: DataSet, request: Request) -> Obje
         classes, places = with_names(classes_of(objects), data_set.classes)
         objects = moved(objects, objects.images, classes, None, places)
     pictures = data_set.listing.pictures
-    if objects.normalised and pictures and request.options.get("image_sizes") is None and find_spec("PIL"):
+    if objects.normalised and pictures and request.options.get("image_sizes") is None:
         sizes = picture_sizes([pictures.get(name) for name in objects.images.names or ()])
         objects = replace(objects, images=replace(objects.images, sizes=sizes))
     return objects

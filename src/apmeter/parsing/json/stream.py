@@ -4,7 +4,6 @@ import codecs
 import json
 import os
 import re
-import zlib
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -13,7 +12,7 @@ from typing import Any
 
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.parsing.files import unchanged, unreadable
+from apmeter.parsing.files import streamed
 from apmeter.parsing.json.fields import DEEPEST_NESTING, Ending
 from apmeter.parsing.json.json_kernel import Scanner
 
@@ -155,16 +154,5 @@ class JsonStream:
 
 @contextmanager
 def open_json(path: PathLike) -> Iterator[JsonStream]:
-    name = os.fspath(path)
-    try:
-        # A buffered file can't be closed on Ctrl-C while another thread waits to read it.
-        with open(path, "rb", buffering=0) as file, unchanged(file.fileno(), name):
-            if not name.lower().endswith(".gz"):
-                yield JsonStream(file, name, os.fstat(file.fileno()).st_size)
-                return
-            from apmeter.parsing.gzip import Unpacked
-
-            with Unpacked(file, name) as unpacked:
-                yield JsonStream(unpacked, name, 0)
-    except (OSError, EOFError, zlib.error) as error:
-        raise unreadable(name, error) from None
+    with streamed(name := os.fspath(path)) as (file, size):
+        yield JsonStream(file, name, size)

@@ -3,11 +3,12 @@
 import base64
 import io
 import os
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images
-from apmeter.errors import InputError, import_extra
+from apmeter.errors import InputError
 from apmeter.join.file_names import MISSING, NameIndex, all_names
 from apmeter.spelling import option
 
@@ -25,8 +26,8 @@ class Picture(NamedTuple):
 class PictureFolder:
     """Names are looked up in the folder's listing, so a label file can't point at anything outside it."""
 
-    def __init__(self, folder: str, files: list[str], images: Images) -> None:
-        self._folder, self._files = folder, files
+    def __init__(self, folder: str, files: list[str], images: Images, opened: Callable[[str], Any]) -> None:
+        self._folder, self._files, self._opened = folder, files, opened
         self._index = NameIndex(self._files, self._folder)
         names = all_names(images)
         if all(self._index.find(name) == MISSING for name in names):
@@ -38,14 +39,14 @@ class PictureFolder:
 
     def read(self, name: str, stated_size: tuple[float, float] | None) -> Picture | None:
         """None for a picture that is absent or unreadable."""
-        pillow, operations = (
-            import_extra(f"PIL.{part}", "report", option("pictures")) for part in ("Image", "ImageOps")
-        )
+        from PIL import Image, ImageOps
+
         if (place := self._index.find(name)) == MISSING:
             return None
         try:
-            with pillow.open(os.path.join(self._folder, self._files[place])) as stored:
-                picture = operations.exif_transpose(stored)
+            path = os.path.join(self._folder, self._files[place])
+            with self._opened(path) as file, Image.open(file) as stored:
+                picture: Any = ImageOps.exif_transpose(stored)
                 if picture.size != stated_size == stored.size:  # it was labelled without its EXIF turn
                     picture = stored
                 size = picture.size
@@ -54,7 +55,7 @@ class PictureFolder:
                     low, high = picture.getextrema()
                     picture = picture.point(lambda value: (value - low) * (255 / (high - low or 1)))
                 picture = picture.convert("RGB")
-        except (OSError, ValueError, SyntaxError, pillow.DecompressionBombError):
+        except (OSError, ValueError, SyntaxError, Image.DecompressionBombError):
             return None
         picture.info.clear()  # comments and places stay out of a file that will be passed around
         side = LONGEST_SIDE
