@@ -26,6 +26,7 @@ class Evaluator:
         protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
         iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
         truth: The whole truth, in any form that `evaluate` reads. `update` then needs no targets.
+        keep_shapes: Keep a copy of every box, mask or pose, so that the result has every analysis.
         **options: As for `evaluate`. Boxes are "xyxy" unless `box_format` says otherwise.
 
     Example:
@@ -42,9 +43,10 @@ class Evaluator:
         iou_type: str | None = None,
         *,
         truth: Any = None,
+        keep_shapes: bool = False,
         **options: Unpack[Options],
     ) -> None:
-        self._intake = Intake(Scorer.of(pipeline_for(truth, protocol, iou_type, options)))
+        self._intake = Intake(Scorer.of(pipeline_for(truth, protocol, iou_type, options), keep_shapes))
 
     @property
     def protocol(self) -> Protocol:
@@ -57,11 +59,16 @@ class Evaluator:
 
     @property
     def nbytes(self) -> int:
-        """The size of the match records."""
-        return sum(part.records.nbytes for tally in self._intake.tallies() for part in tally.parts)
+        """The size of the match records, and of any shapes that are kept."""
+        return sum(
+            sum(part.records.nbytes for part in tally.parts) + sum(batch.nbytes for batch in tally.batches)
+            for tally in self._intake.tallies()
+        )
 
     def update(self, predictions: Any, targets: Any = None) -> None:
         """Add a batch: two lists with a dict for each image, or two dicts of padded arrays.
+
+        Ultralytics' `Results` or supervision's `Detections` may stand for an image's dict.
 
         Args:
             predictions: `scores`, `labels`, and `boxes`, `masks`, `keypoints` or `corners`.
@@ -128,6 +135,7 @@ class Evaluator:
                 "hints": scorer.hints,
                 "truth": scorer.truth and scorer.truth.as_read,
                 "is_default": scorer.is_default,
+                "keep_shapes": scorer.keep_shapes,
                 "tallies": self._intake.tallies(),
             }
         )
@@ -135,7 +143,14 @@ class Evaluator:
     def __setstate__(self, state: dict[str, Any]) -> None:
         state = from_state(state)
         truth = None if state["truth"] is None else KnownTruth(state["truth"], state["hints"])
-        scorer = Scorer(state["protocol"], state["options"], state["hints"], truth, state["is_default"])
+        scorer = Scorer(
+            state["protocol"],
+            state["options"],
+            state["hints"],
+            truth,
+            state["is_default"],
+            state.get("keep_shapes", False),
+        )
         self._intake = Intake(scorer, state["tallies"])
 
     def __repr__(self) -> str:

@@ -15,6 +15,7 @@ from apmeter.data.columns import Images, Key
 from apmeter.errors import InputError
 from apmeter.formats.arrays.batches import Batch, read_batch
 from apmeter.formats.arrays.stacks import object_count
+from apmeter.join.file_names import split_name
 from apmeter.join.image_index import IMAGE_KEYS
 from apmeter.join.lists import Listed
 
@@ -36,7 +37,7 @@ class Intake:
             return [stream.flushed().copy(stream.tally.keys) for stream in self.streams]
 
     def add(self, predictions: Any, targets: Any) -> None:
-        found = read_batch(predictions, "predictions")
+        found = read_batch(predictions, "predictions", self.scorer.pipeline.requests["predictions"])
         given = self._targets(targets, found)
         if not found.items:
             return
@@ -90,7 +91,7 @@ class Intake:
                     "update() needs the targets too, unless the Evaluator was given truth=.", "bad-batch"
                 )
             return None
-        given = read_batch(targets, "targets", self.scorer.pipeline.requests["truth"].attributes)
+        given = read_batch(targets, "targets", self.scorer.pipeline.requests["truth"])
         if len(given.items) != len(found.items):
             raise InputError(
                 f"There are predictions for {counted(len(found.items), 'image')} and targets for "
@@ -101,7 +102,9 @@ class Intake:
 
     def _ids(self, found: Batch, given: Batch | None) -> Sequence[Key]:
         ids = given.ids if given and given.ids is not None else found.ids
-        if found.ids not in (None, ids):
+        if found.ids not in (None, ids) and not (
+            found.ids_are_paths and _could_be(found.ids or (), ids or ())
+        ):
             raise InputError(
                 "The predictions and the targets have different image_ids. Give both in the same order.",
                 "bad-batch",
@@ -115,6 +118,12 @@ class Intake:
         check_same_numbering(tally.has_ids, ids is not None)
         count = len(tally.object_counts)
         return range(count, count + len(found.items)) if ids is None else ids
+
+
+def _could_be(paths: Sequence[Key], ids: Sequence[Key]) -> bool:
+    """Whether the pictures could be these images, in order: unless the ids name them in another."""
+    stems, named = ([split_name(str(key)).stem for key in keys] for keys in (paths, ids))
+    return all(isinstance(key, int) for key in ids) or stems == named or set(stems).isdisjoint(named)
 
 
 def check_same_numbering(has_ids: bool | None, other_has_ids: bool | None) -> None:

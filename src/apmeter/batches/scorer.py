@@ -1,6 +1,6 @@
 """An `Evaluator`'s rules: how a batch becomes a scene, and how a tally becomes a result."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, Self, cast
@@ -9,11 +9,11 @@ import numpy as np
 
 from apmeter.base.phrases import counted
 from apmeter.batches.known_truth import KnownTruth
-from apmeter.batches.state import Part, Tally, join_parts
+from apmeter.batches.state import Part, Stacked, Tally, join_parts, unpaired
 from apmeter.checks.benchmark_hint import benchmark_hint
 from apmeter.checks.misreading.image_readings import are_rivals, settled_key
 from apmeter.checks.notices import review
-from apmeter.data.columns import Classes, Images, Key, Objects, Scene
+from apmeter.data.columns import Classes, Images, Key, Objects, Scene, as_key
 from apmeter.data.rows import key_order
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import group_rows
@@ -22,13 +22,14 @@ from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import repeat_notices
-from apmeter.formats.arrays.reader import to_objects
-from apmeter.formats.arrays.stacks import Stack, concatenate_stacks
+from apmeter.formats.arrays.reader import named_classes, to_objects
+from apmeter.formats.arrays.stacks import Stack
 from apmeter.formats.request import Side
 from apmeter.join.class_join import ClassJoin
+from apmeter.join.classes import class_names, is_numbered
 from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.hints import Hints
-from apmeter.join.images import with_given_sizes
+from apmeter.join.images import with_given_sizes, with_sizes_of
 from apmeter.join.join import Pairing
 from apmeter.join.lists import Listed, Lists, Paired, classes_of
 from apmeter.options import EVERY_CLASS_VERIFIED, FRAMES, NO_HIERARCHY, Options
@@ -43,32 +44,16 @@ BATCH_OPTIONS = (
     *UNIT_OPTIONS,
     "threads",
     "keep_attributes",
+    *("class_offset", "class_order", "join_classes_by"),
 )
 """The options that still matter once the protocol is chosen and the lists are read."""
 TRUTH_OPTIONS = (
     *("truth_format", "split", "images", "exclude", "image_labels", "hierarchy"),
-    *("truth_classes", "pred_classes", "class_order", "join_images_by", "join_classes_by", "unknown_images"),
+    *("truth_classes", "pred_classes", "class_order", "join_images_by", "unknown_images"),
     *("image_offset", "image_order", "unpredicted_images"),
 )
 """The options that need the whole truth."""
 TARGETS, PREDICTIONS = "the targets", "the predictions"
-
-
-class Stacked(NamedTuple):
-    """Images that are converted, but not yet matched."""
-
-    ids: list[Key]
-    predictions: Stack
-    targets: Stack | None
-
-    @classmethod
-    def joined(cls, batches: Sequence[Self]) -> Self:
-        targets = [batch.targets for batch in batches if batch.targets is not None]
-        return cls(
-            [key for batch in batches for key in batch.ids],
-            concatenate_stacks([batch.predictions for batch in batches]),
-            concatenate_stacks(targets) if targets else None,
-        )
 
 
 class Matched(NamedTuple):
@@ -85,16 +70,17 @@ class Scorer:
     hints: Hints
     truth: KnownTruth | None
     is_default: bool = False
+    keep_shapes: bool = False
 
     @classmethod
-    def of(cls, pipeline: Pipeline) -> Self:
+    def of(cls, pipeline: Pipeline, keep_shapes: bool = False) -> Self:
         given = {name: value for name, value in pipeline.options.items() if value is not None}
         kept = cast(Options, {name: given[name] for name in BATCH_OPTIONS if name in given})
         if pipeline.truth is None:
             _refuse_truth_options(given)
-            return cls(pipeline.protocol, kept, pipeline.hints, None)
+            return cls(pipeline.protocol, kept, pipeline.hints, None, keep_shapes=keep_shapes)
         truth = KnownTruth(pipeline.read(None)[0], pipeline.hints)
-        return cls(pipeline.protocol, kept, pipeline.hints, truth, pipeline.is_default)
+        return cls(pipeline.protocol, kept, pipeline.hints, truth, pipeline.is_default, keep_shapes)
 
     @cached_property
     def pipeline(self) -> Pipeline:
@@ -133,58 +119,83 @@ class Scorer:
             "class_order": hints.class_order,
             "join_classes_by": hints.class_key,
             "keep_attributes": self.pipeline.requests["truth"].attributes,
+            "keep_shapes": self.keep_shapes,
             "truth": self.truth and self.truth.digest,
         }
 
     def match(self, batch: Stacked) -> Matched:
-        images = with_given_sizes(Images(batch.ids), None if self.truth else self.hints.size_index)
-        predictions = self._objects(batch.predictions, images, "predictions")
+        scene, truth, predicted, classes = self._scene(batch)
+        scene = prepare(scene, self.protocol, self.pipeline.threads)
+        part = Part.of(match(scene, self.protocol, self.pipeline.threads), self._shared_classes)
+        if not (self.protocol.class_agnostic or is_numbered(predicted)):
+            # With a list of classes, the truth's that it lacks come between the shared and the predicted.
+            first = len(self.truth.objects.classes) if self.truth else max(classes.truth_places or [-1]) + 1
+            own = dict(enumerate(part.own_classes, part.shared_classes))
+            for key, place in zip(predicted.ids, classes.places or (), strict=True):
+                if place >= max(first, part.shared_classes):
+                    own[place] = unpaired(key)
+            part = replace(part, own_classes=list(own.values()))
+        return Matched(scene, part, () if self.truth else truth.ids, predicted.ids)
+
+    def _scene(self, batch: Stacked) -> tuple[Scene, Classes, Classes, Paired[Classes]]:
+        """With each side's own classes, and how they were paired."""
+        predictions = self._objects(batch.predictions, Images(batch.ids), "predictions")
         if self.truth is not None:
             truth = self.truth.part(batch.ids)
             classes = self.truth.join.classes.pair(classes_of(predictions), self.hints, is_part=True)
-            classes = classes._replace(truth_places=None)
+            classes, images = classes._replace(truth_places=None), truth.images
         else:
             assert batch.targets is not None
-            truth = self._objects(batch.targets, images, "truth")
+            truth = self._objects(batch.targets, Images(batch.ids), "truth")
             classes = ClassJoin(classes_of(truth), self.hints).pair(
                 classes_of(predictions), self.hints, is_part=True
             )
-        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(truth.images), classes)
-        scene = prepare(pairing.scene(truth, predictions), self.protocol, self.pipeline.threads)
-        part = Part.of(match(scene, self.protocol, self.pipeline.threads), self._shared_classes)
-        return Matched(scene, part, () if self.truth else truth.classes.ids, predictions.classes.ids)
+            images = with_given_sizes(truth.images, self.hints.size_index)
+        images = with_sizes_of(images, predictions.images, list(range(len(images))))
+        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), classes)
+        return pairing.scene(truth, predictions), truth.classes, predictions.classes, classes
 
     def result(self, tallies: Sequence[Tally], seen_only: bool) -> Evaluation:
         """`tallies` has one for each way in which the images could still pair with a loaded truth."""
         tally, choice = self._likeliest(tallies)
         seen_only |= self.hints.unpredicted_images == "skip"
         parts, notices = list(tally.parts), [*choice, *tally.notices.values(), *repeat_notices(tally.repeats)]
+        batches = list(tally.batches)
         if truth := self.truth:
             notices[:0] = truth.objects.notices
             notices += self._image_notices(truth, tally)
             unseen = [key for key in truth.objects.images.ids if key not in tally.object_counts]
             if unseen and not seen_only:
-                parts.append(self.match(Stacked(unseen, Stack([0] * len(unseen), {}), None)).part)
+                batches.append(Stacked(unseen, Stack([0] * len(unseen), {}), None))
+                parts.append(self.match(batches[-1]).part)
                 notices.append(_unseen_notice(len(unseen), truth.objects))
             notices += benchmark_hint(truth.objects) if self.is_default else ()
-        true, predicted = (
-            Listed(source, Classes([labels[place] for place in key_order(labels)]))
-            for source, labels in (
-                (TARGETS, list(tally.truth_labels)),
-                (PREDICTIONS, list(tally.predicted_labels)),
-            )
+        true = _listed(
+            TARGETS, tally.truth_labels, None if self.hints.classes else tally.class_names.get("targets")
         )
+        predicted = _listed(PREDICTIONS, tally.predicted_labels, tally.class_names.get("predictions"))
         class_join = truth.join.classes if truth else ClassJoin(true, self.hints)
         classes = class_join.pair(predicted, self.hints, is_part=True)
-        table = join_parts(parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items)
-        table = replace(table, images=truth.images_of(table.images.ids)) if truth else table
-        table = _in_image_order(table, self.pipeline.threads)
+        if self.keep_shapes and batches:
+            whole = Stacked.joined(batches)
+            scene = self._scene(whole.only(key_order(whole.ids)))[0]
+            evaluation = Evaluation.of_scene(scene, self.protocol, self.pipeline.threads)
+        else:
+            evaluation = Evaluation.of_table(
+                self._table(parts, predicted.items, classes), self.pipeline.threads
+            )
+        table = evaluation.matches
         if len(table.hit) > len(table.truth_label) / 4:  # The first images were only unlucky.
             notices = [notice for notice in notices if notice.code != "no-better-than-luck"]
-        return replace(
-            Evaluation.of_table(table, self.pipeline.threads),
-            notices=(*notices, *classes.notices, *review(table)),
+        return replace(evaluation, notices=(*notices, *classes.notices, *review(table)))
+
+    def _table(self, parts: list[Part], predicted: Classes, classes: Paired[Classes]) -> MatchTable:
+        paired = dict(zip(map(unpaired, predicted.ids), classes.places or (), strict=True))
+        table = join_parts(
+            parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items, paired
         )
+        table = replace(table, images=self.truth.images_of(table.images.ids)) if self.truth else table
+        return _in_image_order(table, self.pipeline.threads)
 
     def _image_notices(self, truth: KnownTruth, tally: Tally) -> tuple[Notice, ...]:
         """What the join says of all the images so far. It raises as it would in `evaluate`."""
@@ -226,7 +237,14 @@ class Scorer:
     def _objects(self, stack: Stack, images: Images, side: Side) -> Objects:
         request = self.pipeline.requests[side]
         objects = to_objects(stack, images, request, TARGETS if side == "truth" else PREDICTIONS)
+        if request.is_truth and self.hints.classes and objects.classes.names:  # The list numbers them.
+            objects = replace(objects, classes=Classes(list(map(as_key, class_names(objects.classes)))))
         return checked(as_told(objects, request), request)
+
+
+def _listed(source: str, labels: set[Key], names: Mapping[Key, str] | None) -> Listed[Classes]:
+    ids = list(labels)
+    return Listed(source, named_classes([ids[place] for place in key_order(ids)], names, is_truth=False))
 
 
 def _refuse_truth_options(options: dict[str, object]) -> None:

@@ -1,26 +1,63 @@
 """What an `Evaluator` keeps of the images that it has matched."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from copy import copy
 from dataclasses import dataclass, field, replace
 from itertools import chain
-from typing import Self
+from typing import Self, TypeAlias
 
 import numpy as np
 
 from apmeter.base.arrays import Indices, Records
 from apmeter.data.attributes import stacked
 from apmeter.data.columns import Classes, Images, Key
+from apmeter.data.pieces import size_of
 from apmeter.data.rows import chosen, key_order
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.errors import Notice
 from apmeter.formats.arrays.batches import two_images_one_id
+from apmeter.formats.arrays.stacks import Stack, chosen_images, concatenate_stacks, merged_names
 from apmeter.join.image_index import IMAGE_KEYS
 from apmeter.protocols.rules import Protocol
 
 MOST_LOOSE_PARTS = 32
 """So many parts are joined into one, since a small part's arrays cost more than their contents."""
+
+
+ClassNames: TypeAlias = dict[str, Mapping[Key, str]]
+"""For the predictions and the targets, the names that came with their class numbers."""
+
+
+@dataclass(frozen=True, eq=False)
+class Stacked:
+    """Images that are converted, but not yet matched."""
+
+    ids: list[Key]
+    predictions: Stack
+    targets: Stack | None
+
+    @classmethod
+    def joined(cls, batches: Sequence[Self]) -> Self:
+        targets = [batch.targets for batch in batches if batch.targets is not None]
+        return cls(
+            [key for batch in batches for key in batch.ids],
+            concatenate_stacks([batch.predictions for batch in batches]),
+            concatenate_stacks(targets) if targets else None,
+        )
+
+    def only(self, order: Sequence[int]) -> "Stacked":
+        """The images at these positions."""
+        return Stacked(
+            [self.ids[place] for place in order],
+            chosen_images(self.predictions, order),
+            self.targets and chosen_images(self.targets, order),
+        )
+
+    @property
+    def nbytes(self) -> int:
+        stacks = filter(None, (self.predictions, self.targets))
+        return sum(size_of([*stack.columns.values(), stack.masks]) for stack in stacks)
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,14 +95,26 @@ class Part:
         )
 
 
-def join_parts(parts: Sequence[Part], protocol: Protocol, classes: Classes) -> MatchTable:
-    """One table, with the images in order of id. `classes` has the shared ones, then all the parts' own."""
+def unpaired(key: Key) -> Key:
+    """Stands for a predicted class that a part's truth lacks. Another part's truth may have it."""
+    return f"\0{key}"
+
+
+def join_parts(
+    parts: Sequence[Part], protocol: Protocol, classes: Classes, paired: Mapping[Key, int] | None = None
+) -> MatchTable:
+    """One table, with the images in order of id.
+
+    `classes` has the shared ones, then all the parts' own, apart from those whose places are in `paired`.
+    """
     listed = list(chain.from_iterable(part.images for part in parts))
     order = key_order(listed)
     image_places = np.empty(len(order), np.int32)
     image_places[order] = np.arange(len(order), dtype=np.int32)
     shared = parts[0].shared_classes if parts else 0
-    place_of = {key: place for place, key in enumerate(classes.ids[shared:], shared)}
+    place_of = dict(paired or {})
+    for place, key in enumerate(classes.ids[shared:], shared):
+        place_of.setdefault(key, place)
 
     def class_places(part: Part) -> Indices | None:
         own = [place_of[key] for key in part.own_classes]
@@ -98,6 +147,15 @@ class Tally:
     """With a loaded truth: the keys by which the images so far pair in this way."""
     given: dict[Key, tuple[Key | None, int]] = field(default_factory=dict)
     """With a loaded truth: the image that each image_id stands for, if any, and its number of predictions."""
+    class_names: ClassNames = field(default_factory=dict)
+    batches: list[Stacked] = field(default_factory=list)
+    """With `keep_shapes`."""
+
+    def with_names(self, names: ClassNames) -> ClassNames:
+        """These names and those so far, or an error if they disagree."""
+        return {
+            side: merged_names([self.class_names.get(side), own], side) or {} for side, own in names.items()
+        }
 
     def copy(self, keys: tuple[str, ...]) -> "Tally":
         return replace(Tally(**{name: copy(value) for name, value in vars(self).items()}), keys=keys)
@@ -117,11 +175,13 @@ class Tally:
 
     def absorb(self, other: "Tally") -> None:
         """Add the other's images, apart from those that are here. Nothing changes if it fails."""
-        counts, parts = other.object_counts, list(other.parts)
+        counts, parts, batches = other.object_counts, list(other.parts), other.batches
+        names = self.with_names(other.class_names)
         if other.has_ids is False:
             first = len(self.object_counts)
             counts = {first + int(key): count for key, count in counts.items()}
             parts = [replace(part, images=[first + int(key) for key in part.images]) for part in parts]
+            batches = [replace(batch, ids=[first + int(key) for key in batch.ids]) for batch in batches]
         if shared := counts.keys() & self.object_counts.keys():
             for key in shared:
                 if counts[key] != self.object_counts[key]:
@@ -132,6 +192,10 @@ class Tally:
                 else part.only([key not in shared for key in part.images])
                 for part in parts
             ]
+            batches = [
+                batch.only([place for place, key in enumerate(batch.ids) if key not in shared])
+                for batch in batches
+            ]
         self.has_ids = other.has_ids if self.has_ids is None else self.has_ids
         self.repeats += other.repeats + len(shared)
         self.object_counts |= counts
@@ -139,5 +203,7 @@ class Tally:
         self.truth_labels |= other.truth_labels
         self.predicted_labels |= other.predicted_labels
         self.note(list(other.notices.values()))
+        self.class_names |= names
         self.parts += parts
+        self.batches += batches
         self.loose_count = 0

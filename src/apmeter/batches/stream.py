@@ -6,8 +6,8 @@ from operator import mul
 
 import numpy as np
 
-from apmeter.batches.scorer import Matched, Scorer, Stacked
-from apmeter.batches.state import Tally
+from apmeter.batches.scorer import Matched, Scorer
+from apmeter.batches.state import ClassNames, Stacked, Tally
 from apmeter.checks.misreading.report import misreadings
 from apmeter.checks.notices import sampled_notices
 from apmeter.data.columns import Key, Scene
@@ -52,6 +52,7 @@ class Stream:
         targets = self._stack(given, positions, "truth") if given and truth is None and first else None
         batch = Stacked(list(first), self._stack(found, positions, "predictions"), targets) if first else None
         counts = [truth.object_count(key) for key in first] if truth else targets.counts if targets else []
+        names = self._class_names(batch) if batch else {}
         pairs = sum(map(mul, counts, batch.predictions.counts)) if batch else 0
         matched = (
             None if not batch or (pairs <= MOST_PAIRS and self._is_sound(batch)) else self.scorer.match(batch)
@@ -66,6 +67,9 @@ class Stream:
                 self._waiting.append(batch)
                 self._waiting_rows += sum(batch.predictions.counts) + sum(counts)
                 self._waiting_pairs += pairs
+            if batch and self.scorer.keep_shapes:
+                tally.batches.append(batch)
+            tally.class_names |= names
             tally.object_counts.update(zip(first, counts, strict=True))
             if truth:
                 tally.given.update(
@@ -100,7 +104,14 @@ class Stream:
     def _stack(self, batch: Batch, positions: list[int], side: Side) -> Stack:
         items = batch.items if len(positions) == len(batch.items) else [batch.items[i] for i in positions]
         return stack_items(
-            items, self.scorer.pipeline.requests[side], lambda i: f"{batch.name}[{positions[i]}]"
+            items, self.scorer.pipeline.requests[side], lambda i: f"{batch.name}[{positions[i]}]", batch.keys
+        )
+
+    def _class_names(self, batch: Stacked) -> ClassNames:
+        """All so far, for each side that names classes in this batch."""
+        sides = {"predictions": batch.predictions, "targets": batch.targets}
+        return self.tally.with_names(
+            {side: stack.class_names for side, stack in sides.items() if stack and stack.class_names}
         )
 
     def _is_sound(self, batch: Stacked) -> bool:

@@ -13,8 +13,10 @@ from apmeter.data.rows import key_order
 from apmeter.engine.integration import integrate
 from apmeter.errors import InputError, import_extra
 from apmeter.evaluator import Evaluator
-from apmeter.formats.arrays.batches import Item, read_batch
+from apmeter.formats.arrays.batches import read_batch
+from apmeter.formats.arrays.items import Item
 from apmeter.formats.arrays.tensors import as_array, end_to_end
+from apmeter.formats.request import Request
 from apmeter.integrations.torchmetrics_ious import OverlapLog
 from apmeter.options import BOX_FORMATS, Options
 from apmeter.protocols import COCO
@@ -188,7 +190,10 @@ class MeanAveragePrecision(Metric):
         )
 
     def _add(self, states: dict[str, State], preds: Sequence[Item], target: Sequence[Item]) -> None:
-        preds, target = read_batch(preds, "predictions").items, read_batch(target, "targets").items
+        preds, target = (
+            read_batch(preds, "predictions", Request()).items,
+            read_batch(target, "targets", Request()).items,
+        )
         target = _with_areas(target, from_masks=len(self.iou_type) > 1)
         for iou_type, state in states.items():
             # In torchmetrics a predicted mask's size band is its own, whatever its box.

@@ -10,7 +10,8 @@ from apmeter import rle
 from apmeter.api.plain_arrays import box_iou
 from apmeter.base.arrays import Counts, Floats
 from apmeter.data.columns import Images, Key, Objects
-from apmeter.formats.arrays.batches import Item, read_batch
+from apmeter.formats.arrays.batches import read_batch
+from apmeter.formats.arrays.items import Item
 from apmeter.formats.arrays.reader import to_objects
 from apmeter.formats.arrays.stacks import stack_items
 from apmeter.formats.request import Request
@@ -26,7 +27,7 @@ class OverlapLog:
     """Each image's id and its table for each class: detections, best first, by objects."""
 
     def add(self, predictions: Sequence[Item], targets: Sequence[Item]) -> None:
-        ids: Sequence[Key | None] = read_batch(targets, "targets").ids or [None] * len(targets)
+        ids: Sequence[Key | None] = read_batch(targets, "targets", Request()).ids or [None] * len(targets)
         requests = (
             Request("predictions", self.iou_type, self.options),
             Request("truth", self.iou_type, self.options),

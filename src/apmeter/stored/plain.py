@@ -22,7 +22,8 @@ KINDS = {
     "engine.match_table": "MatchTable",
     "engine.packed_table": "PackedTable",
     "engine.integration": "ClassScores",
-    "batches.state": "Tally Part",
+    "batches.state": "Tally Part Stacked",
+    "formats.arrays.stacks": "Stack",
     "integrations.torchmetrics_ious": "OverlapLog",
 }
 """Where each stored class is now. Its name, and its fields' names, are part of the format."""

@@ -1,7 +1,7 @@
-"""A batch of images as a list of per-image dicts, whether it came as one or as padded arrays."""
+"""A batch of images as a list of per-image dicts, whatever form it came in."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -9,10 +9,10 @@ from apmeter.base.arrays import Flags
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Key, as_key
 from apmeter.errors import InputError, Notice
+from apmeter.formats.arrays.adapters import adapted, as_items, need_adapting
+from apmeter.formats.arrays.items import STATED, UNSTATED, Item
 from apmeter.formats.arrays.tensors import as_array, is_bfloat16
-
-Item: TypeAlias = Mapping[str, Any]
-"""One image's objects."""
+from apmeter.formats.request import Request
 
 IMAGE_KEYS = ("image_id", "neg_category_ids", "not_exhaustive_category_ids")
 OBJECT_KEYS = (
@@ -27,27 +27,36 @@ class Batch(NamedTuple):
     items: Sequence[Item]
     ids: list[Key] | None
     notices: tuple[Notice, ...]
+    keys: set[str]
+    """Those of all the items."""
+
+    @property
+    def ids_are_paths(self) -> bool:
+        return STATED in self.keys and all(item.get(STATED, UNSTATED).id_is_path for item in self.items)
 
 
-def read_batch(source: Any, name: str, kept: Sequence[str] = ()) -> Batch:
+def read_batch(source: Any, name: str, request: Request) -> Batch:
+    items = source
+    if type(source) is not list or set(map(type, source)) != {dict}:
+        items = _listed(source := as_items(source, request), name, request)
+    notices = rounding_notices(source if isinstance(source, Mapping) else items[0] if items else {}, name)
+    keys: set[str] = set().union(*items)
+    if need_adapting(items, keys):
+        items = [adapted(item, request) for item in items]
+        keys = set().union(*items)
+    return Batch(name, items, _image_ids(items, name) if "image_id" in keys else None, notices, keys)
+
+
+def _listed(source: Any, name: str, request: Request) -> Sequence[Item]:
     if isinstance(source, Sequence) and all(issubclass(kind, Mapping) for kind in set(map(type, source))):
-        items, first = source, source[0] if source else {}
-        if any("is_crowd" in item for item in source):
-            items = list(map(with_iscrowd, source))
-    elif isinstance(source, Mapping) and is_padded(source):
-        items, first = _without_padding(with_iscrowd(source), name, kept), source
-    else:
-        raise InputError(
-            f"The {name} must be a list with a dict for each image, or one dict of padded arrays with "
-            f"labels of the shape (images, objects). They are {quoted(source)}.",
-            "bad-batch",
-        )
-    return Batch(name, items, _image_ids(items, name), rounding_notices(first, name))
-
-
-def with_iscrowd(item: Item) -> Item:
-    """TensorFlow's data sets spell it `is_crowd`."""
-    return {"iscrowd": item["is_crowd"], **item} if "is_crowd" in item else item
+        return source
+    if isinstance(source, Mapping) and is_padded(source):
+        return _without_padding(adapted(source, request), name, request.attributes)
+    raise InputError(
+        f"The {name} must be a list with a dict for each image (or Results, or Detections), or one dict of "
+        f"padded arrays with labels of the shape (images, objects). They are {quoted(source)}.",
+        "bad-batch",
+    )
 
 
 def is_padded(source: Item) -> bool:
@@ -95,6 +104,8 @@ def _image_ids(items: Sequence[Item], name: str) -> list[Key] | None:
     kinds = set(map(type, given))
     if kinds <= {int}:
         return given
+    if kinds == {str}:
+        return list(map(as_key, given))
     if kinds == {type(None)}:
         return None
     return [image_key(key, f"{name}[{index}]") for index, key in enumerate(given)]

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -11,19 +12,20 @@ from apmeter.data.attributes import by_image
 from apmeter.data.columns import Classes, Images, Key, Mark, Marks, Objects
 from apmeter.data.rows import chosen, inverse, key_order, moved
 from apmeter.errors import InputError
+from apmeter.formats.arrays.adapters import adapted, is_adapted
 from apmeter.formats.arrays.batches import (
     Batch,
-    Item,
     is_padded,
     read_batch,
     repeat_notices,
     rounding_notices,
     two_images_one_id,
-    with_iscrowd,
 )
+from apmeter.formats.arrays.items import STATED, UNSTATED, Item
 from apmeter.formats.arrays.stacks import CLASS_LIST_KEYS, COLUMNS, Stack, object_count, stack_items
 from apmeter.formats.arrays.tensors import as_array
 from apmeter.formats.arrays.unread_keys import refuse_unread_keys
+from apmeter.formats.coco.reader import read_coco
 from apmeter.formats.request import Request
 from apmeter.parsing.keys import factorise
 
@@ -62,24 +64,38 @@ def with_ids_of(truth: Objects, predictions: Objects) -> Objects:
 
 
 def read_arrays(source: Any, request: Request) -> Objects:
-    if isinstance(source, Mapping) and not is_padded(source):
+    if is_adapted(source):
+        from apmeter.formats.arrays.from_torchvision import as_coco
+
+        if found := as_coco(source):
+            return _from_coco(*found, request)
+    elif isinstance(source, Mapping) and not is_padded(source):
         refuse_unread_keys([source], request)
-        return _from_columns(with_iscrowd(source), request)
-    batch = read_batch(source, request.side, request.attributes)
+        return _from_columns(source, request)
+    batch = read_batch(source, request.side, request)
     refuse_unread_keys(batch.items, request)
     listed = _ids_by_position(len(batch.items), request) if batch.ids is None else batch.ids
     first = _first_of_each(batch, listed, request)
     # A list of images has no file order. Going by id gives an `Evaluator`'s result, in any order.
     positions = [first[place] for place in key_order([listed[position] for position in first])]
-    stack = stack_items(
-        [batch.items[position] for position in positions],
-        request,
-        lambda index: f"{request.side}[{positions[index]}]",
+    items = [batch.items[position] for position in positions]
+    stack = stack_items(items, request, lambda index: f"{request.side}[{positions[index]}]", batch.keys)
+    stated = [item.get(STATED, UNSTATED) for item in items] if STATED in batch.keys else []
+    names = [each.file_name for each in stated]
+    images = ListedImages(
+        [listed[position] for position in positions], names if any(names) else None, listed=listed
     )
-    images = ListedImages([listed[position] for position in positions], listed=listed)
     is_told = batch.ids is None  # by the truth, if there are repeats at all
     notices = batch.notices + repeat_notices(0 if is_told else len(listed) - len(first))
-    return replace(to_objects(stack, images, request), notices=notices)
+    is_oriented = any(stack.counts) and all(each.is_oriented for each in compress(stated, stack.counts))
+    return replace(
+        to_objects(stack, images, request), notices=notices, is_oriented=bool(stated) and is_oriented
+    )
+
+
+def _from_coco(content: dict[str, Any], listed: Sequence[Key], request: Request) -> Objects:
+    objects = read_coco(content, request)
+    return replace(objects, images=ListedImages(**vars(objects.images), listed=listed))
 
 
 def to_objects(stack: Stack, images: Images, request: Request, source: str = "") -> Objects:
@@ -100,21 +116,31 @@ def to_objects(stack: Stack, images: Images, request: Request, source: str = "")
         )
     columns: dict[str, Any] = {} if count else {"boxes": np.empty((0, 4)), "score": np.empty(0)}
     columns |= {COLUMNS[key].field: column for key, column in stack.columns.items() if key != "labels"}
+    if stack.image_attributes is not None:
+        images = replace(images, attributes=stack.image_attributes)
     return Objects(
         source or f"the {request.side} in memory",
-        images if stack.image_attributes is None else replace(images, attributes=stack.image_attributes),
-        Classes(ids),
+        images if stack.sizes is None else replace(images, sizes=stack.sizes),
+        named_classes(ids, stack.class_names, request.is_truth),
         np.repeat(np.arange(len(stack.counts), dtype=np.int32), stack.counts),
         label[:count],
-        box_format=request.box_format or "xyxy",
+        box_format=stack.box_format,
         masks=stack.masks,
         marks=marks,
         **columns,
     )
 
 
+def named_classes(ids: list[Key], names: Mapping[Key, str] | None, is_truth: bool) -> Classes:
+    """The truth has every class that is named, as a COCO file has."""
+    if not names or all(name == str(key) for key, name in names.items()):
+        return Classes(ids)  # Ultralytics makes up such names for a model that has none.
+    ids = list(dict.fromkeys([*ids, *names])) if is_truth else ids
+    return Classes(ids, [str(names.get(key, "")) for key in ids])
+
+
 def _from_columns(source: Item, request: Request) -> Objects:
-    stack = stack_items([source], request, lambda _: f"The dict of {request.side}")
+    stack = stack_items([adapted(source, request)], request, lambda _: f"The dict of {request.side}")
     count = stack.counts[0]
     notices = rounding_notices(source, request.side)
     if source.get("image_id") is None:
@@ -140,7 +166,7 @@ def _from_columns(source: Item, request: Request) -> Objects:
     images = Images(
         ids, complete=False, attributes=by_image(stack.columns.get("attributes"), image, len(ids))
     )
-    objects = to_objects(stack._replace(class_lists=None, image_attributes=None), images, request)
+    objects = to_objects(replace(stack, class_lists=None, image_attributes=None), images, request)
     return replace(objects, image=image, notices=notices)
 
 

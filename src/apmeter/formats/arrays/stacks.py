@@ -1,26 +1,32 @@
 """Lays the arrays of per-image dicts end to end, as new columns of 64-bit numbers."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from operator import itemgetter
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from apmeter.base.arrays import Records
+from apmeter.base.arrays import Floats, Records
 from apmeter.base.geometries import ShapeKind
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.attributes import records, stacked
+from apmeter.data.boxes import to_xyxy
+from apmeter.data.columns import BoxFormat, Key
 from apmeter.data.masks.column import Masks, concatenate_masks, from_bitmaps, from_segmentations
+from apmeter.data.rows import inverse, ranges
 from apmeter.errors import InputError
-from apmeter.formats.arrays.batches import OBJECT_KEYS, Item
+from apmeter.formats.arrays.batches import OBJECT_KEYS
+from apmeter.formats.arrays.items import STATED, UNSTATED, Item, goes_by_number
 from apmeter.formats.arrays.tensors import as_array, end_to_end, is_tensor
 from apmeter.formats.request import Request
 
 MASK_THRESHOLD = 0.5
 """A pixel of a mask of probabilities is inside above this, as in torchvision."""
+UNKNOWN_SIZE = (np.nan, np.nan)
 
 
 class Column(NamedTuple):
@@ -52,7 +58,8 @@ Where = Callable[[int], str]
 """Names an item by its position, for messages."""
 
 
-class Stack(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Stack:
     """The objects of some images, image after image. It shares no memory with what it was made from."""
 
     counts: list[int]
@@ -61,10 +68,17 @@ class Stack(NamedTuple):
     class_lists: list[tuple[int, str, NDArray[Any]]] | None = None
     """LVIS's lists: the image's position, the key, and the classes."""
     image_attributes: Records | None = None
+    box_format: BoxFormat = "xyxy"
+    class_names: Mapping[Key, str] | None = None
+    sizes: Floats | None = None
+    """The images', where their framework states them."""
 
 
-def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
-    present: set[str] = set().union(*items)
+def stack_items(
+    items: Sequence[Item], request: Request, where: Where, present: set[str] | None = None
+) -> Stack:
+    """`present` has the items' keys, if they are known."""
+    present = present or set().union(*items)
     required, optional = _keys(request.is_truth, request.shape, bool(request.options.get("class_agnostic")))
     keys = [*required, *filter(present.__contains__, optional)] or ["labels"]
     by_key = _transposed(items, keys)
@@ -77,7 +91,7 @@ def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
         if key != "masks" and any(counts):
             column = _at_once(values, key, counts)
             columns[key] = _one_by_one(values, key, counts, where) if column is None else column
-    masks = class_lists = None
+    masks = class_lists = of_images = None
     if request.wants("masks"):
         masks = concatenate_masks(
             [_masks(item["masks"], where(i)) for i, item in enumerate(items) if counts[i]]
@@ -91,8 +105,48 @@ def stack_items(items: Sequence[Item], request: Request, where: Where) -> Stack:
         ]
     if request.attributes:
         columns["attributes"], of_images = _attributes(items, request.attributes, counts, where)
-        return Stack(counts, columns, masks, class_lists, of_images)
-    return Stack(counts, columns, masks, class_lists)
+    stack = Stack(counts, columns, masks, class_lists, of_images, request.box_format or "xyxy")
+    return _as_stated(stack, items, request) if STATED in present else stack
+
+
+def _as_stated(stack: Stack, items: Sequence[Item], request: Request) -> Stack:
+    layouts, names, sizes, *_ = zip(*(item.get(STATED, UNSTATED) for item in items), strict=True)
+    if not request.forced_box_format:
+        stack = _in_one_layout(stack, [layout or stack.box_format for layout in layouts], stack.counts)
+    has_names = not (goes_by_number(request) or request.options.get("class_agnostic"))
+    return replace(
+        stack,
+        class_names=merged_names(names, request.side) if has_names else None,
+        sizes=np.array([size or UNKNOWN_SIZE for size in sizes], np.float64) if any(sizes) else None,
+    )
+
+
+def _in_one_layout(stack: Stack, layouts: Sequence[BoxFormat], counts: Sequence[int]) -> Stack:
+    """Each layout is that of a run of rows. Where they agree, no number is changed."""
+    used = set(compress(layouts, counts))
+    if len(used) < 2 or "boxes" not in stack.columns:
+        return replace(stack, box_format=used.pop() if used else stack.box_format)
+    parts = np.split(stack.columns["boxes"], np.cumsum(counts)[:-1])
+    boxes = np.concatenate(list(map(to_xyxy, parts, layouts)))
+    return replace(stack, columns=stack.columns | {"boxes": boxes}, box_format="xyxy")
+
+
+def merged_names(parts: Iterable[Mapping[Any, str] | None], side: str) -> dict[Key, str] | None:
+    """The classes' names by number, where each number must have one."""
+    merged: dict[Key, str] = {}
+    last = None
+    for part in parts:
+        if part and part is not last and not part.items() <= merged.items():
+            for key, name in part.items():
+                if merged.setdefault(key, name) != name:
+                    raise InputError(
+                        f"In the {side}, class {key} is {quoted(merged[key])} in one image and "
+                        f"{quoted(name)} in another. Number the classes alike in every image, or give the "
+                        "names as labels.",
+                        "ambiguous-class",
+                    )
+        last = part
+    return merged or None
 
 
 def _attributes(
@@ -115,7 +169,6 @@ def _attributes(
 
 
 def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
-    """Join stacks of plain columns: with no masks and no class lists."""
     if len(stacks) == 1:
         return stacks[0]
     sizes = [sum(stack.counts) for stack in stacks]
@@ -123,11 +176,42 @@ def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
         key: _with_defaults([stack.columns.get(key) for stack in stacks], key, sizes)
         for key in dict.fromkeys(chain.from_iterable(stack.columns for stack in stacks))
     }
-    return Stack(
+    masks = [stack.masks for stack in stacks if stack.masks is not None]
+    starts = accumulate((len(stack.counts) for stack in stacks), initial=0)
+    listed = [(start, stack.class_lists) for start, stack in zip(starts, stacks, strict=False)]
+    joined = Stack(
         [count for stack in stacks for count in stack.counts],
         columns,
-        image_attributes=stacked(stack.image_attributes for stack in stacks),
+        concatenate_masks(masks) if masks else None,
+        [(start + image, key, ids) for start, lists in listed for image, key, ids in lists or ()]
+        if any(lists is not None for _, lists in listed)
+        else None,
+        stacked(stack.image_attributes for stack in stacks),
+        class_names=merged_names((stack.class_names for stack in stacks), "batches"),
+        sizes=np.concatenate(list(map(_sizes, stacks))) if any(s.sizes is not None for s in stacks) else None,
     )
+    return _in_one_layout(joined, [stack.box_format for stack in stacks], sizes)
+
+
+def chosen_images(stack: Stack, order: Sequence[int]) -> Stack:
+    """The images at these positions."""
+    places, counts = np.array(order, np.intp), np.array(stack.counts, np.int64)
+    rows = ranges((counts.cumsum() - counts)[places], counts[places])[0]
+    new = inverse(order, len(counts))
+    return replace(
+        stack,
+        counts=counts[places].tolist(),
+        columns={key: column[rows] for key, column in stack.columns.items()},
+        masks=None if stack.masks is None else stack.masks[rows],
+        class_lists=stack.class_lists
+        and [(new[image], key, ids) for image, key, ids in stack.class_lists if new[image] >= 0],
+        image_attributes=None if stack.image_attributes is None else stack.image_attributes[places],
+        sizes=None if stack.sizes is None else stack.sizes[places],
+    )
+
+
+def _sizes(stack: Stack) -> Floats:
+    return np.full((len(stack.counts), 2), np.nan) if stack.sizes is None else stack.sizes
 
 
 @cache
@@ -265,6 +349,8 @@ def _labels(labels: NDArray[Any]) -> NDArray[Any]:
 
 def _masks(given: Any, where: str) -> Masks:
     """Bitmaps, maps of probabilities, or a list of RLEs or polygons."""
+    if isinstance(given, Masks):
+        return given
     if isinstance(given, Mapping | str):
         raise InputError(f"{where}: 'masks' must be an array or a list, with one mask an object.", "bad-mask")
     if hasattr(given, "shape") and str(given.dtype) != "object":

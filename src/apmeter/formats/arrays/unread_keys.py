@@ -5,7 +5,8 @@ from typing import Any
 
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
-from apmeter.formats.arrays.batches import IMAGE_KEYS, OBJECT_KEYS, Item
+from apmeter.formats.arrays.batches import IMAGE_KEYS, OBJECT_KEYS
+from apmeter.formats.arrays.items import STATED, Item
 from apmeter.formats.arrays.tensors import as_array
 from apmeter.formats.request import Request
 from apmeter.formats.table.meanings import Meaning, meaning_of
@@ -13,7 +14,9 @@ from apmeter.formats.table.meanings import Meaning, meaning_of
 
 def refuse_unread_keys(items: Sequence[Item], request: Request) -> None:
     present: set[str] = set().union(*items)
-    for key in () if request.options.get("as_is") else sorted(present - {*IMAGE_KEYS, *OBJECT_KEYS}, key=str):
+    for key in (
+        () if request.options.get("as_is") else sorted(present - {*IMAGE_KEYS, *OBJECT_KEYS, STATED}, key=str)
+    ):
         meaning = meaning_of(str(key).removesuffix("s"))
         if meaning is Meaning.ANGLE and request.wants("corners") and "corners" not in present:
             raise InputError(
