@@ -8,6 +8,7 @@ from apmeter.batches.intake import Intake
 from apmeter.batches.known_truth import KnownTruth
 from apmeter.batches.scorer import Scorer
 from apmeter.batches.state import Tally
+from apmeter.data.columns import Key
 from apmeter.errors import InputError
 from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
@@ -161,6 +162,12 @@ class Evaluator:
         other = object.__new__(type(self))
         vars(other).update(vars(self), _intake=Intake(self._intake.scorer))
         return other
+
+    def _number_images(self) -> list[Key] | None:
+        """Go on without ids. Returns those so far, as they came."""
+        (tally,) = self._intake.tallies()
+        self._intake = Intake(self._intake.scorer, [tally.numbered(0)])
+        return list(tally.object_counts) if tally.has_ids else None
 
     def _absorb(self, rules: dict[str, object], tallies: list[Tally]) -> None:
         ours = self._intake.scorer.rules()

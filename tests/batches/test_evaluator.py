@@ -327,6 +327,7 @@ def test_no_option_is_dropped_in_silence():
         "image_sizes",
         "as_is",
         "pred_format",
+        "encoding",
     }
     assert {*read_once, *scorer.BATCH_OPTIONS, *scorer.TRUTH_OPTIONS} == set(Options.__annotations__)
 

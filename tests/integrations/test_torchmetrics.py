@@ -9,8 +9,9 @@ import apmeter
 
 torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")
+pytest.importorskip("torchvision")
 
-from torchvision_stand_in import mean_average_precision  # noqa: E402
+from torchmetrics.detection import MeanAveragePrecision as Original  # noqa: E402
 
 from apmeter.integrations.torchmetrics import MeanAveragePrecision  # noqa: E402
 
@@ -49,9 +50,7 @@ def test_it_takes_the_same_arguments():
         return [(each.name, each.default) for each in inspect.signature(function).parameters.values()]
 
     for name in ("__init__", "update"):
-        assert arguments(getattr(MeanAveragePrecision, name)) == arguments(
-            getattr(mean_average_precision(), name)
-        )
+        assert arguments(getattr(MeanAveragePrecision, name)) == arguments(getattr(Original, name))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +74,7 @@ def test_it_takes_the_same_arguments():
 )
 def test_it_gives_torchmetrics_own_figures(arguments, without):
     predictions, targets = tensors(scale=1 if "iou_type" in arguments else 3, without=without)
-    ours, theirs = (kind(**EXACT | arguments) for kind in (MeanAveragePrecision, mean_average_precision()))
+    ours, theirs = (kind(**EXACT | arguments) for kind in (MeanAveragePrecision, Original))
     assert_close(*(fed(metric, predictions, targets).compute() for metric in (ours, theirs)))
 
 
@@ -90,13 +89,13 @@ def test_by_default_it_equals_evaluate():
 
 @pytest.mark.filterwarnings("ignore:The ``compute`` method")
 def test_nothing_at_all():
-    figures, expected = MeanAveragePrecision().compute(), mean_average_precision()().compute()
+    figures, expected = MeanAveragePrecision().compute(), Original().compute()
     assert_close({key: figures[key] for key in expected}, expected)
 
 
 def test_forward_gives_the_batchs_figures_and_keeps_the_batch():
     predictions, targets = tensors()
-    ours, theirs = MeanAveragePrecision(**EXACT), mean_average_precision()(**EXACT)
+    ours, theirs = MeanAveragePrecision(**EXACT), Original(**EXACT)
     for batch in (slice(0, 8), slice(8, 16)):
         assert_close(ours(predictions[batch], targets[batch]), theirs(predictions[batch], targets[batch]))
     assert_close(ours.compute(), theirs.compute())

@@ -50,7 +50,7 @@ BATCH_OPTIONS = (
 TRUTH_OPTIONS = (
     *("truth_format", "split", "images", "exclude", "image_labels", "hierarchy"),
     *("truth_classes", "pred_classes", "class_order", "join_images_by", "unknown_images"),
-    *("image_offset", "image_order", "unpredicted_images"),
+    *("image_offset", "image_order", "unpredicted_images", "columns", "truth_columns", "pred_columns"),
 )
 """The options that need the whole truth."""
 TARGETS, PREDICTIONS = "the targets", "the predictions"

@@ -160,6 +160,17 @@ class Tally:
     def copy(self, keys: tuple[str, ...]) -> "Tally":
         return replace(Tally(**{name: copy(value) for name, value in vars(self).items()}), keys=keys)
 
+    def numbered(self, first: int) -> "Tally":
+        """With the images numbered as they came, in place of any ids."""
+        number: dict[Key, Key] = {key: place for place, key in enumerate(self.object_counts, first)}
+        return replace(
+            self,
+            has_ids=False if number else None,
+            object_counts=dict(zip(number.values(), self.object_counts.values(), strict=True)),
+            parts=[replace(part, images=[number[key] for key in part.images]) for part in self.parts],
+            batches=[replace(batch, ids=[number[key] for key in batch.ids]) for batch in self.batches],
+        )
+
     def add(self, part: Part, protocol: Protocol) -> None:
         self.parts.append(part)
         self.loose_count += 1
@@ -175,13 +186,10 @@ class Tally:
 
     def absorb(self, other: "Tally") -> None:
         """Add the other's images, apart from those that are here. Nothing changes if it fails."""
-        counts, parts, batches = other.object_counts, list(other.parts), other.batches
-        names = self.with_names(other.class_names)
         if other.has_ids is False:
-            first = len(self.object_counts)
-            counts = {first + int(key): count for key, count in counts.items()}
-            parts = [replace(part, images=[first + int(key) for key in part.images]) for part in parts]
-            batches = [replace(batch, ids=[first + int(key) for key in batch.ids]) for batch in batches]
+            other = other.numbered(len(self.object_counts))
+        counts, parts, batches = other.object_counts, other.parts, other.batches
+        names = self.with_names(other.class_names)
         if shared := counts.keys() & self.object_counts.keys():
             for key in shared:
                 if counts[key] != self.object_counts[key]:

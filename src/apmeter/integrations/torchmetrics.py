@@ -1,7 +1,8 @@
 """torchmetrics' `MeanAveragePrecision`, scored by apmeter: change the import and nothing else."""
 
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from copy import deepcopy
 from dataclasses import replace
 from typing import Any, Literal, NamedTuple
 
@@ -14,9 +15,10 @@ from apmeter.engine.integration import integrate
 from apmeter.errors import InputError, import_extra
 from apmeter.evaluator import Evaluator
 from apmeter.formats.arrays.batches import read_batch
-from apmeter.formats.arrays.items import Item
+from apmeter.formats.arrays.items import STATED, Item
 from apmeter.formats.arrays.tensors import as_array, end_to_end
 from apmeter.formats.request import Request
+from apmeter.integrations.torchmetrics_ids import Tag, each_once, first_copies, tag_of
 from apmeter.integrations.torchmetrics_ious import OverlapLog
 from apmeter.options import BOX_FORMATS, Options
 from apmeter.protocols import COCO
@@ -32,6 +34,13 @@ UNDEFINED = -1.0
 WARNED_NOTICES = ("bfloat16-boxes", "over-cap", "scores-cut", "equal-scores", "empty-boxes")
 """The result is a dict of tensors, so what would be a notice on it becomes a warning."""
 HELD = ("_states", "_own_states")
+SETTINGS = (
+    *("box_format", "iou_type", "iou_thresholds", "rec_thresholds", "max_detection_thresholds"),
+    *("average", "extended_summary"),
+)
+"""The attributes that images are matched by."""
+READ_KEYS = ("boxes", "masks", "labels", "scores", "iscrowd", "area", STATED)
+"""torchmetrics ignores any other, `difficult` too."""
 
 
 class State(NamedTuple):
@@ -41,16 +50,21 @@ class State(NamedTuple):
     pooled: Evaluator | None
     """For the micro average."""
     overlaps: OverlapLog | None
+    tags: list[Tag] = []  # noqa: RUF012  Only old pickles lack them, and `_revived` makes their own.
+    """The evaluators number the images as they come, since only all the tags show whether the ids hold up."""
 
     @property
     def evaluators(self) -> list[Evaluator]:
         return [self.by_class] if self.pooled is None else [self.by_class, self.pooled]
 
+    def results(self) -> list[Result]:
+        return [each_once(each.compute(), first_copies(self.tags)) for each in self.evaluators]
+
 
 class MeanAveragePrecision(Metric):
     """COCO's mAP and mAR, with the arguments and result keys of torchmetrics' class of this name.
 
-    Give each target an `image_id`, and an image that a distributed sampler repeats counts once.
+    Give each target an `image_id` of its own, and an image that a distributed sampler repeats counts once.
     `backend` is accepted and has no effect.
     """
 
@@ -76,30 +90,23 @@ class MeanAveragePrecision(Metric):
         **kwargs: Any,
     ) -> None:
         super().__init__(**kwargs)
-        self.iou_type = (iou_type,) if isinstance(iou_type, str) else tuple(iou_type)
-        self.iou_thresholds = list(COCO.thresholds if iou_thresholds is None else iou_thresholds)
-        self.rec_thresholds = list(COCO.integration.levels if rec_thresholds is None else rec_thresholds)
-        self.max_detection_thresholds = sorted(max_detection_thresholds or COCO.max_dets)
+        self.iou_type: Sequence[str] = iou_type
+        self.iou_thresholds = _numbers(iou_thresholds, COCO.thresholds)
+        self.rec_thresholds = _numbers(rec_thresholds, COCO.integration.levels)
+        self.max_detection_thresholds = _numbers(max_detection_thresholds, COCO.max_dets)
         self.box_format, self.average = box_format, average
         self.class_metrics, self.extended_summary = class_metrics, extended_summary
-        _require(box_format in BOX_FORMATS, f"box_format must be one of {BOX_FORMATS}, not {box_format!r}.")
-        _require(average in ("macro", "micro"), f"average must be 'macro' or 'micro', not {average!r}.")
-        _require(
-            bool(self.iou_type) and set(self.iou_type) <= {"bbox", "segm"},
-            f"iou_type must be 'bbox', 'segm' or both, not {iou_type!r}. apmeter.Evaluator has the others.",
-        )
-        _require(len(self.max_detection_thresholds) == 3, "max_detection_thresholds must have 3 values.")
-        _require(bool(self.rec_thresholds), "rec_thresholds must not be empty.")
-        self._states = self._new_states()
-        self._own_states: dict[str, State] | None = None
+        self._start()
 
     def update(self, preds: Sequence[Item], target: Sequence[Item]) -> None:
         """Add a batch. If it is refused, nothing of it is kept."""
+        self._follow_settings()
         if len(self.iou_type) > 1:  # Bad boxes must not leave the masks counted.
             self._add({"bbox": self._new_state("bbox", as_is=True)}, preds, target)
         self._add(self._states, preds, target)
 
     def compute(self) -> dict[str, Any]:
+        self._follow_settings()
         with spelled(
             lambda options: "max_detection_thresholds" if "max_dets" in options else keywords(options)
         ):
@@ -117,14 +124,16 @@ class MeanAveragePrecision(Metric):
 
     def results(self) -> dict[str, Result]:
         """apmeter's own `Result` for each IoU type. Like `compute`, it must be called on every rank."""
+        self._follow_settings()
         with self.sync_context(should_sync=self.sync_on_compute and not self._is_synced):
-            return {name: state.evaluators[-1].compute() for name, state in self._states.items()}
+            return {name: state.results()[-1] for name, state in self._states.items()}
 
     def reset(self) -> None:
         super().reset()
-        self._states, self._own_states = self._new_states(), None
+        self._start()
 
     def merge_state(self, incoming_state: dict[str, Any] | Metric) -> None:
+        self._follow_settings()
         if not isinstance(incoming_state, MeanAveragePrecision) or self._layout != incoming_state._layout:
             raise InputError(
                 "Only a MeanAveragePrecision with the same arguments can be merged.", "different-rules"
@@ -133,6 +142,7 @@ class MeanAveragePrecision(Metric):
             other = incoming_state._states[name]
             for ours, theirs in zip(state.evaluators, other.evaluators, strict=True):
                 ours.merge(theirs)
+            state.tags.extend(other.tags)
             if state.overlaps and other.overlaps:
                 state.overlaps.images += other.overlaps.images
         self._computed, self._update_count = None, self._update_count + incoming_state._update_count
@@ -159,12 +169,53 @@ class MeanAveragePrecision(Metric):
         for name, states in from_state(
             state.pop("apmeter", None) or {name: state[name] for name in HELD}
         ).items():
-            state[name] = states and {key: State(*each) for key, each in states.items()}
+            state[name] = states and {key: _revived(*each) for key, each in states.items()}
         super().__setstate__(state)
+        vars(self).setdefault("_matched_by", deepcopy(self._settings))
 
     def _sync_dist(self, dist_sync_fn: Callable[..., Any] | None = None, process_group: Any = None) -> None:
+        self._follow_settings()
         gathered = self._gathered(self._states, process_group or self.process_group)
         self._states, self._own_states = gathered, self._states
+
+    def _start(self) -> None:
+        """With no images, and by the attributes as they are now."""
+        self.iou_type = (self.iou_type,) if isinstance(self.iou_type, str) else tuple(self.iou_type)
+        self.iou_thresholds = _numbers(self.iou_thresholds, COCO.thresholds)
+        self.rec_thresholds = _numbers(self.rec_thresholds, COCO.integration.levels)
+        self.max_detection_thresholds = sorted(_numbers(self.max_detection_thresholds, COCO.max_dets))
+        _require(
+            self.box_format in BOX_FORMATS,
+            f"box_format must be one of {BOX_FORMATS}, not {self.box_format!r}.",
+        )
+        _require(
+            self.average in ("macro", "micro"), f"average must be 'macro' or 'micro', not {self.average!r}."
+        )
+        _require(
+            bool(self.iou_type) and set(self.iou_type) <= {"bbox", "segm"},
+            f"iou_type must be 'bbox', 'segm' or both, not {self.iou_type!r}. "
+            "apmeter.Evaluator has the others.",
+        )
+        _require(len(self.max_detection_thresholds) == 3, "max_detection_thresholds must have 3 values.")
+        self._states, self._matched_by = self._new_states(), deepcopy(self._settings)
+        self._own_states: dict[str, State] | None = None
+
+    def _follow_settings(self) -> None:
+        """Callers set the attributes after construction, and may change a list in place."""
+        now, before = self._settings, self._matched_by
+        changed = [name for name in SETTINGS if not _are_same(now[name], before[name])]
+        if changed and any(state.tags for state in self._states.values()):
+            raise InputError(
+                f"{', '.join(changed)} changed after update(), and the images so far were matched without "
+                "being kept. Set it before the first update(), or call reset().",
+                "different-rules",
+            )
+        if changed:
+            self._start()
+
+    @property
+    def _settings(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in SETTINGS}
 
     @property
     def _layout(self) -> tuple[object, ...]:
@@ -178,21 +229,24 @@ class MeanAveragePrecision(Metric):
         protocol = replace(
             COCO,
             thresholds=tuple(map(float, self.iou_thresholds)),
-            max_dets=tuple(self.max_detection_thresholds),
+            max_dets=tuple(dict.fromkeys(self.max_detection_thresholds)),
             integration=replace(COCO.integration, name=f"{len(levels)}-points", levels=levels),
         )
         is_micro = self.average == "micro"
         options = Options(box_format=self.box_format, class_agnostic=is_micro)
         return State(
-            Evaluator(protocol, iou_type, box_format=self.box_format, as_is=as_is),
+            Evaluator(protocol, iou_type, box_format=self.box_format, join_classes_by="id", as_is=as_is),
             Evaluator(protocol, iou_type, **(options | {"as_is": True})) if is_micro else None,
             OverlapLog(iou_type, options, protocol.max_dets[-1]) if self.extended_summary else None,
+            [],
         )
 
     def _add(self, states: dict[str, State], preds: Sequence[Item], target: Sequence[Item]) -> None:
+        preds, target = _items(preds, "predictions"), _items(target, "targets")
+        tags = list(map(tag_of, target))
         preds, target = (
-            read_batch(preds, "predictions", Request()).items,
-            read_batch(target, "targets", Request()).items,
+            [{key: item[key] for key in READ_KEYS if key in item} for item in side]
+            for side in (preds, target)
         )
         target = _with_areas(target, from_masks=len(self.iou_type) > 1)
         for iou_type, state in states.items():
@@ -202,6 +256,7 @@ class MeanAveragePrecision(Metric):
                 evaluator.update(found, target)
             if state.overlaps:
                 state.overlaps.add(found, target)
+            state.tags.extend(tags)
 
     def _gathered(self, states: dict[str, State], group: Any) -> dict[str, State]:
         return {
@@ -215,6 +270,7 @@ class MeanAveragePrecision(Metric):
                         image for share in from_every_rank(state.overlaps.images, group) for image in share
                     ],
                 ),
+                [tag for share in from_every_rank(state.tags, group) for tag in share],
             )
             for name, state in states.items()
         }
@@ -223,11 +279,13 @@ class MeanAveragePrecision(Metric):
         figures: dict[str, Any] = {}
         for iou_type in self.iou_type:
             state = states[iou_type]
-            by_class = state.by_class.compute()
-            overall = state.pooled.compute() if state.pooled else by_class
+            results = state.results()
+            by_class, overall = results[0], results[-1]
             named = self._summary(overall)
             if state.overlaps:
-                named |= _extended_summary(overall, state.overlaps)
+                named |= _extended_summary(
+                    overall, state.overlaps, first_copies(state.tags), self.max_detection_thresholds
+                )
             named |= self._class_summary(by_class)
             prefix = f"{iou_type}_" * (len(self.iou_type) > 1)
             figures |= {prefix + name: value for name, value in named.items()}
@@ -240,7 +298,7 @@ class MeanAveragePrecision(Metric):
     def _summary(self, result: Result) -> dict[str, Any]:
         bands = [band.name for band in COCO.bands[1:]]
         names = ["map", "map_50", "map_75", *(f"map_{band}" for band in bands)]
-        names += [f"mar_{suffix}" for suffix in (*self.max_detection_thresholds, *bands)]
+        names += [f"mar_{suffix}" for suffix in (*result.protocol.max_dets, *bands)]
         return {name: _tensor(value) for name, value in zip(names, result.metrics.values(), strict=True)}
 
     def _class_summary(self, result: Result) -> dict[str, Any]:
@@ -258,23 +316,58 @@ class MeanAveragePrecision(Metric):
                 warnings.warn(f"apmeter [{notice.code}]: {notice.message}", stacklevel=5)
 
 
-def _extended_summary(result: Result, overlaps: OverlapLog) -> dict[str, Any]:
+def _extended_summary(
+    result: Result, overlaps: OverlapLog, copies: dict[Key, int] | None, max_dets: Sequence[int]
+) -> dict[str, Any]:
+    caps = list(map(result.protocol.max_dets.index, max_dets))
+    tables_of = {
+        image: overlaps.images[place][1]
+        for image, place in (copies.items() if copies else enumerate(range(len(overlaps.images))))
+    }
     ids: Sequence[Key] = [0] if result.protocol.class_agnostic else result.classes.ids
     order = key_order(ids)
     scores = [
         integrate(result.matches, result.ranking, result.threads, cap=cap, keep_samples=True).sample_scores
-        for cap in range(len(result.protocol.max_dets))
+        for cap in caps
     ]
     return {
         "ious": {
             (image, ids[place]): _tensor(tables[ids[place]]) if ids[place] in tables else []
-            for image, tables in overlaps.by_image().items()
+            for image, tables in tables_of.items()
             for place in order
         },
-        "precision": _tensor(result.precision[:, :, order], torch.float64),
-        "recall": _tensor(result.recall[:, order], torch.float64),
+        "precision": _tensor(result.precision[:, :, order][..., caps], torch.float64),
+        "recall": _tensor(result.recall[:, order][..., caps], torch.float64),
         "scores": _tensor(np.array(scores).transpose(3, 4, 1, 2, 0)[:, :, order], torch.float64),
     }
+
+
+def _revived(
+    by_class: Evaluator, pooled: Evaluator | None, overlaps: OverlapLog | None, tags: list[Tag] | None = None
+) -> State:
+    """Earlier releases gave the ids to the evaluators, and kept no checksums."""
+    if not tags:
+        ids = by_class._number_images()
+        tags = [None] * by_class.image_count if ids is None else [(key, 0) for key in ids]
+        if pooled:
+            pooled._number_images()
+        if overlaps and ids:
+            first = dict(reversed(overlaps.images))
+            overlaps.images = [(key, first[key]) for key in ids]
+    return State(by_class, pooled, overlaps, tags)
+
+
+def _items(source: Any, name: str) -> Sequence[Item]:
+    is_plain = isinstance(source, Sequence) and all(isinstance(item, Mapping) for item in source)
+    return source if is_plain else read_batch(source, name, Request()).items
+
+
+def _numbers(given: Any, default: Sequence[Any]) -> list[Any]:
+    return list(default) if given is None or not len(given) else as_array(given).tolist()
+
+
+def _are_same(now: Any, before: Any) -> bool:
+    return type(now) is type(before) and bool(now == before)
 
 
 def _with_areas(targets: Sequence[Item], from_masks: bool) -> Sequence[Item]:

@@ -10,7 +10,7 @@ from apmeter import rle
 from apmeter.api.plain_arrays import box_iou
 from apmeter.base.arrays import Counts, Floats
 from apmeter.data.columns import Images, Key, Objects
-from apmeter.formats.arrays.batches import read_batch
+from apmeter.formats.arrays.adapters import adapted
 from apmeter.formats.arrays.items import Item
 from apmeter.formats.arrays.reader import to_objects
 from apmeter.formats.arrays.stacks import stack_items
@@ -24,27 +24,19 @@ class OverlapLog:
     options: Options
     cap: int
     images: list[tuple[Key | None, dict[Key, Floats]]] = field(default_factory=list)
-    """Each image's id and its table for each class: detections, best first, by objects."""
+    """Each image's table for each class: detections, best first, by objects. Only old pickles have its id."""
 
     def add(self, predictions: Sequence[Item], targets: Sequence[Item]) -> None:
-        ids: Sequence[Key | None] = read_batch(targets, "targets", Request()).ids or [None] * len(targets)
         requests = (
             Request("predictions", self.iou_type, self.options),
             Request("truth", self.iou_type, self.options),
         )
-        for key, *items in zip(ids, predictions, targets, strict=True):
+        for items in zip(predictions, targets, strict=True):
             found, truth = (
-                to_objects(stack_items([item], request, str), Images([0]), request)
+                to_objects(stack_items([adapted(item, request)], request, str), Images([0]), request)
                 for item, request in zip(items, requests, strict=True)
             )
-            self.images.append((key, dict(self._tables(found, truth))))
-
-    def by_image(self) -> dict[Key, dict[Key, Floats]]:
-        """By id, or else by number. Of a repeated image, the first."""
-        first: dict[Key, dict[Key, Floats]] = {}
-        for number, (key, tables) in enumerate(self.images):
-            first.setdefault(number if key is None else key, tables)
-        return first
+            self.images.append((None, dict(self._tables(found, truth))))
 
     def _tables(self, found: Objects, truth: Objects) -> Iterator[tuple[Key, Floats]]:
         if found.score is None or not (len(found) and len(truth)):

@@ -122,7 +122,7 @@ def _object_fields(leaves: list[Leaf], request: Request) -> dict[str, Leaf]:
                 f"{source} has several fields that could be its {key}: "
                 f"{examples('.'.join(leaf.path) for leaf in found)}. Keep one, with flatten() and "
                 "remove_columns().",
-                "ambiguous-column",
+                "unused-column",
             )
         if found:
             fields[key] = found[0]
