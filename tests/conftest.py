@@ -1,6 +1,8 @@
 import contextlib
 import io
+import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import format_cases as cases
@@ -17,6 +19,12 @@ settings.register_profile(
 )
 settings.register_profile("thorough", settings.get_profile("quick"), derandomize=False, max_examples=3000)
 settings.load_profile("quick")
+
+# The frameworks must download and install nothing, and leave the user's settings alone.
+FRAMEWORK_SETTINGS = tempfile.TemporaryDirectory()
+os.environ.update(
+    YOLO_OFFLINE="true", YOLO_AUTOINSTALL="false", YOLO_CONFIG_DIR=FRAMEWORK_SETTINGS.name, HF_HUB_OFFLINE="1"
+)
 
 REFERENCE_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 

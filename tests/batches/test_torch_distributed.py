@@ -41,6 +41,7 @@ def run_rank(rank, folder):
     for name, images in shares.items():
         for rules in ("coco", "voc07"):
             found[name, rules] = fed(apmeter.Evaluator(rules), images).gather().compute()
+        found[name, "shapes"] = fed(apmeter.Evaluator(keep_shapes=True), images).gather().compute()
         metric = fed(MeanAveragePrecision(iou_type=("bbox", "segm"), class_metrics=True), images[:8])
         metric.compute()  # Its exchange must leave no trace in the next one.
         metric.update([], [])
@@ -90,6 +91,12 @@ def test_the_metric_gathers_by_itself(ranks, share):
     metric = fed(MeanAveragePrecision(iou_type=("bbox", "segm"), class_metrics=True), range(len(TARGETS)))
     expected = {key: value.tolist() for key, value in metric.compute().items()}
     assert [found[share, "metric"] for found in ranks] == [expected] * RANKS
+
+
+@pytest.mark.parametrize("share", ["padded", "empty rank"])
+def test_kept_shapes_are_gathered(ranks, share):
+    expected = apmeter.evaluate(TARGETS, PREDICTIONS).confusion().to_dict()
+    assert [found[share, "shapes"].confusion().to_dict() for found in ranks] == [expected] * RANKS
 
 
 def test_different_rules_raise_on_every_rank_and_none_hangs(ranks):

@@ -148,3 +148,77 @@ def test_what_limits_the_figure_is_a_warning():
 def test_bad_arguments(arguments):
     with pytest.raises(ValueError, match=r"must|takes"):
         MeanAveragePrecision(**arguments)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda number, labels: {
+            name: torch.ones_like(labels) for name in ("difficult", "ignore", "is_crowd")
+        },
+        lambda number, labels: {"image_id": torch.full_like(labels, number)},
+        lambda number, labels: {"image_id": torch.tensor([number % 5])},
+        lambda number, labels: {"image_id": 0, "neg_category_ids": None},
+        lambda number, labels: {"image_id": number} if number % 2 else {},
+    ],
+    ids=["flags", "per-box ids", "batch-local ids", "one id", "some ids"],
+)
+@pytest.mark.parametrize("iou_type", ["bbox", ("bbox", "segm")])
+def test_it_ignores_what_torchmetrics_ignores(extra, iou_type):
+    predictions, targets = tensors()
+    targets = [item | extra(number, item["labels"]) for number, item in enumerate(targets)]
+    predictions = [item | {"image_id": 5, "text_labels": ["a"]} for item in predictions]
+    ours, theirs = (kind(iou_type=iou_type, **EXACT) for kind in (MeanAveragePrecision, Original))
+    assert_close(*(fed(metric, predictions, targets).compute() for metric in (ours, theirs)))
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+def test_a_repeated_image_counts_once_under_its_id(iou_type):
+    predictions, targets = tensors(without=("boxes",) * (iou_type == "segm"))
+    expected = fed(
+        MeanAveragePrecision(iou_type=iou_type, extended_summary=True), predictions, targets
+    ).compute()
+    metric = MeanAveragePrecision(iou_type=iou_type, extended_summary=True)
+    assert_close(fed(metric, (predictions * 2)[20::-1], (targets * 2)[20::-1]).compute(), expected)
+    assert {image for image, _ in expected["ious"]} == {int(item["image_id"]) for item in targets}
+    assert metric.results()[iou_type].image_count == len(targets)
+
+
+@pytest.mark.parametrize("caps", [[100, 100, 100], [1, 100, 100], [2, 2, 100]], ids=str)
+def test_repeated_caps(caps):
+    arguments = EXACT | {"max_detection_thresholds": caps, "extended_summary": True, "class_metrics": True}
+    assert_close(*(fed(kind(**arguments), *tensors()).compute() for kind in (MeanAveragePrecision, Original)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda metric: setattr(metric, "iou_thresholds", [0.3]),
+        lambda metric: setattr(metric, "box_format", "xywh"),
+        lambda metric: setattr(metric, "average", "micro"),
+        lambda metric: setattr(metric, "extended_summary", True),
+        lambda metric: setattr(metric, "iou_type", ("bbox", "segm")),
+        lambda metric: metric.max_detection_thresholds.__setitem__(1, 2),
+    ],
+)
+def test_attributes_set_after_construction(change):
+    ours, theirs, late = (kind(**EXACT) for kind in (MeanAveragePrecision, Original, MeanAveragePrecision))
+    for metric in (ours, theirs):
+        change(metric)
+        fed(metric, *tensors()).class_metrics = True
+    assert_close(ours.compute(), theirs.compute())
+    change(fed(late, *tensors()))
+    with pytest.raises(apmeter.InputError, match="changed after update"):
+        late.compute()
+    late.reset()
+    assert fed(late, *tensors()).compute()["map"] == ours.compute()["map"]
+
+
+def test_a_false_mask_on_an_image_without_truth_counts_though_torchmetrics_skips_it():
+    mask, label = torch.ones((1, 8, 8), dtype=torch.bool), torch.tensor([1])
+    predictions = [{"masks": mask, "labels": label, "scores": torch.tensor([score])} for score in (0.5, 0.9)]
+    targets = [{"masks": mask, "labels": label}, {"masks": mask[:0], "labels": label[:0]}]
+    ours, theirs = (
+        fed(kind(iou_type="segm"), predictions, targets) for kind in (MeanAveragePrecision, Original)
+    )
+    assert (ours.compute()["map"], theirs.compute()["map"]) == (0.5, 1.0)
