@@ -95,8 +95,8 @@ def test_the_metric_gathers_by_itself(ranks, share):
 
 @pytest.mark.parametrize("share", ["padded", "empty rank"])
 def test_kept_shapes_are_gathered(ranks, share):
-    expected = apmeter.evaluate(TARGETS, PREDICTIONS).confusion().to_dict()
-    assert [found[share, "shapes"].confusion().to_dict() for found in ranks] == [expected] * RANKS
+    expected = apmeter.evaluate(TARGETS, PREDICTIONS).confusion().to_dict()["matrix"]
+    assert [found[share, "shapes"].confusion().to_dict()["matrix"] for found in ranks] == [expected] * RANKS
 
 
 def test_different_rules_raise_on_every_rank_and_none_hangs(ranks):

@@ -74,7 +74,9 @@ def test_masks_and_attributes():
 def test_inferred_features_with_fractions_names_and_ids_that_repeat():
     rows = [
         {
-            "image_id": 0, "width": 64, "height": 32,
+            "image_id": 0,
+            "width": 64,
+            "height": 32,
             "objects": {
                 "boxes": (item["boxes"] / [64, 32, 64, 32]).tolist(),
                 "label": [NAMES[n] for n in item["labels"]],

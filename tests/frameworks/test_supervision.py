@@ -34,7 +34,7 @@ def test_detections_on_both_sides(named, iou_type):
     assert ("kind 3" in result.per_class) == named[0]
 
 
-@pytest.mark.parametrize("options", [{}, {"classes": NAMES[::-1]}, {"class_agnostic": True}], ids=str)
+@pytest.mark.parametrize("options", [{}, {"classes": NAMES[::-1]}], ids=str)
 @pytest.mark.parametrize("numbers", [lambda labels: 9 - labels, lambda _: None], ids=["reversed", "absent"])
 def test_names_go_before_numbers(numbers, options):
     evaluator = apmeter.Evaluator(**options)

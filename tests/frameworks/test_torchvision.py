@@ -36,7 +36,9 @@ def test_boxes_are_read_in_their_format(layouts, box_format):
 
 def test_one_dict_of_columns():
     truth = {"boxes": converted([[10.0, 10, 30, 40]], "XYXY", "XYWH"), "labels": [1]}
-    assert apmeter.evaluate(truth, {"boxes": [[10, 10, 30, 40]], "labels": [1], "scores": [1]}).map == 1
+    assert (
+        apmeter.evaluate(truth, {"boxes": [[10, 10, 30, 40]], "labels": [1], "scores": [1]}, "voc12").map == 1
+    )
 
 
 @pytest.mark.parametrize("layout", ["XYWHR", "CXCYWHR", "XYXYXYXY"])

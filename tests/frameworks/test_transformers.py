@@ -29,12 +29,14 @@ def model():
     config = transformers.YolosConfig(
         image_size=[32, 32], num_detection_tokens=12, id2label=CLASSES, initializer_range=0.3, **sizes
     )
-    return transformers.YolosForObjectDetection(config).eval().requires_grad_(False)
+    model = transformers.YolosForObjectDetection(config).eval().requires_grad_(False)
+    torch.nn.init.normal_(model.vit.embeddings.detection_tokens, std=3)
+    return model
 
 
 @pytest.fixture(scope="module")
 def scene(model, processor):
-    """Pictures, their truth (up to six of the model's own boxes, shrunk), and the figures that it must get."""
+    """Pictures, their truth (up to six of the model's own boxes, shrunk), and the result to expect."""
     pictures, truth, found = [], [], []
     for number in range(IMAGES):
         pixels = np.random.default_rng(number).integers(0, 256, (40 + 20 * number, 200, 3), np.uint8)
@@ -136,4 +138,4 @@ def test_text_labels_of_a_zero_shot_processor():
     prompts = [["cat", "dog"], ["dog", "bird"]]
     found = processor.post_process_grounded_object_detection(outputs, 0.1, [(100, 100)] * 2, prompts)
     truth = [{"boxes": [[10, 10, 30, 30], [60, 60, 80, 80]], "labels": names} for names in prompts]
-    assert apmeter.evaluate(truth, found).map == 1
+    assert apmeter.evaluate(truth, found, "voc12").map == 1

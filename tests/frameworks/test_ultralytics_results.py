@@ -55,12 +55,14 @@ def write_data_set(folder, task):
     torch.manual_seed(0)
     layers = [[-1, 1, "Conv", [8, 3, 2]]] * 3
     (folder / "tiny.yaml").write_text(
-        yaml.dump({"nc": 2, "backbone": layers, "head": [[[2], 1, *HEADS[task]]]})
+        yaml.dump({"nc": 2, "kpt_shape": [2, 3], "backbone": layers, "head": [[[2], 1, *HEADS[task]]]})
     )
     model = ultralytics.YOLO(folder / "tiny.yaml", task=task)
     for name, weight in model.model.named_parameters():
         if "dfl" not in name and (weight.ndim == 4 or name.endswith(".2.bias")):
             torch.nn.init.normal_(weight, std=0.25)
+    with torch.no_grad():  # Small boxes
+        model.model.model[-1].cv2[0][-1].bias -= 1.5 * torch.arange(16.0).repeat(4)
     model.model.names = {0: "cat", 1: "dog"}
     model.model.args = {"task": task, "imgsz": 64, "max_det": 20}
     torch.save({"model": model.model, "train_args": model.model.args}, folder / "best.pt")
@@ -157,7 +159,7 @@ def test_class_offset_shifts_the_numbers_behind_the_names():
     assert_scores_as(result, PLAIN_TRUTH, PREDICTIONS)
 
 
-def test_labels_without_names_or_pictures_take_the_models_numbers_and_sizes(tmp_path):
+def test_labels_without_pictures_take_the_sizes_of_the_results(tmp_path):
     for item in PLAIN_TRUTH:
         low, high = item["boxes"][:, :2] / SIDE, item["boxes"][:, 2:] / SIDE
         rows = np.column_stack([item["labels"], (low + high) / 2, high - low])
@@ -165,9 +167,11 @@ def test_labels_without_names_or_pictures_take_the_models_numbers_and_sizes(tmp_
     sizes = {f"photo{item['image_id']}": (SIDE, SIDE) for item in TARGETS}
     plain = [item | {"image_id": name} for item, name in zip(PREDICTIONS, sizes, strict=True)]
     expected = apmeter.evaluate(tmp_path, plain, image_sizes=sizes)
-    evaluator = apmeter.Evaluator(truth=tmp_path)
+    with pytest.raises(apmeter.InputError, match="nothing says which"):
+        apmeter.Evaluator(truth=tmp_path).update(named_results())
+    evaluator = apmeter.Evaluator(truth=tmp_path, classes=NAMES)
     evaluator.update(named_results())
-    for result in (apmeter.evaluate(tmp_path, named_results()), evaluator.compute()):
+    for result in (apmeter.evaluate(tmp_path, named_results(), classes=NAMES), evaluator.compute()):
         np.testing.assert_equal(result.metrics, expected.metrics)
 
 

@@ -211,7 +211,8 @@ def test_attributes_set_after_construction(change):
     with pytest.raises(apmeter.InputError, match="changed after update"):
         late.compute()
     late.reset()
-    assert fed(late, *tensors()).compute()["map"] == ours.compute()["map"]
+    late.class_metrics = True
+    assert_close(fed(late, *tensors()).compute(), ours.compute())
 
 
 def test_a_false_mask_on_an_image_without_truth_counts_though_torchmetrics_skips_it():

@@ -142,7 +142,12 @@ class Scorer:
         predictions = self._objects(batch.predictions, Images(batch.ids), "predictions")
         if self.truth is not None:
             truth = self.truth.part(batch.ids)
-            classes = self.truth.join.classes.pair(classes_of(predictions), self.hints, is_part=True)
+            known = truth.classes
+            # Bare places in a model's list pair with no name, so no later batch could do better.
+            is_hopeless = predictions.classes.names and is_numbered(known) and known.first_index is not None
+            classes = self.truth.join.classes.pair(
+                classes_of(predictions), self.hints, is_part=not is_hopeless
+            )
             classes, images = classes._replace(truth_places=None), truth.images
         else:
             assert batch.targets is not None
