@@ -60,7 +60,7 @@ class AtThreshold:
         if self.evaluation.scene is None:
             raise InputError(
                 "This analysis compares shapes, and a result built batch by batch doesn't keep them. "
-                "Pass the whole data set to apmeter.evaluate.",
+                "Create the Evaluator with keep_shapes=True, or pass the whole data set to apmeter.evaluate.",
                 "no-shapes",
             )
         return self.evaluation.scene

@@ -29,6 +29,11 @@ def locate(given: object, request: Request) -> Source:
     """`given` is data in memory, a file, a folder or a pattern, or a list of those paths."""
     if isinstance(given, Source):
         return given
+    if not isinstance(given, str | os.PathLike):
+        from apmeter.formats.arrays.adapters import drained, is_adapted
+
+        if is_adapted(given := drained(given, request)):
+            return Source([Found("arrays", given)])
     with request.reading():
         return _located(given, request)
 
