@@ -4,7 +4,6 @@ Every tool gets its batches ready-made, in the form that it takes fastest.
 """
 
 import json
-import sys
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -125,11 +124,10 @@ def vernier(job: Job) -> Figures:
 
 
 def torchmetrics(job: Job) -> Figures:
-    sys.path.append(str(Path(__file__).parents[1] / "tests"))
-    from torchvision_stand_in import mean_average_precision
+    from torchmetrics.detection import MeanAveragePrecision
 
     batches = per_image_dicts(job, as_tensors=True)
-    metric = mean_average_precision()(box_format="xywh")
+    metric = MeanAveragePrecision(box_format="xywh")
     with job.timed():
         for predictions, targets in batches:
             metric.update(predictions, targets)

@@ -1,8 +1,7 @@
 """What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import fields
-from math import isnan
 from typing import TYPE_CHECKING, Any, Self
 
 from apmeter.data.columns import Key
@@ -48,10 +47,24 @@ class Result(Evaluation):
         """What `apmeter eval --json` writes."""
         return summary_dict(self)
 
-    def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
-        """The defined figures as one dict, for a logger. `per_class` adds each class's AP as "AP/name"."""
-        classes = {f"AP/{name}": result.ap for name, result in self.per_class.items()} if per_class else {}
-        return {prefix + name: value for name, value in (self.metrics | classes).items() if not isnan(value)}
+    def flat(
+        self,
+        prefix: str = "",
+        *,
+        per_class: bool | str | Sequence[str] = False,
+        f1: bool = False,
+        score: float | None = None,
+    ) -> dict[str, float]:
+        """The defined figures as one dict, for a logger.
+
+        Args:
+            per_class: Add each class's AP as "AP/name", or the figures that are named: `["AP", "AP50"]`.
+            f1: Add "precision", "recall" and "F1" over all classes, at the "threshold" with the best F1.
+            score: Add them at this threshold.
+        """
+        from apmeter.present.flat import flat_figures
+
+        return flat_figures(self, prefix, per_class, f1, score)
 
     def attribute(self, name: str) -> dict[Key, Any] | list[Any]:
         """One of `keep_attributes`: the images' values by id, or else the truth objects' in their order."""

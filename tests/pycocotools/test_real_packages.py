@@ -125,14 +125,15 @@ def test_torchmetrics(options, monkeypatch):
     torch = pytest.importorskip("torch")
     pytest.importorskip("torchmetrics")
     pytest.importorskip(options.get("backend", "pycocotools"))
-    from torchvision_stand_in import mean_average_precision
+    pytest.importorskip("torchvision")
+    from torchmetrics.detection import MeanAveragePrecision
 
     batch = [
         list(tensors(records, range(1, 9))) for records in (results_of_every_kind(), case()[0]["annotations"])
     ]
 
     def compute():
-        metric = mean_average_precision()(**options)
+        metric = MeanAveragePrecision(**options)
         metric.update(*batch)
         return metric._coco_backend.coco, metric.compute()
 
