@@ -35,7 +35,10 @@ def read_voc(source: object, request: Request) -> Objects:
     notices: tuple[Notice, ...] = ()
     if request.is_truth and request.options.get("images") is None:
         listing, notices = _in_image_set(listing, request, is_devkit=folder != path)
+    return voc_objects(path, listing, request, notices)
 
+
+def voc_objects(path: str, listing: Listing, request: Request, notices: tuple[Notice, ...] = ()) -> Objects:
     shapes, sizes, kept = Shapes(request), [], []
     wants_corners = request.wants("corners")
     advance = stage("Reading XML", len(listing.labels))
