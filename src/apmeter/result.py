@@ -9,7 +9,9 @@ from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.present.summary import summary_dict, summary_html, summary_text
+from apmeter.present.blocks import TextTable, blocks_text
+from apmeter.present.summary import summary_blocks, summary_dict, summary_html, summary_tables
+from apmeter.present.tabular import Tabular
 from apmeter.spelling import option
 from apmeter.stored.plain import from_state, to_state
 
@@ -25,10 +27,11 @@ if TYPE_CHECKING:
     from apmeter.present.uncertainty import ShownComparison, ShownIntervals
 
 
-class Result(Evaluation):
+class Result(Evaluation, Tabular):
     """A detector's scores under one protocol. Print it, read its attributes, or ask it why.
 
-    What an analysis returns prints itself and has `to_dict()`; most have `plot()`. Its `iou` is one of the
+    What an analysis returns prints itself; most have `plot()`. Like a result, it has `to_dict()`,
+    `to_pandas()`, `to_markdown()`, `to_csv()`, `to_latex()` and `to_parquet()`. Its `iou` is one of the
     protocol's thresholds: by default 0.5, or else the first. Its `score` keeps detections that reach it,
     and is by default the one with the best F1 over all classes.
 
@@ -195,6 +198,15 @@ class Result(Evaluation):
             folder = PictureFolder(root, pictures_in(root), self.matches.images)
         write_report(self._lane(iou), path, folder, title, score)
 
+    def blocks(self) -> list[str | TextTable]:
+        return summary_blocks(self)
+
+    def tables(self) -> list[TextTable]:
+        return summary_tables(self)
+
+    def evaluations(self) -> Iterable[Evaluation]:
+        return [self]
+
     def _lane(self, iou: float | None) -> "AtThreshold":
         from apmeter.analysis.at_threshold import AtThreshold
 
@@ -207,7 +219,7 @@ class Result(Evaluation):
         vars(self).update(from_state(state))
 
     def __repr__(self) -> str:
-        return summary_text(self)
+        return blocks_text(self.blocks())
 
     def _repr_html_(self) -> str:
         return summary_html(self)

@@ -15,6 +15,7 @@ import apmeter
 from apmeter.cli import progress_bar
 from apmeter.cli.main import COMMANDS, main
 from apmeter.present.blocks import TextTable
+from apmeter.present.export.markup import csv_text
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 EVAL = ["eval", "truth.json", "predictions.json"]
@@ -152,7 +153,7 @@ def test_class_names_stay_text(capsys):
 def test_tables_align_wide_characters_and_disarm_formulas():
     table = TextTable(["Class", "AP"], [["猫猫猫", 0.5], ["=a", float("nan")]])
     assert table.text().splitlines()[2:] == ["猫猫猫  0.5000", "=a         n/a"]
-    assert table.csv().splitlines() == ["Class,AP", "猫猫猫,0.5", "'=a,"]
+    assert csv_text(table).splitlines() == ["Class,AP", "猫猫猫,0.5", "'=a,"]
 
 
 def test_scoring_loads_no_heavy_library():

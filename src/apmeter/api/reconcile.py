@@ -11,9 +11,9 @@ from apmeter.errors import InputError
 from apmeter.options import Options, PathLike
 from apmeter.pipeline import Pipeline
 from apmeter.present.blocks import TextTable
-from apmeter.present.rule_steps import walk_blocks, walk_dict
+from apmeter.present.rule_steps import figure_name, walk_blocks, walk_dict
 from apmeter.present.shown import Shown
-from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict
+from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict, side_by_side_tables
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 
@@ -32,6 +32,14 @@ class Reconciliation(Shown, Walk):
 
     def blocks(self) -> list[str | TextTable]:
         return walk_blocks(self)
+
+    def tables(self) -> list[TextTable]:
+        start = (0, figure_name(self.source), None, None, None, self.start)
+        steps = [
+            (number, step.rule, step.old, step.new, step.change, step.after)
+            for number, step in enumerate(self.steps, 1)
+        ]
+        return [TextTable(("Step", "Rule", "From", "To", "Change", "Figure"), [start, *steps])]
 
     def _data(self) -> dict[str, Any]:
         return walk_dict(self)
@@ -60,6 +68,12 @@ class SideBySide(Shown, Mapping[str, Result]):
 
     def blocks(self) -> list[str | TextTable]:
         return side_by_side_blocks(self)
+
+    def tables(self) -> list[TextTable]:
+        return side_by_side_tables(self)
+
+    def evaluations(self) -> Iterable[Result]:
+        return self.values()
 
     def _data(self) -> dict[str, Any]:
         return side_by_side_dict(self)

@@ -5,11 +5,13 @@ from collections.abc import Callable
 from typing import Any
 
 from apmeter.api.evaluate import evaluate
-from apmeter.cli.arguments import emit, options_of
+from apmeter.cli.arguments import options_of
+from apmeter.cli.output import emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError
 from apmeter.present.blocks import printable
 from apmeter.present.summary import notice_lines
+from apmeter.present.tabular import Tabular
 from apmeter.result import Result
 
 
@@ -66,11 +68,7 @@ def evaluated(arguments: argparse.Namespace) -> Result:
 
 
 def emit_analyses(
-    arguments: argparse.Namespace, result: Result, data: Callable[[], Any], *analyses: object
+    arguments: argparse.Namespace, result: Result, data: Callable[[], Any], *analyses: Tabular
 ) -> None:
     """Print the analyses, and then the notices on the result that they rest on."""
-    emit(
-        arguments,
-        lambda: "\n\n".join(filter(None, [*map(str, analyses), notice_lines(result.notices)])),
-        data,
-    )
+    emit(arguments, data, *analyses, notice_lines(result.notices))

@@ -1,19 +1,17 @@
 """The arguments that the commands share."""
 
 import argparse
-import json
-from collections.abc import Callable
-from typing import Any, cast, get_args
+from typing import cast, get_args
 
-from apmeter.base.output import refuse_overwriting, write_whole
+from apmeter.base.output import refuse_overwriting
+from apmeter.cli.output import add_formats, chosen_format
 from apmeter.options import InputOptions, Option, Options, RuleOptions
-from apmeter.present.blocks import json_ready
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.rules import IouType
 
 OUTPUTS = ("json", "csv", "output", "plot")
 """The arguments that name a file to write."""
-WORDS = ("protocol", "split", "title", "name", "truth_format", "pred_format")
+WORDS = ("protocol", "split", "title", "name", "format", "table", "truth_format", "pred_format")
 """These may happen to spell a folder's name. Any other argument that names a file is an input."""
 
 
@@ -28,12 +26,14 @@ def add_sides(parser: argparse.ArgumentParser, *predictions: str) -> None:
         )
 
 
-def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True) -> None:
-    """Every option of `apmeter.evaluate`, and --json."""
+def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True, tables: bool = True) -> None:
+    """Every option of `apmeter.evaluate`, --json, and the formats for tables."""
     parser.usage = parser.usage or f"%(prog)s {' '.join(_positionals(parser))} [options]"
     parser.add_argument(
         "--json", metavar="FILE", help="write the result as JSON; - prints it and nothing else"
     )
+    if tables:
+        add_formats(parser)
     rules, reading = parser.add_argument_group("rules"), parser.add_argument_group("reading the files")
     if protocol:
         rules.add_argument("--protocol", metavar="NAME", help=f"{', '.join(PROTOCOLS)} (default: coco)")
@@ -69,6 +69,7 @@ def _positionals(parser: argparse.ArgumentParser) -> list[str]:
 
 def options_of(arguments: argparse.Namespace) -> Options:
     """The options that were given. Also refuses, before any work, an output that would replace an input."""
+    chosen_format(arguments)
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     values = [value for name, value in given.items() if name not in OUTPUTS + WORDS]
     inputs = [each for value in values for each in (value if isinstance(value, list) else [value])]
@@ -76,14 +77,3 @@ def options_of(arguments: argparse.Namespace) -> Options:
         if given.get(name, "-") != "-":
             refuse_overwriting(given[name], inputs)
     return cast(Options, {name: value for name, value in given.items() if name in Options.__annotations__})
-
-
-def emit(arguments: argparse.Namespace, text: Callable[[], str], data: Callable[[], Any]) -> None:
-    """Print the text and write the JSON, as --json asks."""
-    if arguments.json is not None:
-        encoded = json.dumps(json_ready(data()), indent=2, allow_nan=False)
-        if arguments.json == "-":
-            print(encoded)
-            return
-        write_whole(arguments.json, f"{encoded}\n".encode())
-    print(text())

@@ -1,4 +1,4 @@
-"""Tables and figures as text, HTML and CSV. Users' text stays text in each."""
+"""Tables and figures as text and HTML. Users' text stays text in each."""
 
 import math
 import unicodedata
@@ -25,6 +25,11 @@ def printable(text: str) -> str:
     )
 
 
+def encodable(text: str) -> str:
+    """With any half of a surrogate pair, which UTF-8 can't hold, spelled out."""
+    return text.encode(errors="backslashreplace").decode()
+
+
 def width(text: str) -> int:
     """How many terminal columns the text takes."""
     if text.isascii():
@@ -34,10 +39,16 @@ def width(text: str) -> int:
     return cell_len(text)
 
 
+class Exact(float):
+    """Shown with every digit: a rounded threshold would keep other detections."""
+
+
 def show(cell: Cell, digits: int = 4) -> str:
     """A cell as a table shows it."""
     if isinstance(cell, float):
-        return "n/a" if math.isnan(cell) else f"{cell:.{digits}f}"
+        if math.isnan(cell):
+            return "n/a"
+        return repr(cell) if isinstance(cell, Exact) else f"{cell:.{digits}f}"
     if isinstance(cell, int):
         return f"{cell:,}"
     return printable(cell or "")
@@ -59,12 +70,18 @@ class TextTable:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     digits: int = 4
+    name: str = ""
+    """What `--table` calls it. By default the first column's heading, in lower case."""
+    most: int | None = None
+    """How many rows are printed. A table that is exported has them all."""
+    total: Sequence[Cell] = ()
+    """A last row for readers. A frame and Parquet leave it out, since it would spoil their sums."""
 
     def text(self) -> str:
-        lines = [[printable(name) for name in self.header], *self._shown()]
+        lines = self.shown()
         widths = [max(map(width, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, ["-" * size for size in widths])
-        layout = list(zip(widths, self._numeric(), strict=True))
+        layout = list(zip(widths, self.numeric(), strict=True))
         return "\n".join(
             "  ".join(
                 " " * (size - width(cell)) + cell if right else cell + " " * (size - width(cell))
@@ -76,41 +93,36 @@ class TextTable:
     def html(self) -> str:
         from html import escape
 
-        sides = ["right" if right else "left" for right in self._numeric()]
+        sides = ["right" if right else "left" for right in self.numeric()]
 
         def row(tag: str, cells: Sequence[str]) -> str:
             pairs = zip(cells, sides, strict=True)
             return "".join(f'<{tag} style="text-align:{side}">{escape(cell)}</{tag}>' for cell, side in pairs)
 
-        body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in self._shown())
-        return f"<table><thead><tr>{row('th', self.header)}</tr></thead><tbody>{body}</tbody></table>"
+        header, *lines = self.shown()
+        body = "".join(f"<tr>{row('td', cells)}</tr>" for cells in lines)
+        return f"<table><thead><tr>{row('th', header)}</tr></thead><tbody>{body}</tbody></table>"
 
-    def csv(self) -> str:
-        """With every digit. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
-        import csv
-        import io
+    def shown(self) -> list[list[str]]:
+        """The header and the rows, as printable text."""
+        lines = [self.header, *self.rows[: self.most], *([self.total] if self.total else [])]
+        return [[show(cell, self.digits) for cell in line] for line in lines]
 
-        def safe(cell: Cell) -> object:
-            is_formula = isinstance(cell, str) and cell.lstrip().startswith(("=", "+", "-", "@"))
-            return f"'{cell}" if is_formula else json_ready(cell)
-
-        output = io.StringIO()
-        csv.writer(output).writerows(map(safe, row) for row in [self.header, *self.rows])
-        return output.getvalue()
-
-    def _shown(self) -> list[list[str]]:
-        return [[show(cell, self.digits) for cell in row] for row in self.rows]
-
-    def _numeric(self) -> list[bool]:
+    def numeric(self) -> list[bool]:
+        rows = self.rows[: self.most]
         return [
-            any(isinstance(row[column], int | float) for row in self.rows)
-            for column in range(len(self.header))
+            any(isinstance(row[column], int | float) for row in rows) for column in range(len(self.header))
         ]
+
+
+def visible(blocks: Iterable[str | TextTable]) -> list[str | TextTable]:
+    """Without empty paragraphs, and tables that have no rows."""
+    return [block for block in blocks if len(block if isinstance(block, str) else block.rows)]
 
 
 def blocks_text(blocks: Iterable[str | TextTable]) -> str:
     """Paragraphs, already printable, and tables, one under another."""
-    return "\n\n".join(block if isinstance(block, str) else block.text() for block in blocks if block)
+    return "\n\n".join(block if isinstance(block, str) else block.text() for block in visible(blocks))
 
 
 def blocks_html(blocks: Iterable[str | TextTable]) -> str:
@@ -118,5 +130,5 @@ def blocks_html(blocks: Iterable[str | TextTable]) -> str:
 
     paragraph = '<p style="white-space:pre-wrap;overflow-wrap:anywhere">{}</p>'.format
     return "".join(
-        paragraph(escape(block)) if isinstance(block, str) else block.html() for block in blocks if block
+        paragraph(escape(block)) if isinstance(block, str) else block.html() for block in visible(blocks)
     )

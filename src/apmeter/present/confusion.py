@@ -67,7 +67,14 @@ class ShownConfusion(Confusion, Shown):
         return TextTable(["Truth \\ predicted", *columns, BACKGROUND], rows)
 
     def mistake_table(self) -> TextTable:
-        return TextTable(("Truth", "Taken for", "Times"), self.mistakes[:MOST_MISTAKES])
+        return TextTable(("Truth", "Taken for", "Times"), self.mistakes, name="mistake", most=MOST_MISTAKES)
+
+    def tables(self) -> list[TextTable]:
+        labels = self._in_use()
+        names = [*(self.classes[label] for label in labels), BACKGROUND]
+        rows = [[name, *counts] for name, counts in zip(names, self.matrix_of(labels).tolist(), strict=True)]
+        rows[-1][-1] = None
+        return [TextTable(["Truth", *names], rows, name="matrix"), self.mistake_table()]
 
     def accuracy_text(self) -> str:
         return (
@@ -84,7 +91,7 @@ class ShownConfusion(Confusion, Shown):
         return [
             self._title(),
             self.table() if fits else too_many,
-            self.mistake_table() if len(self.mixed_up) else "",
+            self.mistake_table(),
             paragraph(self.accuracy_text()),
             paragraph(NO_TRUE_NEGATIVES),
         ]

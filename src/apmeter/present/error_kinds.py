@@ -52,9 +52,12 @@ class ShownErrorKinds(ErrorKinds, Shown):
         """What each kind costs the weakest classes."""
         rows: list[list[Cell]] = [
             [name, ap, *(cost.cost for cost in list(costs.values())[: len(SIX_KINDS)])]
-            for ap, name, costs in sorted(self._scored_classes())[:MOST_CLASSES]
+            for ap, name, costs in sorted(self._scored_classes())
         ]
-        return TextTable(("Class", "AP", *map(kind_name, SIX_KINDS)), rows)
+        return TextTable(("Class", "AP", *map(kind_name, SIX_KINDS)), rows, most=MOST_CLASSES)
+
+    def tables(self) -> list[TextTable]:
+        return [self.table(), self.class_table()]
 
     def _scored_classes(self) -> list[tuple[float, str, dict[str, ErrorCost]]]:
         rows = zip(

@@ -9,12 +9,11 @@ import numpy as np
 from apmeter.analysis.curves import CLASSIC_RULES, CurveValue
 from apmeter.analysis.explanation import Detection, Explanation
 from apmeter.analysis.operating_points import check_count
-from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.base.phrases import counted
 from apmeter.errors import InputError
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable, printable, show
-from apmeter.present.shown import Shown, overlap_of, paragraph, provenance, sources
+from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 from apmeter.spelling import option
 
 if TYPE_CHECKING:
@@ -50,21 +49,11 @@ class ShownExplanation(Explanation, Shown):
 
     def csv(self, *, for_terminal: bool = False) -> str:
         """The whole ranking, with every digit."""
-        rows = [
-            [
-                printable(cell) if for_terminal and isinstance(cell, str) else cell
-                for cell in vars(row).values()
-            ]
-            for row in self.detections()
-        ]
-        text = TextTable([field.name for field in fields(Detection)], rows).csv()
-        return text.replace("\r\n", "\n") if for_terminal else text
+        return self.to_csv(for_terminal=for_terminal)
 
-    def to_csv(self, path: PathLike) -> None:
-        refuse_overwriting(path, sources(self.lane.evaluation))
-        write_whole(
-            path, self.csv().encode("utf-8-sig", "backslashreplace")
-        )  # Excel needs the BOM for Chinese
+    def tables(self) -> list[TextTable]:
+        rows = [list(vars(row).values()) for row in self.detections()]
+        return [TextTable([field.name for field in fields(Detection)], rows, name="ranking")]
 
     def blocks(self) -> list[str | TextTable]:
         title = (

@@ -1,19 +1,18 @@
 """Operating points and the confusion matrix, in words and tables."""
 
-import math
 from typing import TYPE_CHECKING, Any
 
 from apmeter.analysis.explanation import find_class
 from apmeter.analysis.operating_points import OperatingPoint, OperatingPoints, ScoreCounts
 from apmeter.data.columns import Key
 from apmeter.options import PathLike
-from apmeter.present.blocks import Cell, TextTable
+from apmeter.present.blocks import Cell, Exact, TextTable, show
 from apmeter.present.shown import Shown, overlap_of, provenance
+from apmeter.present.summary import ALL_CLASSES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-ALL_CLASSES = "(all classes)"
 GOALS = {
     "score": "Detections with a score of {} or more",
     "top": "The top {:,} detections of each class",
@@ -24,8 +23,7 @@ GOALS = {
 
 
 def exactly(threshold: float) -> str:
-    """Every digit: a rounded threshold would keep other detections."""
-    return "n/a" if math.isnan(threshold) else repr(threshold)
+    return show(Exact(threshold))
 
 
 class ShownOperatingPoints(OperatingPoints, Shown):
@@ -80,4 +78,4 @@ class ShownOperatingPoints(OperatingPoints, Shown):
 
 
 def _cells(point: OperatingPoint) -> list[Cell]:
-    return [exactly(point.threshold), point.tp, point.fp, point.fn, point.precision, point.recall, point.f1]
+    return [Exact(point.threshold), point.tp, point.fp, point.fn, point.precision, point.recall, point.f1]

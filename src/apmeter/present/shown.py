@@ -1,24 +1,29 @@
-"""What every analysis can do: print itself, show itself in a notebook, and become JSON."""
+"""What every analysis can do: print itself, show itself in a notebook, and become JSON or a table."""
 
 import textwrap
-from abc import ABC, abstractmethod
+from abc import abstractmethod
+from collections.abc import Iterable
 from typing import Any
 
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.engine.evaluation import Evaluation
-from apmeter.present.blocks import TextTable, blocks_html, blocks_text, json_ready, printable
+from apmeter.present.blocks import blocks_html, blocks_text, json_ready, printable
 from apmeter.present.summary import FORMAT_VERSION
+from apmeter.present.tabular import Tabular
 
 LINE_WIDTH = 100
 
 
-class Shown(ABC):
-    @abstractmethod
-    def blocks(self) -> list[str | TextTable]:
-        """Printable paragraphs, and tables."""
-
+class Shown(Tabular):
     @abstractmethod
     def _data(self) -> dict[str, Any]: ...
+
+    def evaluations(self) -> Iterable[Evaluation]:
+        """Those that it holds as attributes, or through a lane."""
+        held = (
+            value.evaluation if isinstance(value, AtThreshold) else value for value in vars(self).values()
+        )
+        return [value for value in held if isinstance(value, Evaluation)]
 
     def to_dict(self) -> dict[str, Any]:
         """What the command's `--json` writes. An undefined figure is None."""
@@ -48,9 +53,3 @@ def overlap_of(lane: AtThreshold) -> str:
 def provenance(evaluation: Evaluation) -> dict[str, Any]:
     """The JSON keys that say what a figure rests on."""
     return {"notices": [notice.to_dict() for notice in evaluation.notices], "signature": evaluation.signature}
-
-
-def sources(evaluation: Evaluation) -> list[str]:
-    """Where the truth and the predictions were read from, if that is known."""
-    scene = evaluation.scene
-    return [] if scene is None else [scene.truth.source, scene.predictions.source]

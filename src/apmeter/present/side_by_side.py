@@ -17,19 +17,28 @@ def side_by_side_blocks(
     """As in one protocol's summary, the figures come after the classes."""
     first = next(iter(results.values()))
     detections = counted(int(first.scores.detection_counts.sum()), "detection")
-    figures: list[list[Cell]] = [
-        [name if place == 0 else None, *row]
-        for name, result in results.items()
-        for place, row in enumerate(figure_table(result).rows)
-    ]
     return [
         *_class_blocks(results, most_classes),
         f"{counted(first.image_count, 'image')}, {detections}",
-        TextTable(("Protocol", "Figure", "Value", "Meaning"), figures),
+        _figure_table(results, repeat_names=False),
         notice_lines(_notices(results)),
         "For why two of them differ, run apmeter reconcile with --from and --to." * (len(results) > 1),
         "\n".join(printable(f"Signature: {result.signature}") for result in results.values()),
     ]
+
+
+def side_by_side_tables(results: Mapping[str, Evaluation]) -> list[TextTable]:
+    classes = [block for block in _class_blocks(results, None) if isinstance(block, TextTable)]
+    return [_figure_table(results, repeat_names=True), *classes]
+
+
+def _figure_table(results: Mapping[str, Evaluation], *, repeat_names: bool) -> TextTable:
+    rows: list[list[Cell]] = [
+        [name if repeat_names or place == 0 else None, *row]
+        for name, result in results.items()
+        for place, row in enumerate(figure_table(result).rows)
+    ]
+    return TextTable(("Protocol", "Figure", "Value", "Meaning"), rows, name="figure")
 
 
 def _class_blocks(results: Mapping[str, Evaluation], most: int | None) -> list[str | TextTable]:
@@ -46,7 +55,7 @@ def _class_blocks(results: Mapping[str, Evaluation], most: int | None) -> list[s
     ]
     cut = len(objects) - len(shown)
     return [
-        TextTable(("Class", *results), rows) if rows else "",
+        TextTable(("Class", *results), rows),
         f"... and {counted(cut, 'rarer class')}: see --all-classes or --json." * (cut > 0),
     ]
 

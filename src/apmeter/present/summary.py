@@ -2,20 +2,22 @@
 
 import textwrap
 from collections.abc import Iterable
-from math import isnan
+from dataclasses import replace
+from math import isnan, nan
 from typing import Any
 
 from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
-from apmeter.present.blocks import Cell, TextTable, blocks_html, blocks_text, json_ready, printable
+from apmeter.present.blocks import Cell, TextTable, blocks_html, json_ready, printable
 from apmeter.protocols.descriptions import FREQUENCIES
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
 
 FORMAT_VERSION = 1
 MOST_CLASSES_SHOWN = 200
+ALL_CLASSES = "(all classes)"
 
 
 def headline(evaluation: Evaluation) -> str:
@@ -79,7 +81,22 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
     for result in results:
         figures = [result.ap, *(result.metrics[name] for name in extra), result.recall]
         rows.append([result.name, result.truth_count, result.detection_count, *figures])
-    return TextTable(("Class", "Objects", "Detections", "AP", *extra, "Recall"), rows)
+    return TextTable(("Class", "Objects", "Detections", "AP", *extra, "AR"), rows)
+
+
+def summary_tables(evaluation: Evaluation) -> list[TextTable]:
+    """Every class, with a last row for all of them; and the figures."""
+    classes, scores = class_table(evaluation, None), evaluation.scores
+    recalls = [result.recall for result in evaluation.per_class.values() if not isnan(result.recall)]
+    total: list[Cell] = [
+        ALL_CLASSES,
+        int(scores.truth_counts[:, 0].sum()),
+        int(scores.detection_counts.sum()),
+        evaluation.map,
+        *(evaluation.metrics[name] for name in classes.header[4:-1]),
+        sum(recalls) / (len(recalls) or nan),
+    ]
+    return [replace(classes, total=total), figure_table(evaluation)]
 
 
 def notice_lines(notices: Iterable[Notice], heading: str = "Notice") -> str:
@@ -99,7 +116,7 @@ def _class_blocks(evaluation: Evaluation, most: int | None) -> list[str | TextTa
     classes, scores = class_table(evaluation, most), evaluation.scores
     cut = int(((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0)).sum()) - len(classes.rows)
     rest = f"... and {counted(cut, 'rarer class')}: see --all-classes, --json or per_class."
-    return [classes, rest] if cut else [classes] if classes.rows else []
+    return [classes, rest] if cut else [classes]
 
 
 def _figure_blocks(evaluation: Evaluation) -> list[str | TextTable]:
@@ -112,9 +129,11 @@ def _figure_blocks(evaluation: Evaluation) -> list[str | TextTable]:
     ]
 
 
-def summary_text(evaluation: Evaluation, most_classes: int | None = MOST_CLASSES_SHOWN) -> str:
+def summary_blocks(
+    evaluation: Evaluation, most_classes: int | None = MOST_CLASSES_SHOWN
+) -> list[str | TextTable]:
     """The figures come last, where a long class table can't push them off the screen."""
-    return blocks_text([*_class_blocks(evaluation, most_classes), *_figure_blocks(evaluation)])
+    return [*_class_blocks(evaluation, most_classes), *_figure_blocks(evaluation)]
 
 
 def summary_html(evaluation: Evaluation) -> str:

@@ -3,7 +3,7 @@
 from typing import Any
 
 from apmeter.analysis.suspects import MissingLabels, WorstImages
-from apmeter.present.blocks import TextTable
+from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.operating_points import exactly
 from apmeter.present.shown import Shown, overlap_of, paragraph
 
@@ -21,7 +21,7 @@ class ShownWorstImages(WorstImages, Shown):
         )
 
     def blocks(self) -> list[str | TextTable]:
-        return [self.title(), self.table() if self.images else ""]
+        return [self.title(), self.table()]
 
     def _data(self) -> dict[str, Any]:
         return {"score": self.score, "iou": self.lane.iou, "images": [vars(image) for image in self.images]}
@@ -45,7 +45,13 @@ class ShownMissingLabels(MissingLabels, Shown):
         return TextTable(("Image", "Class", "Score", "Left, top, right, bottom"), rows)
 
     def blocks(self) -> list[str | TextTable]:
-        return [paragraph(self.summary()), self.table() if self.detections else ""]
+        return [paragraph(self.summary()), self.table()]
+
+    def tables(self) -> list[TextTable]:
+        rows: list[list[Cell]] = [[each.image, each.label, each.score, *each.box] for each in self.detections]
+        return [
+            TextTable(("Image", "Class", "Score", "Left", "Top", "Right", "Bottom"), rows, name="missing")
+        ]
 
     def _data(self) -> dict[str, Any]:
         return {

@@ -24,7 +24,7 @@ def _method(plan: Resampling) -> str:
 def class_blocks(header: tuple[str, ...], rows: list[list[Cell]]) -> list[str | TextTable]:
     rest = len(rows) - MOST_CLASSES_SHOWN
     return [
-        TextTable(header, rows[:MOST_CLASSES_SHOWN]) if rows else "",
+        TextTable(header, rows, name="class", most=MOST_CLASSES_SHOWN),
         f"... and {counted(rest, 'more class')}: see --json or per_class." if rest > 0 else "",
     ]
 

@@ -3,7 +3,8 @@
 import argparse
 
 from apmeter.api.check import check
-from apmeter.cli.arguments import add_options, emit, options_of
+from apmeter.cli.arguments import add_options, options_of
+from apmeter.cli.output import emit
 from apmeter.cli.progress_bar import progress_bar
 
 EXAMPLES = """examples:
@@ -19,7 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "predictions", metavar="PREDICTIONS", nargs="?", help="leave out to check the truth alone"
     )
-    add_options(parser)
+    add_options(parser, tables=False)
     parser.set_defaults(protocol=None)
 
 
@@ -29,5 +30,5 @@ def run(arguments: argparse.Namespace) -> int:
         findings = check(
             arguments.truth, arguments.predictions, arguments.protocol, arguments.iou_type, **options
         )
-    emit(arguments, lambda: repr(findings), findings.to_dict)
+    emit(arguments, findings.to_dict, repr(findings))
     return 0 if findings.ok else 1

@@ -4,7 +4,8 @@ import argparse
 
 from apmeter.api.compare import compare
 from apmeter.cli.analysing import add_plot, add_resampling
-from apmeter.cli.arguments import add_options, add_sides, emit, options_of
+from apmeter.cli.arguments import add_options, add_sides, options_of
+from apmeter.cli.output import emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.present.blocks import printable
 
@@ -38,5 +39,5 @@ def run(arguments: argparse.Namespace) -> int:
         )
     if arguments.plot is not None:
         comparison.plot(arguments.plot)
-    emit(arguments, lambda: f"A: {printable(a)}\nB: {printable(b)}\n\n{comparison}", comparison.to_dict)
+    emit(arguments, comparison.to_dict, f"A: {printable(a)}\nB: {printable(b)}", comparison)
     return 0

@@ -3,16 +3,15 @@
 import argparse
 
 from apmeter.api.evaluate import evaluate
-from apmeter.api.reconcile import side_by_side
 from apmeter.cli.analysing import add_plot, add_resampling
-from apmeter.cli.arguments import add_options, add_sides, emit, options_of
+from apmeter.cli.arguments import add_options, add_sides, options_of
+from apmeter.cli.output import Reworded, emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.cli.streams import to_stderr
 from apmeter.errors import InputError
 from apmeter.options import Options
-from apmeter.present.blocks import blocks_text, show
-from apmeter.present.side_by_side import side_by_side_blocks
-from apmeter.present.summary import MOST_CLASSES_SHOWN, summary_text
+from apmeter.present.blocks import show
+from apmeter.present.summary import MOST_CLASSES_SHOWN, summary_blocks
 from apmeter.result import Result
 
 EXAMPLES = """examples:
@@ -70,11 +69,10 @@ def _score_and_show(arguments: argparse.Namespace, options: Options, most_classe
             )
     if arguments.plot is not None:
         (intervals or result).plot(arguments.plot)
-    emit(
-        arguments,
-        lambda: summary_text(result, most_classes) + (f"\n\n{intervals}" if intervals else ""),
-        lambda: result.to_dict() | ({"ci": intervals.to_dict()} if intervals else {}),
+    summary = Reworded(
+        intervals or result, summary_blocks(result, most_classes) + (intervals.blocks() if intervals else [])
     )
+    emit(arguments, lambda: result.to_dict() | ({"ci": intervals.to_dict()} if intervals else {}), summary)
     return result
 
 
@@ -82,6 +80,9 @@ FOR_ONE_PROTOCOL = ("ci", "plot", "scheduler")
 
 
 def score_and_show(arguments: argparse.Namespace, options: Options, most_classes: int | None) -> list[Result]:
+    from apmeter.api.reconcile import side_by_side
+    from apmeter.present.side_by_side import side_by_side_blocks
+
     for name in FOR_ONE_PROTOCOL:
         if getattr(arguments, name):
             raise InputError(f"--{name} is for one protocol. Name only one with --protocol.", "bad-option")
@@ -90,5 +91,5 @@ def score_and_show(arguments: argparse.Namespace, options: Options, most_classes
         results = side_by_side(
             arguments.truth, predictions, arguments.protocol, arguments.iou_type, **options
         )
-    emit(arguments, lambda: blocks_text(side_by_side_blocks(results, most_classes)), results.to_dict)
+    emit(arguments, results.to_dict, Reworded(results, side_by_side_blocks(results, most_classes)))
     return list(results.values())

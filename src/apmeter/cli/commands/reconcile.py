@@ -3,7 +3,8 @@
 import argparse
 
 from apmeter.api.reconcile import reconcile
-from apmeter.cli.arguments import add_options, add_sides, emit, options_of
+from apmeter.cli.arguments import add_options, add_sides, options_of
+from apmeter.cli.output import emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.protocols import PROTOCOLS
 
@@ -30,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     protocols = (arguments.source, arguments.target)
     with progress_bar():
         steps = reconcile(arguments.truth, arguments.predictions, *protocols, arguments.iou_type, **options)
-    emit(arguments, steps.__repr__, steps.to_dict)
+    emit(arguments, steps.to_dict, steps)
     if arguments.plot:
         steps.plot(arguments.plot)
     return 0

@@ -3,7 +3,8 @@
 import argparse
 
 from apmeter.cli.analysing import add_overlap, add_score, evaluated
-from apmeter.cli.arguments import add_options, add_sides, emit
+from apmeter.cli.arguments import add_options, add_sides
+from apmeter.cli.output import emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError
 from apmeter.present.blocks import printable, show
@@ -30,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--title", metavar="TEXT", help="the heading (default: the predictions' file name)")
     add_score(parser, "for the images and the mix-ups, keep detections that reach this score")
     add_overlap(parser)
-    add_options(parser)
+    add_options(parser, tables=False)
 
 
 def run(arguments: argparse.Namespace) -> int:
@@ -46,5 +47,5 @@ def run(arguments: argparse.Namespace) -> int:
             iou=arguments.at_iou,
         )
     done = printable(f"{next(iter(result.metrics))} {show(result.map)}. Wrote {arguments.output}")
-    emit(arguments, lambda: f"{notice_lines(result.notices)}\n{done}".lstrip(), result.to_dict)
+    emit(arguments, result.to_dict, f"{notice_lines(result.notices)}\n{done}".lstrip())
     return 0

@@ -24,9 +24,10 @@ from apmeter.present.operating_points import exactly
 from apmeter.present.report.curve_data import curve_data
 from apmeter.present.report.drawings import Draughtsman
 from apmeter.present.report.thumbnails import PictureFolder
-from apmeter.present.shown import overlap_of, sources
+from apmeter.present.shown import overlap_of
 from apmeter.present.summary import class_table, figure_table, headline
 from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
+from apmeter.present.tabular import sources
 
 WORST_IMAGES, MISSING_LABELS = 12, 15
 MOST_BYTES = 10_000_000

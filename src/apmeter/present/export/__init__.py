@@ -1,0 +1,1 @@
+"""Tables for other programs: Markdown, LaTeX, CSV, Parquet and pandas."""
