@@ -1,9 +1,9 @@
 """What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import fields
 from math import isnan
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
@@ -25,6 +25,9 @@ if TYPE_CHECKING:
     from apmeter.present.operating_points import ShownOperatingPoints
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownComparison, ShownIntervals
+    from apmeter.present.verdicts import Verdicts
+
+ScoreOption: TypeAlias = "float | Mapping[Any, Any] | ShownOperatingPoints | PathLike | None"
 
 
 class Result(Evaluation, Tabular):
@@ -33,7 +36,8 @@ class Result(Evaluation, Tabular):
     What an analysis returns prints itself; most have `plot()`. Like a result, it has `to_dict()`,
     `to_pandas()`, `to_markdown()`, `to_csv()`, `to_latex()` and `to_parquet()`. Its `iou` is one of the
     protocol's thresholds: by default 0.5, or else the first. Its `score` keeps detections that reach it,
-    and is by default the one with the best F1 over all classes.
+    and is by default the one with the best F1 over all classes. It may be one for each class: a dict, what
+    `thresholds()` gave on another set, or the file that this was saved to.
 
     Attributes:
         map: The protocol's headline figure, from 0 to 1.
@@ -65,6 +69,22 @@ class Result(Evaluation, Tabular):
             return dict(zip(images.ids, images.attributes[name], strict=True))
         return list(objects[name])
 
+    def detections(
+        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+    ) -> "Verdicts":
+        """A row for each detection, or for each that reaches `score`, with its verdict and the reason."""
+        from apmeter.present.verdicts import Verdicts
+
+        return Verdicts.of_detections(self._lane(iou), _read(score), background)
+
+    def objects(
+        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+    ) -> "Verdicts":
+        """A row for each truth object, as all the detections leave it, or those that reach `score`."""
+        from apmeter.present.verdicts import Verdicts
+
+        return Verdicts.of_objects(self._lane(iou), _read(score), background)
+
     def explain(
         self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
     ) -> "ShownExplanation":
@@ -81,7 +101,7 @@ class Result(Evaluation, Tabular):
     def thresholds(
         self,
         *,
-        score: float | None = None,
+        score: ScoreOption = None,
         top: int | None = None,
         precision: float | None = None,
         recall: float | None = None,
@@ -99,13 +119,13 @@ class Result(Evaluation, Tabular):
         """
         from apmeter.present.operating_points import ShownOperatingPoints
 
-        return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
+        return ShownOperatingPoints.of(self._lane(iou), _read(score), top, precision, recall)
 
-    def confusion(self, *, score: float | None = None, iou: float | None = None) -> "ShownConfusion":
+    def confusion(self, *, score: ScoreOption = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
         from apmeter.present.confusion import ShownConfusion
 
-        return ShownConfusion.of(self._lane(iou), score)
+        return ShownConfusion.of(self._lane(iou), _read(score))
 
     def errors(self, *, iou: float | None = None, background: float = 0.1) -> "ShownErrorKinds":
         """TIDE's six kinds of error, and the AP that each costs.
@@ -118,20 +138,20 @@ class Result(Evaluation, Tabular):
         return ShownErrorKinds.of(self._lane(iou), background)
 
     def worst_images(
-        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
     ) -> "ShownWorstImages":
         """The images with the most false positives and misses."""
         from apmeter.present.suspects import ShownWorstImages
 
-        return ShownWorstImages.of(self._lane(iou), count, score)
+        return ShownWorstImages.of(self._lane(iou), count, _read(score))
 
     def missing_labels(
-        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
     ) -> "ShownMissingLabels":
         """The most confident false positives that lie on no labelled object."""
         from apmeter.present.suspects import ShownMissingLabels
 
-        return ShownMissingLabels.of(self._lane(iou), count, score)
+        return ShownMissingLabels.of(self._lane(iou), count, _read(score))
 
     def subset(self, images: PathLike | Iterable[Key]) -> Self:
         """The result for some of the images, without matching again.
@@ -179,7 +199,7 @@ class Result(Evaluation, Tabular):
         *,
         pictures: PathLike | None = None,
         title: str | None = None,
-        score: float | None = None,
+        score: ScoreOption = None,
         iou: float | None = None,
     ) -> None:
         """Write one HTML file that works offline.
@@ -196,7 +216,7 @@ class Result(Evaluation, Tabular):
         if pictures is not None:
             root = as_path(pictures, option("pictures"))
             folder = PictureFolder(root, pictures_in(root), self.matches.images)
-        write_report(self._lane(iou), path, folder, title, score)
+        write_report(self._lane(iou), path, folder, title, _read(score))
 
     def blocks(self) -> list[str | TextTable]:
         return summary_blocks(self)
@@ -223,3 +243,9 @@ class Result(Evaluation, Tabular):
 
     def _repr_html_(self) -> str:
         return summary_html(self)
+
+
+def _read(score: ScoreOption) -> float | Mapping[Any, Any] | None:
+    from apmeter.formats.lists.thresholds import read_score
+
+    return read_score(score)

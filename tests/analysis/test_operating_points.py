@@ -50,9 +50,9 @@ def test_no_other_threshold_does_better(decimals):
 
 def test_printed_thresholds_are_the_thresholds():
     points = apmeter.evaluate(*muddled_case(3, 12)).thresholds()
-    printed = [float(row[1]) for row in points.table().rows]
+    printed = [float(row[1]) for row in points.table().shown()[1:]]
     assert printed == [point.threshold for point in [*points.per_class.values(), points.overall]]
-    assert all(len(row[1]) < 9 for row in points.table().rows)
+    assert all(len(row[1]) < 9 for row in points.table().shown()[1:])
 
 
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=2, max_size=2, unique=True))

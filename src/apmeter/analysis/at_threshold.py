@@ -1,6 +1,6 @@
 """An evaluation at one overlap threshold, over objects of every size: what the analyses start from."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
 from typing import NamedTuple, TypeVar
@@ -104,6 +104,13 @@ class AtThreshold:
         taker[truth] = self.partners.detection[first]
         return taker
 
+    @cached_property
+    def partner(self) -> Indices:
+        """For each detection, the truth object that it took, or NOBODY."""
+        partner = np.full(len(self.right), NOBODY, np.int32)
+        partner[self.partners.detection] = self.partners.truth
+        return partner
+
     def missed(self, kept: Flags | None = None) -> Flags:
         """The objects to find that these detections, or all, leave unfound."""
         table = self.table
@@ -145,6 +152,8 @@ class AtThreshold:
         floor: float = 1.0,
         truth: Flags | None = None,
         using: PairSearch | None = None,
+        *,
+        across_classes: bool = True,
     ) -> list[Digest]:
         """Pair these detections with objects of any class that they could match, or overlap by `floor`.
 
@@ -155,12 +164,15 @@ class AtThreshold:
         truth_by_image = matching.truth_by_image
         if truth is not None:
             truth_by_image = group_rows(self.table.truth_image, len(self.table.images), rows_of(truth))
-        # Every object is in class 1, and so is each detection that takes part.
+        # Class 0 has no objects, and is for the detections that take no part.
+        label, truth_label = detections.astype(np.int32), np.ones(len(self.to_find), np.int32)
+        if not across_classes:
+            label, truth_label = label * (self.table.label + 1), self.table.truth_label + 1
         search = replace(
             using or matching.search,
-            detection_label=detections.astype(np.int32),
-            truth_label=np.ones(len(self.to_find), np.int32),
-            class_count=2,
+            detection_label=label,
+            truth_label=truth_label,
+            class_count=2 if across_classes else len(self.table.classes) + 1,
             floor=min(
                 floor, self.least_overlap if matching.truth_threshold is None else matching.search.floor
             ),
@@ -191,5 +203,5 @@ def closest(pairs: Pairs) -> Pairs:
     return Pairs(pairs.detection[starts], truth, best)
 
 
-def joined(blocks: list[Pairs]) -> Pairs:
+def joined(blocks: Iterable[Pairs]) -> Pairs:
     return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))

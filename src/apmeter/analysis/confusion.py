@@ -8,6 +8,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold, joined, only
+from apmeter.analysis.class_thresholds import GivenScore, Threshold
 from apmeter.analysis.operating_points import kept_at
 from apmeter.base.arrays import Counts, Flags
 from apmeter.engine.match_table import lane_flags
@@ -31,7 +32,7 @@ class Confusion:
     column to its true and false positives."""
 
     lane: AtThreshold
-    score: float
+    score: Threshold
     right: Counts
     """(classes,): the diagonal."""
     missed: Counts
@@ -42,9 +43,9 @@ class Confusion:
     """(pairs, 3): the true class, the predicted one and the count, for the other cells that aren't 0."""
 
     @classmethod
-    def of(cls, lane: AtThreshold, score: float | None = None) -> Self:
+    def of(cls, lane: AtThreshold, score: GivenScore = None) -> Self:
         table, class_count = lane.table, len(lane.table.classes)
-        score, kept = kept_at(lane, score)
+        threshold, kept = kept_at(lane, score)
         unfound, wrong = lane.missed(kept), lane.wrong & kept
         pairs = _match_across_classes(lane, wrong, unfound)
         true, predicted = table.truth_label[pairs.truth], table.label[pairs.detection]
@@ -56,7 +57,7 @@ class Confusion:
         mixed_up = np.column_stack([*np.divmod(cells, class_count), counts])[
             np.argsort(-counts, kind="stable")
         ]
-        return cls(lane, score, right, lane.truth_counts - right - located, false - mislabelled, mixed_up)
+        return cls(lane, threshold, right, lane.truth_counts - right - located, false - mislabelled, mixed_up)
 
     @cached_property
     def classes(self) -> list[str]:

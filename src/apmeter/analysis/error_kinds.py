@@ -59,21 +59,14 @@ class ErrorKinds:
 
     @classmethod
     def of(cls, lane: AtThreshold, background: float = BACKGROUND_OVERLAP) -> Self:
-        if not 0 < background < 1:
-            raise InputError(
-                f"{option('background')} takes an overlap between 0 and 1, not {background}.", "bad-option"
-            )
         table, threads = lane.table, lane.evaluation.threads
         unfound = lane.missed()
-        kind, claims = _classify(lane, unfound, background)
+        kind, claims = classify_errors(lane, unfound, background)
         missed = unfound.copy()
         missed[claims.truth] = False
         mended = _mended_table(lane, kind, claims, missed, unfound)
         mended_ap = integrate(mended, rank(mended, threads), threads).ap[:, :, 0]
 
-        is_error = lane.wrong.copy()
-        is_error[claims.detection] = True  # Whatever adds to a kind's cost adds to its count.
-        kind[~is_error] = ErrorKind.NONE
         class_count = len(table.classes)
         cells = table.label.astype(np.int64) * len(ErrorKind) + kind
         counts = np.bincount(cells, minlength=class_count * len(ErrorKind)).reshape(
@@ -119,11 +112,17 @@ def _costs(counts: list[int], ap: list[float]) -> dict[str, ErrorCost]:
     }
 
 
-def _classify(lane: AtThreshold, unfound: Flags, background: float) -> tuple[Bytes, Pairs]:
+def classify_errors(
+    lane: AtThreshold, unfound: Flags, background: float, kept: Flags | None = None
+) -> tuple[Bytes, Pairs]:
     """Each detection's kind, and for each unfound object the best one that would find it if mended.
 
     An ignored detection is no false positive, but it too could be moved or relabelled into a hit.
     """
+    if not 0 < background < 1:
+        raise InputError(
+            f"{option('background')} takes an overlap between 0 and 1, not {background}.", "bad-option"
+        )
     table = lane.table
     kind = np.full(len(table.score), ErrorKind.BACKGROUND, np.uint8)
     on_own_class = np.zeros(len(kind), np.bool_)
@@ -143,9 +142,14 @@ def _classify(lane: AtThreshold, unfound: Flags, background: float) -> tuple[Byt
         aims = closest(only(pairs, np.flatnonzero(is_aim)))
         return only(aims, unfound[aims.truth])
 
-    aims = joined(lane.search(table.counted & ~lane.right, classify, background))
+    candidates = table.counted & ~lane.right
+    aims = joined(lane.search(candidates if kept is None else candidates & kept, classify, background))
     aims = only(aims, np.argsort(-table.score[aims.detection], kind="stable"))
-    return kind, only(aims, np.unique(aims.truth, return_index=True)[1])
+    claims = only(aims, np.unique(aims.truth, return_index=True)[1])
+    is_error = lane.wrong.copy()
+    is_error[claims.detection] = True  # Whatever adds to a kind's cost adds to its count.
+    kind[~is_error] = ErrorKind.NONE
+    return kind, claims
 
 
 def _mended_table(lane: AtThreshold, kind: Bytes, claims: Pairs, missed: Flags, unfound: Flags) -> MatchTable:

@@ -86,7 +86,9 @@ class Explanation:
         tp, fp = np.cumsum(lane.right[rows]), np.cumsum(lane.wrong[rows])
         ranks = np.zeros(len(table.score), np.int64)
         ranks[rows] = (tp + fp) * (lane.right | lane.wrong)[rows]
-        reasons = Reasons(lane, rows[places], ranks)
+        chosen = np.zeros(len(ranks), np.bool_)
+        chosen[rows[places]] = True
+        reasons = Reasons(lane, chosen)
         for row, right, wrong in zip(*(column[places].tolist() for column in (rows, tp, fp)), strict=True):
             yield Detection(
                 int(ranks[row]) or None,
@@ -94,7 +96,7 @@ class Explanation:
                 float(table.score[row]),
                 reasons.best_overlap(row),
                 "TP" if lane.right[row] else "FP" if lane.wrong[row] else "ignored",
-                reasons.reason(row),
+                reasons.in_detail(row, ranks),
                 right,
                 wrong,
                 right / (right + wrong or np.nan),

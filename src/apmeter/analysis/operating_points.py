@@ -2,11 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold, resolved
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.errors import InputError
 from apmeter.spelling import option
@@ -111,20 +112,25 @@ def short_thresholds(scores: Floats, next_scores: Floats) -> Floats:
     return thresholds
 
 
-def kept_at(lane: AtThreshold, score: float | None) -> tuple[float, Flags]:
+def kept_at(lane: AtThreshold, score: GivenScore) -> tuple[Threshold, Flags]:
     """The threshold, by default the one with the best F1 over all classes, and the detections it keeps."""
-    if score is None:
-        score = ScoreCounts.overall(lane).best().threshold
-    else:
-        _check_score(score)
-    if math.isnan(score):  # nothing is right, and the mistakes are all there is to show
-        score = float(lane.table.score.min(initial=0.0))
-    return float(score), lane.table.score >= score
+    table = lane.table
+    threshold = (
+        ScoreCounts.overall(lane).best().threshold if score is None else resolved(score, table.classes)
+    )
+    if isinstance(threshold, ClassThresholds):
+        return threshold, table.score >= np.array(list(threshold.values()))[table.label]
+    if math.isnan(threshold):  # nothing is right, and the mistakes are all there is to show
+        threshold = float(table.score.min(initial=0.0))
+    return threshold, table.score >= threshold
 
 
-def _check_score(score: float) -> None:
-    if not math.isfinite(score):
-        raise InputError(f"{option('score')} takes a number, such as 0.5, not {score}.", "bad-option")
+def point_at(lane: AtThreshold, score: Threshold) -> OperatingPoint:
+    """All classes together. Its threshold is NaN if each has its own."""
+    kept = kept_at(lane, score)[1]
+    tp, fp = (int(np.count_nonzero(verdict & kept)) for verdict in (lane.right, lane.wrong))
+    threshold = math.nan if isinstance(score, ClassThresholds) else score
+    return OperatingPoint.of(threshold, tp, fp, int(lane.truth_counts.sum()))
 
 
 def check_count(count: float, option: str) -> None:
@@ -137,42 +143,45 @@ class OperatingPoints:
     lane: AtThreshold
     goal: str
     """One of "score", "top", "precision", "recall" and "f1"."""
-    target: float | None
+    target: Threshold | None
     per_class: dict[str, OperatingPoint]
     """Each class at a threshold of its own."""
     overall: OperatingPoint
-    """All classes at one threshold; for "top", the sum of the classes."""
+    """All classes at one threshold; for "top", or a score for each class, the sum of the classes."""
 
     @classmethod
     def of(
         cls,
         lane: AtThreshold,
-        score: float | None = None,
+        score: GivenScore = None,
         top: int | None = None,
         precision: float | None = None,
         recall: float | None = None,
     ) -> Self:
-        goal, target = _one_goal({"score": score, "top": top, "precision": precision, "recall": recall})
-
-        def choose(tally: ScoreCounts) -> OperatingPoint:
-            return tally.best(precision, recall) if score is None else tally.at(float(score))
-
         classes, ranking = lane.table.classes, lane.evaluation.ranking
-        per_class = {
-            classes.name(label): choose(ScoreCounts.of_class(lane, label))
-            if top is None
-            else _top(lane, ranking[label], top, int(lane.truth_counts[label]))
-            for label in range(len(classes))
-        }
+        cut = None if score is None else resolved(score, classes)
+        goal, target = _one_goal({"score": cut, "top": top, "precision": precision, "recall": recall})
+
+        def choose(label: int) -> OperatingPoint:
+            if top is not None:
+                return _top(lane, ranking[label], top, int(lane.truth_counts[label]))
+            tally = ScoreCounts.of_class(lane, label)
+            if cut is None:
+                return tally.best(precision, recall)
+            return tally.at(cut[classes.name(label)] if isinstance(cut, ClassThresholds) else cut)
+
+        per_class = {classes.name(label): choose(label) for label in range(len(classes))}
+        if cut is not None:
+            return cls(lane, goal, target, per_class, point_at(lane, cut))
         if top is None:
-            return cls(lane, goal, target, per_class, choose(ScoreCounts.overall(lane)))
+            return cls(lane, goal, target, per_class, ScoreCounts.overall(lane).best(precision, recall))
         tp, fp = (sum(getattr(point, count) for point in per_class.values()) for count in ("tp", "fp"))
         return cls(
             lane, goal, target, per_class, OperatingPoint.of(math.nan, tp, fp, int(lane.truth_counts.sum()))
         )
 
 
-def _one_goal(goals: dict[str, float | None]) -> tuple[str, float | None]:
+def _one_goal(goals: dict[str, Any]) -> tuple[str, Threshold | None]:
     given = [(goal, target) for goal, target in goals.items() if target is not None]
     if len(given) > 1:
         raise InputError(
@@ -184,8 +193,8 @@ def _one_goal(goals: dict[str, float | None]) -> tuple[str, float | None]:
         return "f1", None
     goal, target = given[0]
     if goal == "score":
-        _check_score(target)
-    elif goal == "top":
+        return goal, target
+    if goal == "top":
         check_count(target, option("top"))
     elif not 0 < target <= 1:
         raise InputError(

@@ -1,151 +1,199 @@
-"""Says in words why a detection is right, wrong or neither."""
+"""Why each detection is right, wrong or neither: as a column of causes, and in words."""
 
 import math
-from typing import TypeAlias
+from enum import IntEnum, auto
 
 import numpy as np
 
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
-from apmeter.base.arrays import Counts, Indices
+from apmeter.base.arrays import Bytes, Counts, Flags
 from apmeter.engine.match_table import Tier, TruthRole
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs
+from apmeter.protocols.rules import Protocol
 
-Neighbours: TypeAlias = dict[int, tuple[int, float]]
-"""A truth row and its overlap, by detection."""
+
+class Cause(IntEnum):
+    MATCHED = 0
+    SECOND_CHOICE = auto()
+    SMALL_OBJECT = auto()
+    UNMATCHED = auto()
+    DUPLICATE = auto()
+    OTHER_CLASS = auto()
+    LOW_OVERLAP = auto()
+    ON_DROPPED = auto()
+    NO_OVERLAP = auto()
+    UNCOUNTED = auto()
+    ON_CROWD = auto()
+    ON_DIFFICULT = auto()
+    ON_IGNORED = auto()
+    IN_FOUND_GROUP = auto()
+    UNLABELLED = auto()
+    OVER_CAP = auto()
+    UNVERIFIED = auto()
+    EXCLUDED = auto()
+
+
+def cause_words(protocol: Protocol) -> dict[Cause, str]:
+    cap = protocol.max_dets[-1] if protocol.max_dets else 0
+    return {
+        Cause.MATCHED: "matched",
+        Cause.SECOND_CHOICE: "matched its second choice",
+        Cause.SMALL_OBJECT: "matched a small object",
+        Cause.UNMATCHED: "matched nothing",
+        Cause.DUPLICATE: "duplicate",
+        Cause.OTHER_CLASS: "fits another class",
+        Cause.LOW_OVERLAP: "too little overlap",
+        Cause.ON_DROPPED: "overlaps an object that the protocol leaves out",
+        Cause.NO_OVERLAP: "overlaps no object of its class",
+        Cause.UNCOUNTED: "doesn't count",
+        Cause.ON_CROWD: "on a crowd",
+        Cause.ON_DIFFICULT: "on a difficult object",
+        Cause.ON_IGNORED: "on an ignored object",
+        Cause.IN_FOUND_GROUP: "in a group that was already found",
+        Cause.UNLABELLED: "not every object of this class is labelled in this image"
+        if protocol.federated
+        else "its area is out of the range that is scored",
+        Cause.OVER_CAP: f"over the cap of {cap} per image" + " and class" * (protocol.cap_per == "class"),
+        Cause.UNVERIFIED: "nobody looked for this class in this image",
+        Cause.EXCLUDED: "empty, or on the blacklist" if protocol.drop_empty else "on the blacklist",
+    }
+
+
+def why_unscored(lane: AtThreshold) -> Bytes:
+    """For each truth object, the cause of a detection that lands on it and so isn't counted."""
+    truth = lane.scene.truth
+    cause = np.full(len(truth), Cause.ON_IGNORED, np.uint8)
+    for flags, each in (
+        (truth.difficult, Cause.ON_DIFFICULT),
+        (truth.crowd, Cause.ON_CROWD),
+        (lane.to_find, Cause.IN_FOUND_GROUP),
+    ):
+        if flags is not None:
+            cause[flags] = each
+    return cause
 
 
 class Reasons:
-    """For the chosen `rows` of the match table. Without a scene, it says what the table alone knows."""
+    """Columns with a row for each detection, which hold for the `chosen` ones.
 
-    def __init__(self, lane: AtThreshold, rows: Indices, ranks: Counts) -> None:
-        self._lane, self._ranks, self._measure = lane, ranks, lane.protocol.shape.measure
+    Without a scene there is only `cause`, with what the match table alone knows.
+
+    Attributes:
+        nearest: The object that it took, or else the one of its class that it came closest to, or NOBODY.
+        overlap: With that object.
+        other_class: An object of another class that a false positive would match, or NOBODY.
+    """
+
+    def __init__(self, lane: AtThreshold, chosen: Flags) -> None:
+        self._lane, self._words = lane, cause_words(lane.protocol)
         self._has_shapes = lane.evaluation.scene is not None
+        wrong, ignored = Cause.NO_OVERLAP, Cause.UNLABELLED
         if not self._has_shapes:
-            return
-        chosen = np.zeros(len(ranks), np.bool_)
-        chosen[rows] = True
+            wrong, ignored = Cause.UNMATCHED, Cause.UNCOUNTED
+        self.cause: Bytes = np.full(len(chosen), ignored, np.uint8)
+        self.cause[lane.wrong], self.cause[lane.right] = wrong, Cause.MATCHED
+        if self._has_shapes:
+            self._compare_shapes(chosen)
+        for name in ("OVER_CAP", "UNVERIFIED", "EXCLUDED"):
+            self.cause[lane.table.tier == getattr(Tier, name)] = Cause[name]
 
-        partner = np.full(len(ranks), NOBODY, np.int32)
-        partner[lane.partners.detection] = lane.partners.truth
-        matching = lane.matching
+    def _compare_shapes(self, chosen: Flags) -> None:
+        lane, matching, count = self._lane, self._lane.matching, len(chosen)
         is_dropped = (matching.truth_role & TruthRole.DROPPED) != 0
         # A shape of any size overlaps these fully from inside, so that says nothing of how well it fits.
         unscorable = matching.geometry.unscorable
         self._is_area = matching.is_region if unscorable is None else matching.is_region | unscorable
 
-        def digest(pairs: Pairs) -> list[Pairs]:
-            dropped, area, counts = (each[pairs.truth] for each in (is_dropped, self._is_area, lane.to_find))
-            same_class, passes = lane.same_class(pairs), lane.passes(pairs)
-            same, fits_other = same_class & ~dropped, ~same_class & ~dropped & passes
-            kinds = (
-                partner[pairs.detection] == pairs.truth,
-                same & ~area,
-                same & ~area & (counts | (not lane.protocol.ignored_last)),
-                same & area,
-                same & passes,
-                same_class & dropped,
-                fits_other & ~area,
-                fits_other & area & counts,
+        def of_own_class(pairs: Pairs) -> list[Pairs]:
+            present, area, counts = (
+                ~is_dropped[pairs.truth],
+                self._is_area[pairs.truth],
+                lane.to_find[pairs.truth],
             )
-            return [closest(only(pairs, kind)) for kind in kinds]
+            kinds = (
+                ~present,
+                present & area,
+                present & ~area,
+                present & ~area & (counts | (not lane.protocol.ignored_last)),
+                present & lane.passes(pairs),
+                lane.partner[pairs.detection] == pairs.truth,
+            )
+            return [closest(only(pairs, np.flatnonzero(kind))) for kind in kinds]
 
-        blocks = lane.search(chosen, digest, ANY_OVERLAP, np.ones(len(is_dropped), np.bool_))
-        (
-            self._partner,
-            self._nearest,
-            self._first_choice,
-            self._nearest_area,
-            self._passing,
-            self._dropped,
-            self._other_class,
-            self._other_group,
-        ) = (_by_detection(joined(list(kind))) for kind in zip(*blocks, strict=True))
+        def of_other_classes(pairs: Pairs) -> list[Pairs]:
+            pairs = only(pairs, lane.passes(pairs) & ~lane.same_class(pairs))
+            area = self._is_area[pairs.truth]
+            return [closest(only(pairs, kind)) for kind in (~area, area & lane.to_find[pairs.truth])]
+
+        every = np.ones(len(is_dropped), np.bool_)
+        blocks = lane.search(chosen, of_own_class, ANY_OVERLAP, every, across_classes=False)
+        dropped, areas, singles, first_choices, passing, partners = map(joined, zip(*blocks, strict=True))
+        others, groups = map(joined, zip(*lane.search(chosen & lane.wrong, of_other_classes), strict=True))
+
+        self.nearest, self.other_class, self._other_group = np.full((3, count), NOBODY, np.int32)
+        self.other_class[others.detection], self._other_group[groups.detection] = others.truth, groups.truth
+        self.overlap, self._best = np.zeros((2, count))
+        # In each loop, a later entry overrules an earlier one.
+        duplicates = only(passing, lane.wrong[passing.detection] & (lane.taker[passing.truth] >= 0))
+        for pairs in (areas, singles, duplicates, partners):
+            self.nearest[pairs.detection], self.overlap[pairs.detection] = pairs.truth, pairs.overlap
+        for pairs in (singles, only(partners, self._is_area[partners.truth])):
+            self._best[pairs.detection] = pairs.overlap
+        passed_over = first_choices.overlap > self.overlap[first_choices.detection]
+        passed_over &= ~self._is_area[self.nearest[first_choices.detection]]
+        for pairs, among, cause in (
+            (dropped, lane.wrong, Cause.ON_DROPPED),
+            (areas, lane.wrong, Cause.LOW_OVERLAP),
+            (singles, lane.wrong, Cause.LOW_OVERLAP),
+            (groups, lane.wrong, Cause.OTHER_CLASS),
+            (others, lane.wrong, Cause.OTHER_CLASS),
+            (duplicates, lane.wrong, Cause.DUPLICATE),
+            (only(partners, partners.overlap < lane.least_overlap), lane.right, Cause.SMALL_OBJECT),
+            (only(first_choices, passed_over), lane.right, Cause.SECOND_CHOICE),
+        ):
+            self.cause[pairs.detection[among[pairs.detection]]] = cause
+        self._unscored = why_unscored(lane)
+        excused = only(partners, ~lane.right[partners.detection])
+        self.cause[excused.detection] = self._unscored[excused.truth]
+        self._on_dropped = np.zeros(count, np.bool_)
+        self._on_dropped[dropped.detection] = True
 
     def best_overlap(self, row: int) -> float:
         """With the crowd or group that it was matched to, or else with a single object of its class."""
-        if not self._has_shapes:
-            return math.nan
-        if row in self._partner and self._is_area[self._partner[row][0]]:
-            return self._partner[row][1]
-        return self._nearest.get(row, (0, 0.0))[1]
+        return float(self._best[row]) if self._has_shapes else math.nan
 
-    def reason(self, row: int) -> str:
-        lane, protocol = self._lane, self._lane.protocol
-        tier = lane.table.tier[row]
-        if tier == Tier.OVER_CAP:
-            return f"over the cap of {protocol.max_dets[-1]} per image" + " and class" * (
-                protocol.cap_per == "class"
-            )
-        if tier == Tier.UNVERIFIED:
-            return "nobody looked for this class in this image"
-        if tier == Tier.EXCLUDED:
-            return "empty, or on the blacklist" if protocol.drop_empty else "on the blacklist"
-        if not self._has_shapes:
-            return "matched" if lane.right[row] else "matched nothing" if lane.wrong[row] else "doesn't count"
-        if lane.right[row]:
-            return self._why_right(row)
-        return self._why_wrong(row) if lane.wrong[row] else self._why_ignored(row)
+    def in_detail(self, row: int, ranks: Counts) -> str:
+        """The cause, with its figures and with other detections' ranks."""
+        lane, cause = self._lane, Cause(int(self.cause[row]))
+        if cause == Cause.SMALL_OBJECT:
+            return f"{self._words[cause]}, which needs only {self._needed(self.nearest[row]):.3g}"
+        if cause == Cause.IN_FOUND_GROUP:
+            return f"in the group that rank {ranks[lane.taker[self.nearest[row]]]} found"
+        if cause == Cause.DUPLICATE:
+            rank = ranks[lane.taker[self.nearest[row]]]
+            return f"duplicate of rank {rank}" if rank else "duplicate of an ignored detection"
+        if cause in (Cause.LOW_OVERLAP, Cause.OTHER_CLASS):
+            return self._near_misses(row)
+        return self._words[cause]
 
-    def _why_right(self, row: int) -> str:
-        truth, overlap = self._partner[row]
-        if not self._is_area[truth] and overlap < self._first_choice[row][1]:
-            return "matched its second choice"
-        if overlap < self._lane.least_overlap:
-            return f"matched a small object, which needs only {self._needed(truth):.3g}"
-        return "matched"
-
-    def _why_wrong(self, row: int) -> str:
-        lane = self._lane
-        if row in self._passing:
-            taker = lane.taker[self._passing[row][0]]
-            if taker >= 0:
-                rank = self._ranks[taker]
-                return f"duplicate of rank {rank}" if rank else "duplicate of an ignored detection"
-        found = []
-        if row in self._nearest:
-            truth, overlap = self._nearest[row]
-            found.append(f"{self._measure} {_short_of(overlap, self._needed(truth))}")
-        elif row in self._nearest_area:
-            truth, overlap = self._nearest_area[row]
-            found.append(f"overlap with {self._described(truth)} {_short_of(overlap, self._needed(truth))}")
-        elif row in self._dropped:
-            found.append("overlaps an object that the protocol leaves out")
-        for others, words in ((self._other_class, "fits"), (self._other_group, "lies in a group of")):
-            if row in others:
-                name = lane.table.classes.name(lane.table.truth_label[others[row][0]])
-                found.append(f"{words} the class {name}")
-        return "; ".join(found) or "overlaps no object of its class"
-
-    def _why_ignored(self, row: int) -> str:
-        lane = self._lane
-        if row not in self._partner:
-            if lane.protocol.federated:
-                return "not every object of this class is labelled in this image"
-            return "its area is out of the range that is scored"
-        truth = self._partner[row][0]
-        if lane.to_find[truth]:
-            return f"in the group that rank {self._ranks[lane.taker[truth]]} found"
-        return f"on {self._described(truth)}"
-
-    def _described(self, truth: int) -> str:
-        """Of a group, or of an object that needn't be found."""
-        objects = self._lane.scene.truth
-        if self._lane.to_find[truth]:
-            return "a group"
-        if objects.crowd is not None and objects.crowd[truth]:
-            return "a crowd"
-        if objects.difficult is not None and objects.difficult[truth]:
-            return "a difficult object"
-        return "an ignored object"
+    def _near_misses(self, row: int) -> str:
+        lane, found = self._lane, []
+        if (truth := self.nearest[row]) != NOBODY:
+            measure = lane.protocol.shape.measure
+            if self._is_area[truth]:
+                area = "a group" if lane.to_find[truth] else self._words[self._unscored[truth]]
+                measure = f"overlap with {area.removeprefix('on ')}"
+            found.append(f"{measure} {_short_of(float(self.overlap[row]), self._needed(truth))}")
+        elif self._on_dropped[row]:
+            found.append(self._words[Cause.ON_DROPPED])
+        for other, words in ((self.other_class[row], "fits"), (self._other_group[row], "lies in a group of")):
+            if other != NOBODY:
+                found.append(f"{words} the class {lane.table.classes.name(lane.table.truth_label[other])}")
+        return "; ".join(found)
 
     def _needed(self, truth: int) -> float:
         lowered, iou = self._lane.matching.truth_threshold, self._lane.iou
         return iou if lowered is None else min(iou, float(lowered[truth]))
-
-
-def _by_detection(pairs: Pairs) -> Neighbours:
-    neighbours = zip(pairs.truth.tolist(), pairs.overlap.tolist(), strict=True)
-    return dict(zip(pairs.detection.tolist(), neighbours, strict=True))
 
 
 def _short_of(overlap: float, needed: float) -> str:

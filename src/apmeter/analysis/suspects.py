@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold, only
+from apmeter.analysis.class_thresholds import GivenScore, Threshold
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.operating_points import check_count, kept_at
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
@@ -29,15 +30,15 @@ class WorstImages:
     """The images with the most false positives and misses at one score."""
 
     lane: AtThreshold
-    score: float
+    score: Threshold
     positions: Counts
     images: list[ImageMistakes]
 
     @classmethod
-    def of(cls, lane: AtThreshold, count: int, score: float | None = None) -> Self:
+    def of(cls, lane: AtThreshold, count: int, score: GivenScore = None) -> Self:
         check_count(count, "The number of images")
         table, images = lane.table, lane.table.images
-        score, kept = kept_at(lane, score)
+        threshold, kept = kept_at(lane, score)
         tp, fp, objects = (
             np.bincount(column, minlength=len(images))
             for column in (
@@ -50,7 +51,7 @@ class WorstImages:
         worst = np.lexsort((tp, -mistakes))[: min(count, int(np.count_nonzero(mistakes)))]
         rows = np.column_stack([worst, tp[worst], fp[worst], (objects - tp)[worst]]).tolist()
         listed = [ImageMistakes(images.name(image), images.ids[image], *counts) for image, *counts in rows]
-        return cls(lane, score, worst, listed)
+        return cls(lane, threshold, worst, listed)
 
 
 @dataclass(frozen=True)
@@ -68,16 +69,16 @@ class MissingLabels:
     """The most confident false positives that lie on, in or around no labelled object of any class."""
 
     lane: AtThreshold
-    score: float
+    score: Threshold
     total: int
     """How many reach the score."""
     detections: list[Suspect]
 
     @classmethod
-    def of(cls, lane: AtThreshold, count: int, score: float | None = None) -> Self:
+    def of(cls, lane: AtThreshold, count: int, score: GivenScore = None) -> Self:
         check_count(count, "The number of detections")
         table = lane.table
-        score, kept = kept_at(lane, score)
+        threshold, kept = kept_at(lane, score)
         alone = lane.wrong & kept
         alone[_where_labelled(lane, alone)] = False
         rows = np.flatnonzero(alone)
@@ -94,7 +95,7 @@ class MissingLabels:
             )
             for row, box in zip(best, boxes, strict=True)
         ]
-        return cls(lane, score, len(rows), detections)
+        return cls(lane, threshold, len(rows), detections)
 
 
 def _where_labelled(lane: AtThreshold, detections: Flags) -> Indices:

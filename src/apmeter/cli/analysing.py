@@ -1,11 +1,12 @@
 """What the commands that analyse a result share."""
 
 import argparse
+import os
 from collections.abc import Callable
 from typing import Any
 
 from apmeter.api.evaluate import evaluate
-from apmeter.cli.arguments import options_of
+from apmeter.cli.arguments import add_options, add_sides, options_of
 from apmeter.cli.output import emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.errors import InputError
@@ -25,11 +26,45 @@ def add_overlap(parser: argparse.ArgumentParser) -> None:
 
 
 def add_score(
-    parser: argparse.ArgumentParser, purpose: str = "keep detections that reach this score"
+    parser: argparse.ArgumentParser,
+    purpose: str = "keep detections that reach this score",
+    default: str = "the one with the best F1",
 ) -> None:
     parser.add_argument(
-        "--score", metavar="S", type=float, help=f"{purpose} (default: the one with the best F1)"
+        "--score",
+        metavar="S",
+        type=_number_or_path,
+        help=f"{purpose}, or their class's in a JSON file of thresholds (default: {default})",
     )
+
+
+def _number_or_path(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        if not os.path.exists(os.path.expanduser(text)):
+            raise argparse.ArgumentTypeError(
+                f"{text!r} is neither a number, such as 0.5, nor a file"
+            ) from None
+        return text
+
+
+def add_background(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--background",
+        metavar="T",
+        type=float,
+        default=0.1,
+        help="with no more overlap than this, a detection is on background (default: %(default)s)",
+    )
+
+
+def add_verdict_options(parser: argparse.ArgumentParser) -> None:
+    add_sides(parser)
+    add_score(parser, default="keep all")
+    add_overlap(parser)
+    add_background(parser)
+    add_options(parser)
 
 
 def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:

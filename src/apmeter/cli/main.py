@@ -18,6 +18,8 @@ COMMANDS = {
     "thresholds": "give precision, recall and F1 at a score, or find the score to use",
     "errors": "show which kinds of error cost AP, the worst images and likely missing labels",
     "confusion": "show which classes are taken for which",
+    "detections": "list every detection with its verdict and the reason",
+    "objects": "list every truth object with its verdict and the reason",
     "subsets": "score groups of images side by side",
     "report": "write one HTML file with curves, errors and the worst images",
     "compare": "test whether one model is better than another",

@@ -11,7 +11,6 @@ from apmeter.cli.streams import to_stderr
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
 from apmeter.present.blocks import TextTable, blocks_text, json_ready
-from apmeter.present.summary import notice_lines
 from apmeter.present.tabular import SUFFIXES, Tabular
 
 
@@ -101,9 +100,10 @@ def emit(arguments: argparse.Namespace, data: Callable[[], Any], *parts: Tabular
 def _formatted(shown: Tabular, name: str | None, table: str | None) -> str:
     if name == "md" and table is None:
         return shown.to_markdown()
-    notices = dict.fromkeys(notice for each in shown.evaluations() for notice in each.notices)
-    if notices:  # a table has no room for them
-        to_stderr(f"{notice_lines(notices)}\n")
+    # A table has no room for the notices.
+    for block in dict.fromkeys(block for block in shown.blocks() if isinstance(block, str)):
+        if block.startswith("Notice ["):
+            to_stderr(f"{block}\n")
     if name == "csv":
         return shown.to_csv(table=table, for_terminal=True)
     return (shown.to_markdown if name == "md" else shown.to_latex)(table=table)

@@ -9,7 +9,7 @@ from apmeter.base.arrays import Counts
 from apmeter.base.phrases import counted
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable, show
-from apmeter.present.operating_points import exactly
+from apmeter.present.operating_points import at_score, score_notes
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 
 if TYPE_CHECKING:
@@ -50,7 +50,7 @@ class ShownConfusion(Confusion, Shown):
         return np.array(sorted(list(ordered)[:most]), np.int64)
 
     def _title(self) -> str:
-        return f"Confusion at score >= {exactly(self.score)} and {overlap_of(self.lane)}"
+        return f"Confusion at {at_score(self.score)} and {overlap_of(self.lane)}"
 
     def table(self) -> TextTable:
         """The matrix, with numbers for its columns where the names would make it too wide."""
@@ -90,6 +90,7 @@ class ShownConfusion(Confusion, Shown):
         )
         return [
             self._title(),
+            score_notes(self.score),
             self.table() if fits else too_many,
             self.mistake_table(),
             paragraph(self.accuracy_text()),

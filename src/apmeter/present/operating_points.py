@@ -1,14 +1,19 @@
 """Operating points and the confusion matrix, in words and tables."""
 
+import json
+import math
 from typing import TYPE_CHECKING, Any
 
+from apmeter.analysis.class_thresholds import ClassThresholds, Threshold
 from apmeter.analysis.explanation import find_class
 from apmeter.analysis.operating_points import OperatingPoint, OperatingPoints, ScoreCounts
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Key
+from apmeter.errors import Notice
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, Exact, TextTable, show
 from apmeter.present.shown import Shown, overlap_of, provenance
-from apmeter.present.summary import ALL_CLASSES
+from apmeter.present.summary import ALL_CLASSES, notice_lines
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -26,8 +31,39 @@ def exactly(threshold: float) -> str:
     return show(Exact(threshold))
 
 
+def at_score(score: Threshold) -> str:
+    return "each class's own score" if isinstance(score, ClassThresholds) else f"score >= {exactly(score)}"
+
+
+def score_notes(score: Threshold | None) -> str:
+    """What became of the classes that only one of the thresholds and the data has."""
+    if not isinstance(score, ClassThresholds):
+        return ""
+    notes = []
+    if score.lacking:
+        instead = "every detection is kept"
+        if math.isfinite(score.fallback):
+            instead = f"the one for all classes applies, {exactly(score.fallback)}"
+        lacking = f"{counted(len(score.lacking), 'class')} ({examples(score.lacking)})"
+        notes.append(f"There is no threshold for {lacking}, so {instead}.")
+    if score.unused:
+        unused = f"{counted(len(score.unused), 'threshold')} ({examples(score.unused)})"
+        notes.append(f"There is no class for {unused}.")
+    return notice_lines(Notice("class-thresholds", note) for note in notes)
+
+
 class ShownOperatingPoints(OperatingPoints, Shown):
     """TP, FP, FN, precision, recall and F1, in `per_class` and `overall`."""
+
+    @property
+    def scores(self) -> dict[str, float]:
+        """Each class's threshold, never NaN: one without its own has the overall one, or minus infinity."""
+        points = {"per_class": self.per_class, "overall": self.overall}
+        return dict(ClassThresholds.of(points, self.lane.table.classes))
+
+    def save(self, path: PathLike) -> None:
+        """Write the JSON, which `score=` takes for another set of images."""
+        self._write(path, json.dumps(self.to_dict(), indent=2) + "\n")
 
     def plot(self, path: PathLike | None = None, name: Key | None = None) -> "Figure":
         """F1, precision and recall against the score: of all classes, or of the one named."""
@@ -58,6 +94,9 @@ class ShownOperatingPoints(OperatingPoints, Shown):
         return TextTable([*header, "Goal"], [[*row, note] for row, note in zip(rows, notes, strict=True)])
 
     def blocks(self) -> list[str | TextTable]:
+        if isinstance(self.target, ClassThresholds):
+            title = f"Detections that reach {at_score(self.target)}, at {overlap_of(self.lane)}"
+            return [title, self.table(), score_notes(self.target)]
         notes = {
             "score": "",
             "top": "A threshold is n/a where the top K end among equal scores: no score can cut there.",

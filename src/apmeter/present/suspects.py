@@ -4,7 +4,7 @@ from typing import Any
 
 from apmeter.analysis.suspects import MissingLabels, WorstImages
 from apmeter.present.blocks import Cell, TextTable
-from apmeter.present.operating_points import exactly
+from apmeter.present.operating_points import at_score, score_notes
 from apmeter.present.shown import Shown, overlap_of, paragraph
 
 
@@ -12,7 +12,7 @@ class ShownWorstImages(WorstImages, Shown):
     """The `images` with the most false positives and misses, worst first."""
 
     def title(self) -> str:
-        setting = f"at score >= {exactly(self.score)} and {overlap_of(self.lane)}"
+        setting = f"at {at_score(self.score)} and {overlap_of(self.lane)}"
         return f"The worst images {setting}" if self.images else f"No image has a mistake {setting}"
 
     def table(self) -> TextTable:
@@ -21,7 +21,7 @@ class ShownWorstImages(WorstImages, Shown):
         )
 
     def blocks(self) -> list[str | TextTable]:
-        return [self.title(), self.table()]
+        return [self.title(), self.table(), score_notes(self.score)]
 
     def _data(self) -> dict[str, Any]:
         return {"score": self.score, "iou": self.lane.iou, "images": [vars(image) for image in self.images]}
@@ -31,7 +31,7 @@ class ShownMissingLabels(MissingLabels, Shown):
     """Confident `detections` where nothing is labelled, best first."""
 
     def summary(self) -> str:
-        where = f"with score >= {exactly(self.score)} where nothing is labelled"
+        where = f"with {at_score(self.score)} where nothing is labelled"
         if not self.detections:
             return f"No label looks missing: there is no false positive {where}."
         return f"False positives {where}: {self.total:,}. The surest may be objects that lack a label."
@@ -45,7 +45,7 @@ class ShownMissingLabels(MissingLabels, Shown):
         return TextTable(("Image", "Class", "Score", "Left, top, right, bottom"), rows)
 
     def blocks(self) -> list[str | TextTable]:
-        return [paragraph(self.summary()), self.table()]
+        return [paragraph(self.summary()), self.table(), score_notes(self.score)]
 
     def tables(self) -> list[TextTable]:
         rows: list[list[Cell]] = [[each.image, each.label, each.score, *each.box] for each in self.detections]

@@ -4,9 +4,9 @@ import argparse
 from typing import Any
 
 from apmeter.analysis.at_threshold import AtThreshold
-from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
-from apmeter.cli.analysing import add_overlap, add_plot, add_score, emit_analyses, evaluated
+from apmeter.cli.analysing import add_background, add_overlap, add_plot, add_score, emit_analyses, evaluated
 from apmeter.cli.arguments import add_options, add_sides
+from apmeter.formats.lists.thresholds import read_score
 from apmeter.present.error_kinds import ShownErrorKinds
 from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
 
@@ -19,13 +19,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = EXAMPLES
     add_sides(parser)
     add_overlap(parser)
-    parser.add_argument(
-        "--background",
-        metavar="T",
-        type=float,
-        default=BACKGROUND_OVERLAP,
-        help="with no more overlap than this, a detection is on background (default: %(default)s)",
-    )
+    add_background(parser)
     parser.add_argument(
         "--top", metavar="K", type=int, default=10, help="images and missing labels to list (default: 10)"
     )
@@ -38,7 +32,7 @@ def run(arguments: argparse.Namespace) -> int:
     result = evaluated(arguments)
     lane = AtThreshold(result, arguments.at_iou)
     kinds = ShownErrorKinds.of(lane, arguments.background)
-    worst = ShownWorstImages.of(lane, arguments.top, arguments.score)
+    worst = ShownWorstImages.of(lane, arguments.top, read_score(arguments.score))
     missing = ShownMissingLabels.of(lane, arguments.top, worst.score)
     if arguments.plot is not None:
         kinds.plot(arguments.plot)

@@ -8,7 +8,8 @@ from apmeter.cli.arguments import add_options, add_sides
 EXAMPLES = """examples:
   apmeter thresholds truth.json predictions.json --plot f1.png
   apmeter thresholds truth.json predictions.json --score 0.5
-  apmeter thresholds truth.json predictions.json --precision 0.9 --json thresholds.json"""
+  apmeter thresholds truth.json predictions.json --precision 0.9 --json thresholds.json
+  apmeter thresholds test.json test-predictions.json --score thresholds.json"""
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

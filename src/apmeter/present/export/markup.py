@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from apmeter.present.blocks import Cell, TextTable, json_ready, printable, visible
+from apmeter.present.column_rows import ColumnRows
 
 _WORD_OR_MARK = re.compile(r"(?P<word>[\w.+:/@#-]+)|[\\`*\[\]<>|~&$]")
 _LINKED = re.compile(r"(?<![A-Za-z0-9])@|@[\w-]+\.|#\d|GH-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)
@@ -75,14 +76,17 @@ def latex(table: TextTable) -> str:
 def csv_text(table: TextTable, *, for_terminal: bool = False) -> str:
     """With every digit. Text that a spreadsheet would run as a formula gets a leading apostrophe."""
 
-    def safe(cell: Cell) -> object:
-        if not isinstance(cell, str):
-            return json_ready(cell)
-        is_formula = cell.lstrip().startswith(("=", "+", "-", "@"))
-        return "'" * is_formula + (printable(cell) if for_terminal else cell)
+    def inert(text: str) -> str:
+        is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
+        return "'" * is_formula + (printable(text) if for_terminal else text)
+
+    def safe(rows: Iterable[Sequence[Cell]]) -> Iterable[Iterable[Cell]]:
+        if isinstance(rows, ColumnRows):
+            return rows.reworded(inert)
+        return ((inert(cell) if isinstance(cell, str) else json_ready(cell) for cell in row) for row in rows)
 
     output = io.StringIO()
     writer = csv.writer(output, lineterminator="\n" if for_terminal else "\r\n")
     for rows in ([table.header], table.rows, [table.total] if table.total else []):
-        writer.writerows(map(safe, row) for row in rows)
+        writer.writerows(safe(rows))
     return output.getvalue()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.operating_points import kept_at
 from apmeter.analysis.suspects import WorstImages
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
@@ -66,7 +67,7 @@ class Draughtsman:
 
     def __init__(self, worst: WorstImages) -> None:
         self._lane: AtThreshold = worst.lane
-        self._kept = self._lane.table.score >= worst.score
+        self._kept = kept_at(worst.lane, worst.score)[1]
         self._missed = self._lane.missed(self._kept)
 
     def draw(self, image: int, size: tuple[float, float] | None) -> Drawing:

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.class_thresholds import GivenScore
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind
 from apmeter.analysis.explanation import find_class
-from apmeter.analysis.operating_points import ScoreCounts
+from apmeter.analysis.operating_points import ScoreCounts, point_at
 from apmeter.base.arrays import Counts
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.errors import import_extra
@@ -20,7 +21,7 @@ from apmeter.options import PathLike
 from apmeter.present.blocks import TextTable, show
 from apmeter.present.confusion import NO_TRUE_NEGATIVES, ShownConfusion
 from apmeter.present.error_kinds import COST_MEANING, ShownErrorKinds, kind_name
-from apmeter.present.operating_points import exactly
+from apmeter.present.operating_points import exactly, score_notes
 from apmeter.present.report.curve_data import curve_data
 from apmeter.present.report.drawings import Draughtsman
 from apmeter.present.report.thumbnails import PictureFolder
@@ -36,7 +37,7 @@ CURVE_POINTS = (1_200_000, 600_000, 300_000)
 
 
 def write_report(
-    lane: AtThreshold, path: PathLike, folder: PictureFolder | None, title: str | None, score: float | None
+    lane: AtThreshold, path: PathLike, folder: PictureFolder | None, title: str | None, score: GivenScore
 ) -> None:
     jinja, plotly = (import_extra(name, "report", "The report") for name in ("jinja2", "plotly"))
     evaluation = lane.evaluation
@@ -56,7 +57,8 @@ def write_report(
         "classes": _class_table(lane, labels),
         "measure": lane.protocol.shape.measure,
         "overlap": overlap_of(lane),
-        "point": ScoreCounts.overall(lane).at(worst.score),
+        "point": point_at(lane, worst.score),
+        "score_notes": score_notes(worst.score),
         "worst": worst,
     }
     if evaluation.scene is not None:
