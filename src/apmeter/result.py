@@ -1,14 +1,16 @@
 """What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.present.summary import summary_dict, summary_html, summary_text
+from apmeter.present.blocks import TextTable, blocks_text
+from apmeter.present.summary import summary_blocks, summary_dict, summary_html, summary_tables
+from apmeter.present.tabular import Tabular
 from apmeter.spelling import option
 from apmeter.stored.plain import from_state, to_state
 
@@ -22,14 +24,19 @@ if TYPE_CHECKING:
     from apmeter.present.operating_points import ShownOperatingPoints
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownComparison, ShownIntervals
+    from apmeter.present.verdicts import Verdicts
+
+ScoreOption: TypeAlias = "float | Mapping[Any, Any] | ShownOperatingPoints | PathLike | None"
 
 
-class Result(Evaluation):
+class Result(Evaluation, Tabular):
     """A detector's scores under one protocol. Print it, read its attributes, or ask it why.
 
-    What an analysis returns prints itself and has `to_dict()`; most have `plot()`. Its `iou` is one of the
+    What an analysis returns prints itself; most have `plot()`. Like a result, it has `to_dict()`,
+    `to_pandas()`, `to_markdown()`, `to_csv()`, `to_latex()` and `to_parquet()`. Its `iou` is one of the
     protocol's thresholds: by default 0.5, or else the first. Its `score` keeps detections that reach it,
-    and is by default the one with the best F1 over all classes.
+    and is by default the one with the best F1 over all classes. It may be one for each class: a dict, what
+    `thresholds()` gave on another set, or the file that this was saved to.
 
     Attributes:
         map: The protocol's headline figure, from 0 to 1.
@@ -75,6 +82,22 @@ class Result(Evaluation):
             return dict(zip(images.ids, images.attributes[name], strict=True))
         return list(objects[name])
 
+    def detections(
+        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+    ) -> "Verdicts":
+        """A row for each detection, or for each that reaches `score`, with its verdict and the reason."""
+        from apmeter.present.verdicts import Verdicts
+
+        return Verdicts.of_detections(self._lane(iou), _read(score), background)
+
+    def objects(
+        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+    ) -> "Verdicts":
+        """A row for each truth object, as all the detections leave it, or those that reach `score`."""
+        from apmeter.present.verdicts import Verdicts
+
+        return Verdicts.of_objects(self._lane(iou), _read(score), background)
+
     def explain(
         self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
     ) -> "ShownExplanation":
@@ -91,7 +114,7 @@ class Result(Evaluation):
     def thresholds(
         self,
         *,
-        score: float | None = None,
+        score: ScoreOption = None,
         top: int | None = None,
         precision: float | None = None,
         recall: float | None = None,
@@ -109,13 +132,13 @@ class Result(Evaluation):
         """
         from apmeter.present.operating_points import ShownOperatingPoints
 
-        return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
+        return ShownOperatingPoints.of(self._lane(iou), _read(score), top, precision, recall)
 
-    def confusion(self, *, score: float | None = None, iou: float | None = None) -> "ShownConfusion":
+    def confusion(self, *, score: ScoreOption = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
         from apmeter.present.confusion import ShownConfusion
 
-        return ShownConfusion.of(self._lane(iou), score)
+        return ShownConfusion.of(self._lane(iou), _read(score))
 
     def errors(self, *, iou: float | None = None, background: float = 0.1) -> "ShownErrorKinds":
         """TIDE's six kinds of error, and the AP that each costs.
@@ -128,20 +151,20 @@ class Result(Evaluation):
         return ShownErrorKinds.of(self._lane(iou), background)
 
     def worst_images(
-        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
     ) -> "ShownWorstImages":
         """The images with the most false positives and misses."""
         from apmeter.present.suspects import ShownWorstImages
 
-        return ShownWorstImages.of(self._lane(iou), count, score)
+        return ShownWorstImages.of(self._lane(iou), count, _read(score))
 
     def missing_labels(
-        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
     ) -> "ShownMissingLabels":
         """The most confident false positives that lie on no labelled object."""
         from apmeter.present.suspects import ShownMissingLabels
 
-        return ShownMissingLabels.of(self._lane(iou), count, score)
+        return ShownMissingLabels.of(self._lane(iou), count, _read(score))
 
     def subset(self, images: PathLike | Iterable[Key]) -> Self:
         """The result for some of the images, without matching again.
@@ -191,7 +214,7 @@ class Result(Evaluation):
         *,
         pictures: PathLike | None = None,
         title: str | None = None,
-        score: float | None = None,
+        score: ScoreOption = None,
         iou: float | None = None,
     ) -> None:
         """Write one HTML file that works offline.
@@ -209,7 +232,16 @@ class Result(Evaluation):
             if pictures is not None:
                 root = as_path(pictures, option("pictures"))
                 folder = PictureFolder(root, pictures_in(root), self.matches.images, opened)
-            write_report(self._lane(iou), path, folder, title, score)
+            write_report(self._lane(iou), path, folder, title, _read(score))
+
+    def blocks(self) -> list[str | TextTable]:
+        return summary_blocks(self)
+
+    def tables(self) -> list[TextTable]:
+        return summary_tables(self)
+
+    def evaluations(self) -> Iterable[Evaluation]:
+        return [self]
 
     def _lane(self, iou: float | None) -> "AtThreshold":
         from apmeter.analysis.at_threshold import AtThreshold
@@ -223,7 +255,13 @@ class Result(Evaluation):
         vars(self).update(from_state(state))
 
     def __repr__(self) -> str:
-        return summary_text(self)
+        return blocks_text(self.blocks())
 
     def _repr_html_(self) -> str:
         return summary_html(self)
+
+
+def _read(score: ScoreOption) -> float | Mapping[Any, Any] | None:
+    from apmeter.formats.lists.thresholds import read_score
+
+    return read_score(score)
