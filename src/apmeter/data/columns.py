@@ -156,6 +156,8 @@ class Objects:
     """The order of the box's numbers in the file, if they were put into that of `box_format`."""
     open_layouts: tuple[tuple[BoxFormat, ...], tuple[BoxFormat, ...]] | None = None
     """Until a table's unit and layout are settled: the layouts that pixels, and fractions, could be in."""
+    input_row: Indices | None = None
+    """Each row's place among the input's records, from 0, once some have been left out or moved."""
 
     def __len__(self) -> int:
         return len(self.image)
@@ -167,6 +169,8 @@ class Objects:
             for name, column in vars(self).items()
             if isinstance(column, np.ndarray | Masks)
         }
+        if self.input_row is None:
+            columns["input_row"] = (np.flatnonzero(rows) if rows.dtype == bool else rows).astype(np.int32)
         return replace(self, **columns)
 
     def describe(self, row: int) -> str:

@@ -56,8 +56,10 @@ class Piece:
             if isinstance(column, np.ndarray)
         }
         columns["shard"] = np.full(len(some), shard, np.min_scalar_type(shard))
+        places = columns.pop("input_row", None)
         if is_traced:
-            columns["origin"] = (np.arange(len(some)) if rows is None else rows) + (shard << ROW_BITS)
+            places = np.arange(len(some)) if places is None else places.astype(np.int64)
+            columns["origin"] = places + (shard << ROW_BITS)
         return cls(columns, some.masks if rows is None or some.masks is None else some.masks.compact())
 
     def __len__(self) -> int:

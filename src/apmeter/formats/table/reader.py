@@ -151,7 +151,7 @@ def read_table(source: object, request: Request) -> Objects:
         listed = [Images(*images_of(rest, _others(rest, request), request)[:2]) for rest in left_out]
         images = TableImages(**vars(replace(images, other_splits=listed)), place_kinds=place_kinds)
     objects = Objects(table.source, images, classes, image, label, boxes, notices=notices, **columns)
-    objects = replace(objects, open_layouts=_layouts(table, box, request))
+    objects = replace(objects, open_layouts=_layouts(table, box, request), input_row=table.rows)
     return _without_blanks(objects if kept.all() else objects.take(kept))
 
 
