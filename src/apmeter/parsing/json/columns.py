@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike, NDArray
 from apmeter.base.arrays import Counts, Floats
 from apmeter.data.columns import too_long_id
 from apmeter.data.masks.column import MaskKind, Masks
+from apmeter.parsing.files import decoded_piece
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.json_kernel import RecordParser, cell_count
 from apmeter.parsing.keys import Keys
@@ -117,7 +118,7 @@ class Columns:
     def keys(self, name: str) -> Keys | None:
         if name not in self._cells:
             return None
-        tokens = self._vocabularies[name].tokens().decode(errors="replace")
+        tokens = decoded_piece(self._vocabularies[name].tokens(), self._name)
         try:
             return Keys(json.loads(f"[{tokens}]"), self._cells[name].whole)
         except ValueError:  # the syntax is sound, but Python limits an integer's digits

@@ -12,7 +12,7 @@ from typing import Any
 
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.parsing.files import streamed
+from apmeter.parsing.files import decoded_piece, streamed
 from apmeter.parsing.json.fields import DEEPEST_NESTING, Ending
 from apmeter.parsing.json.json_kernel import Scanner
 
@@ -92,7 +92,7 @@ class JsonStream:
 
     def value(self) -> Any:
         """Decode the next value."""
-        text = self.raw_value().decode(errors="replace")
+        text = decoded_piece(self.raw_value(), self.name)
         try:
             return json.loads(text)
         except ValueError as error:  # the syntax is sound, but Python limits an integer's digits
