@@ -62,7 +62,7 @@ def test_some_of_ten_found(protocol, found, expected):
 
 
 def test_the_cap_is_over_all_classes():
-    result = score(row_of_boxes(400), row_of_boxes(400), labels=[0] * 200 + [1] * 200)
+    result = score(row_of_boxes(400), row_of_boxes(400), labels=[0] * 200 + [1] * 200, max_dets=300)
     assert [found.recall for found in result.per_class.values()] == [1, 0.5]
 
 

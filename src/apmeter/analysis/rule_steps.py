@@ -100,7 +100,9 @@ def headline_rules(protocol: Protocol) -> Protocol:
         bands=(replace(protocol.bands[band], name="all"),),
         max_dets=caps,
         cap_per=protocol.cap_per if caps else "class",
+        raise_cap=protocol.raise_cap and bool(caps) and caps == protocol.max_dets[-1:],
         figures=(Figure("figure", figure.measure, threshold, False, figure.frequency, figure.over_classes),),
+        **{name: getattr(Protocol, name) for name in protocol.idle_rules},
     )
 
 

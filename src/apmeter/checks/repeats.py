@@ -16,6 +16,7 @@ from apmeter.data.pieces import TracedObjects
 from apmeter.data.rows import run_starts
 from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.errors import Notice
+from apmeter.protocols.rules import Protocol
 
 SAME_BOX = 0.9
 MOSTLY = 0.6
@@ -24,7 +25,7 @@ MOST_RUNS = 8
 """So many of an object's best detections are looked at."""
 
 
-def repeated_truth(trial: TrialImages, fit: Fit | None = None) -> Iterator[Notice]:
+def repeated_truth(trial: TrialImages, protocol: Protocol, fit: Fit | None = None) -> Iterator[Notice]:
     """If most objects have a twin of their class. A good model's detections would then each lie on two."""
     if fit and 2 * len(fit.pairs.truth) > len(trial.truth):
         found = fit.every_pair.detection
@@ -38,6 +39,8 @@ def repeated_truth(trial: TrialImages, fit: Fit | None = None) -> Iterator[Notic
     pairs = TrialImages(truth, truth, offsets, offsets).pairs(Geometry(extents, extents))
     is_twin = (pairs.overlap >= SAME_BOX) & (pairs.detection != pairs.truth)
     is_twin &= truth.label[pairs.detection] == truth.label[pairs.truth]
+    if protocol.drop_repeated_labels and truth.repeated is not None:
+        is_twin &= ~(truth.repeated[pairs.detection] | truth.repeated[pairs.truth])
     twins, copies = pairs.detection[is_twin], pairs.detection[is_twin & (pairs.truth < pairs.detection)]
     if distinct(twins) >= MOSTLY * len(truth) and distinct(twins) - distinct(copies) >= FEWEST_MATCHES:
         first = truth.images.name(truth.image[twins[0]])

@@ -4,7 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Mark, Marks, Objects, Scene
+from apmeter.data.masks.column import MaskKind
 from apmeter.data.rows import inverse, key_order
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.overlap.by_type import geometry_of
@@ -12,9 +14,14 @@ from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
+CLEANING_NOTICES = ("faulty-labels", "repeated-labels")
+
 
 def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
     """The scene whose rows the match table will have. Preparing it again changes nothing."""
+    if protocol.refuse_polygons:
+        _refuse_polygons(scene, protocol)
+    scene = _without_repeats(_without_faulty_images(scene, protocol), protocol)
     # Pooled into one class, an object and its copies would each have to be found.
     if protocol.class_agnostic or not protocol.hierarchy:
         scene = _without_inherited(scene, protocol)
@@ -46,6 +53,60 @@ def require_files(truth: Objects, protocol: Protocol) -> None:
             f"The {protocol.name} rules score each object under its class's ancestors too. Pass {tree}.",
             "need-hierarchy",
         )
+
+
+def _refuse_polygons(scene: Scene, protocol: Protocol) -> None:
+    truth, predictions = scene.truth, scene.predictions
+    for side in (truth, predictions) if protocol.iou_type == "segm" else ():
+        if side.masks is not None and (side.masks.kind == MaskKind.POLYGONS).any():
+            raise InputError(
+                f"{side.source} has polygons, and the {protocol.name} figure for masks can't be had from "
+                "them. Its validator compares masks on the network's own grid, and saved files hold neither "
+                "that grid nor the masks on it. Give both sides as the validator's bitmaps, or pass "
+                f"{option('protocol', 'coco')} to compare masks at the images' own size.",
+                "needs-model-output",
+            )
+    are_oriented = truth.is_oriented and predictions.is_oriented
+    if protocol.shape.is_box and predictions.boxes_are_bounds and not are_oriented:
+        raise InputError(
+            f"{predictions.source} has polygons, and the {protocol.name} figure for boxes needs the boxes "
+            "that the model predicted, which differ from their bounds. Give the predictions.json of "
+            f"val(save_json=True), or for oriented boxes pass {option('iou_type', 'obb')}.",
+            "needs-model-output",
+        )
+
+
+def _without_faulty_images(scene: Scene, protocol: Protocol) -> Scene:
+    """They stay in the list, with nothing in them."""
+    truth, predictions, tolerance = scene.truth, scene.predictions, protocol.label_tolerance
+    if tolerance is None or truth.overshoot is None or not (faulty := truth.overshoot > tolerance).any():
+        return scene
+    images = np.unique(truth.image[faulty])
+    message = (
+        f"Left out {len(images):,} of {counted(len(scene.images), 'image')} "
+        f"({examples(map(scene.images.name, images.tolist()))}), with their objects and predictions, as the "
+        f"{protocol.name} rules do: their labels have a number outside {0 - tolerance:g} to "
+        f"{1 + tolerance:g}, or mix boxes and polygons. Correct them to have them scored."
+    )
+    return replace(
+        scene,
+        truth=truth.take(~np.isin(truth.image, images)),
+        predictions=predictions.take(~np.isin(predictions.image, images)),
+        notices=(*scene.notices, Notice("faulty-labels", message)),
+    )
+
+
+def _without_repeats(scene: Scene, protocol: Protocol) -> Scene:
+    truth = scene.truth
+    if not protocol.drop_repeated_labels or truth.repeated is None or not truth.repeated.any():
+        return scene
+    message = (
+        f"Left out {np.count_nonzero(truth.repeated):,} of {counted(len(truth), 'label')}, as the "
+        f"{protocol.name} rules do: each repeats another, as in the image "
+        f"{quoted(truth.images.name(truth.image[truth.repeated.argmax()]))}."
+    )
+    notices = (*scene.notices, Notice("repeated-labels", message))
+    return replace(scene, truth=truth.take(~truth.repeated), notices=notices)
 
 
 def _without_inherited(scene: Scene, protocol: Protocol) -> Scene:

@@ -48,6 +48,14 @@ class ClassJoin:
     def pair(self, predictions: Listed[Classes], hints: Hints, *, is_part: bool = False) -> Paired[Classes]:
         """The truth's classes come first, and then the predicted ones that it lacks."""
         truth, classes, notices = self.listed, self.listed.items, self._notices
+        if not is_part and _counts_from_one(classes, predictions.items, hints):
+            hints = replace(hints, class_offset=-1)
+            message = (
+                f"{predictions.source} counts classes from 1: it has no class 0, and has a class "
+                f"{len(classes)}, one past the last of {truth.source}. To take the numbers as they are, pass "
+                f"{option('join_classes_by', 'id')}."
+            )
+            notices += (Notice("classes-from-one", message),)
         predictions, named = _named(predictions, hints)
         others = predictions.items
         if hints.class_order:
@@ -80,6 +88,18 @@ class ClassJoin:
         if named is not None:
             places = [place if place == MISSING else places[place] for place in named]
         return Paired(told_apart(classes, truth), self.places, places, key, notices)
+
+
+def _counts_from_one(truth: Classes, others: Classes, hints: Hints) -> bool:
+    """Whether a list of results fits the truth's list of indices only so, and the user has said nothing."""
+    is_told = hints.as_is or hints.class_offset or hints.class_order or hints.class_key or hints.pred_classes
+    if is_told or not (others.may_count_from_one and truth.first_index == 0 and truth.names):
+        return False
+    if hints.classes and list(hints.classes.names) != list(truth.names):
+        return False
+    count = len(truth)
+    fits = count in others.ids and set(others.ids) <= set(range(1, count + 1))
+    return fits and list(truth.ids) == list(range(count))
 
 
 def _named(predictions: Listed[Classes], hints: Hints) -> tuple[Listed[Classes], list[int] | None]:

@@ -29,7 +29,7 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
         protocol = COCO_KEYPOINTS
 
     changes: dict[str, Any] = {"iou_type": iou_type or protocol.iou_type}
-    if changes["iou_type"] == "keypoints":
+    if changes["iou_type"] == "keypoints" and not (protocol.stated_sigmas or protocol.even_sigmas):
         changes["sigmas"] = protocol.sigmas or COCO_KEYPOINTS.sigmas
     if (sigmas := options.get("sigmas")) is not None:
         changes["sigmas"] = _numbers(sigmas, option("sigmas"))
@@ -37,6 +37,7 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
         protocol = _with_thresholds(protocol, tuple(sorted(set(_numbers(iou, option("iou"))))))
     if (max_dets := options.get("max_dets")) is not None:
         changes["max_dets"] = _caps(protocol, _numbers(max_dets, option("max_dets")))
+        changes["raise_cap"] = False
     if (size_bands := options.get("size_bands")) is not None:
         named = (Band(name, float(low), float(high)) for name, (low, high) in size_bands.items())
         changes["bands"] = (*protocol.bands[:1], *named)
@@ -108,6 +109,10 @@ def _check(protocol: Protocol) -> None:
     )
     _require(
         all(0 < sigma < np.inf for sigma in protocol.sigmas), f"Each of {option('sigmas')} must be above 0."
+    )
+    _require(
+        protocol.box_share >= 0 and (protocol.label_tolerance or 0) >= 0,
+        "Neither box_share nor label_tolerance can be negative.",
     )
     _require(bool(protocol.figures), "A protocol needs at least one figure.")
 

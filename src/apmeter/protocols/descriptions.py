@@ -46,7 +46,28 @@ def _flag(title: str, field: str, subject: str) -> Rule:
 def _shapes(protocol: Protocol) -> Wording:
     shapes = protocol.shape.noun
     sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
+    if protocol.iou_type == "keypoints" and not protocol.sigmas:
+        stated = "the data set's sigmas, or else " * protocol.stated_sigmas
+        even = "a sigma of 1 / n for each of n points, unless they are COCO's 17"
+        sigmas = f", with {stated}{even if protocol.even_sigmas else 'the sigmas of COCO'}"
+        return Wording(f"{shapes}, sigmas by skeleton", f"Overlap is measured between {shapes}{sigmas}.")
     return Wording(shapes, f"Overlap is measured between {shapes}{sigmas}.")
+
+
+def _pose_area(protocol: Protocol) -> Wording:
+    if not (share := protocol.box_share):
+        return Wording("as stated", "OKS scales distances by the object's stated area, or else its box's.")
+    return Wording(f"{share:g} of the box", f"OKS scales distances by {share:g} of the truth's box's area.")
+
+
+def _faulty_labels(protocol: Protocol) -> Wording:
+    if (tolerance := protocol.label_tolerance) is None:
+        return Wording("count", "YOLO labels count as written, even with a number outside 0 to 1.")
+    limits = f"{0 - tolerance:g} to {1 + tolerance:g}"
+    return Wording(
+        f"{limits}, or no image",
+        f"An image is left out if its YOLO labels have a number outside {limits}, or mix boxes and polygons.",
+    )
 
 
 def _thresholds(protocol: Protocol) -> Wording:
@@ -93,6 +114,12 @@ def _cap(protocol: Protocol) -> Wording:
     if not protocol.max_dets:
         return Wording("none", "Every detection counts, however many an image has.")
     cap, scope = protocol.max_dets[-1], "image and class" if protocol.cap_per == "class" else "image"
+    if protocol.raise_cap:
+        return Wording(
+            f"{cap:,} or more per {scope}",
+            f"Only the best {cap:,} detections of each {scope} count, or as many as the fullest image has "
+            "objects.",
+        )
     return Wording(f"{cap:,} per {scope}", f"Only the best {cap:,} detections of each {scope} count.")
 
 
@@ -123,7 +150,26 @@ def _figure(protocol: Protocol) -> Wording:
 
 
 RULES = (
-    Rule("Shapes", ("iou_type", "sigmas"), _shapes),
+    Rule("Shapes", ("iou_type", "sigmas", "stated_sigmas", "even_sigmas"), _shapes),
+    Rule("A pose's area", ("box_share",), _pose_area),
+    _switch(
+        "Pose without labelled points",
+        "every_pose",
+        ("ignored", "A pose without labelled points need not be found."),
+        ("missed", "A pose without labelled points is missed, and of two numbers, (0, 0) is labelled."),
+    ),
+    _switch(
+        "Oriented overlap",
+        "gaussian",
+        ("exact", "Oriented boxes overlap by the exact IoU of their outlines."),
+        ("ProbIoU", "Oriented boxes overlap by ProbIoU, the likeness of two Gaussians. It is mostly higher."),
+    ),
+    _switch(
+        "Polygons",
+        "refuse_polygons",
+        ("scored", "A polygon is a mask at the image's own size, and its bounds are a box."),
+        ("refused", "A polygon stands neither for a mask nor for a predicted box."),
+    ),
     Rule("Thresholds", ("thresholds",), _thresholds),
     _switch(
         "Overlap at the threshold",
@@ -167,6 +213,13 @@ RULES = (
         ("count", "A detection without width or height is a false positive."),
         ("left out", "A detection without width or height is left out."),
     ),
+    _switch(
+        "Repeated YOLO label",
+        "drop_repeated_labels",
+        ("counts again", "Each copy of a repeated YOLO label must be found."),
+        ("counts once", "A YOLO label that repeats another of its image counts once."),
+    ),
+    Rule("YOLO labels out of range", ("label_tolerance",), _faulty_labels),
     Rule("Areas", ("bands",), _areas),
     _switch(
         "A class is scored in",
@@ -174,7 +227,7 @@ RULES = (
         ("every image", "Each class is scored in every image."),
         ("verified images", "A class is scored only in the images where someone looked for it."),
     ),
-    Rule("Cap", ("max_dets", "cap_per"), _cap),
+    Rule("Cap", ("max_dets", "cap_per", "raise_cap"), _cap),
     Rule("Score tie", ("score_tie",), _score_tie),
     Rule("Integration", ("integration",), _integration),
     _switch(

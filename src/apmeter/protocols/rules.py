@@ -21,6 +21,14 @@ group:     a region that must be found: its first detection is right, and later 
 dropped:   as if it weren't labelled: a detection of it is wrong.
 """
 
+GAUSSIANS = GEOMETRIES["obb"]._replace(overlap="gaussians.gaussian_geometry", measure="ProbIoU")
+SHAPE_RULES = {
+    "keypoints": ("stated_sigmas", "even_sigmas", "box_share", "every_pose"),
+    "obb": ("gaussian",),
+    "bbox": ("refuse_polygons",),
+    "segm": ("refuse_polygons",),
+}
+
 
 @dataclass(frozen=True)
 class Band:
@@ -89,6 +97,18 @@ class Protocol:
     """Round boxes, thresholds and each step of IoU to single precision, and add 1e-7 to the union."""
     sigmas: tuple[float, ...] = ()
     """For keypoints: how much labellers disagree on each."""
+    stated_sigmas: bool = False
+    """Without `sigmas`, take those that the truth states, as a data.yaml does in `kpt_oks_sigmas`."""
+    even_sigmas: bool = False
+    """Failing both, each of n keypoints has 1 / n, unless there are 17 with visibilities, as in COCO."""
+    box_share: float = 0.0
+    """OKS takes this share of the truth's box for its area, whatever area it states."""
+    every_pose: bool = False
+    """A pose with no labelled point must be found too, and without visibilities (0, 0) is a labelled one."""
+    gaussian: bool = False
+    """For oriented boxes: compare the Gaussians that have their centres and spreads (ProbIoU)."""
+    refuse_polygons: bool = False
+    """Refuse polygons as masks, and their bounds as predicted boxes: the benchmark scores neither."""
 
     # What a match needs
     thresholds: tuple[float, ...] = (0.5,)
@@ -112,6 +132,10 @@ class Protocol:
     """Leave out objects and detections without area."""
     drop_flat_detections: bool = False
     """Leave out detections without width or without height."""
+    drop_repeated_labels: bool = False
+    """A YOLO label that repeats another of its image counts once."""
+    label_tolerance: float | None = None
+    """Leave out an image whose YOLO labels lie further than this outside 0 to 1, or mix kinds of shape."""
     federated: bool = False
     """Score a class only in images where it is labelled or verified, and forgive incomplete labelling."""
     bands: tuple[Band, ...] = (Band("all"),)
@@ -122,6 +146,8 @@ class Protocol:
     """Rising caps on the number of detections; the largest applies to AP."""
     cap_per: Literal["class", "image"] = "class"
     """Count towards the cap in each image and class, or in each image over all classes."""
+    raise_cap: bool = False
+    """Raise the largest cap to the most objects that any one image has."""
     score_tie: Literal["image", "file"] = "image"
     """Equal scores rank by image and then file order, or by file order alone."""
 
@@ -137,4 +163,9 @@ class Protocol:
 
     @property
     def shape(self) -> ShapeKind:
-        return GEOMETRIES[self.iou_type]
+        return GAUSSIANS if self.gaussian and self.iou_type == "obb" else GEOMETRIES[self.iou_type]
+
+    @property
+    def idle_rules(self) -> set[str]:
+        """The fields that are about other kinds of shape."""
+        return {name for names in SHAPE_RULES.values() for name in names} - set(SHAPE_RULES[self.iou_type])

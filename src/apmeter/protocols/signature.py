@@ -15,7 +15,8 @@ def signature(protocol: Protocol) -> str:
     rules = [
         f"{field.name}:{spell(field.name, getattr(protocol, field.name))}"
         for field in fields(protocol)
-        if field.name not in ("name", "figures") and (getattr(protocol, field.name) or field.default)
+        if field.name not in ("name", "figures", *protocol.idle_rules)
+        and (field.default or getattr(protocol, field.name) != field.default)
     ]
     usual = (
         COCO_KEYPOINTS

@@ -1,4 +1,4 @@
-"""Ultralytics YOLO, as its validator scores boxes."""
+"""Ultralytics YOLO, as its validators score."""
 
 from dataclasses import replace
 
@@ -8,14 +8,23 @@ from apmeter.protocols.rules import TRAPEZOIDS, TRAPEZOIDS_TO_FULL_RECALL, Figur
 ULTRALYTICS = Protocol(
     name="ultralytics",
     float32=True,
+    stated_sigmas=True,
+    even_sigmas=True,
+    box_share=0.53,
+    every_pose=True,
+    gaussian=True,
+    refuse_polygons=True,
     thresholds=COCO.thresholds,
     second_choice=True,
     iou_tie="first",
     # YOLO labels have no flags, and Ultralytics' converters leave these objects out.
     crowd="dropped",
     difficult="dropped",
+    drop_repeated_labels=True,
+    label_tolerance=0.01,
     max_dets=(300,),
     cap_per="image",
+    raise_cap=True,
     score_tie="image",
     integration=TRAPEZOIDS,
     figures=(Figure("mAP50-95"), Figure("mAP50", threshold=0.5), Figure("mAP75", threshold=0.75)),
@@ -25,8 +34,11 @@ ULTRALYTICS = Protocol(
 ULTRALYTICS_8_3 = replace(
     ULTRALYTICS,
     name="ultralytics-8.3",
+    stated_sigmas=False,
     second_choice=False,
     iou_tie="last",
+    label_tolerance=0.0,
+    raise_cap=False,
     integration=TRAPEZOIDS_TO_FULL_RECALL,
 )
 """As of release 8.3.100, which credits a model with recall that it never reached."""

@@ -45,7 +45,9 @@ def join_checked(join: Join, predictions: Objects | None, protocol: Protocol) ->
         found = (
             [finding(causes)]
             if causes
-            else list(repeated_truth(TrialImages.of(scene.truth, scene.truth, Paired(scene.images))))
+            else list(
+                repeated_truth(TrialImages.of(scene.truth, scene.truth, Paired(scene.images)), protocol)
+            )
         )
     return replace(scene, notices=(*refused(found, join.hints), *scene.notices))
 
@@ -89,7 +91,7 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
     notices = refused(
         found
         or [
-            *repeated_truth(attempt.trial, attempt.fit),
+            *repeated_truth(attempt.trial, attempt.protocol, attempt.fit),
             *different_runs(attempt),
             *repeated_predictions(attempt.trial),
         ],

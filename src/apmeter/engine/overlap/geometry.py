@@ -40,6 +40,8 @@ class Geometry:
     """None where the boxes are the shapes."""
     reaches_past_boxes: bool = False
     """Whether shapes can be similar though their boxes don't touch, as keypoints can."""
+    most_apart: float = 0.0
+    """Otherwise, the most that they can overlap though their boxes don't touch."""
     unscorable: Flags | None = None
     """Truth that is ignored for lack of a shape: people with no labelled keypoint."""
 

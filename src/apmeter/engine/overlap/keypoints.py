@@ -1,5 +1,7 @@
 """Overlap of poses: COCO's object keypoint similarity (OKS)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
@@ -9,6 +11,7 @@ from apmeter.data.columns import Objects, Scene
 from apmeter.engine.overlap.geometry import Extents, Geometry, box_areas, first_known, refuse, require_pixels
 from apmeter.engine.overlap.keypoints_kernel import Poses, survey
 from apmeter.errors import InputError
+from apmeter.protocols.coco import PERSON_SIGMAS
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
@@ -19,10 +22,12 @@ NOT_FINITE = "its keypoints are missing, NaN or infinite. Give each point as num
 def keypoint_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
     """Check both sides' keypoints against the protocol's sigmas, and prepare to compare them."""
     truth, predictions = scene.truth, scene.predictions
-    variances = (np.array(protocol.sigmas) * 2) ** 2
+    variances = (np.array(protocol.sigmas or _own_sigmas(scene, protocol)) * 2) ** 2
     truth_points, points = _points(truth, len(variances)), _points(predictions, len(variances))
     if truth_points.shape[2] == 2:
         truth_points = np.dstack([truth_points, np.ones(truth_points.shape[:2])])
+    elif protocol.every_pose and not truth.has_visibility:
+        truth_points = np.dstack([truth_points[:, :, :2], (truth_points[:, :, :2] >= 0).all(axis=2)])
 
     boxes, counts = _survey(points, False, threads)
     refuse(predictions, counts < 0, NOT_FINITE, "bad-keypoints")
@@ -34,15 +39,14 @@ def keypoint_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     )
 
     truth_area = first_known(truth.area, first_known(box_areas(truth), _areas(truth_boxes)))
-    refuse(
-        truth, truth_area < 0, "its area, which scales the keypoints' distances, is negative", "bad-keypoints"
-    )
+    scale = protocol.box_share * _own_box_areas(truth) if protocol.box_share else truth_area
+    refuse(truth, scale < 0, "its area, which scales the keypoints' distances, is negative", "bad-keypoints")
     poses = Poses(
         _flat(points),
         _flat(truth_points),
         np.maximum(labelled, 0),
-        _surroundings(truth),
-        truth_area + np.spacing(1),
+        _surroundings(replace(truth, boxes=None) if protocol.every_pose else truth),
+        scale + np.spacing(1),
         variances,
     )
 
@@ -56,8 +60,27 @@ def keypoint_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
         Extents(boxes, "xyxy", first_known(box_areas(predictions), _areas(boxes))),
         measure,
         reaches_past_boxes=True,
-        unscorable=unscorable,
+        unscorable=None if protocol.every_pose else unscorable,
     )
+
+
+def _own_sigmas(scene: Scene, protocol: Protocol) -> tuple[float, ...]:
+    """Where the protocol leaves them to the skeleton."""
+    if protocol.stated_sigmas and scene.truth.sigmas:
+        return scene.truth.sigmas
+    side = scene.truth if len(scene.truth) else scene.predictions
+    if not protocol.even_sigmas or side.keypoints is None or not side.keypoints.size:
+        return PERSON_SIGMAS
+    count = side.keypoints.shape[1]
+    is_person = side.keypoints.shape[1:] == (len(PERSON_SIGMAS), 3) and side.has_visibility
+    return PERSON_SIGMAS if is_person else (1 / count,) * count
+
+
+def _own_box_areas(truth: Objects) -> Floats:
+    areas = first_known(box_areas(truth), np.full(len(truth), np.nan))
+    problem = "it has no box, by which these rules scale the keypoints' distances. Give each pose its box"
+    refuse(truth, np.isnan(areas), problem, "missing-boxes")
+    return areas
 
 
 def _points(objects: Objects, count: int) -> Floats:

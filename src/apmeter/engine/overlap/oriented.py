@@ -43,7 +43,7 @@ def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     )
 
 
-def _corners(objects: Objects) -> Floats:
+def corners_of(objects: Objects) -> Floats:
     corners = np.full((len(objects), 8), np.nan) if objects.corners is None else objects.corners
     if _all_in_range(corners):
         return corners
@@ -67,7 +67,7 @@ def _all_in_range(corners: Floats) -> bool:
 
 def _survey(objects: Objects, threads: int) -> tuple[Quadrilaterals, Floats, Floats]:
     """Check every quadrilateral. Gives the column to measure with, the boxes around them, and their areas."""
-    corners, count = _corners(objects), len(objects)
+    corners, count = corners_of(objects), len(objects)
     boxes, signed_areas, shapes = np.empty((count, 4)), np.empty(count), np.empty(count, np.uint8)
     parallel_map(
         lambda rows: survey(corners[rows], boxes[rows], signed_areas[rows], shapes[rows]),

@@ -3,11 +3,14 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from glob import glob
-from typing import Any
+from typing import Any, Self
 
-from apmeter.base.phrases import counted, examples
+import numpy as np
+
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.lists.class_lists import classes_of_settings, read_class_list
 from apmeter.formats.locate.folders import Listing, add_once, is_picture, list_labels, swap_folder
@@ -21,6 +24,7 @@ SETTINGS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml", "obj.d
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
 LABEL_FOLDERS = ("labels", "obj_train_data", "obj")
 PICTURE_FOLDERS = ("images", "JPEGImages")
+NOTHING: tuple[object, ...] = (None, "", "null", "~", [])
 
 
 @dataclass(frozen=True)
@@ -29,6 +33,12 @@ class DataSet:
     classes: ClassList | None = None
     keypoint_shape: tuple[int, int] | None = None
     notices: tuple[Notice, ...] = ()
+    sigmas: tuple[float, ...] = ()
+
+    @classmethod
+    def of(cls, listing: Listing, settings: dict[str, Any], path: str) -> Self:
+        classes, shape = classes_of_settings(settings, path), _keypoint_shape(settings)
+        return cls(listing, classes, shape, sigmas=_sigmas(settings, shape, path))
 
 
 def find_data_set(path: str, request: Request) -> DataSet:
@@ -72,13 +82,12 @@ def _from_settings(path: str, request: Request) -> DataSet:
             "`labels` folder that mirrors `images`.",
             "missing-file",
         )
-    return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings), notices)
+    return replace(DataSet.of(listing, settings, path), notices=notices)
 
 
 def _splits(settings: dict[str, Any]) -> list[str]:
-    return [
-        key for key, value in settings.items() if split_called(key) and value not in ("", "null", "~", [])
-    ]
+    named = (key for key in settings if split_called(key) or key == "minival")
+    return [key for key in named if settings[key] not in NOTHING]
 
 
 def _with_pictures_only(listing: Listing) -> tuple[Listing, tuple[Notice, ...]]:
@@ -187,8 +196,7 @@ def _described(listing: Listing, folder: str, request: Request) -> DataSet:
         folders.append(os.path.dirname(folders[-1]))
     for place in folders:
         if path := _settings_in(place):
-            settings = read_settings(path)
-            return DataSet(listing, classes_of_settings(settings, path), _keypoint_shape(settings))
+            return DataSet.of(listing, read_settings(path), path)
         if path := _first_file(place, NAME_FILES):
             return DataSet(listing, read_class_list(path, is_yolos=True) if read_text(path).strip() else None)
     return DataSet(listing)
@@ -211,6 +219,20 @@ def _first_file(folder: str, names: Iterable[str]) -> str | None:
 
 def _keypoint_shape(settings: dict[str, Any]) -> tuple[int, int] | None:
     match settings.get("kpt_shape"):
-        case [str(count), "2" | "3" as width] if count.isdecimal() and len(count) < 6:
+        case [count, "2" | "3" | 2 | 3 as width] if re.fullmatch(r"\d{1,5}", str(count)):
             return int(count), int(width)
     return None
+
+
+def _sigmas(settings: dict[str, Any], shape: tuple[int, int] | None, path: str) -> tuple[float, ...]:
+    if shape is None or (stated := settings.get("kpt_oks_sigmas")) in NOTHING:
+        return ()
+    with suppress(TypeError, ValueError, OverflowError):
+        sigmas = np.array(stated, np.float64).ravel()
+        if len(sigmas) == shape[0] and ((sigmas > 0) & np.isfinite(sigmas)).all():
+            return tuple(sigmas.tolist())
+    raise InputError(
+        f"{path}: `kpt_oks_sigmas` must be {counted(shape[0], 'number')} above 0, one for each keypoint of "
+        f"`kpt_shape`, not {quoted(stated)}.",
+        "bad-record",
+    )

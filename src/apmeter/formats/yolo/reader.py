@@ -15,6 +15,7 @@ from apmeter.formats.box_format import LARGEST_FRACTION
 from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
+from apmeter.formats.yolo.faults import overshoots, repeats
 from apmeter.formats.yolo.poses import keypoint_shape
 from apmeter.join.classes import with_names
 from apmeter.join.lists import classes_of
@@ -41,7 +42,7 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
     source = data_set.listing.source
     is_oriented = not data_set.keypoint_shape and _is_oriented(rows)
     shape = None if is_oriented else keypoint_shape(rows, data_set.keypoint_shape, source, request)
-    return Objects(
+    objects = Objects(
         source=source,
         images=data_set.listing.images(),
         classes=Classes(ids, first_index=0),
@@ -51,6 +52,11 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
         normalised=request.normalised is not False,
         is_oriented=is_oriented,
         **(_poses(rows, *shape) if shape else _boxes_and_polygons(rows, request)),
+    )
+    if not request.is_truth or not len(rows):
+        return objects
+    return replace(
+        objects, sigmas=data_set.sigmas, repeated=repeats(rows), overshoot=overshoots(rows, objects)
     )
 
 
@@ -97,6 +103,7 @@ def _poses(rows: TextRows, count: int, width: int) -> dict[str, Any]:
     return {
         "boxes": rows.columns(0, 4),
         "keypoints": keypoints,
+        "has_visibility": width == 3,
         "score": rows.last_numbers() if scored else None,
     }
 
@@ -114,6 +121,7 @@ def _boxes_and_polygons(rows: TextRows, request: Request) -> dict[str, Any]:
         points = np.delete(rows.numbers, rows.offsets[1:] - 1) if scored else rows.numbers
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         columns["boxes"] = np.where(is_polygon[:, None], _bounds(points, offsets), columns["boxes"])
+        columns["boxes_are_bounds"] = True
         if request.wants("masks"):
             rows.refuse(~is_polygon, "a mask run needs a polygon on every line", "missing-geometry")
             columns["masks"] = from_polygons(points, offsets)
