@@ -44,7 +44,7 @@ def test_the_recall_ceiling_is_what_a_perfect_model_reaches():
 
 def test_a_cap_over_all_classes():
     rows = shelf(200) + shelf(200, 2)
-    outcome = in_python(data_set(rows, 1, [1, 2]), perfect(rows), protocol="ultralytics")
+    outcome = in_python(data_set(rows, 1, [1, 2]), perfect(rows), protocol="ultralytics-8.3")
     assert "exceed 0.7500" in outcome.notices["over-cap"]
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from check_cases import COCO_IDS, as_centre, as_corners, changed, command, in_python
+from check_cases import COCO_IDS, as_centre, as_corners, changed, in_python
 from format_cases import refusal
 
 import apmeter
@@ -22,8 +22,8 @@ def test_ultralytics_predictions_count_classes_from_1(reference_data, truth, wit
     options = {"image_sizes": data / "image_sizes.csv"} | (
         {"classes": data / "data.yaml"} if with_names else {}
     )
-    status, _, message = command("eval", *sides, **options)
-    assert status == 2 and "Pass --class-offset -1." in message
+    unasked = in_python(*sides, **options)
+    assert unasked.map == pytest.approx(0.634835, abs=1e-6) and "classes-from-one" in unasked.notices
     assert in_python(*sides, **options, class_offset=-1).map == pytest.approx(0.634835, abs=1e-6)
     if not with_names:
         assert in_python(*sides, **options, as_is=True).map == pytest.approx(0.055, abs=5e-4)

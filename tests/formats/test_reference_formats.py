@@ -50,7 +50,7 @@ def test_ultralytics_predictions(reference_data, truth):
         0.634835, abs=1e-6
     )
     assert refusal(*sides).code == "need-image-sizes"
-    assert refusal(*sides, image_sizes=sizes).options == {"class_offset": -1}
+    assert apmeter.evaluate(*sides, image_sizes=sizes).map == pytest.approx(0.634835, abs=1e-6)
 
 
 @pytest.mark.parametrize("predictions", ["abs_xywh", "abs_xyx2y2", "coco_format", "rel_xywh"])

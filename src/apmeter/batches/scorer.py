@@ -20,6 +20,7 @@ from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import ANY_CLASS, match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
+from apmeter.engine.raised_cap import cut_to_cap, with_room
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import repeat_notices
 from apmeter.formats.arrays.reader import named_classes, to_objects
@@ -126,7 +127,7 @@ class Scorer:
     def match(self, batch: Stacked) -> Matched:
         scene, truth, predicted, classes = self._scene(batch)
         scene = prepare(scene, self.protocol, self.pipeline.threads)
-        part = Part.of(match(scene, self.protocol, self.pipeline.threads), self._shared_classes)
+        part = Part.of(match(scene, with_room(self.protocol), self.pipeline.threads), self._shared_classes)
         if not (self.protocol.class_agnostic or is_numbered(predicted)):
             # With a list of classes, the truth's that it lacks come between the shared and the predicted.
             first = len(self.truth.objects.classes) if self.truth else max(classes.truth_places or [-1]) + 1
@@ -200,7 +201,7 @@ class Scorer:
             parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items, paired
         )
         table = replace(table, images=self.truth.images_of(table.images.ids)) if self.truth else table
-        return _in_image_order(table, self.pipeline.threads)
+        return cut_to_cap(_in_image_order(table, self.pipeline.threads), self.protocol)
 
     def _image_notices(self, truth: KnownTruth, tally: Tally) -> tuple[Notice, ...]:
         """What the join says of all the images so far. It raises as it would in `evaluate`."""

@@ -12,6 +12,7 @@ from apmeter.checks.misreading.report import misreadings
 from apmeter.checks.notices import sampled_notices
 from apmeter.data.columns import Key, Scene
 from apmeter.engine.pairs import MOST_PAIRS
+from apmeter.engine.prepare import CLEANING_NOTICES
 from apmeter.errors import Notice
 from apmeter.formats.arrays.batches import Batch, two_images_one_id
 from apmeter.formats.arrays.stacks import Stack, object_count, stack_items
@@ -137,6 +138,7 @@ class Stream:
         tally = self.tally
         if self._inspected < OBJECTS_TO_INSPECT:
             self._inspect(matched.scene)
+        tally.note([notice for notice in matched.scene.notices if notice.code in CLEANING_NOTICES])
         tally.add(matched.part, self.scorer.protocol)
         tally.truth_labels.update(matched.truth_labels)
         tally.predicted_labels.update(matched.predicted_labels)

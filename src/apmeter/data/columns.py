@@ -69,6 +69,8 @@ class Classes:
     """LVIS: "r", "c" or "f" for each class; "" where unknown."""
     first_index: int | None = None
     """For ids that are places in a model's list of classes, the first: 0 for YOLO, 1 for ImageNet."""
+    may_count_from_one: bool = False
+    """Whether they are the numbers in a list of results, where tools differ on which is the first."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -127,6 +129,8 @@ class Objects:
     boxes: Floats | None = None
     """(rows, 4), as given: converting would change an IoU's last bit. A row without a box is NaN."""
     box_format: BoxFormat = "xywh"
+    boxes_are_bounds: bool = False
+    """Whether the boxes of YOLO text were put around its polygons."""
     normalised: bool = False
     """Whether coordinates are fractions of the image's size."""
     score: Floats | None = None
@@ -143,6 +147,14 @@ class Objects:
     """(rows, keypoints, 3) with x, y and visibility. Predictions may have (rows, keypoints, 2)."""
     keypoint_count: Floats | None = None
     """COCO's `num_keypoints`; NaN where a row has none."""
+    has_visibility: bool = True
+    """False where the file gives each keypoint two numbers, and the reader has made up the third."""
+    sigmas: tuple[float, ...] = ()
+    """The keypoints' sigmas, where the data set states them."""
+    repeated: Flags | None = None
+    """YOLO labels that repeat an earlier one of their image."""
+    overshoot: Floats | None = None
+    """How far each YOLO label lies outside 0 to 1. Infinity stands for another fault."""
     corners: Floats | None = None
     """(rows, 8): x and y of an oriented box's four corners, in order around it."""
     marks: Marks | None = None

@@ -14,6 +14,7 @@ from apmeter.engine.integration import ClassScores, integrate, rank
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
+from apmeter.engine.raised_cap import cut_to_cap, with_room
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import signature
@@ -61,9 +62,8 @@ class Evaluation:
     @classmethod
     def of_scene(cls, scene: Scene, protocol: Protocol, threads: int) -> Self:
         scene = prepare(scene, protocol, threads)
-        return replace(
-            cls.of_table(match(scene, protocol, threads), threads), scene=scene, notices=scene.notices
-        )
+        table = cut_to_cap(match(scene, with_room(protocol, scene.truth.image), threads), protocol)
+        return replace(cls.of_table(table, threads), scene=scene, notices=scene.notices)
 
     @classmethod
     def of_table(cls, table: MatchTable, threads: int) -> Self:

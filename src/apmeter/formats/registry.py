@@ -88,6 +88,10 @@ def _is_imagenet(glance: Glance) -> bool:
 
 FORMATS = {
     "arrays": Format("arrays.reader.read_arrays", lambda s: s.suffix == "arrays"),
+    "yolo-ndjson": Format(
+        "yolo.ndjson.read_ndjson",
+        lambda s: s.suffix in JSON_SUFFIXES[1:] and re.match(rb'\{[^\n]*"type"\s*:\s*"dataset"', s.head),
+    ),
     "labelme": Format("labelme.read_labelme", _is_labelme, False),
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),

@@ -23,6 +23,7 @@ from apmeter.data.pieces import Places, assemble
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.integration import ClassScores
 from apmeter.engine.match_scene import ANY_CLASS
+from apmeter.engine.raised_cap import require_known_cap
 from apmeter.errors import Notice
 from apmeter.formats.locate.source import Source
 from apmeter.formats.request import Request, Side
@@ -96,6 +97,9 @@ def _score(
     truth, predictions = (side.lists.lists(sample) for side, sample in zip(sides, samples, strict=True))
     join = Join(truth, pipeline.hints)
     pairing = examined(join, predictions, partial(_attempt, runner, job, sides, samples))
+    require_known_cap(
+        job.protocol, truth.images.relisted(pairing.images.items, pairing.images.truth_places).rows
+    )
     plan = ShardPlan.of(pairing, [side.lists for side in sides], job.protocol.class_agnostic, runner.slots)
     pieces = [_split(runner, plan, side, index) for index, side in enumerate(sides)]
     notices, groups = _match(runner, job, plan, sides, samples, pieces)

@@ -18,6 +18,7 @@ from apmeter.formats.coco.sections import (
     Sections,
     all_have_corners,
     gather_sections,
+    points_without_visibility,
     read_sections,
 )
 from apmeter.formats.request import Request
@@ -82,7 +83,7 @@ def to_objects(sections: Sections, request: Request) -> Objects:
         corners=records.vectors("poly") if corners is None and request.wants("corners") else corners,
         is_oriented=_is_oriented(sections, request),
     )
-    objects = replace(objects, keypoints=_keypoints(objects, records, 3 if request.is_truth else 2))
+    objects = replace(objects, keypoints=_keypoints(objects, records, request))
     if not request.is_truth:
         return objects
     objects = _only_listed(objects, listed_images, listed_classes)
@@ -200,7 +201,8 @@ def _classes(sections: Sections) -> tuple[Classes, Indices, int]:
         values = [by_id[key].get(name) if key in by_id else None for key in place_of]
         return ["" if value is None else str(value) for value in values] if any(values) else None
 
-    return Classes(list(place_of), column("name"), column("frequency")), label, len(by_id)
+    classes = Classes(list(place_of), column("name"), column("frequency"), may_count_from_one=not by_id)
+    return classes, label, len(by_id)
 
 
 def _only_listed(truth: Objects, image_count: int, class_count: int) -> Objects:
@@ -240,13 +242,22 @@ def _are_off_by_one(used: set[Key], listed: set[Key]) -> bool:
     return any(all(isinstance(key, int) and key + step in listed for key in used) for step in (-1, 1))
 
 
-def _keypoints(objects: Objects, records: RecordColumns, width: int) -> Floats | None:
+def _keypoints(objects: Objects, records: RecordColumns, request: Request) -> Floats | None:
     if (lists := records.lists("keypoints")) is None:
         return None
     lengths = lists.spans[:, 1] - lists.spans[:, 0]
     usual = int(np.bincount(lengths[lengths > 0], minlength=1).argmax())
+    width = 3 if request.is_truth else 2
+    if (count := points_without_visibility(request)) and usual:
+        if usual not in (2 * count, 3 * count):
+            raise InputError(
+                f"{objects.source} has {usual} numbers for each pose, and the truth has {count} keypoints. "
+                "Give each of them x and y.",
+                "keypoint-count",
+            )
+        width = usual // count
     # A crowd, or an object of a class without a skeleton, may come without keypoints.
-    odd = (lengths != usual) & ((lengths > 0) | (width == 2))
+    odd = (lengths != usual) & ((lengths > 0) | (not request.is_truth))
     if odd.any():
         row = int(odd.argmax())
         raise InputError(

@@ -65,15 +65,22 @@ def annotation_fields(request: Request) -> list[Field]:
         fields += [Field(name, FieldKind.FLAG) for name in ("iscrowd", "is_crowd", "ignore", "difficult")]
     else:
         fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
+    points = Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2)
     shapes = {
         "segmentation": [Field("segmentation", FieldKind.MASK)],
         "keypoints": [
-            Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2),
+            Field("keypoints", FieldKind.LIST) if points_without_visibility(request) else points,
             Field("num_keypoints", FieldKind.NUMBER),
         ],
         "poly": [Field("poly", FieldKind.VECTOR, 8)],
     }
     return fields + shapes.get(request.shape.field, [])
+
+
+def points_without_visibility(request: Request) -> int:
+    """The truth's number of keypoints, if it gives each two numbers: a model trained on it does too."""
+    truth = request.truth
+    return 0 if truth is None or truth.keypoints is None or truth.has_visibility else truth.keypoints.shape[1]
 
 
 def read_sections(path: Any, request: Request) -> Sections:
