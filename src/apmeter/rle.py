@@ -15,11 +15,23 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from apmeter.base.arrays import Bytes, Counts, Floats
+from apmeter.base.geometries import BOUNDARY_RATIO
 from apmeter.data.masks import rle_kernel
 from apmeter.data.masks.column import bitmap_counts, stack_counts
 from apmeter.errors import InputError
 
-__all__ = ["area", "box", "compress", "decode", "encode", "from_polygon", "from_polygons", "iou", "merge"]
+__all__ = [
+    "area",
+    "boundary",
+    "box",
+    "compress",
+    "decode",
+    "encode",
+    "from_polygon",
+    "from_polygons",
+    "iou",
+    "merge",
+]
 
 Rle: TypeAlias = Mapping[str, Any]
 
@@ -51,6 +63,11 @@ def area(rles: Rle | Sequence[Rle]) -> int | Counts:
 def box(rles: Rle | Sequence[Rle]) -> Floats:
     """A mask's left, top, width and height, or (n, 4) for a list. An empty mask's are 0."""
     return rle_kernel.box(rles)
+
+
+def boundary(rle: Rle, ratio: float = BOUNDARY_RATIO) -> dict[str, Any]:
+    """The band inside a mask's edge that Boundary IoU compares: `ratio` of the image's diagonal wide."""
+    return rle_kernel.boundary(rle, ratio)
 
 
 def merge(rles: Sequence[Rle], intersect: bool = False) -> dict[str, Any]:

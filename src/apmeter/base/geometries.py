@@ -2,6 +2,9 @@
 
 from typing import NamedTuple
 
+BOUNDARY_RATIO = 0.02
+"""The usual width of a mask's boundary, as a share of the image's diagonal."""
+
 
 class ShapeKind(NamedTuple):
     column: str
@@ -27,4 +30,5 @@ GEOMETRIES = {
         "keypoints", "keypoints", "keypoints", "keypoints.keypoint_geometry", measure="OKS"
     ),
     "obb": ShapeKind("corners", "poly", "oriented boxes", "oriented.oriented_geometry", box_will_do=True),
+    "boundary": ShapeKind("masks", "segmentation", "masks", "masks.boundary_geometry", "Boundary IoU"),
 }

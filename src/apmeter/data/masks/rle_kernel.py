@@ -5,6 +5,7 @@ from typing import Any
 
 import cython
 import numpy as np
+from cython.cimports.apmeter.data.masks.erosion_kernel import push_boundary
 from cython.cimports.apmeter.data.masks.flips_kernel import (
     FlipStack,
     borrow_stack,
@@ -19,6 +20,7 @@ from cython.cimports.apmeter.kernel_types import (
     MutI64s,
     MutU8s,
     U8s,
+    f64,
     i64,
 )
 from cython.cimports.libc.string import memset
@@ -108,6 +110,15 @@ def merge(rles: Any, intersect: cython.bint) -> dict[str, Any]:
     stack: FlipStack = borrow_stack()
     stack.end = 0
     push_joined(stack, rles, 0, len(rles), intersect)
+    return as_rle(stack)
+
+
+def boundary(rle: Any, ratio: f64) -> dict[str, Any]:
+    stack: FlipStack = borrow_stack()
+    push(stack, rle, 0, True)
+    start: i64 = stack.end
+    push_boundary(stack, 0, ratio)
+    stack.join(0, start, True)  # leaves the boundary alone on the stack, without runs of no length
     return as_rle(stack)
 
 

@@ -1,10 +1,11 @@
-"""Overlap of masks: polygons and RLEs, compared run by run."""
+"""Overlap of masks: polygons and RLEs, compared run by run, whole or by their boundaries."""
 
 from dataclasses import replace
 
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.base.geometries import BOUNDARY_RATIO
 from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects, Scene
@@ -35,13 +36,20 @@ from apmeter.spelling import option
 SURVEY_ROWS = 4096
 
 
-def mask_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
+def boundary_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
+    """Overlap is the smaller of the masks' IoU and their boundaries'. With a region it is the masks' own."""
+    return mask_geometry(scene, protocol, threads, protocol.boundary_ratio or BOUNDARY_RATIO)
+
+
+def mask_geometry(scene: Scene, protocol: Protocol, threads: int, boundary_ratio: float = 0.0) -> Geometry:
     """Check both sides' masks, and bound them. Pixels are compared only when pairs are measured."""
     truth, predictions = (
-        replace(side, masks=_with_boxes_drawn(side, _present_masks(side, is_truth)))
+        replace(side, masks=_with_boxes_drawn(side, _present_masks(side, is_truth, protocol.iou_type)))
         for side, is_truth in ((scene.truth, True), (scene.predictions, False))
     )
     image_sizes = _image_sizes(truth, predictions)
+    if boundary_ratio:
+        _require_sizes(truth, predictions, image_sizes)
     unstated = np.ones(len(truth), bool) if truth.area is None else np.isnan(truth.area)
     truth_column, truth_boxes, truth_areas = _survey(truth, image_sizes, unstated, threads)
     column, boxes, areas = _survey(predictions, image_sizes, np.ones(len(predictions), bool), threads)
@@ -58,6 +66,7 @@ def mask_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
             order.astype(np.int64, copy=False),
             is_region.view(np.uint8),
             floor,
+            boundary_ratio,
             overlaps,
         )
         return overlaps
@@ -73,7 +82,7 @@ def _masks(objects: Objects) -> Masks:
     return absent_masks(len(objects)) if objects.masks is None else objects.masks
 
 
-def _present_masks(objects: Objects, is_truth: bool) -> Masks:
+def _present_masks(objects: Objects, is_truth: bool, iou_type: str) -> Masks:
     masks = _masks(objects)
     missing = masks.kind == MaskKind.ABSENT
     # Labelling tools write [] for an object that has only a box. From a model, it is an empty mask.
@@ -83,7 +92,7 @@ def _present_masks(objects: Objects, is_truth: bool) -> Masks:
     refuse(
         objects,
         missing,
-        f"there is no mask, and {option('iou_type', 'segm')} compares masks. Add a segmentation, or use "
+        f"there is no mask, and {option('iou_type', iou_type)} compares masks. Add a segmentation, or use "
         f"{option('iou_type', 'bbox')}",
         "missing-geometry",
     )
@@ -126,6 +135,17 @@ def _image_sizes(truth: Objects, predictions: Objects) -> Indices:
             refuse(objects, too_large[objects.image], SIDE_LIMIT, "too-large")
         sizes[too_large] = 0
     return np.ascontiguousarray(sizes, np.int32)
+
+
+def _require_sizes(truth: Objects, predictions: Objects, image_sizes: Indices) -> None:
+    unsized = (image_sizes == LONGEST_SIDE).all(axis=1)
+    refuse(
+        predictions,
+        unsized[predictions.image] & np.isin(predictions.image, truth.image[unsized[truth.image]]),
+        "its image's size isn't given, and the width of a boundary depends on it. Give the images' sizes "
+        f"with {option('image_sizes')}",
+        "need-image-sizes",
+    )
 
 
 def _survey(

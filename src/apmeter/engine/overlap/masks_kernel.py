@@ -1,6 +1,7 @@
 """Checks and bounds columns of masks, and measures the overlap of pairs from two of them."""
 
 import cython
+from cython.cimports.apmeter.data.masks.erosion_kernel import push_boundary
 from cython.cimports.apmeter.data.masks.flips_kernel import FlipStack, overlap_ratio
 from cython.cimports.apmeter.kernel_types import (
     F64s,
@@ -104,16 +105,20 @@ def measure_pairs(
     order: I64s,
     is_region: U8s,
     floor: f64,
+    boundary_ratio: f64,
     overlaps: MutF64s,
 ) -> None:
     """Give each pair of surveyed masks its overlap, unless bounds show that to be under `floor`.
 
-    `order` lists the pairs by truth row, so that each truth mask is read at most once.
+    `order` lists the pairs by truth row, so that each truth mask is read at most once. With a
+    `boundary_ratio`, the overlap with an ordinary object is at most that of the two masks' boundaries.
     """
     stack: FlipStack = FlipStack()
     held_row: i64 = -1
     held_end: i64 = 0
     held_area: f64 = 0
+    boundary_end: i64 = 0  # the held mask's boundary follows it on the stack, once a pair needs it
+    boundary_area: f64 = 0
     position: i64
     with cython.nogil:
         for position in range(order.shape[0]):
@@ -134,7 +139,23 @@ def measure_pairs(
                 stack.clear(truth.size[truth_row, 0], truth.size[truth_row, 1])
                 truth.push(stack, truth_row)
                 held_row, held_end, held_area = truth_row, stack.end, stack.count_pixels(0, stack.end)
-            stack.end = held_end
+                boundary_end = held_end
+            stack.end = boundary_end
             predictions.push(stack, row)
-            shared: i64 = stack.intersection(0, held_end, held_end, stack.end)
+            shared: i64 = stack.intersection(0, held_end, boundary_end, stack.end)
             overlaps[pair] = overlap_ratio(shared, area, held_area, is_region[truth_row])
+            if not (boundary_ratio and shared) or is_region[truth_row]:
+                continue
+            if overlaps[pair] < floor:
+                overlaps[pair] = 0
+                continue
+            if boundary_end == held_end:
+                stack.end = held_end
+                push_boundary(stack, 0, boundary_ratio)
+                boundary_end, boundary_area = stack.end, stack.count_pixels(held_end, stack.end)
+                predictions.push(stack, row)
+            start: i64 = stack.end
+            push_boundary(stack, boundary_end, boundary_ratio)
+            shared = stack.intersection(held_end, boundary_end, start, stack.end)
+            area = stack.count_pixels(start, stack.end)
+            overlaps[pair] = min(overlaps[pair], overlap_ratio(shared, area, boundary_area, False))

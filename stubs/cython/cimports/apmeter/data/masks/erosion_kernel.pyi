@@ -1,0 +1,1 @@
+from apmeter.data.masks.erosion_kernel import *  # noqa: F403
