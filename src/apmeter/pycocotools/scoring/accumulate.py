@@ -80,7 +80,7 @@ class _Integrals:
         if name != "recall":
             values = self._scores(cap).samples if name == "precision" else self._scores(cap).sample_scores
         assert values is not None
-        by_category = np.moveaxis(values[:, band], 0, -1)
+        by_category = values[:, band].transpose(*range(1, values.ndim - 1), 0)
         return np.where(self._at_largest_cap.truth_counts[:, band] > 0, by_category, UNDEFINED)
 
 
