@@ -25,7 +25,7 @@ class Evaluator:
 
     Args:
         protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
-        iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes.
+        iou_type: "bbox", "segm", "boundary", "keypoints" or "obb". By default the protocol's own.
         truth: The whole truth, in any form that `evaluate` reads. `update` then needs no targets.
         keep_shapes: Keep a copy of every box, mask or pose, so that the result has every analysis.
         **options: As for `evaluate`. Boxes are "xyxy" unless `box_format` says otherwise.

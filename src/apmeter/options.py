@@ -90,6 +90,9 @@ class RuleOptions(TypedDict, total=False):
         Sequence[float] | None,
         Option("S,S,...", "one OKS sigma a keypoint, for skeletons other than COCO's 17", numbers),
     ]
+    boundary_ratio: Annotated[
+        float | None, Option("R", "a boundary's width, as a share of the image's diagonal (0.02)", float)
+    ]
 
 
 class InputOptions(TypedDict, total=False):

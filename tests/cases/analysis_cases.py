@@ -66,6 +66,7 @@ SETTINGS = {
     **{name: {"protocol": name} for name in apmeter.protocols.PROTOCOLS},
     "openimages": {"protocol": "openimages", "image_labels": "all", "hierarchy": "none"},
     "segm": {"iou_type": "segm"},
+    "boundary": {"iou_type": "boundary"},
     "keypoints": {"iou_type": "keypoints"},
     "capped": {"max_dets": [1, 2]},
     "agnostic": {"class_agnostic": True},

@@ -1,6 +1,6 @@
 """A seeded fuzzer for masks' boundaries and Boundary IoU, against erosion pixel by pixel.
 
-    python tests/fuzz/fuzz_boundaries.py 1000000 [--seed N]
+python tests/fuzz/fuzz_boundaries.py 1000000 [--seed N]
 """
 
 import argparse

@@ -25,7 +25,7 @@ def evaluate(
         predictions: Likewise, with a score for each object. A list of paths, a pattern or a folder of
             shards is read as one set.
         protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
-        iou_type: "bbox", "segm", "keypoints" or "obb". By default the protocol's own, usually boxes,
+        iou_type: "bbox", "segm", "boundary", "keypoints" or "obb". By default the protocol's own,
             or "obb" if both sides hold only oriented boxes.
         client: A Dask `Client`, or its scheduler's address, whose workers then do the work.
         **options: The command line's options, with underscores: `iou=0.5`, `class_offset=-1`.

@@ -38,7 +38,10 @@ def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True, table
     if protocol:
         rules.add_argument("--protocol", metavar="NAME", help=f"{', '.join(PROTOCOLS)} (default: coco)")
     rules.add_argument(
-        "--iou-type", choices=get_args(IouType), metavar="TYPE", help="bbox (default), segm, keypoints, obb"
+        "--iou-type",
+        choices=get_args(IouType),
+        metavar="TYPE",
+        help="bbox (default), segm, boundary, keypoints, obb",
     )
     for name, annotation in Options.__annotations__.items():
         if not isinstance(option := annotation.__metadata__[0], Option):

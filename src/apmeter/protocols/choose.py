@@ -5,6 +5,7 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
+from apmeter.base.geometries import BOUNDARY_RATIO
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
@@ -33,6 +34,15 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
         changes["sigmas"] = protocol.sigmas or COCO_KEYPOINTS.sigmas
     if (sigmas := options.get("sigmas")) is not None:
         changes["sigmas"] = _numbers(sigmas, option("sigmas"))
+    if changes["iou_type"] == "boundary":
+        changes["boundary_ratio"] = protocol.boundary_ratio or BOUNDARY_RATIO
+    if (ratio := options.get("boundary_ratio")) is not None:
+        _require(
+            changes["iou_type"] == "boundary" and isinstance(ratio, int | float) and 0 < ratio <= 1,
+            f"{option('boundary_ratio')} takes a share above 0 and up to 1, such as {BOUNDARY_RATIO}, and "
+            f"needs {option('iou_type', 'boundary')}.",
+        )
+        changes["boundary_ratio"] = float(ratio)
     if (iou := options.get("iou")) is not None:
         protocol = _with_thresholds(protocol, tuple(sorted(set(_numbers(iou, option("iou"))))))
     if (max_dets := options.get("max_dets")) is not None:

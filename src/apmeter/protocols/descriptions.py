@@ -45,6 +45,12 @@ def _flag(title: str, field: str, subject: str) -> Rule:
 
 def _shapes(protocol: Protocol) -> Wording:
     shapes = protocol.shape.noun
+    if protocol.iou_type == "boundary":
+        return Wording(
+            f"boundaries of {protocol.boundary_ratio:g}",
+            "Overlap is the smaller of two masks' IoU and that of their boundaries, which are "
+            f"{protocol.boundary_ratio:g} of the image's diagonal wide.",
+        )
     sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
     if protocol.iou_type == "keypoints" and not protocol.sigmas:
         stated = "the data set's sigmas, or else " * protocol.stated_sigmas
@@ -150,7 +156,7 @@ def _figure(protocol: Protocol) -> Wording:
 
 
 RULES = (
-    Rule("Shapes", ("iou_type", "sigmas", "stated_sigmas", "even_sigmas"), _shapes),
+    Rule("Shapes", ("iou_type", "boundary_ratio", "sigmas", "stated_sigmas", "even_sigmas"), _shapes),
     Rule("A pose's area", ("box_share",), _pose_area),
     _switch(
         "Pose without labelled points",

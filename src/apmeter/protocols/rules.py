@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.base.geometries import GEOMETRIES, ShapeKind
 
-IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb"]
+IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb", "boundary"]
 
 Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "dropped"]
 """How a flagged truth object is scored.
@@ -97,6 +97,8 @@ class Protocol:
     """Round boxes, thresholds and each step of IoU to single precision, and add 1e-7 to the union."""
     sigmas: tuple[float, ...] = ()
     """For keypoints: how much labellers disagree on each."""
+    boundary_ratio: float = 0.0
+    """For Boundary IoU: the width of a mask's boundary, as a share of the image's diagonal."""
     stated_sigmas: bool = False
     """Without `sigmas`, take those that the truth states, as a data.yaml does in `kpt_oks_sigmas`."""
     even_sigmas: bool = False
