@@ -27,6 +27,7 @@ SHAPE_RULES = {
     "obb": ("gaussian",),
     "bbox": ("refuse_polygons",),
     "segm": ("refuse_polygons",),
+    "boundary": ("refuse_polygons",),
 }
 
 
