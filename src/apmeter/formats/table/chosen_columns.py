@@ -7,7 +7,7 @@ from typing import NamedTuple
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.formats.table.roles import role_spelled
-from apmeter.options import Columns
+from apmeter.options import ColumnChoice
 from apmeter.spelling import option
 
 UNUSED = "-"
@@ -31,7 +31,7 @@ class ChosenColumns(NamedTuple):
         return option(self.option_name)
 
 
-def parse_columns(given: Columns, option_name: str) -> ChosenColumns:
+def parse_columns(given: ColumnChoice, option_name: str) -> ChosenColumns:
     def refusal(fault: str) -> InputError:
         return InputError(f"{option(option_name)} {fault}", "bad-option")
 
