@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
@@ -96,7 +97,7 @@ class Request:
             )
         return LAYOUTS.get(name)
 
-    @property
+    @cached_property
     def box_format(self) -> BoxFormat | None:
         """The user's layout for a format that leaves it open."""
         shared = one_of(self.options.get("box_format"), BOX_FORMATS, option("box_format"))

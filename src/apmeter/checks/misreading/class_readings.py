@@ -49,7 +49,7 @@ class Numbering(NamedTuple):
         return cls(
             join,
             replace(classes_of(scene.predictions), items=Classes(classes.ids)),
-            Hints(as_is=True),
+            Hints(as_is=True, class_key=None if is_numbered(Classes(classes.ids)) else "id"),
             places,
         )
 
