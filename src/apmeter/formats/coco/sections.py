@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
@@ -19,6 +19,7 @@ from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.records import read_records
 from apmeter.parsing.json.stream import JsonStream, open_json
+from apmeter.parsing.keys import Keys
 
 RecordColumns: TypeAlias = Columns | DictColumns
 
@@ -34,6 +35,7 @@ ANY_CORNERS = Field("poly", FieldKind.LIST)
 """For a box run, where the first record has it. Other files don't pay for it."""
 HAS_CORNERS = re.compile(rb'"poly"\s*+:\s*+\[([-+.\deE\s]++,){7}[-+.\deE\s]++\]')
 HEAD_SIZE = 2048
+MOST_KEPT = 40
 
 
 class Sections(NamedTuple):
@@ -84,14 +86,43 @@ def points_without_visibility(request: Request) -> int:
 
 
 def read_sections(path: Any, request: Request) -> Sections:
-    # Attributes may be of any type, and a rotation may be anywhere. A pipe can be read only once.
-    if not request.attributes and not (request.wants("corners") and is_pipe(path)):
-        fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
+    fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
+    names = request.attributes
+    kept = [Field(name, FieldKind.ANY) for name in dict.fromkeys([*names, "attributes"] if names else ())]
+    # The compiled reader gives a field one kind, and matches its name as plain bytes.
+    taken = {field.name for each in fields.values() for field in each} | {ANY_CORNERS.name}
+    can_stream = len(kept) <= MOST_KEPT and taken.isdisjoint(names) and all(map(str.isascii, names))
+    # A rotation may be anywhere. A pipe can be read only once.
+    if can_stream and not (request.wants("corners") and is_pipe(path)):
+        fields = {section: own + kept for section, own in fields.items()}
         with open_json(path) as stream:
             sections = stream_sections(stream, fields, request.threads, request.shape.is_box)
         if not request.wants("corners") or all_have_corners(sections.annotations):
-            return sections
+            found = (
+                _streamed_attributes(sections.annotations, names),
+                _streamed_attributes(sections.images, names),
+            )
+            return sections._replace(attributes=found)
     return gather_sections(read_json(path), request, os.fspath(path))
+
+
+def _streamed_attributes(columns: RecordColumns | None, names: Sequence[str]) -> Records | None:
+    """CVAT keeps them under "attributes"."""
+    if columns is None or not names:
+        return None
+
+    def spread(keys: Keys | None, value_of: Callable[[Any], Any]) -> Any:
+        values = [*map(value_of, keys.values if keys else ()), None]  # The code -1 finds the last.
+        return np.fromiter(values, object)[keys.codes if keys else np.full(columns.count, -1)]
+
+    nested = columns.keys("attributes")
+
+    def values(name: str) -> Any:
+        column = spread(nested, lambda each: each.get(name) if isinstance(each, dict) else None)
+        own = columns.keys(name)
+        return np.where(own.codes >= 0, spread(own, lambda each: each), column) if own else column
+
+    return records(names, columns.count, values)
 
 
 def all_have_corners(annotations: RecordColumns) -> bool:

@@ -11,7 +11,7 @@ from apmeter.base.arrays import Counts, Floats
 from apmeter.data.columns import too_long_id
 from apmeter.data.masks.column import MaskKind, Masks
 from apmeter.parsing.files import decoded_piece
-from apmeter.parsing.json.fields import Field, FieldKind
+from apmeter.parsing.json.fields import KEY_KINDS, Field, FieldKind
 from apmeter.parsing.json.json_kernel import RecordParser, cell_count
 from apmeter.parsing.keys import Keys
 from apmeter.parsing.vocabulary_kernel import Vocabulary
@@ -74,7 +74,7 @@ class Columns:
         self.count = 0
         self._fields, self._name = fields, name
         self._cells: dict[str, _Growing] = {}
-        self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind == FieldKind.KEY}
+        self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind in KEY_KINDS}
         self._numbers, self._characters = _Payload(np.float64), _Payload(np.uint8)
         self._part_offsets = _Growing(np.int64)
         self._part_offsets.extend(1, 1)[:] = 0
@@ -85,12 +85,12 @@ class Columns:
             if field.name not in self._cells:
                 if not parser.fields_seen >> index & 1:
                     continue
-                is_key = field.kind == FieldKind.KEY
+                is_key = field.kind in KEY_KINDS
                 column = _Growing(np.int32) if is_key else _Growing(np.float64, cell_count(field))
                 column.extend(self.count, growth)[:] = -1 if is_key else np.nan
                 self._cells[field.name] = column
             cells, target = parser.cells(index), self._cells[field.name].extend(parser.count, growth)
-            if field.kind == FieldKind.KEY:
+            if field.kind in KEY_KINDS:
                 self._vocabularies[field.name].encode(parser.buffer, cells, target)
                 continue
             target[:] = cells

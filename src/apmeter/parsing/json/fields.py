@@ -20,6 +20,11 @@ class FieldKind:
     """A list of x, y, visibility triples, of which the first `width` numbers each are kept."""
     MASK = 7
     """Polygons or RLE."""
+    ANY = 9
+    """Any value, kept as a key is."""
+
+
+KEY_KINDS = (FieldKind.KEY, FieldKind.ANY)
 
 
 class Field(NamedTuple):
@@ -55,6 +60,7 @@ _EXPECTED = {
     FieldKind.FLAG: "0 or 1",
     FieldKind.NUMBER_IF_ANY: "a number",
     FieldKind.KEY: "a number or a string",
+    FieldKind.ANY: "a JSON value",
     FieldKind.VECTOR: "a list of {width} numbers",
     FieldKind.LIST: "a list of numbers",
     FieldKind.POINTS: "a flat list of x, y and visibility for each keypoint",

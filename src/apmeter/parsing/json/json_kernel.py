@@ -38,6 +38,7 @@ NUMBER = cython.declare(i64, FieldKind.NUMBER)
 FLAG = cython.declare(i64, FieldKind.FLAG)
 NUMBER_IF_ANY = cython.declare(i64, FieldKind.NUMBER_IF_ANY)
 KEY = cython.declare(i64, FieldKind.KEY)
+ANY = cython.declare(i64, FieldKind.ANY)
 VECTOR = cython.declare(i64, FieldKind.VECTOR)
 POINTS = cython.declare(i64, FieldKind.POINTS)
 MASK = cython.declare(i64, FieldKind.MASK)
@@ -364,7 +365,7 @@ class Scanner:
 
 def cell_count(field: Field) -> int:
     """How many numbers a field takes in each row. Keys, lists and points take a start and a stop."""
-    if field.kind in (FieldKind.KEY, FieldKind.LIST, FieldKind.POINTS):
+    if field.kind in (FieldKind.KEY, FieldKind.ANY, FieldKind.LIST, FieldKind.POINTS):
         return 2
     return MASK_CELLS if field.kind == FieldKind.MASK else field.width
 
@@ -593,6 +594,10 @@ class RecordParser(Scanner):
         if kind == NUMBER_IF_ANY:
             end: i64 = read_decimal(self.text, at, cell)
             return self.skip_value(at, 2) if end == FAILED else end
+        if kind == ANY:
+            stop: i64 = self.skip_value(at, 2)
+            cell[0], cell[1] = at, stop
+            return stop
         if kind == MASK:
             return self.read_rle(at, cell) if first == ord("{") else self.read_polygons(at, cell)
         cell[0] = self.number_count
