@@ -9,15 +9,19 @@ from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.base.phrases import counted
 from apmeter.checks.misreading.reading import ENOUGH_BOXES, FEW_MISFITS, Reading, are_fractions, coordinates
 from apmeter.checks.misreading.trial_images import rows_of
-from apmeter.data.boxes import box_sides
+from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects, Scene
 from apmeter.errors import Notice
+from apmeter.protocols import ULTRALYTICS
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option, passing
 
 MOST_BOXES, MOST_SHAPES = 16_384, 4096
 """Of more predictions than this, only some images' are looked at, unless every record is asked for."""
 GLANCE = 250
+AT_EDGE = 5e-5
+"""A share of the image's side, which allows for rounding in saved files."""
+CONFIDENT = 0.25
 MIXERS = np.array([0x9E3779B97F4A7C15, 0xC2B2AE3D27D4EB4F, 0xD6E8FEB86659FD93, 0xA0761D6478BD642F], np.uint64)
 
 
@@ -48,6 +52,14 @@ def record_notices(scene: Scene, protocol: Protocol, every_record: bool) -> Iter
         effect = "They are left out" if protocol.drop_empty else "They match nothing"
         yield from rows.notice("empty-boxes", _empty(rows.objects, protocol), "empty or inverted box", effect)
         yield from _outside(truth, rows.objects)
+    if protocol.name == ULTRALYTICS.name:
+        yield from rows.notice(
+            "cut-at-edge",
+            _cut_at_edge(rows.objects, protocol),
+            "confident edge-clipped prediction",
+            "Ultralytics cuts predictions to the image after val() has scored them, so its own figure is "
+            "lower if they reached far outside",
+        )
     yield from rows.notice(
         "repeated-predictions",
         _repeats(rows.objects, protocol.iou_type),
@@ -105,6 +117,25 @@ def _outside(truth: Objects, predictions: Objects) -> Iterator[Notice]:
             f"About {outside:.0%} of the boxes in {predictions.source} lie wholly outside their image, where "
             "nothing can match them. If the images were resized or padded for the model, map the boxes back.",
         )
+
+
+def _cut_at_edge(predictions: Objects, protocol: Protocol) -> Flags | None:
+    """The confident boxes or poses that end at their image's edge, if none goes beyond it."""
+    sizes, score = predictions.images.sizes, predictions.score
+    if protocol.shape.is_box and predictions.boxes is not None:
+        points = to_xyxy(predictions.boxes, predictions.box_format).reshape(-1, 2, 2)
+    elif protocol.iou_type == "keypoints" and predictions.keypoints is not None:
+        points = predictions.keypoints[:, :, :2]
+    else:
+        return None
+    if not predictions.normalised:
+        if sizes is None:
+            return None
+        points = points / sizes[predictions.image, None]
+    beyond = np.abs(points - 0.5).max(axis=(1, 2), initial=0) - 0.5
+    if score is None or (beyond > AT_EDGE).any():
+        return None
+    return np.asarray((beyond >= -AT_EDGE) & (score >= CONFIDENT))
 
 
 def _areas(truth: Objects, protocol: Protocol) -> Iterator[Notice]:

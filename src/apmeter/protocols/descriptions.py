@@ -44,14 +44,15 @@ def _flag(title: str, field: str, subject: str) -> Rule:
 
 
 def _shapes(protocol: Protocol) -> Wording:
-    shapes = protocol.shape.noun
+    shapes = value = protocol.shape.noun
     sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
     if protocol.iou_type == "keypoints" and not protocol.sigmas:
-        stated = "the data set's sigmas, or else " * protocol.stated_sigmas
-        even = "a sigma of 1 / n for each of n points, unless they are COCO's 17"
-        sigmas = f", with {stated}{even if protocol.even_sigmas else 'the sigmas of COCO'}"
-        return Wording(f"{shapes}, sigmas by skeleton", f"Overlap is measured between {shapes}{sigmas}.")
-    return Wording(shapes, f"Overlap is measured between {shapes}{sigmas}.")
+        usual = "1 / n for each of n points, unless they are COCO's 17" if protocol.even_sigmas else "COCO's"
+        sigmas = f", and the sigmas are {'those of the data set, or else ' * protocol.stated_sigmas}{usual}"
+        value += (
+            f", {'stated or ' * protocol.stated_sigmas}{'even' if protocol.even_sigmas else 'COCO'} sigmas"
+        )
+    return Wording(value, f"Overlap is measured between {shapes}{sigmas}.")
 
 
 def _pose_area(protocol: Protocol) -> Wording:

@@ -24,10 +24,10 @@ def keypoint_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     truth, predictions = scene.truth, scene.predictions
     variances = (np.array(protocol.sigmas or _own_sigmas(scene, protocol)) * 2) ** 2
     truth_points, points = _points(truth, len(variances)), _points(predictions, len(variances))
-    if truth_points.shape[2] == 2:
-        truth_points = np.dstack([truth_points, np.ones(truth_points.shape[:2])])
-    elif protocol.every_pose and not truth.has_visibility:
+    if protocol.every_pose and (truth_points.shape[2] == 2 or not truth.has_visibility):
         truth_points = np.dstack([truth_points[:, :, :2], (truth_points[:, :, :2] >= 0).all(axis=2)])
+    elif truth_points.shape[2] == 2:
+        truth_points = np.dstack([truth_points, np.ones(truth_points.shape[:2])])
 
     boxes, counts = _survey(points, False, threads)
     refuse(predictions, counts < 0, NOT_FINITE, "bad-keypoints")

@@ -18,14 +18,7 @@ FARTHEST_CORNER = 1e15
 
 def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
     """Check both sides' corners, and bound them. A row that has only a box is that upright rectangle."""
-    sides = (scene.truth, scene.predictions)
-    if all(len(side) and side.corners is None for side in sides):
-        raise InputError(
-            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and "
-            f"{option('iou_type', 'obb')} compares them. Give each box's four corners, or use "
-            f"{option('iou_type', 'bbox')}.",
-            "missing-geometry",
-        )
+    require_corners(scene)
     truth, truth_boxes, truth_areas = _survey(scene.truth, threads)
     predictions, boxes, areas = _survey(scene.predictions, threads)
 
@@ -41,6 +34,17 @@ def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
         Extents(boxes, "xyxy", areas),
         measure,
     )
+
+
+def require_corners(scene: Scene) -> None:
+    sides = (scene.truth, scene.predictions)
+    if all(len(side) and side.corners is None for side in sides):
+        raise InputError(
+            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and "
+            f"{option('iou_type', 'obb')} compares them. Give each box's four corners, or use "
+            f"{option('iou_type', 'bbox')}.",
+            "missing-geometry",
+        )
 
 
 def corners_of(objects: Objects) -> Floats:
