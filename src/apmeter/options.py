@@ -9,7 +9,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Size: TypeAlias = float | Sequence[float] | None
 """One number, or a width and a height."""
 
-Columns: TypeAlias = str | Mapping[str, str] | Sequence[str] | None
+ColumnChoice: TypeAlias = str | Mapping[str, str] | Sequence[str] | None
 """A column's name for each role, or the roles of a row's fields in order; or either as one text."""
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
@@ -90,6 +90,9 @@ class RuleOptions(TypedDict, total=False):
         Sequence[float] | None,
         Option("S,S,...", "one OKS sigma a keypoint, for skeletons other than COCO's 17", numbers),
     ]
+    boundary_ratio: Annotated[
+        float | None, Option("R", "a boundary's width, as a share of the image's diagonal (0.02)", float)
+    ]
 
 
 class InputOptions(TypedDict, total=False):
@@ -106,11 +109,11 @@ class InputOptions(TypedDict, total=False):
     ]
     pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise")]
     columns: Annotated[
-        Columns,
+        ColumnChoice,
         Option("ROLES", "which column is which: class=species,score=det.confidence; or roles in order"),
     ]
-    truth_columns: Annotated[Columns, Option("ROLES", "the same for the truth alone")]
-    pred_columns: Annotated[Columns, Option("ROLES", "the predictions', likewise")]
+    truth_columns: Annotated[ColumnChoice, Option("ROLES", "the same for the truth alone")]
+    pred_columns: Annotated[ColumnChoice, Option("ROLES", "the predictions', likewise")]
     encoding: Annotated[str | None, Option("NAME", "the text files' encoding, if not UTF-8: cp1252, gbk")]
     truth_coordinates: Annotated[
         str | None,

@@ -135,8 +135,9 @@ def test_the_ids_show_where_classes_count_from(truth, first_class, options, is_i
     assert scored.map == pytest.approx(1) and ("classes-from-one" in codes(scored)) == is_inferred
 
 
-def test_ids_that_prove_nothing_are_left_to_the_boxes(truth):
-    cats = [result(f"{name}.jpg", 2 * place) for place, name in enumerate("aceg")]
+def test_ids_that_prove_nothing_are_left_to_the_boxes(tmp_path):
+    truth = write(tmp_path, HEADER, *(entry(f"x{number}.jpg", number % 8) for number in range(40)))
+    cats = [result(f"x{number}.jpg", number % 8) for number in range(0, 40, 2)]
     with pytest.raises(InputError) as refusal:
         apmeter.evaluate(truth, cats)
     assert refusal.value.options == {"class_offset": -1}
