@@ -57,7 +57,7 @@ def require_files(truth: Objects, protocol: Protocol) -> None:
 
 def _refuse_polygons(scene: Scene, protocol: Protocol) -> None:
     truth, predictions = scene.truth, scene.predictions
-    for side in (truth, predictions) if protocol.iou_type == "segm" else ():
+    for side in (truth, predictions) if protocol.shape.column == "masks" else ():
         if side.masks is not None and (side.masks.kind == MaskKind.POLYGONS).any():
             raise InputError(
                 f"{side.source} has polygons, and the {protocol.name} figure for masks can't be had from "

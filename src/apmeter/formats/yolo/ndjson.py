@@ -38,7 +38,7 @@ def read_ndjson(source: object, request: Request) -> Objects:
         with record(where):
             if entry["split"] == split:
                 ids.append(_converted_name(entry, number))
-                names.append(entry["file"])
+                names.append(os.fspath(entry["file"]))
                 sizes.append(size_or_nan(entry.get("width"), entry.get("height")))
                 places.append(f"{where}, its annotations")
                 labels.append(_label_file(entry.get("annotations") or {}))
@@ -51,7 +51,7 @@ def read_ndjson(source: object, request: Request) -> Objects:
 
 def _records(path: str) -> list[tuple[str, dict[str, Any]]]:
     records = []
-    for number, line in enumerate(read_text(path).split("\n"), 1):
+    for number, line in enumerate(re.split(r"\r\n?|\n", read_text(path)), 1):
         if line.strip():
             where = f"{path}, line {number}"
             try:
