@@ -70,7 +70,9 @@ class KnownTruth:
     def digest(self) -> str:
         """The same for the same truth, wherever it was read."""
         truth = self.objects
-        digest = hashlib.sha256(repr((list(truth.images.ids), list(truth.classes.ids))).encode())
+        digest = hashlib.sha256(
+            repr((list(truth.images.ids), list(truth.classes.ids), truth.sigmas)).encode()
+        )
         for holder in (truth, truth.masks, truth.marks):
             for column in vars(holder).values() if holder is not None else ():
                 if isinstance(column, np.ndarray) and not column.dtype.hasobject:
