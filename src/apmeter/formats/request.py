@@ -1,7 +1,9 @@
 """What every reader is asked for."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import cached_property
 from math import inf
 from numbers import Real
 from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
@@ -47,6 +49,10 @@ class Request:
         names = (self.options.get("keep_attributes") or ()) if self.is_truth else ()
         return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
+    def reading(self) -> AbstractContextManager[None]:
+        """Around any step that opens files."""
+        return self.folders.reading(self.options.get("encoding"))
+
     def wants(self, column: str) -> bool:
         return self.shape.column == column
 
@@ -91,7 +97,7 @@ class Request:
             )
         return LAYOUTS.get(name)
 
-    @property
+    @cached_property
     def box_format(self) -> BoxFormat | None:
         """The user's layout for a format that leaves it open."""
         shared = one_of(self.options.get("box_format"), BOX_FORMATS, option("box_format"))

@@ -18,14 +18,7 @@ FARTHEST_CORNER = 1e15
 
 def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
     """Check both sides' corners, and bound them. A row that has only a box is that upright rectangle."""
-    sides = (scene.truth, scene.predictions)
-    if all(len(side) and side.corners is None for side in sides):
-        raise InputError(
-            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and "
-            f"{option('iou_type', 'obb')} compares them. Give each box's four corners, or use "
-            f"{option('iou_type', 'bbox')}.",
-            "missing-geometry",
-        )
+    require_corners(scene)
     truth, truth_boxes, truth_areas = _survey(scene.truth, threads)
     predictions, boxes, areas = _survey(scene.predictions, threads)
 
@@ -43,7 +36,18 @@ def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     )
 
 
-def _corners(objects: Objects) -> Floats:
+def require_corners(scene: Scene) -> None:
+    sides = (scene.truth, scene.predictions)
+    if all(len(side) and side.corners is None for side in sides):
+        raise InputError(
+            f"Neither {sides[0].source} nor {sides[1].source} has oriented boxes, and "
+            f"{option('iou_type', 'obb')} compares them. Give each box's four corners, or use "
+            f"{option('iou_type', 'bbox')}.",
+            "missing-geometry",
+        )
+
+
+def corners_of(objects: Objects) -> Floats:
     corners = np.full((len(objects), 8), np.nan) if objects.corners is None else objects.corners
     if _all_in_range(corners):
         return corners
@@ -67,7 +71,7 @@ def _all_in_range(corners: Floats) -> bool:
 
 def _survey(objects: Objects, threads: int) -> tuple[Quadrilaterals, Floats, Floats]:
     """Check every quadrilateral. Gives the column to measure with, the boxes around them, and their areas."""
-    corners, count = _corners(objects), len(objects)
+    corners, count = corners_of(objects), len(objects)
     boxes, signed_areas, shapes = np.empty((count, 4)), np.empty(count), np.empty(count, np.uint8)
     parallel_map(
         lambda rows: survey(corners[rows], boxes[rows], signed_areas[rows], shapes[rows]),
