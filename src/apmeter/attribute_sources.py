@@ -40,10 +40,10 @@ class Attributes:
         return name if name in self.of_images else next((each for each in self.of_images if plain(each) == plain(name)), name)
 
     def names_in_truth(self) -> list[str]:
-        """None where the truth can't be read again."""
+        """There are none where the truth can't be read again."""
         from apmeter.formats.lists.field_names import field_names
 
-        if (origin := self._evaluation.origin) is None or None in origin.versions:
+        if (origin := self._evaluation.origin) is None:
             return []
         source, request = _located(origin, ())
         return field_names(source.parts[0], request)
@@ -51,10 +51,10 @@ class Attributes:
     def read_from_truth(self, names: Sequence[str]) -> None:
         """Those that are known already stay as they are."""
         origin, scene = self._evaluation.origin, self._evaluation.scene
-        if origin is None or scene is None or None in origin.versions:
+        if origin is None or scene is None:
             raise InputError(
-                f"The truth can't be read again for {examples(names)}: it came from a pipe, or the result from "
-                "batches or a pickle. Name it in keep_attributes when evaluating, or give a table with "
+                f"The truth can't be read again for {examples(names)}: it came from a pipe or an iterator, or "
+                "the result from batches or a pickle. Name it in keep_attributes when evaluating, or give a table with "
                 f"{option('attributes')}.",
                 "unknown-attribute",
             )
@@ -81,7 +81,8 @@ def _located(origin: Origin, names: Sequence[str]) -> tuple[Source, Request]:
     kept = [*origin.request.attributes, *names]
     request = replace(origin.request, options={**origin.request.options, "keep_attributes": kept}, folders=Folders())
     source = locate(origin.given, request)
-    if Origin.of(origin.given, (part.source for part in source.parts), request).versions != origin.versions:
+    now = Origin.of(origin.given, (part.source for part in source.parts), request)
+    if now is None or now.versions != origin.versions:
         raise _changed(str(origin.given))
     return source, request
 

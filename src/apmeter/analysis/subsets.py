@@ -1,6 +1,6 @@
 """Scores some of the images. Matching never crosses images, so their outcomes stand."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from contextvars import Context
 from dataclasses import replace
 from typing import TypeVar
@@ -8,6 +8,7 @@ from typing import TypeVar
 import numpy as np
 
 from apmeter.base.arrays import Counts, Indices
+from apmeter.base.parallel import parallel_map
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Images, Key
 from apmeter.data.rows import chosen, moved_marks, ranges
@@ -30,14 +31,16 @@ def subset(evaluation: Scored, wanted: Sequence[Key], source: str) -> Scored:
             f"List them all by id ({examples(old.ids)}) or all by name ({examples(all_names(old))}).",
             "unknown-images",
         )
-    return next(of_images(evaluation, [np.unique(np.array(found, np.int32))]))
+    return of_images(evaluation, [np.array(sorted(set(found)), np.int32)])[0]
 
 
-def of_images(evaluation: Scored, groups: Iterable[Indices]) -> Iterator[Scored]:
+def of_images(evaluation: Scored, groups: Sequence[Indices]) -> list[Scored]:
     """An evaluation for each group of rising positions. It takes time only for the group's own rows."""
     table, scene, old = evaluation.matches, evaluation.scene, evaluation.matches.images
     by_image = [group_rows(image, len(old)) for image in (table.image, table.truth_image)]
-    for group in groups:
+    threads = evaluation.threads
+
+    def score(group: Indices) -> Scored:
         rows, truth_rows = (_rows_in(side, group) for side in by_image)
         images, place_of = chosen(old, group.tolist()), np.full(len(old), MISSING, np.int32)
         place_of[group] = np.arange(len(group))
@@ -50,8 +53,10 @@ def of_images(evaluation: Scored, groups: Iterable[Indices]) -> Iterator[Scored]
             predictions = replace(scene.predictions.take(rows), images=images, image=part.image)
             shapes = replace(scene, truth=truth, predictions=predictions)
         # An empty context has no progress listener: one part is no stage of its own.
-        scored = Context().run(evaluation.of_table, part, evaluation.threads)
-        yield replace(scored, scene=shapes, notices=evaluation.notices, origin=evaluation.origin)
+        scored = Context().run(evaluation.of_table, part, max(threads // len(groups), 1))
+        return replace(scored, scene=shapes, notices=evaluation.notices, origin=evaluation.origin, threads=threads)
+
+    return parallel_map(score, groups, threads)
 
 
 def _rows_in(by_image: Groups, images: Indices) -> Counts:

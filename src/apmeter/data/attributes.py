@@ -6,7 +6,7 @@ They are one NumPy record a row, so they go wherever the other columns go. An ab
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
@@ -33,24 +33,19 @@ class Origin(NamedTuple):
     given: object
     request: Any
     """How it was read."""
-    versions: list[tuple[int, ...] | None]
-    """Of its files, before they were read."""
+    versions: list[tuple[int, ...]]
+    """Of its files, before they were read. A folder has none: its date moves with any file put beside them."""
 
     @classmethod
-    def of(cls, given: object, parts: Iterable[object], request: Any) -> Self:
+    def of(cls, given: object, parts: Iterable[object], request: Any) -> Self | None:
+        """None for a pipe or an iterator, which can't be read twice."""
         if isinstance(given, str | os.PathLike):
             given = os.path.abspath(os.path.expanduser(given))
-        return cls(given, request, [_version(part) for part in parts if isinstance(part, str)])
-
-
-def _version(path: str) -> tuple[int, ...] | None:
-    """None for a pipe, which can't be read twice."""
-    try:
-        status = os.stat(path)
-    except OSError:
-        return ()
-    is_lasting = stat.S_ISREG(status.st_mode) or stat.S_ISDIR(status.st_mode)
-    return (status.st_size, status.st_mtime_ns, status.st_ctime_ns) if is_lasting else None
+        found = [os.stat(path) for path in (given, *parts) if isinstance(path, str) and os.path.exists(path)]
+        files = [status for status in found if not stat.S_ISDIR(status.st_mode)]
+        if isinstance(given, Iterator) or not all(stat.S_ISREG(status.st_mode) for status in files):
+            return None
+        return cls(given, request, [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files])
 
 
 def records(

@@ -1,6 +1,6 @@
 """A result for each value of one attribute."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -44,7 +44,7 @@ class Slicing(Mapping[Hashable, Scored]):
 
 def scored(
     whole: Scored, finder: AttributeFinder, level: Level, parts: list[tuple[Attribute, Slice]]
-) -> Iterator[Scored]:
+) -> Iterable[Scored]:
     if level == "images":
-        return of_images(whole, (part.members for _, part in parts))
+        return of_images(whole, [part.members for _, part in parts])
     return of_objects(whole, finder.matching, parts)
