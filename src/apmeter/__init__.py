@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from apmeter.protocols.rules import Figure as Figure
     from apmeter.protocols.rules import Integration as Integration
     from apmeter.protocols.rules import Protocol as Protocol
+    from apmeter.protocols.rules import Range as Range
     from apmeter.result import Result as Result
 
 # Names load on first use, so that the command line can set NumPy up before it is imported.
@@ -41,7 +42,7 @@ _NAMES = {
     "evaluator": ("Evaluator",),
     "api.plain_arrays": ("average_precision", "box_iou", "precision_recall"),
     "patching": ("patch_pycocotools", "unpatch_pycocotools"),
-    "protocols.rules": ("Band", "Figure", "Integration", "Protocol"),
+    "protocols.rules": ("Band", "Figure", "Integration", "Protocol", "Range"),
     "api.reconcile": ("Reconciliation", "SideBySide", "reconcile", "side_by_side"),
     "result": ("Result",),
 }

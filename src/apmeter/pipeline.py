@@ -28,6 +28,7 @@ from apmeter.join.join import Join
 from apmeter.join.lists import Lists
 from apmeter.options import Options
 from apmeter.protocols.rules import Protocol
+from apmeter.protocols.unranked import without_ranking
 from apmeter.spelling import option, passing
 
 
@@ -52,9 +53,12 @@ class Pipeline:
         self._use(protocol)
 
     def _use(self, protocol: Protocol) -> None:
-        self.protocol = protocol
+        self.protocol, options = protocol, self.options
+        self._asked_for = Request(options=options).attributes
+        if protocol.attributes:
+            options = {**options, "keep_attributes": [*self._asked_for, *protocol.attributes]}
         self.requests: dict[Side, Request] = {
-            side: Request(side, protocol.iou_type, self.options, self.threads) for side in get_args(Side)
+            side: Request(side, protocol.iou_type, options, self.threads) for side in get_args(Side)
         }
         self._read_truth: Objects | None = None
 
@@ -103,7 +107,7 @@ class Pipeline:
         truth, source = self.locate(predictions)
         if self._read_truth is None:
             self._read_truth = read(truth, self.requests["truth"])
-            require_attributes(self._read_truth, self.requests["truth"].attributes)
+            require_attributes(self._read_truth, self._asked_for)
         request = replace(self.requests["predictions"], truth=self._read_truth)
         sides = self._read_truth, source and read(source, request)
         if (
@@ -178,11 +182,15 @@ class Pipeline:
                     options,
                 )
 
+    def rules_for(self, predictions: Objects, protocol: Protocol | None = None) -> Protocol:
+        rules = protocol or self.protocol
+        return without_ranking(rules) if len(predictions) and predictions.score is None else rules
+
     def score(
         self, scene: Scene, protocol: Protocol | None = None, *, every_record: bool = False
     ) -> Evaluation:
         """Under any protocol that compares the same shapes."""
-        scored = Evaluation.of_scene(scene, protocol or self.protocol, self.threads)
+        scored = Evaluation.of_scene(scene, self.rules_for(scene.predictions, protocol), self.threads)
         notices = review(
             scored.matches,
             scored.scene,
@@ -259,6 +267,8 @@ def as_told(objects: Objects, request: Request) -> Objects:
 def checked(objects: Objects, request: Request) -> Objects:
     if not request.is_truth:
         check_scores(objects)
+        if len(objects) and not has_scores(objects):
+            objects = replace(objects, score=None)
     check_geometry(objects, request.iou_type)
     check_numbers(objects, request.iou_type)
     return settled(objects, request)

@@ -6,9 +6,9 @@ import random
 import numpy as np
 import pytest
 from analysis_cases import SETTINGS, muddled_case, scene, with_shapes
+from apmeter.engine.maximum_matching import best_counts, maximum_matching
 
 import apmeter
-from apmeter.engine.maximum_matching import best_counts, maximum_matching
 
 
 def counts_of(result, threshold=0.5):

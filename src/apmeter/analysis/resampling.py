@@ -8,7 +8,7 @@ from apmeter.analysis.resampling_kernel import SPARE_ROWS, repeat_runs
 from apmeter.base.arrays import Indices
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import Groups
-from apmeter.engine.integration import integrate
+from apmeter.engine.integration import class_scores
 
 
 def draw(image_count: int, seed: int, number: int) -> Indices:
@@ -50,5 +50,5 @@ class Resampler:
         cells = np.bincount(self._truth_cells, copies[self._truth_images], self._shape[0] * self._shape[1])
         truth_counts = cells.astype(np.int64).reshape(self._shape)
         # An empty context has no progress listener: one resample is no stage of its own.
-        scores = Context().run(integrate, table, ranking, 1, truth_counts=truth_counts)
+        scores = Context().run(class_scores, table, ranking, 1, truth_counts=truth_counts, copies=copies)
         return Evaluation(table.protocol, table.classes, int(copies.sum()), scores)

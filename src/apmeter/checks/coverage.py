@@ -122,7 +122,8 @@ def _order(is_silent: Flags) -> float:
 
 def _is_cut_near_the_top(predictions: Objects) -> bool:
     """Whether many images only just passed a threshold on the scores, so that others may have failed it."""
-    assert predictions.score is not None
+    if predictions.score is None:
+        return True  # Predictions without scores are what a threshold left.
     if (cut := predictions.score.min()) < LEAST_CUT:
         return False
     top = np.zeros(len(predictions.images))

@@ -52,9 +52,11 @@ def repeated_truth(trial: TrialImages, fit: Fit | None = None) -> Iterator[Notic
 def repeated_predictions(trial: TrialImages) -> Iterator[Notice]:
     """If most of the top detections are there twice, to the last digit."""
     found = trial.predictions
-    if found.boxes is None or found.score is None:
+    if found.boxes is None:
         return
-    rows = np.column_stack([found.image, found.label, found.score, found.boxes])
+    rows = np.column_stack(
+        [found.image, found.label, found.boxes, *([] if found.score is None else [found.score])]
+    )
     if np.count_nonzero(np.diff(np.sort(rows.sum(axis=1))) == 0) < len(rows) / 4 or np.isnan(rows).any():
         return
     counts = np.unique(rows, axis=0, return_counts=True)[1]

@@ -8,10 +8,13 @@ import numpy as np
 from apmeter.base.arrays import Counts, Flags
 from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Scene
+from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable, Tier, lane_flags
 from apmeter.errors import InputError, Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
+from apmeter.protocols.rules import Protocol
+from apmeter.protocols.unranked import without_ranking
 from apmeter.spelling import option
 
 LEAST_CUT = 0.2
@@ -28,7 +31,9 @@ def table_notices(table: MatchTable, scene: Scene | None = None, threads: int = 
         yield from _over_cap(table, to_find)
     if not (to_find.any() and len(table.score)):
         return
-    yield from _scores(table, to_find, scene, threads)
+    yield from unranked_notices(table.protocol)
+    if table.protocol.is_ranked:
+        yield from _scores(table, to_find, scene, threads)
     yield from _caps_unlike_coco(table)
     if table.protocol.name == VOC07.name:
         yield from _classes_unlike_devkit(table, to_find)
@@ -40,6 +45,16 @@ def emptiness_notices(has_truth: bool, detection_count: int) -> Iterator[Notice]
     elif not detection_count:
         yield Notice(
             "no-predictions", "There are no predictions, so AP is 0. pycocotools fails on such input."
+        )
+
+
+def unranked_notices(protocol: Protocol) -> Iterator[Notice]:
+    if not protocol.is_ranked:
+        yield Notice(
+            "no-scores",
+            "The predictions have no scores, so they can't be ranked and AP is undefined. Precision, recall "
+            "and F1 come from a maximum matching, which depends on no order. For AP, save each prediction's "
+            "confidence with it (in Ultralytics, save_conf=True).",
         )
 
 
@@ -93,21 +108,21 @@ def _scores(table: MatchTable, to_find: Flags, scene: Scene | None, threads: int
 
 
 def _equal_scores(table: MatchTable, scene: Scene | None, threads: int) -> Iterator[Notice]:
-    from apmeter.engine.maximum_matching import best_counts
-
-    protocol, threshold = table.protocol, table.protocol.thresholds[0]
+    protocol = table.protocol
     order_matters = table.verdicts()[0].any() and _has_wrong(table)
     advice = "F1 can depend on it too. For one that doesn't, score the predictions at once, from one file."
     if scene is not None:
         try:
-            best = best_counts(scene, protocol, threshold, threads)
-            order_matters = best.tp.any() and (
-                best.fp.any() or _has_wrong(table) or _has_wrong(match(_reversed(scene), protocol, threads))
+            best = Evaluation.of_scene(scene, without_ranking(protocol), threads)
+            order_matters = best.metrics["recall"] > 0 and (
+                best.metrics["precision"] < 1
+                or _has_wrong(table)
+                or _has_wrong(match(_reversed(scene), protocol, threads))
             )
             uncapped = " and no cap" * bool((table.tier == Tier.OVER_CAP).any())
             advice = (
-                f"F1 doesn't, with a maximum matching{uncapped}: it is {best.f1:.4f} over all classes, at an "
-                f"overlap of {threshold:g}."
+                f"F1 doesn't, with a maximum matching{uncapped}: it is {best.metrics['F1']:.4f} over all "
+                f"classes, at an overlap of {best.protocol.thresholds[0]:g}."
             )
         except InputError:  # without the cap there are too many pairs
             advice = "F1 can depend on it too."

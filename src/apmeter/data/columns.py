@@ -98,6 +98,8 @@ class Mark:
     """Left out of the score: ImageNet's blacklist."""
     INHERITED = 8
     """The statement follows from the class hierarchy."""
+    REMOVED = 16
+    """Of one detection: left out, and taking no place under a cap."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -136,6 +138,8 @@ class Objects:
     """COCO's `iscrowd`, and Open Images' group-of."""
     difficult: Flags | None = None
     ignore: Flags | None = None
+    region: Flags | None = None
+    """Ignore regions that belong to no class. Their `label` is any valid one, and is never scored."""
     inherited: Flags | None = None
     """Truth that repeats another row under a parent class of the hierarchy."""
     masks: Masks | None = None

@@ -34,14 +34,17 @@ def check_geometry(objects: Objects, iou_type: str) -> None:
         )
 
 
-def check_scores(predictions: Objects) -> None:
+def require_scores(predictions: Objects) -> None:
     if len(predictions) and not has_scores(predictions):
         raise InputError(
-            f"{predictions.source} has no scores, and AP ranks predictions by score. Save each "
+            f"{predictions.source} has no scores, and this ranks predictions by score. Save each "
             "prediction's confidence with it (in Ultralytics, save_conf=True), and give the truth first.",
             "missing-score",
         )
-    if predictions.score is not None:
+
+
+def check_scores(predictions: Objects) -> None:
+    if has_scores(predictions) and predictions.score is not None:
         _refuse(predictions, not_finite(predictions.score), "the score is missing, NaN or infinite")
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from apmeter.base.arrays import Floats
 from apmeter.data.columns import Classes, Key, Scene, as_key
-from apmeter.engine.figures import NamedFigure, class_values, named_figures, over_classes
+from apmeter.engine.figures import NamedFigure, class_values, class_weights, named_figures, over_classes
 from apmeter.engine.grouping import Groups
-from apmeter.engine.integration import ClassScores, integrate, rank
+from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, integrate, rank
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
@@ -67,7 +67,8 @@ class Evaluation:
 
     @classmethod
     def of_table(cls, table: MatchTable, threads: int) -> Self:
-        scores = integrate(table, rank(table, threads), threads)
+        table = capped_by_class(table, threads)
+        scores = class_scores(table, rank(table, threads), threads)
         return cls(table.protocol, table.classes, len(table.images), scores, table=table, threads=threads)
 
     @property
@@ -78,7 +79,16 @@ class Evaluation:
     @cached_property
     def metrics(self) -> dict[str, float]:
         """The protocol's figures by name, in its order. An undefined one is NaN."""
-        return {named.name: over_classes(named.figure, values) for named, values in self._class_values}
+        return {
+            named.name: over_classes(named.figure, values, class_weights(named, self.protocol, self.scores))
+            for named, values in self._class_values
+        }
+
+    def lower_is_better(self, name: str) -> bool:
+        """Whether the figure of this name is a miss rate, which a better model lowers."""
+        return any(
+            named.name == name and named.figure.lower_is_better for named in named_figures(self.protocol)
+        )
 
     @cached_property
     def per_class(self) -> ClassResults:
@@ -86,7 +96,7 @@ class Evaluation:
         columns = {
             named.name: values.tolist()
             for named, values in self._class_values
-            if named.figure.over_classes == "mean" and named.figure.frequency is None
+            if named.figure.over_classes != "median" and named.figure.frequency is None
         }
         ap = self._class_values[0][1].tolist()
         recall = self.scores.recall[:, 0, :, -1].mean(axis=1).tolist()

@@ -10,6 +10,8 @@ from apmeter.data.columns import Classes
 from apmeter.engine.integration import ClassScores
 from apmeter.protocols.rules import Figure, Protocol
 
+SMOOTHING = 101
+"""Of the thousand scores at which F1 is known, so many neighbours are averaged."""
 _SHORT_BAND_NAMES = {"small": "s", "medium": "m", "large": "l"}
 
 
@@ -25,8 +27,16 @@ class NamedFigure(NamedTuple):
 def named_figures(protocol: Protocol) -> Iterator[NamedFigure]:
     """The lines of the protocol's summary, in order."""
     caps = [str(cap) for cap in protocol.max_dets] or [""]
+    names = [band.name for band in protocol.bands]
+    spoken_for = {figure.band for figure in protocol.figures}
+    others = [
+        index
+        for index, band in enumerate(protocol.bands)
+        if index and band.name not in spoken_for and band.pairing == protocol.bands[0].pairing
+    ]
     for figure in protocol.figures:
-        for band in range(1, len(protocol.bands)) if "{band}" in figure.name else [0]:
+        own = [0] if figure.band is None else [names.index(figure.band)] if figure.band in names else []
+        for band in others if "{band}" in figure.name else own:
             band_name = protocol.bands[band].name
             suffix = _SHORT_BAND_NAMES.get(band_name, f"_{band_name}")
             for cap in range(len(caps)) if figure.each_cap else [len(caps) - 1]:
@@ -42,9 +52,7 @@ def threshold_index(protocol: Protocol, threshold: float) -> int | None:
 def class_values(named: NamedFigure, protocol: Protocol, classes: Classes, scores: ClassScores) -> Floats:
     """The figure for each class; NaN where it is undefined."""
     figure = named.figure
-    values = (
-        scores.ap[:, named.band] if figure.measure == "ap" else scores.recall[:, named.band, :, named.cap]
-    )
+    values = _by_threshold(named, protocol, scores)
     by_class: Floats
     if figure.threshold is None:
         by_class = values.mean(axis=1)
@@ -58,12 +66,66 @@ def class_values(named: NamedFigure, protocol: Protocol, classes: Classes, score
     return by_class
 
 
-def over_classes(figure: Figure, values: Floats) -> float:
+def _by_threshold(named: NamedFigure, protocol: Protocol, scores: ClassScores) -> Floats:
+    """(classes, thresholds)"""
+    measure, band = named.figure.measure, named.band
+    if measure in ("ap", "recall"):
+        return scores.ap[:, band] if measure == "ap" else scores.recall[:, band, :, named.cap]
+    if measure in ("precision", "f1"):
+        part, whole = _fraction(named, scores)
+        return part / np.where(whole > 0, whole, np.nan)
+    if measure == "miss-rate":
+        assert scores.miss_rate is not None
+        return scores.miss_rate[:, band]
+    if measure == "jaccard":
+        assert scores.jaccard is not None
+        values = np.fmax.reduce(scores.jaccard, axis=1)
+    else:
+        values = _at_best_f1(scores)[:, int(measure == "best-f1-recall"), None].repeat(
+            len(protocol.thresholds), axis=1
+        )
+    return np.where(scores.truth_counts[:, :1] > 0, values, np.nan)
+
+
+def _fraction(named: NamedFigure, scores: ClassScores) -> tuple[Floats, Floats]:
+    """The numerator and the denominator of precision, recall or F1 over all detections."""
+    objects = scores.truth_counts[:, named.band, None]
+    right = np.nan_to_num(scores.recall[:, named.band, :, named.cap] * objects).round()
+    if named.figure.measure == "recall":
+        return right, objects + np.zeros_like(right)
+    assert scores.wrong_counts is not None
+    detections = right + scores.wrong_counts[:, named.band]
+    return (right, detections) if named.figure.measure == "precision" else (2 * right, detections + objects)
+
+
+def _at_best_f1(scores: ClassScores) -> Floats:
+    """(classes, 2): precision and recall at the one score where the classes' mean F1, smoothed, is best."""
+    assert scores.by_score is not None
+    precision, recall = scores.by_score[scores.truth_counts[:, 0] > 0].transpose(1, 0, 2)
+    f1 = (2 * precision * recall / (precision + recall + 1e-16)).sum(axis=0) / max(len(precision), 1)
+    window = np.full(SMOOTHING, 1 / SMOOTHING)
+    return scores.by_score[
+        :, :, int(np.convolve(np.pad(f1, SMOOTHING // 2, "edge"), window, "valid").argmax())
+    ]
+
+
+def class_weights(named: NamedFigure, protocol: Protocol, scores: ClassScores) -> Floats | None:
+    """How much each class counts in the figure, if not equally."""
+    if named.figure.over_classes == "by-images":
+        assert scores.image_counts is not None
+        return scores.image_counts[:, named.band]
+    if named.figure.over_classes == "pooled":
+        return _fraction(named, scores)[1][:, threshold_index(protocol, named.figure.threshold or 0) or 0]
+    return None
+
+
+def over_classes(figure: Figure, values: Floats, weights: Floats | None = None) -> float:
     """The mean or median of the classes for which the figure is defined."""
-    defined = values[~np.isnan(values)]
+    is_defined = ~np.isnan(values)
+    defined = values[is_defined]
     if not len(defined):
         return float("nan")
-    if figure.over_classes == "mean":
-        return float(defined.mean())
+    if figure.over_classes != "median":
+        return float(defined.mean() if weights is None else np.average(defined, weights=weights[is_defined]))
     defined.sort()  # np.median imports numpy.ma, which takes longer than a small evaluation
     return float(defined[(len(defined) - 1) // 2] + defined[len(defined) // 2]) / 2

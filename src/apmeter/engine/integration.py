@@ -1,15 +1,15 @@
 """Ranks a match table's detections and integrates each class's curves."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from apmeter.base import progress
-from apmeter.base.arrays import Counts, Floats
+from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.base.parallel import group_spans, pipeline, spans
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
 from apmeter.engine.integration_kernel import Integrator
-from apmeter.engine.match_table import MatchTable
+from apmeter.engine.match_table import UNMATCHED, MatchTable, Tier
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +29,16 @@ class ClassScores:
     sample_scores: Floats | None = None
     """Likewise, the score at which each level is reached."""
 
+    # Only where a figure needs them, and NaN in the lanes that none does.
+    miss_rate: Floats | None = None
+    jaccard: Floats | None = None
+    wrong_counts: Floats | None = None
+    """Each (classes, bands, thresholds)."""
+    image_counts: Floats | None = None
+    """(classes, bands): the images that have an object to find."""
+    by_score: Floats | None = None
+    """(classes, 2, scores): precision and recall at even scores from 0 to 1."""
+
 
 def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
     """The table's rows by class, best first, with ties in the protocol's order."""
@@ -41,6 +51,40 @@ def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Group
     del rows
     sort_by_score(ranking, table.score, threads)
     return ranking
+
+
+def capped_by_class(table: MatchTable, threads: int) -> MatchTable:
+    """Under `class_cap`. It takes out the lowest scores, so the outcomes of the others stand."""
+    if not (cap := table.protocol.class_cap) or _detection_counts(table).max(initial=0) <= cap:
+        return table
+    by_class = group_rows(table.label, len(table.classes), threads=threads)
+    sort_by_score(by_class, table.score, threads)
+    over = by_class.rows[np.arange(len(by_class.rows)) - by_class.offsets[table.label[by_class.rows]] >= cap]
+    tier, slot = table.tier.copy(), table.slot.copy()
+    tier[over], slot[over] = Tier.OVER_CAP, UNMATCHED
+    return replace(table, tier=tier, slot=slot)
+
+
+def class_scores(
+    table: MatchTable,
+    ranking: Groups,
+    threads: int,
+    *,
+    truth_counts: Counts | None = None,
+    copies: Indices | None = None,
+) -> ClassScores:
+    """All that the protocol's figures need. With `copies`, the ranking holds image i `copies[i]` times."""
+    scores = integrate(table, ranking, threads, truth_counts=truth_counts)
+    if all(
+        figure.measure in ("ap", "recall") and figure.over_classes != "by-images"
+        for figure in table.protocol.figures
+    ):
+        return scores
+    from apmeter.engine.measures import with_measures
+
+    return with_measures(
+        scores, table, ranking, np.ones(len(table.images), np.int32) if copies is None else copies
+    )
 
 
 def integrate(
@@ -81,6 +125,11 @@ def integrate(
         return len(part.members) * len(bands)
 
     pipeline(_tasks(ranking, len(protocol.bands), threads), run, advance, threads)
+    if protocol.integration.raw or protocol.integration.score_cuts:
+        from apmeter.engine.raw_curves import fill_areas
+
+        fill_areas(ap, table, ranking, truth_counts)
+    ap[:, [band.pairing != "greedy" for band in protocol.bands[: ap.shape[1]]]] = np.nan  # Nothing is ranked.
     outputs = (ap, recall, samples, sample_scores) if keep_samples else (ap, recall)
     for array in outputs:
         array[truth_counts == 0] = np.nan

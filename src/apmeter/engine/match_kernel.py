@@ -29,6 +29,7 @@ from apmeter.engine.match_table import EVERY_BAND, Tier, TruthRole
 VERIFIED = cython.declare(u8, Mark.VERIFIED)
 INCOMPLETE = cython.declare(u8, Mark.INCOMPLETE)
 EXCLUDED = cython.declare(u8, Mark.EXCLUDED)
+REMOVED = cython.declare(u8, Mark.REMOVED)
 TIER_OVER_CAP = cython.declare(u8, Tier.OVER_CAP)
 TIER_UNVERIFIED = cython.declare(u8, Tier.UNVERIFIED)
 TIER_EXCLUDED = cython.declare(u8, Tier.EXCLUDED)
@@ -76,7 +77,7 @@ def select(
     kept_rows: MutI32s,
     kept_offsets: MutI64s,
 ) -> None:
-    """Give each detection its tier, and list those that count. Rows come by image, best first."""
+    """Give each detection its tier, and list those that count. Rows come by image, in the caps' order."""
     seen: MutI32s = np.zeros(class_total, np.int32)
     kept: i64 = 0
     image: i64
@@ -84,14 +85,19 @@ def select(
     cap: i64
     with cython.nogil:
         for image in range(offsets.shape[0] - 1):
+            seen_in_image: i64 = 0
             for position in range(offsets[image], offsets[image + 1]):
                 row: i32 = rows[position]
-                rank: i64 = seen[labels[row]] if cap_per_class else position - offsets[image]
+                mark: u8 = marks[row] if marks.shape[0] else 0
+                if mark & REMOVED:
+                    tiers[row] = TIER_EXCLUDED
+                    continue
+                rank: i64 = seen[labels[row]] if cap_per_class else seen_in_image
                 seen[labels[row]] += 1
+                seen_in_image += 1
                 tier: u8 = 0
                 for cap in range(caps.shape[0]):
                     tier += rank >= caps[cap]
-                mark: u8 = marks[row] if marks.shape[0] else 0
                 if mark & EXCLUDED:
                     tier = TIER_EXCLUDED
                 elif tier > 0 and tier == caps.shape[0]:

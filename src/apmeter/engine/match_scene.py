@@ -1,22 +1,37 @@
 """Builds a scene's match table, a block of images at a time."""
 
+from copy import copy
+from dataclasses import replace
+from typing import Self
+
 import numpy as np
 
 from apmeter.base import progress
-from apmeter.base.arrays import BandBits, Bytes, Flags, Indices
+from apmeter.base.arrays import BandBits, Bytes, Flags, Floats, Indices
 from apmeter.base.parallel import group_spans, pipeline
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Classes, Mark, Marks, Objects, Scene
+from apmeter.data.validate import require_scores
 from apmeter.engine import grouping_kernel, match_kernel
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows
-from apmeter.engine.match_table import EVERY_BAND, UNMATCHED, Links, MatchTable, TruthRole
+from apmeter.engine.match_table import (
+    EVERY_BAND,
+    UNMATCHED,
+    Links,
+    MatchTable,
+    TruthRole,
+    lane_flags,
+    side_by_side_bands,
+)
 from apmeter.engine.matcher import Matcher, Outcomes, effective_thresholds
 from apmeter.engine.overlap.by_type import geometry_of
+from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import PairSearch, mark_outside
 from apmeter.engine.prepare import require_files
-from apmeter.engine.truth_rules import WITH_AREA, outside_bands, small_object_thresholds, truth_roles
+from apmeter.engine.ranges import measured, within
+from apmeter.engine.truth_rules import ROLES, WITH_AREA, outside_bands, small_object_thresholds, truth_roles
 from apmeter.errors import InputError
-from apmeter.protocols.rules import Protocol
+from apmeter.protocols.rules import Band, Protocol
 from apmeter.spelling import option
 
 ANY_CLASS = Classes(["object"])
@@ -38,7 +53,8 @@ class SceneMatcher:
         self.scene, self.protocol, self.threads = scene, protocol, threads
         truth, predictions = scene.truth, scene.predictions
         require_files(truth, protocol)
-        self.geometry = geometry_of(scene, protocol, threads)
+        self.geometry = _geometry(scene, protocol, threads)
+        self.score = _scores(predictions, protocol)
         self.classes, self.label, self.truth_label = scene.classes, predictions.label, truth.label
         if protocol.class_agnostic:
             self.classes = ANY_CLASS
@@ -46,33 +62,65 @@ class SceneMatcher:
 
         self.by_image = group_rows(predictions.image, len(scene.images), threads=threads)
         self.truth_by_image = group_rows(truth.image, len(scene.images), threads=threads)
-        self.truth_role = truth_roles(truth, protocol, self.geometry)
+        self._roles = truth_roles(truth, protocol, self.geometry)
         if truth.marks is not None:
             marks = _MarkIndex(truth.marks, scene)
             found = np.empty(len(truth), np.uint8)
             marks.look_up(truth, self.truth_by_image, (0, len(scene.images)), found)
-            self.truth_role[(found & Mark.EXCLUDED) != 0] |= TruthRole.DROPPED
-        self.truth_ignored = self._ignored_bands()
-        present = (self.truth_role & TruthRole.DROPPED) == 0
+            self._roles[(found & Mark.EXCLUDED) != 0] |= TruthRole.DROPPED
+        self.in_region: Flags | None = None
+        """The detections that ignore regions take out."""
+        if protocol.paint_regions:
+            from apmeter.engine.image_rules import half_painted
+
+            covered, self.in_region = half_painted(scene, self.geometry)
+            self._roles[covered] |= TruthRole.DROPPED
+        present = (self._roles & TruthRole.DROPPED) == 0
         if not present.all():
             self.truth_by_image = group_rows(truth.image, len(scene.images), _rows_of(present), threads)
         self._marks = self._marks_on_detections(present)
-
         self.truth_threshold = small_object_thresholds(self.geometry.truth, protocol)
+        self._use_bands(protocol.bands, self._outside_bands(protocol.bands))
+
+    def with_bands(self, bands: tuple[Band, ...], truth_outside: BandBits | None = None) -> Self:
+        """The same scene in other bands. `truth_outside` puts more objects out of band b, by bit b."""
+        other, outside = copy(self), self._outside_bands(bands)
+        other._use_bands(bands, outside if truth_outside is None else outside | truth_outside)
+        return other
+
+    def _use_bands(self, bands: tuple[Band, ...], truth_outside: BandBits) -> None:
+        """Where bands can't share one matching, the roles and the search are those of the first."""
+        protocol = self.protocol = replace(self.protocol, bands=bands)
+        self.truth_outside, self.truth_role = truth_outside, self._roles.copy()
+        if protocol.out_of_band:
+            self.truth_role[(truth_outside & 1) != 0] |= ROLES[protocol.out_of_band]
+        is_ignored = (self._roles & (TruthRole.IGNORED | TruthRole.DROPPED)) != 0
+        self.truth_ignored = np.where(is_ignored, np.uint16(EVERY_BAND), truth_outside)
+        self.is_region = (self.truth_role & TruthRole.REGION) != 0
+
+        self.filtered: Flags | None = None
+        """The detections that the first band takes out."""
+        label, class_count = self.label, len(self.classes)
+        if bands[0].detections:
+            present = np.ones(len(label), np.bool_) if self.in_region is None else ~self.in_region
+            self.filtered = ~within(
+                self.scene.predictions, self.geometry.predictions, bands[0].detections, present
+            )
+            label, class_count = np.where(self.filtered, np.int32(class_count), label), class_count + 1
         floor = float(effective_thresholds(protocol).min())
         if self.truth_threshold is not None:
             floor = min(floor, float(self.truth_threshold.min(initial=1.0)))
-        self.is_region = (self.truth_role & TruthRole.REGION) != 0
+        epsilon = FLOAT32_EPSILON if protocol.float32 else protocol.union_epsilon
         self.search = PairSearch(
             self.geometry,
-            self.label,
+            label,
             self.truth_label,
-            len(self.classes),
+            class_count,
             self.is_region,
             protocol.pixel,
             floor,
             protocol.float32,
-            0.0 if truth.normalised else FLOAT32_EPSILON,
+            0.0 if self.scene.truth.normalised else epsilon,
         )
 
     def blocks(self) -> list[tuple[int, int]]:
@@ -81,12 +129,29 @@ class SceneMatcher:
         return group_spans(self.by_image.offsets + self.truth_by_image.offsets, size)
 
     def table(self, keep_links: bool = False) -> MatchTable:
-        predictions, protocol = self.scene.predictions, self.protocol
+        """Where bands are matched apart, the links are those of the first."""
+        protocol, bands = self.protocol, self.protocol.bands
+        shares_pairs = not protocol.out_of_band and not any(
+            band.detections or band.pairing != "greedy" for band in bands
+        )
+        if shares_pairs or len(bands) == 1:
+            return self._table(keep_links)
+        tables = [
+            self.with_bands((band,), (self.truth_outside >> index & 1).astype(np.uint16))._table(
+                keep_links and not index
+            )
+            for index, band in enumerate(bands)
+        ]
+        return side_by_side_bands(tables, protocol)
+
+    def _table(self, keep_links: bool) -> MatchTable:
+        predictions, protocol, score = self.scene.predictions, self.protocol, self.score
         count = len(predictions)
-        score = np.empty(0) if predictions.score is None else predictions.score
+        keep_links |= protocol.bands[0].pairing == "most-overlap"
         tier, outside = np.empty(count, np.uint8), np.empty(count, np.uint16)
         slot = np.full(count, UNMATCHED, np.int32)
         has_marks = self._marks or protocol.drop_empty or protocol.drop_flat_detections
+        has_marks = has_marks or self.in_region is not None or predictions.region is not None
         marks = np.zeros(count if has_marks else 0, np.uint8)
         matcher = Matcher(protocol, self.truth_ignored, self.truth_role, self.truth_threshold)
         no_bits = np.empty((0, matcher.words), np.uint64)
@@ -97,8 +162,11 @@ class SceneMatcher:
 
         def match_block(block: tuple[int, int]) -> tuple[int, Outcomes, Links]:
             detections = self.by_image.part(*block)
-            grouping_kernel.sort_small_groups(detections.rows, detections.offsets, score)
+            if not protocol.cap_in_file_order:
+                grouping_kernel.sort_small_groups(detections.rows, detections.offsets, score)
             counted = self._select(detections, block, marks, tier, outside)
+            if protocol.cap_in_file_order:
+                grouping_kernel.sort_small_groups(counted.rows, counted.offsets, score)
             pairs = self.search.find(counted, self.truth_by_image.part(*block))
             return len(detections.members), *matcher.assign(pairs, outside)
 
@@ -114,6 +182,7 @@ class SceneMatcher:
             advance(size)
 
         pipeline(self.blocks(), match_block, record, self.threads)
+        every_link = Links(*map(np.concatenate, zip(*links, strict=True))) if keep_links else None
         return MatchTable(
             protocol=protocol,
             images=self.scene.images,
@@ -128,9 +197,9 @@ class SceneMatcher:
             excused=np.concatenate(excused),
             truth_image=self.scene.truth.image,
             truth_label=self.truth_label,
-            truth_ignored=self.truth_ignored,
+            truth_ignored=self._not_to_find(every_link),
             truth_attributes=self.scene.truth.attributes,
-            links=Links(*map(np.concatenate, zip(*links, strict=True))) if keep_links else None,
+            links=every_link,
         )
 
     def _select(
@@ -147,7 +216,15 @@ class SceneMatcher:
             extents = self.geometry.predictions
             width, height = box_sides(extents.boxes.take(rows, axis=0), extents.box_format)
             marks[rows[np.minimum(width, height) + protocol.pixel <= 0]] |= Mark.EXCLUDED
+        for flags, mark in ((self.scene.predictions.region, Mark.EXCLUDED), (self.in_region, Mark.REMOVED)):
+            if flags is not None:
+                marks[rows[flags[rows]]] |= mark
         mark_outside(self.geometry.predictions, protocol.bands, rows, outside)
+        if self.filtered is not None:
+            outside[rows[self.filtered[rows]]] = EVERY_BAND
+        if protocol.skip_empty_images:
+            is_empty = np.diff(self.truth_by_image.part(*block).offsets) == 0
+            outside[rows[np.repeat(is_empty, np.diff(detections.offsets))]] = EVERY_BAND
         counted = Groups(np.empty(len(rows), np.int32), np.zeros(len(detections.offsets), np.int64))
         match_kernel.select(
             detections.rows,
@@ -165,9 +242,27 @@ class SceneMatcher:
         )
         return counted
 
-    def _ignored_bands(self) -> BandBits:
-        ignored = outside_bands(self.geometry.truth, self.protocol.bands)
-        ignored[(self.truth_role & (TruthRole.IGNORED | TruthRole.DROPPED)) != 0] = EVERY_BAND
+    def _not_to_find(self, links: Links | None) -> BandBits:
+        """The matcher's ignored objects, but for those that only the count of objects treats otherwise."""
+        roles, protocol = self._roles, self.protocol
+        is_missed = (roles & (TruthRole.ALWAYS_MISSED | TruthRole.DROPPED)) == TruthRole.ALWAYS_MISSED
+        ignored = np.where(is_missed, self.truth_outside, self.truth_ignored)
+        if links is not None and protocol.bands[0].pairing == "most-overlap":
+            truth, label = self.geometry.truth, self.truth_label
+            search = replace(self.search, geometry=Geometry(truth, truth), detection_label=label)
+            present = self.truth_by_image
+            covering = search.find(present, Groups(present.rows.copy(), present.offsets))
+            covered = covering.detection[self.is_region[covering.truth]]
+            ignored[np.setdiff1d(covered, links.truth[lane_flags(links.won, 0)])] = EVERY_BAND
+        return ignored
+
+    def _outside_bands(self, bands: tuple[Band, ...]) -> BandBits:
+        truth, extents = self.scene.truth, self.geometry.truth
+        ignored = outside_bands(extents, bands)
+        needs_values = (self._roles & (TruthRole.IGNORED | TruthRole.DROPPED)) == 0
+        for index, band in enumerate(bands):
+            if band.where:
+                ignored[~within(truth, extents, band.where, needs_values)] |= 1 << index
         if self.scene.truth.normalised:
             if (self.protocol.pixel and self.geometry.measure is None) or self.protocol.small_object_margin:
                 raise InputError(
@@ -175,7 +270,14 @@ class SceneMatcher:
                     f"the images' sizes are unknown. Pass {option('image_sizes')}.",
                     "need-image-sizes",
                 )
-            ignored |= EVERY_BAND - 1  # no object has a known size, so only the first band is defined
+            if bands[0].low > 0:
+                measured(truth, extents, "area")  # It says why that can't be done.
+            # No object has a known size, so the bands that go by area are undefined.
+            ignored |= sum(
+                1 << index
+                for index, band in enumerate(bands)
+                if index and (band.low > 0 or band.high < bands[0].high)
+            )
         return ignored
 
     def _marks_on_detections(self, present: Flags) -> "_MarkIndex | None":
@@ -207,6 +309,25 @@ class _MarkIndex:
             self._class_count,
             found,
         )
+
+
+def _geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
+    if protocol.mask_area and protocol.shape.column == "masks":
+        scene = replace(scene, predictions=replace(scene.predictions, boxes=None))
+    geometry = geometry_of(scene, protocol, threads)
+    if protocol.clip_to_image and protocol.shape.is_box:
+        from apmeter.engine.image_rules import clipped
+
+        return clipped(scene, geometry)
+    return geometry
+
+
+def _scores(predictions: Objects, protocol: Protocol) -> Floats:
+    if predictions.score is not None:
+        return predictions.score
+    if protocol.is_ranked:
+        require_scores(predictions)
+    return np.ones(len(predictions))
 
 
 def _rows_of(flags: Flags) -> Indices:

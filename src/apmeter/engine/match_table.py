@@ -24,7 +24,7 @@ class Tier:
     UNVERIFIED = 254
     """Nobody looked for its class in its image."""
     EXCLUDED = 255
-    """Blacklisted, or empty under a protocol that drops empty shapes."""
+    """Blacklisted, in an ignore region, or empty under a protocol that drops empty shapes."""
 
 
 class TruthRole:
@@ -35,6 +35,7 @@ class TruthRole:
     REGION = 4
     IGNORED = 8
     DROPPED = 16
+    ALWAYS_MISSED = 32
 
 
 def pack_lanes(flags: Flags) -> Bits:
@@ -42,6 +43,13 @@ def pack_lanes(flags: Flags) -> Bits:
     packed = np.zeros((len(flags), -(-flags.shape[1] // 64) * 8), np.uint8)
     packed[:, : -(-flags.shape[1] // 8)] = np.packbits(flags, axis=1, bitorder="little")
     return packed.view("<u8").astype(np.uint64, copy=False)
+
+
+def unpack_lanes(bits: Bits, count: int) -> Flags:
+    """The first `count` lanes of (rows, words) bits."""
+    return np.unpackbits(bits.astype("<u8").view(np.uint8), axis=1, count=count, bitorder="little").view(
+        np.bool_
+    )
 
 
 def lane_flags(bits: Bits, lane: int) -> Flags:
@@ -133,3 +141,30 @@ class MatchTable:
             links=None,
             truth_attributes=None if self.truth_attributes is None else self.truth_attributes[truth_rows],
         )
+
+
+def side_by_side_bands(tables: list[MatchTable], protocol: Protocol) -> MatchTable:
+    """One table of a scene's tables that have a band each."""
+    count, first = len(protocol.thresholds), tables[0]
+    rows = np.flatnonzero(np.any([table.slot != UNMATCHED for table in tables], axis=0))
+    hit, excused = np.zeros((2, len(rows), len(tables), count), np.bool_)
+    outside, truth_ignored = np.zeros_like(first.outside), np.zeros_like(first.truth_ignored)
+    for band, table in enumerate(tables):
+        outside |= (table.outside & 1) << band
+        truth_ignored |= (table.truth_ignored & 1) << band
+        slots = table.slot[rows]
+        matched = slots != UNMATCHED
+        excused[:, band] = (table.outside[rows, None] & 1) != 0
+        hit[matched, band] = unpack_lanes(table.hit, count)[slots[matched]]
+        excused[matched, band] = unpack_lanes(table.excused, count)[slots[matched]]
+    slot = np.full_like(first.slot, UNMATCHED)
+    slot[rows] = np.arange(len(rows))
+    return replace(
+        first,
+        protocol=protocol,
+        outside=outside,
+        slot=slot,
+        hit=pack_lanes(hit.reshape(len(rows), len(tables) * count)),
+        excused=pack_lanes(excused.reshape(len(rows), len(tables) * count)),
+        truth_ignored=truth_ignored,
+    )

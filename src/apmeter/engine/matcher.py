@@ -6,7 +6,7 @@ import numpy as np
 
 from apmeter.base.arrays import BandBits, Bits, Bytes, Floats, Indices
 from apmeter.engine.match_kernel import GreedyMatcher
-from apmeter.engine.match_table import Links, pack_lanes
+from apmeter.engine.match_table import Links, TruthRole, pack_lanes
 from apmeter.engine.pairs import Pairs
 from apmeter.protocols.rules import Protocol
 
@@ -48,6 +48,8 @@ class Matcher:
         reached = np.tile(thresholds, band_count) <= np.append(-1.0, rising)[:, None]
         band_lanes = pack_lanes(np.repeat(np.eye(band_count, dtype=np.bool_), len(thresholds), axis=1))
         self.words: int = band_lanes.shape[1]
+        self._pairing, self._least_overlap = protocol.bands[0].pairing, thresholds[0]
+        self._truth = truth_ignored, truth_role, truth_threshold
         self._kernel = GreedyMatcher(
             rising,
             pack_lanes(reached),
@@ -62,7 +64,30 @@ class Matcher:
 
     def assign(self, pairs: Pairs, outside: BandBits) -> tuple[Outcomes, Links]:
         """Match pairs that list each image's detections best first. The pairs are reordered in place."""
+        if self._pairing != "greedy" and len(pairs.detection):
+            pairs = self._best_of(pairs, outside)
         rows = np.empty(len(pairs.detection), np.int32)
         won, hit, excused = (np.empty((len(rows), self.words), np.uint64) for _ in range(3))
         count = self._kernel.run(*pairs, outside, won, rows, hit, excused)
         return Outcomes(rows[:count].copy(), hit[:count].copy(), excused[:count].copy()), Links(*pairs, won)
+
+    def _best_of(self, pairs: Pairs, outside: BandBits) -> Pairs:
+        """The pairs of the best pairing, which leave the greedy matcher no other choice."""
+        from apmeter.engine.assignment import heaviest
+
+        (detection, truth, overlap), (ignored, role, lowered) = pairs, self._truth
+        passes = overlap >= (
+            self._least_overlap if lowered is None else lowered[truth].clip(max=self._least_overlap)
+        )
+        finds, is_reusable = (ignored[truth] & 1) == 0, passes & ((role[truth] & TruthRole.REUSABLE) != 0)
+        weight = overlap * finds
+        if self._pairing == "most-pairs":
+            # By Mendelsohn and Dulmage's theorem, one pairing both finds the most objects and saves the
+            # most detections from being wrong. Overlap only breaks ties.
+            saves = ((outside[detection] & 1) == 0) & ~np.isin(detection, detection[is_reusable])
+            weight = overlap / (2 * len(overlap)) + finds + saves
+        open_pairs = np.flatnonzero(passes & (finds | ~is_reusable) & (weight > 0))
+        kept = np.zeros(len(overlap), np.bool_)
+        kept[open_pairs] = heaviest(detection[open_pairs], truth[open_pairs], weight[open_pairs])
+        kept |= is_reusable & ~np.isin(detection, detection[kept])
+        return Pairs(detection[kept], truth[kept], overlap[kept])

@@ -68,7 +68,7 @@ class PairSearch:
     floor: float
     float32: bool = False
     epsilon: float = 0.0
-    """Added to the union of two float32 boxes."""
+    """Added to the union of two boxes."""
 
     def __post_init__(self) -> None:
         truth = self.geometry.truth

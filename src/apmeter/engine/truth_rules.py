@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from apmeter.base.arrays import BandBits, Bytes, Floats
+from apmeter.base.arrays import BandBits, Bytes, Flags, Floats
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Objects
 from apmeter.engine.match_table import TruthRole
@@ -16,6 +16,7 @@ ROLES: dict[Treatment, int] = {
     "difficult": TruthRole.IGNORED | TruthRole.REUSABLE,
     "region": TruthRole.IGNORED | TruthRole.REUSABLE | TruthRole.REGION,
     "group": TruthRole.LAST_RESORT | TruthRole.REUSABLE | TruthRole.REGION,
+    "unfindable": TruthRole.IGNORED | TruthRole.REUSABLE | TruthRole.REGION | TruthRole.ALWAYS_MISSED,
     "dropped": TruthRole.DROPPED,
 }
 WITH_AREA = (Band("with area", ANY_OVERLAP),)
@@ -33,12 +34,23 @@ def truth_roles(truth: Objects, protocol: Protocol, geometry: Geometry) -> Bytes
         (truth.crowd, ROLES[protocol.crowd]),
         (truth.difficult, ROLES[protocol.difficult]),
         (truth.ignore, ROLES[protocol.ignore_flag]),
+        (truth.region, TruthRole.DROPPED),
+        (_of_classes(truth, protocol.dropped_classes), TruthRole.DROPPED),
         (geometry.unscorable, TruthRole.IGNORED),
         (outside_bands(geometry.truth, WITH_AREA) != 0 if protocol.drop_empty else None, TruthRole.DROPPED),
     ):
         if flags is not None:
             roles[flags] |= role
     return roles
+
+
+def _of_classes(truth: Objects, names: tuple[str, ...]) -> Flags | None:
+    if not names:
+        return None
+    classes = truth.classes
+    return np.array([classes.name(label).casefold() in names for label in range(len(classes))], np.bool_)[
+        truth.label
+    ]
 
 
 def small_object_thresholds(truth: Extents, protocol: Protocol) -> Floats | None:

@@ -10,7 +10,7 @@ from apmeter.base.geometries import GEOMETRIES, ShapeKind
 
 IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb"]
 
-Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "dropped"]
+Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "unfindable", "dropped"]
 """How a flagged truth object is scored.
 
 ordinary:  like any other.
@@ -18,22 +18,60 @@ ignored:   need not be found; the one detection that takes it is neither right n
 difficult: the same, for any number of detections.
 region:    as difficult, and overlap divides by the detection's area (COCO's crowds).
 group:     a region that must be found: its first detection is right, and later ones don't count.
+unfindable: a region that stays among the objects to find, and so is always missed.
 dropped:   as if it weren't labelled: a detection of it is wrong.
 """
+
+Pairing: TypeAlias = Literal["greedy", "most-pairs", "most-overlap"]
+"""How detections and objects are paired.
+
+greedy:       each detection in turn, best score first, takes an object.
+most-pairs:   as many objects are found as can be. Scores play no part.
+most-overlap: the pairs' overlaps have the largest sum. An object left over inside a region isn't missed.
+"""
+
+Measure: TypeAlias = Literal[
+    "ap", "recall", "precision", "f1", "miss-rate", "jaccard", "best-f1-precision", "best-f1-recall"
+]
+
+MEASURED = ("width", "height", "area", "aspect")
+"""What a `Range` can ask of any shape. Aspect is width over height."""
+OF_DETECTIONS = (*MEASURED, "score", "place")
+"""A detection's place counts those of its image from 1, in the order of the file."""
+
+
+@dataclass(frozen=True)
+class Range:
+    """The values that an attribute may have. A flag, or being on a list, is a range from 1 to 1."""
+
+    attribute: str
+    low: float = -inf
+    high: float = inf
+    ends: Literal["[]", "[)", "(]"] = "[]"
+    """A square bracket includes its end."""
 
 
 @dataclass(frozen=True)
 class Band:
-    """A range of areas in square pixels, with both ends included."""
+    """Some of the objects, scored apart from the rest. `low` and `high` are areas, both included."""
 
     name: str
     low: float = -inf
     high: float = inf
+    where: tuple[Range, ...] = ()
+    """What else an object must meet: one of `MEASURED`, or any attribute of the truth."""
+    detections: tuple[Range, ...] = ()
+    """Detections that don't meet these are taken out before matching. See `OF_DETECTIONS`."""
+    pairing: Pairing = "greedy"
+
+    @property
+    def is_by_area(self) -> bool:
+        return not (self.where or self.detections) and self.pairing == "greedy"
 
 
 @dataclass(frozen=True)
 class Integration:
-    """How a precision-recall curve becomes one number. Every rule starts from the curve's envelope."""
+    """How a precision-recall curve becomes one number."""
 
     name: str
     levels: tuple[float, ...] = ()
@@ -45,24 +83,35 @@ class Integration:
     average: Literal["mean", "trapezoid"] = "mean"
     epsilon: float = 0.0
     """Added to precision's denominator."""
+    raw: bool = False
+    """Sum trapezoids between the curve's own points, with no envelope and nothing left of the first."""
+    score_cuts: int = 0
+    """Keep only the points at so many even cuts of a class's scores, stretched to run from 0 to 1."""
 
 
 @dataclass(frozen=True)
 class Figure:
-    """One line of a summary: AP or recall, averaged over thresholds and then over classes.
+    """One line of a summary: a measure, averaged over thresholds and then over classes.
 
     "{band}" in the name repeats the figure for each size band. With `each_cap` it repeats for each cap;
     otherwise the largest applies. "{cap}" in the name stands for the cap.
     """
 
     name: str
-    measure: Literal["ap", "recall"] = "ap"
+    measure: Measure = "ap"
     threshold: float | None = None
     """Use this threshold alone."""
     each_cap: bool = False
     frequency: str | None = None
     """Use only the classes of this LVIS frequency."""
-    over_classes: Literal["mean", "median"] = "mean"
+    over_classes: Literal["mean", "median", "by-images", "pooled"] = "mean"
+    """by-images counts a class once for each image that has it. pooled adds up TP, FP and FN first."""
+    band: str | None = None
+    """Use the band of this name, and not the first."""
+
+    @property
+    def lower_is_better(self) -> bool:
+        return self.measure == "miss-rate"
 
 
 ALL_POINTS = Integration("all-points")
@@ -72,7 +121,17 @@ HUNDRED_AND_ONE_POINTS = Integration(
 )
 TRAPEZOIDS = Integration("trapezoids", HUNDRED_AND_ONE_POINTS.levels, after_step=True, average="trapezoid")
 TRAPEZOIDS_TO_FULL_RECALL = replace(TRAPEZOIDS, name="trapezoids-to-full-recall", tail="line")
-INTEGRATIONS = (ALL_POINTS, ELEVEN_POINTS, HUNDRED_AND_ONE_POINTS, TRAPEZOIDS, TRAPEZOIDS_TO_FULL_RECALL)
+RAW_TRAPEZOIDS = Integration("raw-trapezoids", raw=True)
+THOUSAND_CUTS = Integration("1000-cuts", score_cuts=1000)
+INTEGRATIONS = (
+    ALL_POINTS,
+    ELEVEN_POINTS,
+    HUNDRED_AND_ONE_POINTS,
+    TRAPEZOIDS,
+    TRAPEZOIDS_TO_FULL_RECALL,
+    RAW_TRAPEZOIDS,
+    THOUSAND_CUTS,
+)
 
 
 @dataclass(frozen=True)
@@ -87,6 +146,12 @@ class Protocol:
     """Added to every box's width and height: 1 where both corners are inside the box."""
     float32: bool = False
     """Round boxes, thresholds and each step of IoU to single precision, and add 1e-7 to the union."""
+    union_epsilon: float = 0.0
+    """Added to the denominator of two boxes' overlap."""
+    clip_to_image: bool = False
+    """Cut both sides' boxes at the image's edge."""
+    mask_area: bool = False
+    """A predicted mask's area is its own, even if it comes with a box."""
     sigmas: tuple[float, ...] = ()
     """For keypoints: how much labellers disagree on each."""
 
@@ -114,14 +179,25 @@ class Protocol:
     """Leave out detections without width or without height."""
     federated: bool = False
     """Score a class only in images where it is labelled or verified, and forgive incomplete labelling."""
+    paint_regions: bool = False
+    """Take out whatever an image's ignore regions half cover, together and in whole pixels. Otherwise
+    such regions, which have no class, play no part."""
+    skip_empty_images: bool = False
+    """No detection is wrong in an image without any object."""
     bands: tuple[Band, ...] = (Band("all"),)
     """The first band gives the headline figure."""
+    out_of_band: Literal["difficult", "region"] | None = None
+    """How an object outside a band is treated there, if not as "ignored"."""
 
     # Ranking
     max_dets: tuple[int, ...] = ()
     """Rising caps on the number of detections; the largest applies to AP."""
     cap_per: Literal["class", "image"] = "class"
     """Count towards the cap in each image and class, or in each image over all classes."""
+    cap_in_file_order: bool = False
+    """The cap keeps the first detections of the file, and not the best."""
+    class_cap: int = 0
+    """Keep so many of each class's best detections over the whole set."""
     score_tie: Literal["image", "file"] = "image"
     """Equal scores rank by image and then file order, or by file order alone."""
 
@@ -129,12 +205,32 @@ class Protocol:
     class_agnostic: bool = False
     hierarchy: bool = False
     """An object also belongs to each ancestor of its class, and must be detected as each."""
+    dropped_classes: tuple[str, ...] = ()
+    """Objects of these classes are as if they weren't labelled."""
+    class_map: tuple[tuple[str, str], ...] = ()
+    """Old and new names, for both sides. Classes that end with one name are one class."""
+    only_classes: tuple[str, ...] = ()
+    """By their new names. The rows of all others are taken out of both sides."""
 
     # The number
     integration: Integration = ALL_POINTS
+    miss_rate_at: Literal["last-within-or-end", "first-reaching"] | None = None
+    """Where the miss rate is read for a mark of false positives per image. By default at the last rank
+    within the mark, and it is 1 if there is none."""
     figures: tuple[Figure, ...] = (Figure("mAP"),)
     """The first is the headline figure."""
 
     @property
     def shape(self) -> ShapeKind:
         return GEOMETRIES[self.iou_type]
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the headline rests on the order of the scores."""
+        return self.bands[0].pairing == "greedy"
+
+    @property
+    def attributes(self) -> list[str]:
+        """What the bands need of the truth, beyond its shapes."""
+        names = (each.attribute for band in self.bands for each in band.where)
+        return [name for name in dict.fromkeys(names) if name not in MEASURED]

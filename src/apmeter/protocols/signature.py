@@ -6,7 +6,7 @@ from math import inf
 
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.coco import COCO_KEYPOINTS
-from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol
+from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol, Range
 from apmeter.version import VERSION
 
 
@@ -33,11 +33,14 @@ def spell(name: str, value: object) -> str:
         step = (value[-1] - value[0]) / (len(value) - 1)
         if all(abs(high - low - step) < 1e-7 for low, high in pairwise(value)):
             return f"{value[0]:g}:{step:g}:{value[-1]:g}"
+    if name == "class_map" and isinstance(value, tuple):
+        return ",".join(f"{old}={new}" for old, new in value)
     if isinstance(value, tuple):
         return ",".join(spell("", item) for item in value) or "none"
     if isinstance(value, Band):
-        is_whole = (value.low, value.high) == (-inf, inf)
-        return value.name if is_whole else f"{value.name}={value.low:g}:{value.high:g}"
+        return _spell_band(value)
+    if isinstance(value, Range):
+        return _spell_range(value)
     if isinstance(value, Figure):
         changed = (
             f"{each.name}={getattr(value, each.name)}"
@@ -52,9 +55,26 @@ def spell(name: str, value: object) -> str:
     return f"{value:.7g}" if isinstance(value, float) else str(value)
 
 
+def _spell_band(band: Band) -> str:
+    areas = "" if (band.low, band.high) == (-inf, inf) else f"={band.low:g}:{band.high:g}"
+    rules = [*map(_spell_range, band.where), *(f"detection {_spell_range(each)}" for each in band.detections)]
+    rules += [band.pairing] * (band.pairing != "greedy")
+    return f"{band.name}{areas}({';'.join(rules)})".removesuffix("()")
+
+
+def _spell_range(limits: Range) -> str:
+    if limits.low == limits.high:
+        return f"{limits.attribute}={limits.low:g}"
+    low = f"{limits.low:g}<{'=' * (limits.ends[0] == '[')}" * (limits.low > -inf)
+    high = f"<{'=' * (limits.ends[1] == ']')}{limits.high:g}" * (limits.high < inf)
+    return low + limits.attribute + high
+
+
 def _spell_integration(rule: Integration) -> str:
     if rule in INTEGRATIONS:
         return rule.name
+    if rule.raw or rule.score_cuts:
+        return f"{rule.name}({'raw' if rule.raw else f'{rule.score_cuts} cuts'})"
     levels = spell("thresholds", rule.levels)
     side = "after-step" if rule.after_step else "before-step"
     return f"{rule.name}({levels};{side};tail={rule.tail};{rule.average};epsilon={rule.epsilon:g})"

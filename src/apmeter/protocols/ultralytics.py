@@ -18,7 +18,13 @@ ULTRALYTICS = Protocol(
     cap_per="image",
     score_tie="image",
     integration=TRAPEZOIDS,
-    figures=(Figure("mAP50-95"), Figure("mAP50", threshold=0.5), Figure("mAP75", threshold=0.75)),
+    figures=(
+        Figure("mAP50-95"),
+        Figure("mAP50", threshold=0.5),
+        Figure("mAP75", threshold=0.75),
+        Figure("P", "best-f1-precision", 0.5),
+        Figure("R", "best-f1-recall", 0.5),
+    ),
 )
 """As of release 8.4.190."""
 

@@ -17,7 +17,7 @@ from apmeter.checks.benchmark_hint import benchmark_hint
 from apmeter.checks.misreading.diagnosis import Attempt
 from apmeter.checks.misreading.report import examined
 from apmeter.checks.notices import of_the_whole
-from apmeter.checks.table_notices import emptiness_notices
+from apmeter.checks.table_notices import emptiness_notices, unranked_notices
 from apmeter.data.columns import Images, Objects
 from apmeter.data.pieces import Places, assemble
 from apmeter.engine.evaluation import Evaluation
@@ -96,6 +96,7 @@ def _score(
     runner: Runner, job: tasks.Job, pipeline: Pipeline, sides: tuple[ShardedSide, ShardedSide]
 ) -> Evaluation:
     samples = [each for each in pipeline.accept(sides[0].sample, sides[1].sample) if each is not None]
+    job = replace(job, protocol=pipeline.rules_for(samples[1]))
     truth, predictions = (side.lists.lists(sample) for side, sample in zip(sides, samples, strict=True))
     join = Join(truth, pipeline.hints)
     pairing = examined(join, predictions, partial(_attempt, runner, job, sides, samples))
@@ -104,7 +105,9 @@ def _score(
     notices, groups = _match(runner, job, plan, sides, samples, pieces)
     handles = []
     for first, stop in _tracked("Integrating", list(pairwise(plan.class_cuts.tolist()))):
-        handles += runner.run(partial(tasks.integrate_classes, job, first, stop), groups.pop(0), 1)
+        handles += runner.run(
+            partial(tasks.integrate_classes, job, first, stop, plan.image_cuts), groups.pop(0), 1
+        )
     by_group = [runner.fetch(handle) for handle in _tracked("Waiting for the workers", handles)]
     columns = {
         name: np.concatenate([getattr(scores, name) for scores in by_group])
@@ -113,6 +116,7 @@ def _score(
     }
     scores, classes = ClassScores(**columns), pairing.classes.items
     notices += emptiness_notices(bool(scores.truth_counts[:, 0].any()), int(scores.detection_counts.sum()))
+    notices += unranked_notices(job.protocol)
     if pipeline.is_default:
         notices += benchmark_hint(replace(samples[0], classes=classes))
     classes = ANY_CLASS if job.protocol.class_agnostic else classes

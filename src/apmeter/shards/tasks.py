@@ -10,10 +10,10 @@ from apmeter.base.arrays import Counts, Flags, Indices
 from apmeter.checks.notices import sampled_notices
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
-from apmeter.data.validate import check_numbers, check_scores, has_scores
+from apmeter.data.validate import check_numbers, check_scores, require_scores
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import group_rows
-from apmeter.engine.integration import ClassScores, integrate, rank
+from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, rank
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.packed_table import PackedTable, to_table
@@ -38,7 +38,11 @@ class Job:
     @property
     def traces_rows(self) -> bool:
         """Origins break ties by file order, and name the record of a shape that the engine refuses."""
-        return self.protocol.score_tie == "file" or not self.protocol.shape.is_box
+        return self.ranks_by_file or not self.protocol.shape.is_box
+
+    @property
+    def ranks_by_file(self) -> bool:
+        return self.protocol.score_tie == "file" or self.protocol.class_cap > 0
 
 
 @dataclass(frozen=True, eq=False)
@@ -73,7 +77,7 @@ def read_shard(
     with spelled(job.spelling):
         objects = read_part(part, request)
         check_numbers(objects, request.iou_type)
-        if not request.is_truth and has_scores(objects):  # If it has none, the driver can tell why.
+        if not request.is_truth:
             check_scores(objects)
     return ShardLists.of(objects, number, whole_images), Piece.of(objects, number, is_traced=job.traces_rows)
 
@@ -111,18 +115,20 @@ def match_partition(job: Job, partition: Partition, *pieces: Piece) -> list[Any]
         for side in map(assemble, partition.sides, by_side, partition.files)
     )
     with spelled(job.spelling):
+        if job.protocol.is_ranked:  # A shard may lack the scores that the others have.
+            require_scores(predictions)
+            check_scores(predictions)
         scene = prepare(pairing.scene(truth, predictions), job.protocol, job.threads)
         table = match(scene, job.protocol, job.threads)
         notices = [*scene.notices, *sampled_notices(scene, job.protocol, table)]
     assert isinstance(scene.predictions, TracedObjects)
-    origin = scene.predictions.origin if job.protocol.score_tie == "file" else None
+    origin = scene.predictions.origin if job.ranks_by_file else None
     return [notices, *_by_class_group(table, origin, partition.class_cuts, job.threads)]
 
 
 def _by_class_group(
     table: MatchTable, origin: Counts | None, cuts: Counts, threads: int
 ) -> list[ClassRecords]:
-    """Rows leave in the order that breaks ties, so their images needn't go with them."""
     group_count = len(cuts) - 1
     group_of = np.repeat(np.arange(group_count, dtype=np.int32), np.diff(cuts))
     is_in_order = (table.image[1:] >= table.image[:-1]).all()
@@ -138,16 +144,24 @@ def _by_class_group(
     ]
 
 
-def integrate_classes(job: Job, first: int, stop: int, *parts: ClassRecords) -> list[ClassScores]:
-    table = to_table([part.records for part in parts], job.protocol, Images([0]), Classes(range(first, stop)))
-    origins = [part.origin for part in parts if part.origin is not None]
-
+def integrate_classes(
+    job: Job, first: int, stop: int, image_cuts: Counts, *parts: ClassRecords
+) -> list[ClassScores]:
+    """There is a part for each partition, whose images are numbered from 0."""
+    records = [part.records for part in parts]
+    table = to_table(records, job.protocol, Images(range(image_cuts[-1])), Classes(range(first, stop)))
+    for image, sizes in (
+        (table.image, list(map(len, records))),
+        (table.truth_image, [len(part.truth_image) for part in records]),
+    ):
+        for piece, first_image in zip(
+            np.split(image, np.cumsum(sizes)[:-1]), image_cuts.tolist(), strict=False
+        ):
+            piece += first_image
     table = replace(
-        table,
-        image=np.zeros(len(table.image), np.int32),
-        label=table.label - np.int32(first),
-        truth_label=table.truth_label - np.int32(first),
+        table, label=table.label - np.int32(first), truth_label=table.truth_label - np.int32(first)
     )
-    if origins:
+    if origins := [part.origin for part in parts if part.origin is not None]:
         table = table.take(np.concatenate(origins).argsort(kind="stable"), np.arange(len(table.truth_label)))
-    return [integrate(table, rank(table, job.threads), job.threads)]
+    table = capped_by_class(table, job.threads)
+    return [class_scores(table, rank(table, job.threads), job.threads)]

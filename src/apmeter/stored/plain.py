@@ -13,7 +13,7 @@ VERSION = 2
 KIND = "apmeter kind"
 KINDS = {
     "errors": "Notice",
-    "protocols.rules": "Protocol Band Figure Integration",
+    "protocols.rules": "Protocol Band Range Figure Integration",
     "data.columns": "Images Classes Marks Objects Scene",
     "data.masks.column": "Masks",
     "data.pieces": "TracedObjects",

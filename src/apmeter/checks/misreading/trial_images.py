@@ -78,7 +78,7 @@ class TrialImages:
         truth_rows, rows = (
             rows_of(number[own] >= 0, side.image) for side, own in zip(sides, places, strict=True)
         )
-        for flags in (truth.crowd, truth.inherited):
+        for flags in (truth.crowd, truth.inherited, truth.region):
             truth_rows = truth_rows if flags is None else truth_rows[~flags[truth_rows]]
         objects = group_rows(number[places[0][truth.image[truth_rows]]], len(some))
         detections = group_rows(number[places[1][predictions.image[rows]]], len(some))

@@ -62,13 +62,13 @@ class Boxes:
 @cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
-def overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint) -> f64:
+def overlap(detection: Rect, truth: Rect, pixel: f64, is_region: cython.bint, epsilon: f64) -> f64:
     width: f64 = min(detection.right, truth.right) - max(detection.left, truth.left) + pixel
     height: f64 = min(detection.bottom, truth.bottom) - max(detection.top, truth.top) + pixel
     if min(width, height) <= 0:
         return 0.0
     shared: f64 = width * height
-    return shared / (detection.area if is_region else detection.area + truth.area - shared)
+    return shared / ((detection.area if is_region else detection.area + truth.area - shared) + epsilon)
 
 
 @cython.cfunc
@@ -103,7 +103,9 @@ def overlap_matrix(detections: Boxes, truth: Boxes, is_region: U8s, overlaps: Mu
         for row in range(overlaps.shape[0]):
             box: Rect = detections.at(row)
             for column in range(overlaps.shape[1]):
-                overlaps[row, column] = overlap(box, truth.at(column), truth.pixel, is_region[column] != 0)
+                overlaps[row, column] = overlap(
+                    box, truth.at(column), truth.pixel, is_region[column] != 0, 0.0
+                )
 
 
 def mark_outside(boxes: Boxes, areas: F64s, bands: F64Rows, rows: I32s, outside: MutU16s) -> None:
@@ -138,7 +140,7 @@ class PairSweep:
     floor: f64
     float32: cython.bint
     prunes: cython.bint
-    epsilon: f64  # added to a float32 union
+    epsilon: f64  # added to a union
     class_start: MutI32s
     class_count: MutI32s
     laid_rows: MutI32s
@@ -275,7 +277,7 @@ class PairSweep:
         value: f64 = (
             float32_overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
             if self.float32
-            else overlap(box, self.laid(place), self.truth.pixel, is_region)
+            else overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
         )
         if self.pair_count < self.pair_truth.shape[0]:
             self.pair_detection[self.pair_count] = row
