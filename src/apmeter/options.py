@@ -9,7 +9,7 @@ PathLike: TypeAlias = str | os.PathLike[str]
 Size: TypeAlias = float | Sequence[float] | None
 """One number, or a width and a height."""
 
-Columns: TypeAlias = str | Mapping[str, str] | Sequence[str] | None
+ColumnChoice: TypeAlias = str | Mapping[str, str] | Sequence[str] | None
 """A column's name for each role, or the roles of a row's fields in order; or either as one text."""
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
@@ -64,10 +64,34 @@ def class_list(text: str) -> Any:
     return json.loads(text) if text.startswith(("[", "{")) and not os.path.exists(text) else text
 
 
+def limits(text: str) -> tuple[float, float]:
+    low, high = text.split(":")
+    return float(low or 0), float(high or "inf")
+
+
+def names(text: str) -> list[str]:
+    """Separated by commas, or as JSON."""
+    import json
+
+    return json.loads(text) if text.startswith("[") else [name.strip() for name in text.split(",")]
+
+
+def renaming(text: str) -> dict[str, str]:
+    """As old=new,old=new, or as JSON."""
+    import json
+
+    if text.startswith("{"):
+        return dict(json.loads(text))
+    pairs = [part.split("=") for part in text.split(",")]
+    renamed = {old.strip(): new.strip() for old, new in pairs}
+    if len(renamed) < len(pairs):
+        raise ValueError(text)
+    return renamed
+
+
 def bands(text: str) -> dict[str, tuple[float, float]]:
     named = (part.split("=") for part in text.split(","))
-    edges = {name.strip(): limits.split(":") for name, limits in named}
-    return {name: (float(low or 0), float(high or "inf")) for name, (low, high) in edges.items()}
+    return {name.strip(): limits(edges) for name, edges in named}
 
 
 class RuleOptions(TypedDict, total=False):
@@ -85,10 +109,31 @@ class RuleOptions(TypedDict, total=False):
         Mapping[str, tuple[float, float]] | None,
         Option("BANDS", "replace the size bands, by area in pixels: tiny=0:256,rest=256:", bands),
     ]
+    min_area: Annotated[
+        float | None, Option("N", "leave objects under so many square pixels out of the headline", float)
+    ]
+    height_range: Annotated[
+        tuple[float, float] | None,
+        Option("LOW:HIGH", "score the objects of these heights: 50:, 50:75", limits),
+    ]
+    visibility_range: Annotated[
+        tuple[float, float] | None,
+        Option("LOW:HIGH", "and with this visible share, by vis_ratio: 0:0.65", limits),
+    ]
+    class_map: Annotated[
+        Mapping[Any, Any] | None,
+        Option("OLD=NEW,...", "rename or merge classes on both sides: car=vehicle,bus=vehicle", renaming),
+    ]
+    only_classes: Annotated[
+        Sequence[str | int] | None, Option("NAME,...", "score these classes alone, by their new names", names)
+    ]
     class_agnostic: Annotated[bool, Option(None, "score every object as one class")]
     sigmas: Annotated[
         Sequence[float] | None,
         Option("S,S,...", "one OKS sigma a keypoint, for skeletons other than COCO's 17", numbers),
+    ]
+    boundary_ratio: Annotated[
+        float | None, Option("R", "a boundary's width, as a share of the image's diagonal (0.02)", float)
     ]
 
 
@@ -106,11 +151,11 @@ class InputOptions(TypedDict, total=False):
     ]
     pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise")]
     columns: Annotated[
-        Columns,
+        ColumnChoice,
         Option("ROLES", "which column is which: class=species,score=det.confidence; or roles in order"),
     ]
-    truth_columns: Annotated[Columns, Option("ROLES", "the same for the truth alone")]
-    pred_columns: Annotated[Columns, Option("ROLES", "the predictions', likewise")]
+    truth_columns: Annotated[ColumnChoice, Option("ROLES", "the same for the truth alone")]
+    pred_columns: Annotated[ColumnChoice, Option("ROLES", "the predictions', likewise")]
     encoding: Annotated[str | None, Option("NAME", "the text files' encoding, if not UTF-8: cp1252, gbk")]
     truth_coordinates: Annotated[
         str | None,

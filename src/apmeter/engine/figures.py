@@ -35,7 +35,7 @@ def named_figures(protocol: Protocol) -> Iterator[NamedFigure]:
         if index and band.name not in spoken_for and band.pairing == protocol.bands[0].pairing
     ]
     for figure in protocol.figures:
-        own = [0] if figure.band is None else [names.index(figure.band)] if figure.band in names else []
+        own = [0 if figure.band is None else names.index(figure.band)]
         for band in others if "{band}" in figure.name else own:
             band_name = protocol.bands[band].name
             suffix = _SHORT_BAND_NAMES.get(band_name, f"_{band_name}")

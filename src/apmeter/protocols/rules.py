@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.base.geometries import GEOMETRIES, ShapeKind
 
-IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb"]
+IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb", "boundary"]
 
 Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "unfindable", "dropped"]
 """How a flagged truth object is scored.
@@ -22,6 +22,14 @@ unfindable: a region that stays among the objects to find, and so is always miss
 dropped:   as if it weren't labelled: a detection of it is wrong.
 """
 
+GAUSSIANS = GEOMETRIES["obb"]._replace(overlap="gaussians.gaussian_geometry", measure="ProbIoU")
+SHAPE_RULES = {
+    "keypoints": ("stated_sigmas", "even_sigmas", "box_share", "every_pose"),
+    "obb": ("gaussian",),
+    "bbox": ("refuse_polygons",),
+    "segm": ("refuse_polygons",),
+    "boundary": ("refuse_polygons",),
+}
 Pairing: TypeAlias = Literal["greedy", "most-pairs", "most-overlap"]
 """How detections and objects are paired.
 
@@ -63,10 +71,6 @@ class Band:
     detections: tuple[Range, ...] = ()
     """Detections that don't meet these are taken out before matching. See `OF_DETECTIONS`."""
     pairing: Pairing = "greedy"
-
-    @property
-    def is_by_area(self) -> bool:
-        return not (self.where or self.detections) and self.pairing == "greedy"
 
 
 @dataclass(frozen=True)
@@ -154,6 +158,20 @@ class Protocol:
     """A predicted mask's area is its own, even if it comes with a box."""
     sigmas: tuple[float, ...] = ()
     """For keypoints: how much labellers disagree on each."""
+    boundary_ratio: float = 0.0
+    """For Boundary IoU: the width of a mask's boundary, as a share of the image's diagonal."""
+    stated_sigmas: bool = False
+    """Without `sigmas`, take those that the truth states, as a data.yaml does in `kpt_oks_sigmas`."""
+    even_sigmas: bool = False
+    """Failing both, each of n keypoints has 1 / n, unless there are 17 with visibilities, as in COCO."""
+    box_share: float = 0.0
+    """OKS takes this share of the truth's box for its area, whatever area it states."""
+    every_pose: bool = False
+    """A pose with no labelled point must be found too, and without visibilities (0, 0) is a labelled one."""
+    gaussian: bool = False
+    """For oriented boxes: compare the Gaussians that have their centres and spreads (ProbIoU)."""
+    refuse_polygons: bool = False
+    """Refuse polygons as masks, and their bounds as predicted boxes: the benchmark scores neither."""
 
     # What a match needs
     thresholds: tuple[float, ...] = (0.5,)
@@ -177,6 +195,10 @@ class Protocol:
     """Leave out objects and detections without area."""
     drop_flat_detections: bool = False
     """Leave out detections without width or without height."""
+    drop_repeated_labels: bool = False
+    """A YOLO label that repeats another of its image counts once."""
+    label_tolerance: float | None = None
+    """Leave out an image whose YOLO labels lie further than this outside 0 to 1, or mix kinds of shape."""
     federated: bool = False
     """Score a class only in images where it is labelled or verified, and forgive incomplete labelling."""
     paint_regions: bool = False
@@ -198,6 +220,8 @@ class Protocol:
     """The cap keeps the first detections of the file, and not the best."""
     class_cap: int = 0
     """Keep so many of each class's best detections over the whole set."""
+    raise_cap: bool = False
+    """Raise the largest cap to the most objects that any one image has."""
     score_tie: Literal["image", "file"] = "image"
     """Equal scores rank by image and then file order, or by file order alone."""
 
@@ -222,7 +246,12 @@ class Protocol:
 
     @property
     def shape(self) -> ShapeKind:
-        return GEOMETRIES[self.iou_type]
+        return GAUSSIANS if self.gaussian and self.iou_type == "obb" else GEOMETRIES[self.iou_type]
+
+    @property
+    def idle_rules(self) -> set[str]:
+        """The fields that are about other kinds of shape."""
+        return {name for names in SHAPE_RULES.values() for name in names} - set(SHAPE_RULES[self.iou_type])
 
     @property
     def is_ranked(self) -> bool:

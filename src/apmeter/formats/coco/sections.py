@@ -13,7 +13,7 @@ from apmeter.data.attributes import records
 from apmeter.data.columns import Mark
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
-from apmeter.parsing.files import read_json, suffix_of
+from apmeter.parsing.files import is_pipe, read_json, suffix_of
 from apmeter.parsing.json.columns import Columns
 from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind
@@ -65,10 +65,11 @@ def annotation_fields(request: Request) -> list[Field]:
         fields += [Field(name, FieldKind.FLAG) for name in ("iscrowd", "is_crowd", "ignore", "difficult")]
     else:
         fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
+    points = Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2)
     shapes = {
         "segmentation": [Field("segmentation", FieldKind.MASK)],
         "keypoints": [
-            Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2),
+            Field("keypoints", FieldKind.LIST) if points_without_visibility(request) else points,
             Field("num_keypoints", FieldKind.NUMBER),
         ],
         "poly": [Field("poly", FieldKind.VECTOR, 8)],
@@ -76,9 +77,15 @@ def annotation_fields(request: Request) -> list[Field]:
     return fields + shapes.get(request.shape.field, [])
 
 
+def points_without_visibility(request: Request) -> int:
+    """The truth's number of keypoints, if it gives each two numbers: a model trained on it does too."""
+    truth = request.truth
+    return 0 if truth is None or truth.keypoints is None or truth.has_visibility else truth.keypoints.shape[1]
+
+
 def read_sections(path: Any, request: Request) -> Sections:
     # Attributes may be of any type, and a rotation may be anywhere. A pipe can be read only once.
-    if not request.attributes and (not request.wants("corners") or os.path.isfile(path)):
+    if not request.attributes and not (request.wants("corners") and is_pipe(path)):
         fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
         with open_json(path) as stream:
             sections = stream_sections(stream, fields, request.threads, request.shape.is_box)
