@@ -158,6 +158,14 @@ class Scorer:
             )
             images = with_given_sizes(truth.images, self.hints.size_index)
         images = with_sizes_of(images, predictions.images, list(range(len(images))))
+        if self.hints.only_classes:  # Only their rows go for now, so that every part has the same list.
+            chosen = [
+                MISSING if place == MISSING else old
+                for old, place in enumerate(only_chosen(classes.items, self.hints)[1])
+            ]
+            classes = classes._replace(
+                truth_places=through(classes.truth_places, chosen), places=through(classes.places, chosen)
+            )
         pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), classes)
         return pairing.scene(truth, predictions), truth.classes, predictions.classes, classes
 
@@ -238,7 +246,7 @@ class Scorer:
             return len(ANY_CLASS)
         if self.truth is not None:
             return len(self.truth.objects.classes)
-        return len(self.hints.classes.names) if self.hints.classes else 0
+        return len(ClassJoin(Listed(TARGETS, Classes([])), self.hints).listed.items)
 
     def _objects(self, stack: Stack, images: Images, side: Side) -> Objects:
         request = self.pipeline.requests[side]

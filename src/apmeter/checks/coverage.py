@@ -142,7 +142,8 @@ def _finds(attempt: Attempt) -> tuple[Counts, Counts]:
 def _of_predicted_classes(truth: Objects, lists: Lists, pairing: Pairing) -> Counts:
     """A model has nothing to say of classes that it doesn't know."""
     paired, classes = pairing.images, pairing.classes
-    is_known = (lists.classes.relisted(classes.items, classes.places).rows > 0)[classes.truth_places]
+    is_predicted = lists.classes.relisted(classes.items, classes.places).rows > 0
+    is_known = np.append(is_predicted, False)[classes.truth_places]  # MISSING finds the last.
     rows = np.bincount(truth.image[is_known[truth.label]], minlength=len(truth.images))
     return Listed(truth.source, truth.images, lambda: rows).relisted(paired.items, paired.truth_places).rows
 

@@ -40,10 +40,12 @@ def moved(
     image_places: Sequence[int] | None = None,
     class_places: Sequence[int] | None = None,
 ) -> Objects:
-    """The rows in new lists, given each old position's new one. Rows of an image at -1 are dropped."""
+    """The rows in new lists, given each old position's new one. Rows of an image or class at -1 are dropped."""
     marks = objects.marks and moved_marks(objects.marks, image_places, class_places)
     image, label = _look_up(image_places, objects.image), _look_up(class_places, objects.label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label, marks=marks)
+    if class_places and min(class_places) < 0 and label.min(initial=0) < 0:
+        return objects.take((image >= 0) & (label >= 0))
     return objects.take(image >= 0) if image_places and min(image_places) < 0 else objects
 
 

@@ -42,17 +42,23 @@ class ClassJoin:
         else:
             order = key_order(truth.items.ids)
             classes, self.places = chosen_classes(truth.items, order), inverse(order, len(order))
-        self.listed = truth.relisted(classes, self.places)
+        self._own, self._own_places = truth.relisted(classes, self.places), self.places
+        """Before any are merged. The predicted numbers refer to these."""
+        self._merged_places: list[int] | None = None
+        if hints.class_map or hints.truth_classes:
+            classes, self._merged_places = merged(classes, hints)
+            self.places = through(self.places, self._merged_places)
+        self.listed = truth.relisted(classes, self.places) if self._merged_places else self._own
         """The truth's classes, with their final order and names."""
 
     def pair(self, predictions: Listed[Classes], hints: Hints, *, is_part: bool = False) -> Paired[Classes]:
         """The truth's classes come first, and then the predicted ones that it lacks."""
         truth, classes, notices = self.listed, self.listed.items, self._notices
-        if not is_part and _counts_from_one(classes, predictions.items, hints):
+        if not is_part and _counts_from_one(self._own.items, predictions.items, hints):
             hints = replace(hints, class_offset=-1)
             message = (
                 f"{predictions.source} counts classes from 1: it has no class 0, and has a class "
-                f"{len(classes)}, one past the last of {truth.source}. To take the numbers as they are, pass "
+                f"{len(self._own.items)}, one past the last of {truth.source}. To take the numbers as they are, pass "
                 f"{option('join_classes_by', 'id')}."
             )
             notices += (Notice("classes-from-one", message),)
@@ -60,11 +66,17 @@ class ClassJoin:
         others = predictions.items
         if hints.class_order:
             places, key = (
-                counted_in_order(classes, self.places, others, hints.class_order),
+                counted_in_order(self._own.items, self._own_places, others, hints.class_order),
                 f"{hints.class_order} index",
             )
         else:
-            places, key = pair_classes(truth, others, hints.class_key)
+            places, key = self._pair(others, hints)
+        if self._merged_places is not None:
+            places = through(places, self._merged_places)
+        if hints.class_map:
+            notices += unused_names(hints, self._own.items, others)
+            predictions, places, renamed = self._with_new_names(predictions, places, hints)
+            named, others = through(named, renamed), predictions.items
         for twins in () if hints.as_is or hints.class_agnostic or is_part or not len(others) else self._twins:
             # Letters may be classes in both cases, and a model that knows both spellings tells them apart.
             if len(twins[0]) > 2 and not set(twins) <= set(class_names(others)):
@@ -86,8 +98,40 @@ class ClassJoin:
                 notices += (unknown_classes(others, lacking),)
             classes = with_more(classes, others, lacking)
         if named is not None:
-            places = [place if place == MISSING else places[place] for place in named]
+            places = through(named, places)
         return Paired(told_apart(classes, truth), self.places, places, key, notices)
+
+    def _pair(self, others: Classes, hints: Hints) -> tuple[list[int], str]:
+        own = self._own
+        if self._merged_places is not None:  # Of classes that become one, the first stands for all.
+            first = np.unique(self._merged_places, return_index=True)[1]
+            own = replace(
+                own, count=lambda: np.bincount(first, self.listed.rows, len(self._own.items)).astype(np.int64)
+            )
+        return pair_classes(own, others, hints.class_key)
+
+    def _with_new_names(
+        self, predictions: Listed[Classes], places: list[int], hints: Hints
+    ) -> tuple[Listed[Classes], list[int], list[int]]:
+        """Those without a partner may have one under their new names. Last comes where each has gone."""
+        others = predictions.items
+        loose = [index for index, place in enumerate(places) if place == MISSING]
+        paired = [index for index, place in enumerate(places) if place != MISSING]
+        renamed, moves = merged(chosen_classes(others, loose), hints)
+        targets = {plain(name) for _, name in hints.class_map}
+        by_name = {
+            plain(name): place
+            for place, name in enumerate(class_names(self.listed.items))
+            if plain(name) in targets
+        }
+        listed = with_more(chosen_classes(others, paired), renamed, range(len(renamed)))
+        onward = inverse(paired, len(others))
+        for index, move in zip(loose, moves, strict=True):
+            onward[index] = len(paired) + move
+        partners = [places[index] for index in paired] + [
+            by_name.get(plain(name), MISSING) for name in class_names(renamed)
+        ]
+        return predictions.relisted(listed, onward), partners, onward
 
 
 def _counts_from_one(truth: Classes, others: Classes, hints: Hints) -> bool:

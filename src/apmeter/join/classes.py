@@ -81,11 +81,11 @@ def pair_classes(truth: Listed[Classes], others: Classes, key: str | None = None
     if key == "id" or (key is None and by_number and not are_names):
         return id_places, "id"
 
-    exact, loose = _grouped(classes, str), _grouped(classes, _plain)
+    exact, loose = _grouped(classes, str), _grouped(classes, plain)
     place_of: dict[str, int] = {}
     places = []
     for same_id, other, name in zip(id_places, others.ids, class_names(others), strict=True):
-        found = exact.get(name) or loose.get(_plain(name))
+        found = exact.get(name) or loose.get(plain(name))
         if not found:
             # A text id, such as a WordNet id, means the same on both sides. A number need not.
             places.append(same_id if isinstance(other, str) else MISSING)
@@ -135,11 +135,11 @@ def spelled_twice(classes: Classes) -> list[list[str]]:
     """Where names are all that classes have, those that differ only as "Cat" and "cat" do."""
     if classes.names or is_numbered(classes):
         return []
-    groups = _grouped(classes, _plain).values()
+    groups = _grouped(classes, plain).values()
     return [[classes.name(place) for place in group] for group in groups if len(group) > 1]
 
 
-def _plain(name: str) -> str:
+def plain(name: str) -> str:
     """Without the differences that are only spelling: "Traffic_light" is "traffic light"."""
     return " ".join(
         unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split()

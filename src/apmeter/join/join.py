@@ -92,10 +92,23 @@ class Join:
         """Pass the images if they are paired already."""
         images = images or self.pair_images(predictions.images)
         classes = self.classes.pair(predictions.classes, self.hints)
-        pairing = Pairing.of((self.truth, predictions), images, classes)
-        if self._excluded is None:
-            return pairing
         excluded = self._excluded
+        if self.hints.only_classes:
+            items, chosen, unknown = only_chosen(classes.items, self.hints)
+            if unknown and len(predictions.classes.items):
+                raise InputError(unknown[0].message, "bad-option")
+            notices = tuple(notice for notice in classes.notices if notice.code != "unknown-classes")
+            classes = Paired(
+                items,
+                through(classes.truth_places, chosen),
+                through(classes.places, chosen),
+                classes.key,
+                notices,
+            )
+            excluded = excluded and moved_marks(excluded, None, chosen)
+        pairing = Pairing.of((self.truth, predictions), images, classes)
+        if excluded is None:
+            return pairing
         if images.items.ids is not self.images.index.images.ids:  # Some were added or left out.
             places = ImageIndex(images.items, "").pair(self.images.index.images, "id")[0]
             excluded = moved_marks(excluded, places, None)

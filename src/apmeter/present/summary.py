@@ -11,8 +11,8 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
 from apmeter.present.blocks import Cell, TextTable, blocks_html, json_ready, printable
-from apmeter.protocols.descriptions import FREQUENCIES
-from apmeter.protocols.rules import Protocol
+from apmeter.protocols.descriptions import FREQUENCIES, MEASURES, OVER_CLASSES
+from apmeter.protocols.rules import Figure, Protocol
 from apmeter.protocols.signature import spell
 
 FORMAT_VERSION = 1
@@ -45,18 +45,26 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
     figure = named.figure
     thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
     overlap = f"{protocol.shape.measure} {spell('thresholds', thresholds)}"
-    parts = [f"{figure.over_classes} {'AP' if figure.measure == 'ap' else 'recall'} at {overlap}"]
+    parts = [f"{OVER_CLASSES[figure.over_classes]} {MEASURES[figure.measure]} at {overlap}"]
+    if figure.measure == "ap" and not protocol.is_ranked:
+        return "undefined without scores"
+    band = protocol.bands[named.band]
     if protocol.small_object_margin:
         parts.append("lower for small objects")
-    if named.band:
-        parts.append(f"{protocol.bands[named.band].name} objects")
+    if named.band and not figure.band:
+        parts.append(f"{band.name} objects")
+    elif band.low > 0:
+        parts.append(f"area from {band.low:g}")
+    parts += [spell("", each) for each in band.where or band.detections]
     if figure.frequency:
         parts.append(FREQUENCIES.get(figure.frequency, figure.frequency) + " classes")
     if figure.each_cap and protocol.max_dets:
         parts.append(
-            f"top {protocol.max_dets[named.cap]} per image{' and class' * (protocol.cap_per == 'class')}"
+            f"{'first' if protocol.cap_in_file_order else 'top'} {protocol.max_dets[named.cap]} per image{' and class' * (protocol.cap_per == 'class')}"
         )
-    if figure == protocol.figures[0] and not named.band:
+    if figure.lower_is_better:
+        parts.append("lower is better")
+    elif figure == protocol.figures[0] and not named.band:
         parts.append(protocol.integration.name.replace("-", " "))
     return ", ".join(parts)
 
@@ -69,19 +77,30 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
     if most is not None and len(results) > most:
         shown = {result.name for result in sorted(results, key=lambda result: -result.truth_count)[:most]}
         results = [result for result in results if result.name in shown]
+    protocol = evaluation.protocol
+    first, *rest = named_figures(protocol)
     extra = [
         named.name
-        for named in named_figures(evaluation.protocol)
-        if named.figure.measure == "ap"
-        and named.figure.threshold
-        and not isnan(evaluation.metrics[named.name])
-        if len(evaluation.protocol.thresholds) > 1 and results and named.name in results[0].metrics
+        for named in rest
+        if results and named.name in results[0].metrics and not isnan(evaluation.metrics[named.name])
+        if _is_shown_by_class(named.figure, protocol)
     ]
     rows: list[list[Cell]] = []
     for result in results:
         figures = [result.ap, *(result.metrics[name] for name in extra), result.recall]
         rows.append([result.name, result.truth_count, result.detection_count, *figures])
-    return TextTable(("Class", "Objects", "Detections", "AP", *extra, "AR"), rows)
+    is_plain = first.figure.measure == "ap" and not any(
+        figure.band and figure.measure == "ap" for figure in protocol.figures
+    )
+    last = "AR" if protocol.is_ranked else "recall"
+    return TextTable(("Class", "Objects", "Detections", "AP" if is_plain else first.name, *extra, last), rows)
+
+
+def _is_shown_by_class(figure: Figure, protocol: Protocol) -> bool:
+    """Recall has the last column, and size bands would make the table too wide."""
+    if figure.measure == "recall" or "{band}" in figure.name:
+        return False
+    return figure.measure != "ap" or bool(figure.band or (figure.threshold and len(protocol.thresholds) > 1))
 
 
 def summary_tables(evaluation: Evaluation) -> list[TextTable]:
@@ -94,7 +113,9 @@ def summary_tables(evaluation: Evaluation) -> list[TextTable]:
         int(scores.detection_counts.sum()),
         evaluation.map,
         *(evaluation.metrics[name] for name in classes.header[4:-1]),
-        sum(recalls) / (len(recalls) or nan),
+        sum(recalls) / (len(recalls) or nan)
+        if evaluation.protocol.is_ranked
+        else evaluation.metrics.get("recall", nan),
     ]
     return [replace(classes, total=total), figure_table(evaluation)]
 
