@@ -33,6 +33,7 @@ from apmeter.join.hints import Hints
 from apmeter.join.images import with_given_sizes, with_sizes_of
 from apmeter.join.join import Pairing
 from apmeter.join.lists import Listed, Lists, Paired, classes_of
+from apmeter.join.regrouping import only_chosen, through
 from apmeter.options import EVERY_CLASS_VERIFIED, FRAMES, NO_HIERARCHY, Options
 from apmeter.pipeline import Pipeline, as_told, checked
 from apmeter.protocols.rules import Protocol

@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import numpy as np
+
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes
 from apmeter.data.rows import chosen_classes, inverse, key_order
@@ -21,6 +23,7 @@ from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
 from apmeter.join.lists import Listed, Paired
 from apmeter.join.mismatches import refuse_unrelated_classes, unknown_classes
+from apmeter.join.regrouping import merged, through, unused_names
 from apmeter.spelling import option
 
 
@@ -58,8 +61,8 @@ class ClassJoin:
             hints = replace(hints, class_offset=-1)
             message = (
                 f"{predictions.source} counts classes from 1: it has no class 0, and has a class "
-                f"{len(self._own.items)}, one past the last of {truth.source}. To take the numbers as they are, pass "
-                f"{option('join_classes_by', 'id')}."
+                f"{len(self._own.items)}, one past the last of {truth.source}. To take the numbers as they "
+                f"are, pass {option('join_classes_by', 'id')}."
             )
             notices += (Notice("classes-from-one", message),)
         predictions, named = _named(predictions, hints)

@@ -20,6 +20,7 @@ from apmeter.join.image_index import ImageIndex
 from apmeter.join.images import ImageJoin
 from apmeter.join.lists import Listed, Lists, Paired
 from apmeter.join.mismatches import unknown_sizes
+from apmeter.join.regrouping import only_chosen, through
 from apmeter.spelling import option
 
 

@@ -67,8 +67,8 @@ def only_chosen(classes: Classes, hints: Hints) -> tuple[Classes, list[int], tup
     found = places_of(classes, hints.only_classes)
     order = sorted({place for places in found.values() for place in places})
     message = (
-        f"{option('only_classes')} names {examples(name for name in found if not found[name])}, which neither "
-        f"side has. The classes are {examples(class_names(classes), 20)}."
+        f"{option('only_classes')} names {examples(name for name in found if not found[name])}, which "
+        f"neither side has. The classes are {examples(class_names(classes), 20)}."
     )
     notices = () if all(found.values()) else (Notice("class-not-found", message),)
     return chosen_classes(classes, order), inverse(order, len(classes)), notices

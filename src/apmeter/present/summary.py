@@ -60,7 +60,8 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
         parts.append(FREQUENCIES.get(figure.frequency, figure.frequency) + " classes")
     if figure.each_cap and protocol.max_dets:
         parts.append(
-            f"{'first' if protocol.cap_in_file_order else 'top'} {protocol.max_dets[named.cap]} per image{' and class' * (protocol.cap_per == 'class')}"
+            f"{'first' if protocol.cap_in_file_order else 'top'} {protocol.max_dets[named.cap]} per "
+            f"image{' and class' * (protocol.cap_per == 'class')}"
         )
     if figure.lower_is_better:
         parts.append("lower is better")
