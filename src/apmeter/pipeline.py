@@ -14,6 +14,7 @@ from apmeter.checks.misreading.report import join_checked
 from apmeter.checks.notices import review
 from apmeter.data.attributes import require_attributes
 from apmeter.data.columns import Images, Objects, Scene
+from apmeter.data.regions import with_named_regions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError, Notice
@@ -251,6 +252,7 @@ def _with_hidden_corners(objects: Objects, source: Source, request: Request) -> 
 def read_part(part: Found, request: Request) -> Objects:
     with request.reading():
         objects, options = as_told(part.read(request), request), request.options
+        objects = with_named_regions(objects) if request.is_truth else objects
         if request.is_truth and (options.get("image_labels") or options.get("hierarchy")):
             from apmeter.formats.lists.image_labels import with_image_labels
 

@@ -56,6 +56,13 @@ def with_shapes(truth, results):
         x, y, width, height = record["bbox"]
         record["poly"] = [x, y, x + width, y + height / 4, x + width, y + height, x, y + height]
         record["segmentation"] = [record["poly"]]
+        if "score" not in record:
+            record |= {
+                "vis_ratio": int(x) % 10 / 9,
+                "hard": 1,
+                "medium": int(width > 20),
+                "easy": int(width > 40),
+            }
         record["keypoints"] = [
             v for k in range(17) for v in (x + width * k / 16, y + height * (k % 4) / 3, 2)
         ]

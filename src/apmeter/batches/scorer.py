@@ -33,7 +33,7 @@ from apmeter.join.hints import Hints
 from apmeter.join.images import with_given_sizes, with_sizes_of
 from apmeter.join.join import Pairing
 from apmeter.join.lists import Listed, Lists, Paired, classes_of
-from apmeter.join.regrouping import only_chosen, through
+from apmeter.join.regrouping import of_chosen_classes, only_chosen
 from apmeter.options import EVERY_CLASS_VERIFIED, FRAMES, NO_HIERARCHY, Options
 from apmeter.pipeline import Pipeline, as_told, checked
 from apmeter.protocols.rules import Protocol
@@ -139,7 +139,9 @@ class Scorer:
             part = replace(part, own_classes=list(own.values()))
         return Matched(scene, part, () if self.truth else truth.ids, predicted.ids)
 
-    def _scene(self, batch: Stacked) -> tuple[Scene, Classes, Classes, Paired[Classes]]:
+    def _scene(
+        self, batch: Stacked, is_whole: bool = False
+    ) -> tuple[Scene, Classes, Classes, Paired[Classes]]:
         """With each side's own classes, and how they were paired."""
         predictions = self._objects(batch.predictions, Images(batch.ids), "predictions")
         if self.truth is not None:
@@ -159,15 +161,9 @@ class Scorer:
             )
             images = with_given_sizes(truth.images, self.hints.size_index)
         images = with_sizes_of(images, predictions.images, list(range(len(images))))
-        if self.hints.only_classes:  # Only their rows go for now, so that every part has the same list.
-            chosen = [
-                MISSING if place == MISSING else old
-                for old, place in enumerate(only_chosen(classes.items, self.hints)[1])
-            ]
-            classes = classes._replace(
-                truth_places=through(classes.truth_places, chosen), places=through(classes.places, chosen)
-            )
-        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), classes)
+        # The other classes stay in a part's list, without their rows, so that all parts can share it.
+        chosen = of_chosen_classes(classes, self.hints, keeps_list=not is_whole)
+        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), chosen)
         return pairing.scene(truth, predictions), truth.classes, predictions.classes, classes
 
     def result(self, tallies: Sequence[Tally], seen_only: bool) -> Evaluation:
@@ -193,7 +189,7 @@ class Scorer:
         classes = class_join.pair(predicted, self.hints, is_part=True)
         if self.keep_shapes and batches:
             whole = Stacked.joined(batches)
-            scene = self._scene(whole.only(key_order(whole.ids)))[0]
+            scene = self._scene(whole.only(key_order(whole.ids)), is_whole=True)[0]
             evaluation = Evaluation.of_scene(scene, self.protocol, self.pipeline.threads)
         else:
             evaluation = Evaluation.of_table(
@@ -202,7 +198,9 @@ class Scorer:
         table = evaluation.matches
         if len(table.hit) > len(table.truth_label) / 4:  # The first images were only unlucky.
             notices = [notice for notice in notices if notice.code != "no-better-than-luck"]
-        return replace(evaluation, notices=(*notices, *classes.notices, *review(table)))
+        return replace(
+            evaluation, notices=(*notices, *of_chosen_classes(classes, self.hints).notices, *review(table))
+        )
 
     def _table(self, parts: list[Part], predicted: Classes, classes: Paired[Classes]) -> MatchTable:
         paired = dict(zip(map(unpaired, predicted.ids), classes.places or (), strict=True))
@@ -210,6 +208,12 @@ class Scorer:
             parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items, paired
         )
         table = replace(table, images=self.truth.images_of(table.images.ids)) if self.truth else table
+        if self.hints.only_classes and not self.protocol.class_agnostic:
+            items, places, _ = only_chosen(table.classes, self.hints)
+            label = np.array(places, np.int32)
+            table = replace(
+                table, classes=items, label=label[table.label], truth_label=label[table.truth_label]
+            )
         return cut_to_cap(_in_image_order(table, self.pipeline.threads), self.protocol)
 
     def _image_notices(self, truth: KnownTruth, tally: Tally) -> tuple[Notice, ...]:

@@ -40,7 +40,7 @@ def moved(
     image_places: Sequence[int] | None = None,
     class_places: Sequence[int] | None = None,
 ) -> Objects:
-    """The rows in new lists, given each old position's new one. Rows of an image or class at -1 are dropped."""
+    """The rows in new lists, given each old position's new one. Rows that would be at -1 are dropped."""
     marks = objects.marks and moved_marks(objects.marks, image_places, class_places)
     image, label = _look_up(image_places, objects.image), _look_up(class_places, objects.label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label, marks=marks)

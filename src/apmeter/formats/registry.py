@@ -92,6 +92,10 @@ FORMATS = {
         "yolo.ndjson.read_ndjson",
         lambda s: s.suffix in JSON_SUFFIXES[1:] and re.match(rb'\{[^\n]*"type"\s*:\s*"dataset"', s.head),
     ),
+    "matlab": Format("people.matlab.read_matlab", lambda s: s.suffix == ".mat", False),
+    "odgt": Format(
+        "people.odgt.read_odgt", lambda s: s.suffix == ".odgt" or s.has(b'"gtboxes"') or s.has(b'"dtboxes"')
+    ),
     "labelme": Format("labelme.read_labelme", _is_labelme, False),
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),

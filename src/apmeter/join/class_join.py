@@ -12,6 +12,7 @@ from apmeter.join.classes import (
     class_names,
     counted_in_order,
     pair_classes,
+    plain,
     shifted,
     spelled_twice,
     takes_names_from,

@@ -20,7 +20,7 @@ from apmeter.join.image_index import ImageIndex
 from apmeter.join.images import ImageJoin
 from apmeter.join.lists import Listed, Lists, Paired
 from apmeter.join.mismatches import unknown_sizes
-from apmeter.join.regrouping import only_chosen, through
+from apmeter.join.regrouping import of_chosen_classes, only_chosen
 from apmeter.spelling import option
 
 
@@ -95,17 +95,10 @@ class Join:
         classes = self.classes.pair(predictions.classes, self.hints)
         excluded = self._excluded
         if self.hints.only_classes:
-            items, chosen, unknown = only_chosen(classes.items, self.hints)
+            _, chosen, unknown = only_chosen(classes.items, self.hints)
             if unknown and len(predictions.classes.items):
                 raise InputError(unknown[0].message, "bad-option")
-            notices = tuple(notice for notice in classes.notices if notice.code != "unknown-classes")
-            classes = Paired(
-                items,
-                through(classes.truth_places, chosen),
-                through(classes.places, chosen),
-                classes.key,
-                notices,
-            )
+            classes = of_chosen_classes(classes, self.hints)
             excluded = excluded and moved_marks(excluded, None, chosen)
         pairing = Pairing.of((self.truth, predictions), images, classes)
         if excluded is None:

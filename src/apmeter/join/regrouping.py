@@ -9,6 +9,7 @@ from apmeter.errors import Notice
 from apmeter.join.classes import class_names, plain
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
+from apmeter.join.lists import Paired
 from apmeter.spelling import option
 
 
@@ -63,7 +64,7 @@ def unused_names(hints: Hints, *sides: Classes) -> tuple[Notice, ...]:
 
 
 def only_chosen(classes: Classes, hints: Hints) -> tuple[Classes, list[int], tuple[Notice, ...]]:
-    """The classes to score, each class's place among them or MISSING, and a notice of any that isn't there."""
+    """The classes to score, each class's place among them, and a notice of any that isn't there."""
     found = places_of(classes, hints.only_classes)
     order = sorted({place for places in found.values() for place in places})
     message = (
@@ -77,3 +78,16 @@ def only_chosen(classes: Classes, hints: Hints) -> tuple[Classes, list[int], tup
 def through(places: Sequence[int] | None, onward: list[int]) -> list[int]:
     """Two moves as one. None is no move."""
     return onward if places is None else [MISSING if place == MISSING else onward[place] for place in places]
+
+
+def of_chosen_classes(classes: Paired[Classes], hints: Hints, *, keeps_list: bool = False) -> Paired[Classes]:
+    """The pairing in which only the chosen classes have a place."""
+    if not hints.only_classes:
+        return classes
+    items, onward, unknown = only_chosen(classes.items, hints)
+    if keeps_list:
+        items, onward = classes.items, [MISSING if new == MISSING else old for old, new in enumerate(onward)]
+    notices = (*(notice for notice in classes.notices if notice.code != "unknown-classes"), *unknown)
+    return Paired(
+        items, through(classes.truth_places, onward), through(classes.places, onward), classes.key, notices
+    )

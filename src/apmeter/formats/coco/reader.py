@@ -121,7 +121,9 @@ def _images(sections: Sections) -> tuple[Images, Indices, int]:
     names = sizes = attributes = None
     if sections.images is not None and (listed := sections.images.keys("id")):
         places = _placed(listed, place_of)
-        names = _names(sections.images.keys("file_name"), places, len(place_of))
+        names = _names(
+            sections.images.keys("file_name") or sections.images.keys("im_name"), places, len(place_of)
+        )
         if names is None and sections.images.keys("file_name"):
             raise _shared_id(sections.source, places, list(place_of))
         sizes = np.full((len(place_of), 2), np.nan)

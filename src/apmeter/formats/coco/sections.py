@@ -27,6 +27,7 @@ CLASS_LISTS = {"neg_category_ids": Mark.VERIFIED, "not_exhaustive_category_ids":
 IMAGE_FIELDS = [
     Field("id", FieldKind.KEY, required=True),
     Field("file_name", FieldKind.KEY),
+    Field("im_name", FieldKind.KEY),  # CityPersons' word for it
     Field("width", FieldKind.NUMBER),
     Field("height", FieldKind.NUMBER),
     *(Field(name, FieldKind.LIST) for name in CLASS_LISTS),

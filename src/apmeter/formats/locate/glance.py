@@ -11,8 +11,9 @@ from apmeter.errors import InputError
 from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
 from apmeter.formats.locate.strays import LABEL_SUFFIXES, head_of
 from apmeter.formats.request import Request
-from apmeter.parsing.files import as_path, is_folder, is_pipe, suffix_of
+from apmeter.parsing.files import as_path, is_file, is_folder, is_pipe, suffix_of
 
+WIDER_SETTING = "wider_hard_val.mat"
 NAMES_SAMPLED = 200
 """A folder's kind shows in this many label files."""
 
@@ -88,6 +89,8 @@ def _kind_in_memory(source: object) -> str:
 
 
 def _at_folder(path: str, request: Request) -> Glance:
+    if is_file(settings := os.path.join(path, WIDER_SETTING)):
+        return Glance(path, ".mat", b"", [settings], is_folder=True)
     folder, files = annotations_folder(path, request), []
     for file in request.folders.walk(folder):
         stem, suffix = os.path.basename(file).lower().rpartition(".")[0], suffix_of(file)

@@ -1,0 +1,1 @@
+"""The files of the face and pedestrian benchmarks."""
