@@ -153,7 +153,7 @@ def test_every_protocol_and_geometry_is_drawn(setting, tmp_path):
     result.report(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_text("utf-8")
     assert page.count('<g class="false">') == sum(image.fp for image in result.worst_images(12).images)
-    assert ('<path class="filling"' in page) == (setting in ("segm", "keypoints"))
+    assert ('<path class="filling"' in page) == (setting in ("segm", "boundary", "keypoints"))
 
 
 def test_a_run_length_mask_is_drawn_where_it_is(tmp_path):
