@@ -20,6 +20,7 @@ from apmeter.join.image_index import ImageIndex
 from apmeter.join.images import ImageJoin
 from apmeter.join.lists import Listed, Lists, Paired
 from apmeter.join.mismatches import unknown_sizes
+from apmeter.join.regrouping import of_chosen_classes, only_chosen
 from apmeter.spelling import option
 
 
@@ -92,10 +93,16 @@ class Join:
         """Pass the images if they are paired already."""
         images = images or self.pair_images(predictions.images)
         classes = self.classes.pair(predictions.classes, self.hints)
-        pairing = Pairing.of((self.truth, predictions), images, classes)
-        if self._excluded is None:
-            return pairing
         excluded = self._excluded
+        if self.hints.only_classes:
+            _, chosen, unknown = only_chosen(classes.items, self.hints)
+            if unknown and len(predictions.classes.items):
+                raise InputError(unknown[0].message, "bad-option")
+            classes = of_chosen_classes(classes, self.hints)
+            excluded = excluded and moved_marks(excluded, None, chosen)
+        pairing = Pairing.of((self.truth, predictions), images, classes)
+        if excluded is None:
+            return pairing
         if images.items.ids is not self.images.index.images.ids:  # Some were added or left out.
             places = ImageIndex(images.items, "").pair(self.images.index.images, "id")[0]
             excluded = moved_marks(excluded, places, None)

@@ -1,5 +1,6 @@
 """Turns a protocol's name and the user's changes into one checked value."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import fields, replace
 from typing import Any, Literal, get_args, get_origin
 
@@ -10,7 +11,8 @@ from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
 from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
-from apmeter.protocols.rules import Band, Protocol
+from apmeter.protocols.chosen_bands import with_chosen_bands
+from apmeter.protocols.rules import OF_DETECTIONS, Protocol
 from apmeter.spelling import option
 
 MOST_BANDS = 16
@@ -48,12 +50,21 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
     if (max_dets := options.get("max_dets")) is not None:
         changes["max_dets"] = _caps(protocol, _numbers(max_dets, option("max_dets")))
         changes["raise_cap"] = False
-    if (size_bands := options.get("size_bands")) is not None:
-        named = (Band(name, float(low), float(high)) for name, (low, high) in size_bands.items())
-        changes["bands"] = (*protocol.bands[:1], *named)
-        if not any("{band}" in figure.name for figure in protocol.figures):
-            headline = protocol.figures[0]
-            changes["figures"] = (*protocol.figures, replace(headline, name=headline.name + "{band}"))
+    protocol = with_chosen_bands(protocol, options)
+    if (class_map := options.get("class_map")) is not None:
+        _require(
+            isinstance(class_map, Mapping) and all(map(_is_name, [*class_map, *class_map.values()])),
+            f"{option('class_map')} takes a new name for each old one: "
+            f"{option('class_map', {'car': 'vehicle'})}.",
+        )
+        changes["class_map"] = tuple(sorted((str(old), str(new)) for old, new in class_map.items()))
+    if (only := options.get("only_classes")) is not None:
+        listed = list(only) if isinstance(only, Iterable) and not isinstance(only, str) else [only]
+        _require(
+            bool(listed) and all(map(_is_name, listed)),
+            f"{option('only_classes')} takes one or more classes' names.",
+        )
+        changes["only_classes"] = tuple(sorted(set(map(str, listed))))
     if options.get("class_agnostic"):
         changes["class_agnostic"] = True
     if options.get("image_labels") == EVERY_CLASS_VERIFIED:
@@ -63,6 +74,10 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
     protocol = replace(protocol, **changes)
     _check(protocol)
     return protocol
+
+
+def _is_name(value: object) -> bool:
+    return isinstance(value, str | int | np.integer) and str(value) != ""
 
 
 def _with_thresholds(protocol: Protocol, thresholds: tuple[float, ...]) -> Protocol:
@@ -91,11 +106,13 @@ def _caps(protocol: Protocol, given: tuple[float, ...]) -> tuple[int, ...]:
 
 
 def _check(protocol: Protocol) -> None:
-    values: list[Any] = [protocol, protocol.integration, *protocol.figures]
+    ranges = [each for band in protocol.bands for each in (*band.where, *band.detections)]
+    values: list[Any] = [protocol, protocol.integration, *protocol.figures, *protocol.bands, *ranges]
     for value in values:
         for field in fields(value):
-            choices, given = get_args(field.type), getattr(value, field.name)
-            if get_origin(field.type) is Literal and given not in choices:
+            literals = [each for each in (field.type, *get_args(field.type)) if get_origin(each) is Literal]
+            choices, given = literals and get_args(literals[0]), getattr(value, field.name)
+            if choices and given not in (*choices, field.default):
                 _require(False, f"{field.name} can't be {given!r}. Choose from {', '.join(choices)}.")
     thresholds, caps, levels = protocol.thresholds, list(protocol.max_dets), list(protocol.integration.levels)
     _require(
@@ -124,6 +141,33 @@ def _check(protocol: Protocol) -> None:
         protocol.box_share >= 0 and (protocol.label_tolerance or 0) >= 0,
         "Neither box_share nor label_tolerance can be negative.",
     )
+    _require(
+        all(each.attribute in OF_DETECTIONS for band in protocol.bands for each in band.detections),
+        f"A band can choose detections by {', '.join(OF_DETECTIONS)}.",
+    )
+    pairings = {band.pairing for band in protocol.bands}
+    _require(
+        len(thresholds) == 1 or pairings == {"greedy"},
+        f"The {protocol.name} rules pair detections and objects by an assignment, which takes one "
+        f"threshold. Give {option('iou')} one.",
+    )
+    for figure in protocol.figures:
+        _require(
+            figure.band in (None, *(band.name for band in protocol.bands)),
+            f"There is no band {figure.band!r}.",
+        )
+        _require(
+            figure.measure != "jaccard" or "most-overlap" in pairings,
+            "The Jaccard index needs a band whose pairing is most-overlap.",
+        )
+        _require(
+            figure.over_classes != "pooled"
+            or (
+                figure.measure in ("precision", "recall", "f1")
+                and (len(thresholds) == 1 or figure.threshold is not None)
+            ),
+            "Only precision, recall and F1 can be pooled, and only at one threshold.",
+        )
     _require(bool(protocol.figures), "A protocol needs at least one figure.")
 
 
