@@ -29,15 +29,24 @@ class Attributes:
     def __init__(self, evaluation: Evaluation, table: object = None, lone_name: str = "value") -> None:
         matches = evaluation.matches
         self._evaluation = evaluation
-        self.of_images, self.of_objects = _columns(matches.images.attributes), _columns(matches.truth_attributes)
+        self.of_images, self.of_objects = (
+            _columns(matches.images.attributes),
+            _columns(matches.truth_attributes),
+        )
         self.table = AttributeTable("", {}, ())
         if table is not None:
-            self.table = read_attribute_table(table, matches.images, lone_name)
+            encoding = evaluation.origin and evaluation.origin.request.options.get("encoding")
+            with Folders().reading(encoding):
+                self.table = read_attribute_table(table, matches.images, lone_name)
             self.of_images |= self.table.columns
 
     def spelled(self, name: str) -> str:
         """The name as a table has it, which may be in another letter case."""
-        return name if name in self.of_images else next((each for each in self.of_images if plain(each) == plain(name)), name)
+        return (
+            name
+            if name in self.of_images
+            else next((each for each in self.of_images if plain(each) == plain(name)), name)
+        )
 
     def names_in_truth(self) -> list[str]:
         """There are none where the truth can't be read again."""
@@ -46,7 +55,8 @@ class Attributes:
         if (origin := self._evaluation.origin) is None:
             return []
         source, request = _located(origin, ())
-        return field_names(source.parts[0], request)
+        with request.reading():
+            return field_names(source.parts[0], request)
 
     def read_from_truth(self, names: Sequence[str]) -> None:
         """Those that are known already stay as they are."""
@@ -79,7 +89,9 @@ def _columns(records: Records | None) -> dict[str, list[Any]]:
 
 def _located(origin: Origin, names: Sequence[str]) -> tuple[Source, Request]:
     kept = [*origin.request.attributes, *names]
-    request = replace(origin.request, options={**origin.request.options, "keep_attributes": kept}, folders=Folders())
+    request = replace(
+        origin.request, options={**origin.request.options, "keep_attributes": kept}, folders=Folders()
+    )
     source = locate(origin.given, request)
     now = Origin.of(origin.given, (part.source for part in source.parts), request)
     if now is None or now.versions != origin.versions:
@@ -101,10 +113,12 @@ def _rows_as_in(truth: Objects, scored: Objects) -> Objects:
 def _has_same_shapes(truth: Objects, scored: Objects) -> bool:
     """This sees changes that a file's date doesn't: in memory, or inside a folder."""
     truth = in_unit(replace(truth, images=scored.images, image=scored.image, masks=None), scored.normalised)
-    pairs = ((truth.boxes, scored.boxes), (truth.corners, scored.corners), (truth.keypoints, scored.keypoints))
-    return all(
-        new is None or old is None or np.array_equal(new, old, equal_nan=True) for new, old in pairs
+    pairs = (
+        (truth.boxes, scored.boxes),
+        (truth.corners, scored.corners),
+        (truth.keypoints, scored.keypoints),
     )
+    return all(new is None or old is None or np.array_equal(new, old, equal_nan=True) for new, old in pairs)
 
 
 def _changed(source: str) -> InputError:

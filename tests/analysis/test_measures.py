@@ -70,7 +70,9 @@ def test_lrp_is_the_least_error_of_every_prefix(case, iou):
         if own.olrp < 1:
             true = count * (1 - own.false_negative)
             false = true * own.false_positive / (1 - own.false_positive)
-            assert (true * own.localisation / (1 - iou) + false + count - true) / (count + false) == close(own.olrp)
+            assert (true * own.localisation / (1 - iou) + false + count - true) / (count + false) == close(
+                own.olrp
+            )
             stops = [stop for stop, row in enumerate(rows, 1) if row[0] == own.threshold]
             assert min(lrp_of(rows[:stop], count, iou) for stop in stops) == close(own.olrp)
     medium = rankings(*case, iou, band=2).values()
@@ -100,7 +102,9 @@ def test_calibration_is_the_definition(case, iou, data):
     assert sum(each.count for each in calibration.bins) == len(pooled)
     errors = [binned_error([row[:2] for row in rows], 25) for rows in counted]
     assert calibration.laece == close(mean([error for error in errors if error > 0] or errors))
-    errors = [mean(abs(row[0] - row[1]) for row in rows) for rows, some in zip(every, counted, strict=True) if some]
+    errors = [
+        mean(abs(row[0] - row[1]) for row in rows) for rows, some in zip(every, counted, strict=True) if some
+    ]
     assert calibration.laace == close(mean([error for error in errors if error > 0] or errors))
 
 

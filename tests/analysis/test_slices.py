@@ -1,6 +1,7 @@
 import copy
 import json
 import pickle
+import shutil
 from dataclasses import replace
 
 import numpy as np
@@ -31,7 +32,9 @@ def only_images(truth, results, keep):
 
 
 def ignoring_others(result, truth, results, keep, **options):
-    edited = truth | {"annotations": [each | {"ignore": int(not keep(each))} for each in truth["annotations"]]}
+    edited = truth | {
+        "annotations": [each | {"ignore": int(not keep(each))} for each in truth["annotations"]]
+    }
     rules = replace(result.protocol, ignore_flag="ignored")
     return apmeter.evaluate(edited, results, rules, as_is=True, **options)
 
@@ -102,7 +105,9 @@ def test_detections_of_another_height_are_excused():
         each["bbox"][2] = each["bbox"][3]
         each["area"] = each["bbox"][3] ** 2
     result = apmeter.evaluate(truth, results, size_bands={"mid": (40.005**2, 90.005**2)})
-    assert result.by_object("height", bins=[40.005, 90.005])["[40.005, 90.005)"].map == result.metrics["AP_mid"]
+    assert (
+        result.by_object("height", bins=[40.005, 90.005])["[40.005, 90.005)"].map == result.metrics["AP_mid"]
+    )
 
 
 def test_measured_attributes():
@@ -118,9 +123,13 @@ def test_measured_attributes():
     assert counts(result.by("height", bins=[480])) == {">= 480": 3}
 
 
-@given(st.lists(st.none() | st.floats(-1e9, 1e9) | st.just(np.inf), min_size=20, max_size=20), st.integers(2, 9))
+@given(
+    st.lists(st.none() | st.floats(-1e9, 1e9) | st.just(np.inf), min_size=20, max_size=20), st.integers(2, 9)
+)
 def test_bins_hold_every_image_once(values, bins):
-    slices = scene([(1, BOX)], [(1, 0.9, BOX)], images=range(20)).by("x", bins=bins, attributes=dict(enumerate(values)))
+    slices = scene([(1, BOX)], [(1, 0.9, BOX)], images=range(20)).by(
+        "x", bins=bins, attributes=dict(enumerate(values))
+    )
     assert sorted(key for part in slices.values() for key in part.matches.images.ids) == list(range(20))
     assert (slices[None].image_count if None in slices else 0) == values.count(None)
 
@@ -156,7 +165,9 @@ def test_files_are_read_again_for_the_same_rows(tmp_path, monkeypatch):
     written(tmp_path, truth, results)
     (tmp_path / "truth.csv").write_text(as_csv(truth))
     for half in range(2):
-        (tmp_path / f"part-{half}.json").write_text(json.dumps([r for r in results if r["image_id"] % 2 == half]))
+        (tmp_path / f"part-{half}.json").write_text(
+            json.dumps([r for r in results if r["image_id"] % 2 == half])
+        )
     for sides, name in (
         (("truth.json", "predictions.json"), "camera"),
         (("truth.json", "part-*.json"), "camera"),
@@ -171,7 +182,10 @@ def test_files_are_read_again_for_the_same_rows(tmp_path, monkeypatch):
 
 def test_a_truth_that_has_changed_is_noticed(tmp_path):
     truth, results = with_fields(*muddled_case(3))
-    from_file, in_memory = apmeter.evaluate(*written(tmp_path, truth, results)), apmeter.evaluate(truth, results)
+    from_file, in_memory = (
+        apmeter.evaluate(*written(tmp_path, truth, results)),
+        apmeter.evaluate(truth, results),
+    )
     truth["images"][0]["camera"] = "moved"
     written(tmp_path, truth, results)
     truth["annotations"].reverse()
@@ -255,3 +269,34 @@ def test_the_commands_give_what_python_does(tmp_path, capsys):
     assert main(["subsets", *paths, "--json", "-"]) == 0
     assert json.loads(capsys.readouterr().out)["tried"] == result.worst_slices().to_dict()["tried"]
     assert main(["eval", *paths, "--bins", "4"]) == 2 and truth == before
+
+
+VOC_OBJECT = """<object><name>cat</name><truncated>{0}</truncated>
+<attributes><attribute><name>coat</name><value>{1}</value></attribute></attributes>
+<bndbox><xmin>{2}</xmin><ymin>0</ymin><xmax>{3}</xmax><ymax>50</ymax></bndbox></object>"""
+CVAT_BOX = """<box label="cat" occluded="{0}" xtl="{2}" ytl="0" xbr="{3}" ybr="50">
+<attribute name="coat">{1}</attribute></box>"""
+
+
+@pytest.mark.parametrize(
+    ("frame", "record", "flag"),
+    [
+        ("<annotation>{}</annotation>", VOC_OBJECT, "truncated"),
+        ('<annotations><image id="0" name="a.jpg">{}</image></annotations>', CVAT_BOX, "occluded"),
+    ],
+)
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_fields_of_xml(tmp_path, frame, record, flag, is_zipped):
+    (folder := tmp_path / "labels").mkdir()
+    (folder / "a.xml").write_text(
+        frame.format(record.format(0, "grey", 0, 50) + record.format(1, "red", 60, 90))
+    )
+    truth = shutil.make_archive(folder, "zip", folder) if is_zipped else folder
+    found = [{"image_id": "a", "category_id": "cat", "bbox": [0, 0, 50, 50], "score": 0.9}]
+    result = apmeter.evaluate(truth, found)
+    assert {value: round(part.map) for value, part in result.by_object(flag).items()} == {0: 1, 1: 0}
+    assert {value: round(part.map) for value, part in result.by_object("coat").items()} == {
+        "grey": 1,
+        "red": 0,
+    }
+    assert {("objects", flag), ("objects", "coat")} <= result.worst_slices().tried.keys()

@@ -45,7 +45,9 @@ def of_images(evaluation: Scored, groups: Sequence[Indices]) -> list[Scored]:
         images, place_of = chosen(old, group.tolist()), np.full(len(old), MISSING, np.int32)
         place_of[group] = np.arange(len(group))
         part = table.take(rows, truth_rows)
-        part = replace(part, images=images, image=place_of[part.image], truth_image=place_of[part.truth_image])
+        part = replace(
+            part, images=images, image=place_of[part.image], truth_image=place_of[part.truth_image]
+        )
         shapes = None
         if scene is not None:
             marks = scene.truth.marks and moved_marks(scene.truth.marks, place_of.tolist(), None)
@@ -54,7 +56,9 @@ def of_images(evaluation: Scored, groups: Sequence[Indices]) -> list[Scored]:
             shapes = replace(scene, truth=truth, predictions=predictions)
         # An empty context has no progress listener: one part is no stage of its own.
         scored = Context().run(evaluation.of_table, part, max(threads // len(groups), 1))
-        return replace(scored, scene=shapes, notices=evaluation.notices, origin=evaluation.origin, threads=threads)
+        return replace(
+            scored, scene=shapes, notices=evaluation.notices, origin=evaluation.origin, threads=threads
+        )
 
     return parallel_map(score, groups, threads)
 

@@ -24,7 +24,11 @@ def add_slicing(parser: argparse.ArgumentParser) -> None:
         action="append",
         help="the same for objects; height, width, area, aspect and crowding need no column",
     )
-    add("--bins", type=bins, help="for numbers: how many bins of equal count (4), or where to cut (32,96 or 50.0)")
+    add(
+        "--bins",
+        type=bins,
+        help="for numbers: how many bins of equal count (4), or where to cut (32,96 or 50.0)",
+    )
     add("--attributes", metavar="FILE", help="a table with a row an image, by id or name, and its attributes")
 
 
@@ -38,6 +42,9 @@ def check_slicing(arguments: argparse.Namespace, *, searches: bool = False) -> N
 
 def slicings(arguments: argparse.Namespace, result: Result) -> list["ShownSlices[Result]"]:
     return [
-        *(result.by(name, bins=arguments.bins, attributes=arguments.attributes) for name in arguments.by or ()),
+        *(
+            result.by(name, bins=arguments.bins, attributes=arguments.attributes)
+            for name in arguments.by or ()
+        ),
         *(result.by_object(name, bins=arguments.bins) for name in arguments.by_object or ()),
     ]

@@ -6,7 +6,7 @@ They are one NumPy record a row, so they go wherever the other columns go. An ab
 import os
 import re
 import stat
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
 
@@ -59,6 +59,11 @@ def records(
         if (column := values(name)) is not None:
             rows[name] = np.fromiter(column, object, count)
     return rows
+
+
+def records_of(names: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Records | None:
+    """From each row's fields, as text."""
+    return records(names, len(rows), lambda name: from_texts(row.get(name) for row in rows))
 
 
 def by_image(rows: Records | None, image: Indices, count: int) -> Records | None:

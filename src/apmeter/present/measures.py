@@ -22,7 +22,8 @@ class ShownLrp(Lrp, Shown):
     def blocks(self) -> list[str | TextTable]:
         measure = self.lane.protocol.shape.measure
         classes: list[list[Cell]] = [
-            [name, *astuple(each)[:4], Exact(each.threshold), each.lrp] for name, each in self.per_class.items()
+            [name, *astuple(each)[:4], Exact(each.threshold), each.lrp]
+            for name, each in self.per_class.items()
         ]
         figures: list[list[Cell]] = [
             ["oLRP", self.olrp, "the error at each class's best threshold"],
@@ -33,7 +34,9 @@ class ShownLrp(Lrp, Shown):
             ["LRP", self.lrp, "the error with every detection kept"],
         ]
         return [
-            printable(f"LRP at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}. Lower is better."),
+            printable(
+                f"LRP at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}. Lower is better."
+            ),
             *class_blocks(("Class", "oLRP", "Localisation", "FP", "FN", "Threshold", "LRP"), classes),
             TextTable(("Figure", "Value", "Meaning"), figures),
         ]
@@ -68,7 +71,9 @@ class ShownCalibration(Calibration, Shown):
             *class_blocks(("Class", "Detections", "D-ECE", "LaECE", "LaACE"), classes),
             TextTable(bins, [astuple(each) for each in self.bins], name="bin"),
             TextTable(("Figure", "Value", "Meaning"), figures),
-            paragraph("LaECE and LaACE need the shapes, which this result didn't keep.") if lacks_shapes else "",
+            paragraph("LaECE and LaACE need the shapes, which this result didn't keep.")
+            if lacks_shapes
+            else "",
         ]
 
     def _data(self) -> dict[str, Any]:
@@ -77,4 +82,8 @@ class ShownCalibration(Calibration, Shown):
 
 def _figures(measure: Lrp | Calibration) -> dict[str, Any]:
     figures = {name: value for name, value in vars(measure).items() if name != "lane"}
-    return {"iou": measure.lane.iou} | figures | {"per_class": {name: vars(each) for name, each in measure.per_class.items()}}
+    return (
+        {"iou": measure.lane.iou}
+        | figures
+        | {"per_class": {name: vars(each) for name, each in measure.per_class.items()}}
+    )

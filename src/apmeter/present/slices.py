@@ -70,7 +70,9 @@ class ShownSlices(Slicing[Scored], _WithAttributes):
             return [name, *amounts, *(part.metrics[each] for each in names)]
 
         header = (self.name, *["Images"] * counts_images, "Objects", *names)
-        return TextTable(header, [row(name_of(value), part) for value, part in self.items()], total=row(WHOLE, self.whole))
+        return TextTable(
+            header, [row(name_of(value), part) for value, part in self.items()], total=row(WHOLE, self.whole)
+        )
 
     def _data(self) -> dict[str, Any]:
         slices = [{"value": value, **figures_of(part)} for value, part in self.items()]
@@ -88,7 +90,9 @@ class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
             if (names := [name for (own, name), count in self.tried.items() if count and own == level])
         )
         if not attributes:
-            verdict = f"No slice has objects in {FEWEST_IMAGES} images, and as many outside it, so none was tried."
+            verdict = (
+                f"No slice has objects in {FEWEST_IMAGES} images, and as many outside it, so none was tried."
+            )
         elif not self.slices:
             verdict = f"None of {tried} does worse than chance explains. Tried: {attributes}."
         else:
@@ -102,7 +106,14 @@ class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
 
     def tables(self) -> list[TextTable]:
         rows: list[list[Cell]] = [
-            [each.level, each.attribute, name_of(each.value), object_count(each.result), *vars(each.figure).values(), each.p]
+            [
+                each.level,
+                each.attribute,
+                name_of(each.value),
+                object_count(each.result),
+                *vars(each.figure).values(),
+                each.p,
+            ]
             for each in self.slices
         ]
         header = ("Of", "Attribute", "Value", "Objects", next(iter(self.whole.metrics)), "Low", "High", "p")
@@ -115,6 +126,8 @@ class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
             | {"objects": object_count(each.result), "map": vars(each.figure)}
             for each in self.slices
         ]
-        tried = [{"of": level, "attribute": name, "slices": count} for (level, name), count in self.tried.items()]
+        tried = [
+            {"of": level, "attribute": name, "slices": count} for (level, name), count in self.tried.items()
+        ]
         found = {"map": self.whole.map, "worst_slices": slices, "weak_count": self.weak_count, "tried": tried}
         return self.plan.settings() | found | self._notices()

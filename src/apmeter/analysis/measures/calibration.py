@@ -99,7 +99,9 @@ class _Binned(NamedTuple):
         cells: Counts = edges[1:].searchsorted(table.score[hits.detection])
         cells += table.label[hits.detection].astype(np.int64) * bins
         sums = count, score, np.bincount(cells, None, size), np.bincount(cells, hits.overlap, size)
-        return cls(*(each.reshape(-1, bins) * (lane.truth_counts[:, None] > 0).astype(np.float64) for each in sums))
+        return cls(
+            *(each.reshape(-1, bins) * (lane.truth_counts[:, None] > 0).astype(np.float64) for each in sums)
+        )
 
     def error(self, target: Floats) -> Floats:
         """Each class's gaps between `target` and the score, weighted by the bins' counts."""
@@ -135,7 +137,9 @@ def _laace(lane: AtThreshold, hits: Pairs, binned: _Binned) -> Floats:
 
 def _require_probabilities(lane: AtThreshold) -> None:
     if not lane.protocol.is_ranked:
-        raise InputError("Calibration is of scores, and these predictions were scored without any.", "missing-score")
+        raise InputError(
+            "Calibration is of scores, and these predictions were scored without any.", "missing-score"
+        )
     if len(score := lane.table.score) and not 0 <= (low := score.min()) <= score.max() <= 1:
         raise InputError(
             f"Calibration reads scores as probabilities, and these run from {low:g} to {score.max():g}. "

@@ -31,7 +31,9 @@ class Hits:
 
     def __init__(self, lane: AtThreshold) -> None:
         # Where a band looks at a detection's place or pairs all at once, the others may matter too.
-        is_needed = (lane.table.slot != UNMATCHED) | (not all(band.is_by_area for band in lane.protocol.bands))
+        is_needed = (lane.table.slot != UNMATCHED) | (
+            not all(band.is_by_area for band in lane.protocol.bands)
+        )
         scene, self._rows = lane.scene, rows_of(is_needed)
         scene = replace(scene, predictions=scene.predictions.take(self._rows))
         self._counted = lane.table.counted[self._rows]

@@ -56,7 +56,8 @@ class Lrp:
         hits, bands = Hits(lane), size_bands(lane.protocol)
         per_class, *sized = (_classes(lane, hits, band) for band in range(len(bands) + 1))
         means = (
-            _mean(per_class, name) for name in ("olrp", "localisation", "false_positive", "false_negative", "lrp")
+            _mean(per_class, name)
+            for name in ("olrp", "localisation", "false_positive", "false_negative", "lrp")
         )
         by_size = {band.name: _mean(each, "olrp") for band, each in zip(bands, sized, strict=True)}
         return cls(lane, *means, by_size=by_size, per_class=per_class)
@@ -90,7 +91,9 @@ def _classes(lane: AtThreshold, hits: Hits, band: int) -> dict[str, ClassLrp]:
             false[:] = all_false
         errors = (cost + false) / (truth_count + false)
         best = int(errors.argmin()) if lane.protocol.is_ranked else -1
-        if lane.protocol.is_ranked and errors[best] == 1 and not is_right[0]:  # Every cut is as bad as the first, which has no hit.
+        if (
+            lane.protocol.is_ranked and errors[best] == 1 and not is_right[0]
+        ):  # Every cut is as bad as the first, which has no hit.
             return ClassLrp(1.0, nan, 1.0 if is_wrong[0] else nan, 1.0, float(table.score[rows[0]]), 1.0)
         figures = (
             errors[best],
@@ -104,5 +107,7 @@ def _classes(lane: AtThreshold, hits: Hits, band: int) -> dict[str, ClassLrp]:
 
     counts = lane.evaluation.scores.truth_counts[:, band].tolist()
     return {
-        table.classes.name(label): best_cut(ranking[label], count) for label, count in enumerate(counts) if count
+        table.classes.name(label): best_cut(ranking[label], count)
+        for label, count in enumerate(counts)
+        if count
     }

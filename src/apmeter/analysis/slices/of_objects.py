@@ -43,7 +43,9 @@ def of_objects(
             )
 
 
-def _match(matching: SceneMatcher, bands: tuple[Band, ...], parts: Sequence[tuple[Attribute, Slice]]) -> MatchTable:
+def _match(
+    matching: SceneMatcher, bands: tuple[Band, ...], parts: Sequence[tuple[Attribute, Slice]]
+) -> MatchTable:
     truth_inside = np.zeros(len(matching.truth_label), np.uint16)
     outside = np.zeros(len(matching.label), np.uint16)
     for index, (attribute, part) in enumerate(parts):

@@ -8,8 +8,7 @@ from apmeter.analysis.slices.finder import AttributeFinder, Level
 from apmeter.analysis.slices.of_objects import of_objects
 from apmeter.analysis.slices.values import Attribute, Bins, Slice, slices_of
 from apmeter.analysis.subsets import Scored, of_images
-from apmeter.data.attributes import from_text
-from apmeter.data.attributes import AttributeTable
+from apmeter.data.attributes import AttributeTable, from_text
 
 
 @dataclass(frozen=True, eq=False, repr=False)

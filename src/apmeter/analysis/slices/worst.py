@@ -67,7 +67,9 @@ class WorstSlices(Generic[Scored]):
         slices = []
         for level in get_args(Level):
             own = [test for test in weak if test.level == level]
-            results = scored(whole, finder, level, [(test.attribute, test.part) for test in own]) if own else ()
+            results = (
+                scored(whole, finder, level, [(test.attribute, test.part) for test in own]) if own else ()
+            )
             ranked = sorted(zip(own, results, strict=True), key=lambda each: sign * each[1].map)
             slices += [
                 WeakSlice(level, attribute.name, part.value, result, Intervals.of(result, plan).map, p)

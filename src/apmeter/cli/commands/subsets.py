@@ -29,7 +29,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="a file with one image id or name a line, or a folder of pictures; give one or more",
     )
     parser.add_argument(
-        "--count", metavar="N", type=int, default=5, help="worst slices to list, of images and of objects (default: 5)"
+        "--count",
+        metavar="N",
+        type=int,
+        default=5,
+        help="worst slices to list, of images and of objects (default: 5)",
     )
     add_resampling(parser, 200)
     add_slicing(parser)

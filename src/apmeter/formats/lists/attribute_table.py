@@ -13,6 +13,7 @@ from apmeter.formats.table.roles import KEPT, find_roles
 from apmeter.formats.table.sources import InputTable, load_table
 from apmeter.join.file_names import MISSING, all_names
 from apmeter.join.image_index import ImageIndex
+from apmeter.parsing.files import is_pipe
 from apmeter.parsing.keys import key_or_blank
 from apmeter.spelling import option
 
@@ -20,7 +21,9 @@ from apmeter.spelling import option
 def read_attribute_table(source: object, images: Images, lone_name: str = "value") -> AttributeTable:
     """From a file, a data frame, or a dict by image: of dicts, or of the values of `lone_name`."""
     table = _load(_as_table(source, lone_name))
-    cells = {name: table.columns[KEPT + str(name)] for name in table.header if KEPT + str(name) in table.columns}
+    cells = {
+        name: table.columns[KEPT + str(name)] for name in table.header if KEPT + str(name) in table.columns
+    }
     headings = _key_headings(table.header)
     if not headings or len(cells) < 2:
         raise InputError(
@@ -30,7 +33,8 @@ def read_attribute_table(source: object, images: Images, lone_name: str = "value
         )
     keys, places = _paired(table, {heading: cells.pop(heading) for heading in headings}, images)
     columns = {
-        str(name): _by_image(table, str(name), from_texts(column), places, images) for name, column in cells.items()
+        str(name): _by_image(table, str(name), from_texts(column), places, images)
+        for name, column in cells.items()
     }
     return AttributeTable(table.source, columns, _notices(table.source, keys, places, images))
 
@@ -53,13 +57,15 @@ def _load(source: object) -> InputTable:
         return len(names := list(header)) > 1 and bool(_key_headings(names))
 
     name = f"the table in {option('attributes').rstrip('=')}"
-    if isinstance(source, str | os.PathLike) and os.path.exists(source) and not os.path.isfile(source):
-        raise InputError(f"{source} is a folder or a pipe. Give {option('attributes')} a file.", "bad-option")
+    if isinstance(source, str | os.PathLike) and is_pipe(os.fspath(source)):
+        raise InputError(f"{source} is a pipe. Give {option('attributes')} a file.", "bad-option")
     table = load_table(source, name, has_key)
     headings = [str(heading) for heading in table.header if plain(heading)]
     if len(set(map(plain, headings))) < len(headings):
         twins = [each for each in headings if sum(plain(each) == plain(other) for other in headings) > 1]
-        raise InputError(f"{table.source} has columns of one name: {examples(twins)}. Rename one.", "unused-column")
+        raise InputError(
+            f"{table.source} has columns of one name: {examples(twins)}. Rename one.", "unused-column"
+        )
     return load_table(source, name, has_key, kept=headings)
 
 
@@ -96,7 +102,9 @@ def _paired(table: InputTable, columns: dict[Any, Any], images: Images) -> tuple
     )
 
 
-def _by_image(table: InputTable, name: str, values: list[Any], places: list[int], images: Images) -> list[Any]:
+def _by_image(
+    table: InputTable, name: str, values: list[Any], places: list[int], images: Images
+) -> list[Any]:
     column: list[Any] = [None] * len(images)
     for row, (place, value) in enumerate(zip(places, values, strict=True)):
         if place != MISSING and value is not None:

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import chain, islice
 from typing import Any
 
+from apmeter.formats import cvat, voc
 from apmeter.formats.registry import TABLE_FORMATS, Found
 from apmeter.formats.request import Request
 from apmeter.formats.table.roles import is_table, role_spelled
 from apmeter.formats.table.sources import load_table
-from apmeter.parsing.files import read_json, suffix_of
+from apmeter.parsing.files import is_folder, read_json, suffix_of
 from apmeter.parsing.xml import read_xml
 
 MOST_RECORDS, MOST_FILES, MOST_NAMES = 10_000, 200, 200
@@ -31,7 +32,11 @@ def _of_records(source: Any, request: Request) -> Iterator[Any]:
     if isinstance(content, Mapping) and "annotations" not in content:  # Columns.
         yield from content
         return
-    lists = (content.get("images") or (), content["annotations"]) if isinstance(content, Mapping) else (content,)
+    if not isinstance(content, Mapping | list | tuple):  # A library's own data set.
+        return
+    lists = (
+        (content.get("images") or (), content["annotations"]) if isinstance(content, Mapping) else (content,)
+    )
     for record in chain.from_iterable(islice(each, MOST_RECORDS) for each in lists):
         if isinstance(record, Mapping):
             yield from record
@@ -43,16 +48,25 @@ def _of_table(source: Any, request: Request) -> list[Any]:
     return load_table(source, "the truth table", is_table, request.threads).header
 
 
-def _of_xml(source: Any, request: Request) -> Iterator[str]:
-    files = (os.path.join(source, name) for name in request.folders.walk(source)) if os.path.isdir(source) else [source]
-    for file in islice((file for file in files if suffix_of(file) == ".xml"), MOST_FILES):
-        root = read_xml(file)
-        yield from (element.tag for element in (*root, *root.iterfind("object/*")) if not len(element))
+def _of_voc(source: Any, request: Request) -> Iterator[str]:
+    names = (name for name in request.folders.walk(source) if suffix_of(name) == ".xml")
+    files = (
+        [os.path.join(source, name) for name in islice(names, MOST_FILES)] if is_folder(source) else [source]
+    )
+    for root in map(read_xml, files):
+        yield from chain.from_iterable(map(voc.fields_of, (root, *root.iterfind("object"))))
+
+
+def _of_cvat(source: Any, request: Request) -> Iterator[str]:
+    root = read_xml(source)
+    shapes = chain(root.iterfind("image/*"), root.iterfind("track/*"))
+    return chain.from_iterable(map(cvat.fields_of, islice(shapes, MOST_RECORDS)))
 
 
 _LISTERS: dict[str, Callable[[Any, Request], Iterable[Any]]] = {
     "coco": _of_records,
     "arrays": _of_records,
-    "voc": _of_xml,
+    "voc": _of_voc,
+    "cvat": _of_cvat,
     **dict.fromkeys(TABLE_FORMATS, _of_table),
 }
