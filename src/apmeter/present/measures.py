@@ -25,12 +25,15 @@ class ShownLrp(Lrp, Shown):
             [name, *astuple(each)[:4], Exact(each.threshold), each.lrp]
             for name, each in self.per_class.items()
         ]
+        sized: list[list[Cell]] = [
+            [f"oLRP {name}", value, f"{name} objects"] for name, value in self.by_size.items()
+        ]
         figures: list[list[Cell]] = [
             ["oLRP", self.olrp, "the error at each class's best threshold"],
             ["Localisation", self.localisation, f"1 - {measure} of the true positives there"],
             ["FP", self.false_positive, "1 - precision there"],
             ["FN", self.false_negative, "1 - recall there"],
-            *([f"oLRP {name}", value, f"{name} objects"] for name, value in self.by_size.items()),
+            *sized,
             ["LRP", self.lrp, "the error with every detection kept"],
         ]
         return [

@@ -23,11 +23,10 @@ MOST_FIGURES = 6
 
 
 class _WithAttributes(Shown):
-    whole: Evaluation
     attribute_table: AttributeTable
 
-    def _notices(self) -> dict[str, Any]:
-        data = provenance(self.whole)
+    def _provenance(self, whole: Evaluation) -> dict[str, Any]:
+        data = provenance(whole)
         return data | {"notices": data["notices"] + [each.to_dict() for each in self.attribute_table.notices]}
 
     def _write(self, path: PathLike | None, content: str | bytes, encoding: str = "utf-8") -> None:
@@ -76,7 +75,7 @@ class ShownSlices(Slicing[Scored], _WithAttributes):
 
     def _data(self) -> dict[str, Any]:
         slices = [{"value": value, **figures_of(part)} for value, part in self.items()]
-        return {"attribute": self.name, "of": self.level, "slices": slices, **self._notices()}
+        return {"attribute": self.name, "of": self.level, "slices": slices, **self._provenance(self.whole)}
 
 
 class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
@@ -130,4 +129,4 @@ class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
             {"of": level, "attribute": name, "slices": count} for (level, name), count in self.tried.items()
         ]
         found = {"map": self.whole.map, "worst_slices": slices, "weak_count": self.weak_count, "tried": tried}
-        return self.plan.settings() | found | self._notices()
+        return self.plan.settings() | found | self._provenance(self.whole)

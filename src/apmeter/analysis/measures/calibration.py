@@ -67,7 +67,7 @@ class Calibration:
         hits = _hits(lane)
         coarse, fine = (_Binned.of(lane, hits, bins or usual) for usual in (POOLED_BINS, CLASS_BINS))
         pooled = _Binned(*(sums.sum(axis=0, keepdims=True) for sums in coarse))
-        counts = coarse.count.sum(axis=1)
+        counts = coarse.detections.sum(axis=1)
         with np.errstate(invalid="ignore"):
             columns = coarse.error(coarse.right), fine.error(fine.overlap), _laace(lane, hits, fine)
             d_ece, pooled_bins = float(pooled.error(pooled.right)[0]), pooled.as_bins()
@@ -79,13 +79,13 @@ class Calibration:
         }
         # The reference leaves out a class without any error. If all are so, the error is 0 all the same.
         laece, laace = (class_mean(each[each > 0] if (each > 0).any() else each) for each in columns[1:])
-        return cls(lane, d_ece, laece, laace, pooled_bins, fine.count.shape[1], per_class)
+        return cls(lane, d_ece, laece, laace, pooled_bins, fine.detections.shape[1], per_class)
 
 
 class _Binned(NamedTuple):
     """Sums of the true and false positives, as (classes, bins). A class with nothing to find has none."""
 
-    count: Floats
+    detections: Floats
     score: Floats
     right: Floats
     overlap: Floats
@@ -99,20 +99,19 @@ class _Binned(NamedTuple):
         cells: Counts = edges[1:].searchsorted(table.score[hits.detection])
         cells += table.label[hits.detection].astype(np.int64) * bins
         sums = count, score, np.bincount(cells, None, size), np.bincount(cells, hits.overlap, size)
-        return cls(
-            *(each.reshape(-1, bins) * (lane.truth_counts[:, None] > 0).astype(np.float64) for each in sums)
-        )
+        by_class = np.array(sums, np.float64).reshape(len(sums), -1, bins)
+        return cls(*by_class * (lane.truth_counts[:, None] > 0))
 
     def error(self, target: Floats) -> Floats:
         """Each class's gaps between `target` and the score, weighted by the bins' counts."""
-        error: Floats = np.abs(target - self.score).sum(axis=1) / self.count.sum(axis=1)
+        error: Floats = np.abs(target - self.score).sum(axis=1) / self.detections.sum(axis=1)
         return error
 
     def as_bins(self) -> list[ScoreBin]:
         """Of the first class."""
-        bins, means = self.count.shape[1], (np.concatenate(self[1:]) / self.count).T.tolist()
+        bins, means = self.detections.shape[1], (np.concatenate(self[1:]) / self.detections).T.tolist()
         return [
-            ScoreBin(place / bins, (place + 1) / bins, int(self.count[0, place]), *means[place])
+            ScoreBin(place / bins, (place + 1) / bins, int(self.detections[0, place]), *means[place])
             for place in range(bins)
         ]
 
@@ -131,7 +130,7 @@ def _laace(lane: AtThreshold, hits: Pairs, binned: _Binned) -> Floats:
     score = table.score[hits.detection]
     total = binned.score.sum(axis=1) + np.bincount(table.label[excused], table.score[excused], size)
     total += np.bincount(table.label[hits.detection], np.abs(hits.overlap - score) - score, size)
-    count = binned.count.sum(axis=1)
+    count = binned.detections.sum(axis=1)
     return np.where(count > 0, total / (count + np.bincount(table.label[excused], None, size)), nan)
 
 

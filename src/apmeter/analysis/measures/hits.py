@@ -30,11 +30,9 @@ class Hits:
     """Found by matching again. Most detections take no object in any lane, and can be left out of that."""
 
     def __init__(self, lane: AtThreshold) -> None:
-        # Where a band looks at a detection's place or pairs all at once, the others may matter too.
-        is_needed = (lane.table.slot != UNMATCHED) | (
-            not all(band.is_by_area for band in lane.protocol.bands)
-        )
-        scene, self._rows = lane.scene, rows_of(is_needed)
+        scene, self._rows = lane.scene, np.arange(len(lane.right), dtype=np.int32)
+        if _goes_by_area(lane.protocol):  # Other bands may look at a detection's place among the rest.
+            self._rows = rows_of(lane.table.slot != UNMATCHED)
         scene = replace(scene, predictions=scene.predictions.take(self._rows))
         self._counted = lane.table.counted[self._rows]
         self._table = match(scene, lane.protocol, lane.evaluation.threads, keep_links=True)
@@ -51,8 +49,13 @@ class Hits:
 
 def size_bands(protocol: Protocol) -> tuple[Band, ...]:
     """Those after the first, if they all go by area and share its matching."""
-    is_plain = not protocol.out_of_band and all(band.is_by_area for band in protocol.bands)
-    return protocol.bands[1:] if is_plain else ()
+    return protocol.bands[1:] if _goes_by_area(protocol) else ()
+
+
+def _goes_by_area(protocol: Protocol) -> bool:
+    return not protocol.out_of_band and all(
+        band == Band(band.name, band.low, band.high) for band in protocol.bands
+    )
 
 
 def class_mean(values: Iterable[float]) -> float:

@@ -55,12 +55,11 @@ class Lrp:
             raise InputError("LRP divides by 1 - IoU, so choose a threshold under 1.", "bad-option")
         hits, bands = Hits(lane), size_bands(lane.protocol)
         per_class, *sized = (_classes(lane, hits, band) for band in range(len(bands) + 1))
-        means = (
-            _mean(per_class, name)
-            for name in ("olrp", "localisation", "false_positive", "false_negative", "lrp")
-        )
+        names = ("olrp", "localisation", "false_positive", "false_negative", "lrp")
         by_size = {band.name: _mean(each, "olrp") for band, each in zip(bands, sized, strict=True)}
-        return cls(lane, *means, by_size=by_size, per_class=per_class)
+        return cls(
+            lane, by_size=by_size, per_class=per_class, **{name: _mean(per_class, name) for name in names}
+        )
 
 
 def _mean(per_class: dict[str, ClassLrp], name: str) -> float:

@@ -57,15 +57,15 @@ def _match(
 
 
 def _only_bands(table: MatchTable, first: int, bands: tuple[Band, ...]) -> MatchTable:
-    width, mask = len(table.protocol.thresholds), (1 << len(bands)) - 1
+    width, mask = len(table.protocol.thresholds), np.uint16((1 << len(bands)) - 1)
     hit, excused = (_lanes(bits, first * width, len(bands) * width) for bits in (table.hit, table.excused))
     return replace(
         table,
         protocol=replace(table.protocol, bands=bands),
         hit=hit,
         excused=excused,
-        outside=table.outside >> first & mask,
-        truth_ignored=table.truth_ignored >> first & mask,
+        outside=table.outside >> np.uint16(first) & mask,
+        truth_ignored=table.truth_ignored >> np.uint16(first) & mask,
         links=None,
     )
 
@@ -82,5 +82,9 @@ def _lanes(bits: Bits, start: int, count: int) -> Bits:
 
 
 def _of_band(scores: ClassScores, band: int) -> ClassScores:
-    ap, recall, truth_counts = (each[:, [band]] for each in (scores.ap, scores.recall, scores.truth_counts))
-    return ClassScores(ap, recall, truth_counts, scores.detection_counts)
+    return ClassScores(
+        scores.ap[:, [band]],
+        scores.recall[:, [band]],
+        scores.truth_counts[:, [band]],
+        scores.detection_counts,
+    )

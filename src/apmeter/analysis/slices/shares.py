@@ -63,7 +63,7 @@ class Shares(NamedTuple):
         is_inside = np.zeros(len(self.of_objects), np.bool_)
         is_inside[members] = True
         whole, inside = (
-            np.bincount(self.image, shares, len(self.of_images))
+            np.bincount(self.image, shares, len(self.of_images)).astype(np.float64)
             for shares in (self.of_objects, self.of_objects * is_inside)
         )
         return self._chance(is_inside, whole, inside, self.of_objects)
