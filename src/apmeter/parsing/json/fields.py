@@ -42,6 +42,19 @@ class Ending:
     NOT_A_RECORD = 5
     WRONG_TYPE = 6
     MISSING = 7
+    REPEATED_KEY = 8
+
+
+class ValueKind:
+    """What a value of a tree is."""
+
+    NUMBER = 0
+    TEXT = 1
+    """A string, or a whole number that a float can't hold."""
+    FLAG = 2
+    NULL = 3
+    LIST = 4
+    OBJECT = 5
 
 
 DEEPEST_NESTING = 100
