@@ -77,6 +77,10 @@ class Request:
         return parse_columns(given, name)
 
     @property
+    def named_columns(self) -> dict[str, str]:
+        return chosen.by_name if (chosen := self.columns) else {}
+
+    @property
     def forced_box_format(self) -> BoxFormat | None:
         """The layout that overrides whatever the format says."""
         return None if self.forced_layout is None else self.forced_layout.base

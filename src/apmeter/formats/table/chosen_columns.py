@@ -6,14 +6,16 @@ from typing import NamedTuple
 
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
-from apmeter.formats.table.roles import role_spelled
+from apmeter.formats.table.meanings import plain
+from apmeter.formats.table.roles import UNUSED, role_spelled
 from apmeter.options import Columns
 from apmeter.spelling import option
 
-UNUSED = "-"
+NAMED_ONLY = ("video", "split")
+"""These are told by their names, and have no role in the table."""
 ROLE_NAMES = (
     "image, image_id, class, class_id, score; x1, y1, x2, y2; x, y, w, h; cx, cy; x3, y3, x4, y4; box; "
-    "image_width, image_height, area, crowd, difficult, ignore"
+    "image_width, image_height, area, crowd, difficult, ignore; and with a name, video and split"
 )
 
 
@@ -36,7 +38,7 @@ def parse_columns(given: Columns, option_name: str) -> ChosenColumns:
         return InputError(f"{option(option_name)} {fault}", "bad-option")
 
     def role_of(name: object) -> str:
-        role = role_spelled(name)
+        role = plain(name) if plain(name) in NAMED_ONLY and not is_in_order else role_spelled(name)
         if role is None or role == "name":
             raise refusal(f"has {quoted(name)} in place of a role. The roles are {ROLE_NAMES}.")
         return role
@@ -59,5 +61,8 @@ def parse_columns(given: Columns, option_name: str) -> ChosenColumns:
             raise refusal(f"gives the role {quoted(pair[0])} twice.")
     if is_in_order:
         return ChosenColumns(option_name, {}, tuple(roles))
-    names = (str(pair[-1]).strip() for pair in pairs)
+    names = [str(pair[-1]).strip() for pair in pairs]
+    for name in set(names) - {UNUSED}:
+        if names.count(name) > 1:
+            raise refusal(f"gives {quoted(name)} two roles.")
     return ChosenColumns(option_name, dict(zip(roles, names, strict=True)), ())

@@ -51,7 +51,7 @@ def images_of(table: InputTable, others: Sequence[Other], request: Request) -> K
             )
         return keyed
 
-    is_frame = meaning_of(table.name(role)) is Meaning.FRAME
+    is_frame = meaning_of(table.name(role).rpartition(".")[2]) is Meaning.FRAME
     own = Other(table.name(role), Meaning.PLACE, *factorise(table.columns[role]))
     image = own.position
     for other in places:

@@ -15,7 +15,7 @@ from apmeter.formats.table.meanings import Meaning, meaning_of, plain
 from apmeter.formats.table.roles import OTHER, role_spelled
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.keys import Keys, factorise
-from apmeter.spelling import option
+from apmeter.spelling import option, passing
 
 FEW_VALUES = 20
 """A column with more, and with nearly one a row, numbers the rows."""
@@ -95,13 +95,18 @@ def differing(key: Indices, value: Indices) -> Flags:
     return np.asarray(first[key] != value)
 
 
-def settle(doubts: Iterator[str], request: Request) -> tuple[Notice, ...]:
-    """Stops, unless the user insists."""
+def settle(
+    doubts: Iterator[str], request: Request, options: dict[str, Any] | None = None
+) -> tuple[Notice, ...]:
+    """Stops, unless the user insists. `options` name the class column, if one plainly is."""
     if not (message := " ".join(doubts)):
         return ()
     if request.options.get("as_is"):
         return (Notice("unused-column", message),)
-    raise InputError(f"{message} To score the table as it is, pass {option('as_is', True)}.", "unused-column")
+    message += f" This one fits: {passing(options)}." if options else ""
+    raise InputError(
+        f"{message} To score the table as it is, pass {option('as_is', True)}.", "unused-column", options
+    )
 
 
 def doubts(
@@ -116,11 +121,14 @@ def doubts(
                 "scored as one. Save each to a file of its own; `compare` scores two side by side."
             )
             return
-    lacks_class = label is None and not request.options.get("class_agnostic")
+    lacks_class = label is None and not (
+        request.options.get("class_agnostic") or "class" in request.named_columns
+    )
     if candidates := [str(other) for other in varied if lacks_class and _could_be_the_class(other)]:
         yield (
-            f"{source} has no class column by a known name, but has {', '.join(candidates[:12])}. Rename "
-            f"the class column to 'class'. If there is only one class, pass {option('class_agnostic', True)}."
+            f"{source} has no class column by a known name, but has {', '.join(candidates[:12])}. Name "
+            f"the class column with {request.flag('columns', 'class=NAME')}. If there is only one class, "
+            f"pass {option('class_agnostic', True)}."
         )
         return
     for other in varied:

@@ -8,19 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from apmeter.base.arrays import Floats, Indices
-from apmeter.base.phrases import examples
 from apmeter.data.attributes import by_image, records
 from apmeter.data.boxes import box_sides, boxes_around
 from apmeter.data.columns import BoxFormat, Classes, Images, Objects
 from apmeter.data.masks.column import Masks, from_segmentations
 from apmeter.data.rows import chosen, chosen_classes, inverse, moved
 from apmeter.data.validate import not_finite
-from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
 from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.images import Keyed, TableImages, images_of
+from apmeter.formats.table.lacking import plain_fits, refuse_lacking, refuse_unknown_names, with_columns
 from apmeter.formats.table.meanings import Meaning, plain
 from apmeter.formats.table.others import Other, doubts, other_columns, settle
 from apmeter.formats.table.rivals import angles, disagreements
@@ -86,20 +85,21 @@ def read_table(source: object, request: Request) -> Objects:
         request.threads,
         kept=request.attributes,
         others=request.wants("corners"),
+        request=request,
     )
     if request.is_truth and table.name("score") == "Confidence" and "LabelName" in table.header:
         del table.columns["score"]  # In Open Images' truth this is a constant 1.
     if not table.header and not request.is_truth:
         no_rows = np.empty(0, np.int32)
         return Objects(table.source, Images([]), Classes([]), no_rows, no_rows, np.empty((0, 4)))
+    refuse_unknown_names(table.header, table.source, request)
+    return table_objects(table, request)
+
+
+def table_objects(table: InputTable, request: Request) -> Objects:
+    refuse_lacking(table, request)
     box = find_box(table.columns)
-    if box is None or not is_table(table.header):
-        raise InputError(
-            f"{table.source} needs a header that names the image (image, filename or image_id), "
-            "the class, and the box (xmin, ymin, xmax, ymax; x, y, w, h; cx, cy, w, h; or bbox). "
-            f"It has {examples(table.header, 12)}.",
-            "missing-column",
-        )
+    assert box is not None
     rows = keyed_rows(table, request)
     table, others, (image_ids, image_names, image, place_kinds), classes, given, left_out = rows
     notices = settle(
@@ -109,6 +109,9 @@ def read_table(source: object, request: Request) -> Objects:
             angles(table, others, request) if box is not CORNERS else (),
         ),
         request,
+        with_columns(fits, request)
+        if given is None and "class" in (fits := plain_fits(table, request))
+        else {},
     )
     cells = Cells(table)
     cells.refuse_thousands(box.roles)

@@ -35,7 +35,7 @@ def disagreements(
             yield (
                 f"{table.where(int(bad.argmax()))}: the columns {quoted(table.name(role))} and "
                 f"{quoted(other.name)} could both be the {role.replace('_', ' ')}, and they disagree. "
-                "Remove or rename the one that isn't meant."
+                f"Remove one, or name the one that is meant with {request.flag('columns')}."
             )
     spare = [table.name(role) for role in COORDINATE_ROLES if role in table.columns and role not in box.roles]
     spare += [table.name("box")] * ("box" in table.columns)

@@ -12,7 +12,7 @@ COCO_KEYS = frozenset({"image_id", "category_id"})
 
 ROLES = {
     "image_id": "imageid imgid",
-    "image": "filename imagename imagepath filepath imagefile imgname imgpath "
+    "image": "filename imagename imagepath filepath imagefile imagefilename imgname imgpath "
     "image img file path stem frame frameid frameidx frameindex framenumber",
     "class_id": "categoryid classid labelid catid classindex classidx clsid",
     "class": "classname categoryname labelname class label category cls "
@@ -42,6 +42,7 @@ ROLES = {
 }
 """Each role's spellings, the surest first, in lower case and without punctuation."""
 
+UNUSED = "-"
 KEPT = "kept "
 OTHER = "other "
 MOST_OTHERS = 1000

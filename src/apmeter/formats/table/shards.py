@@ -19,8 +19,9 @@ from apmeter.formats.table.csv import find_header
 from apmeter.formats.table.meanings import Meaning, meaning_of
 from apmeter.formats.table.others import doubts, settle
 from apmeter.formats.table.reader import keyed_rows
+from apmeter.formats.table.renaming import respelled
 from apmeter.formats.table.roles import find_roles, is_table, other_roles
-from apmeter.formats.table.sources import Shard, load_table
+from apmeter.formats.table.sources import Shard, Wanted, load_table
 from apmeter.parsing.files import suffix_of
 
 NUMBERED_PLACE = re.compile(r"(?i)(?<![a-z])(video|vid|sequence|seq|clip|scene|camera|cam)[-_]?\d+")
@@ -32,10 +33,10 @@ def as_shards(paths: Sequence[str], request: Request) -> list[Shard]:
     """Each shard checks its own rows later. Here the first rows of all are checked as one table."""
     top = os.path.commonpath(list(map(os.path.abspath, paths)))
     names = [os.path.relpath(path, top).replace(os.sep, "/") for path in paths]
-    header = next(filter(None, (_first_records(path, 1) for path in paths)), [{}])[0]
-    is_placed = Meaning.PLACE in map(meaning_of, header)
+    first = next(filter(None, (_first_records(path, 1, request) for path in paths)), [{}])[0]
+    is_placed = Meaning.PLACE in map(meaning_of, respelled(list(first), request.named_columns))
     shards = [Shard(path, _columns_in(name, is_placed)) for path, name in zip(paths, names, strict=True)]
-    header = {**shards[0].constants, **header}
+    header = respelled(list({**shards[0].constants, **first}), request.named_columns)
     roles = find_roles(header)
     # Frames in files that aren't named as shards may each be of another video.
     by_file = meaning_of(roles.get("image")) is Meaning.FRAME and not re.search(SHARD_WORD, names[0])
@@ -44,14 +45,14 @@ def as_shards(paths: Sequence[str], request: Request) -> list[Shard]:
     records = [
         {**shard.constants, **({FILE: name} if by_file else {}), **record}
         for shard, name in zip(shards, names, strict=True)
-        for record in _first_records(shard.path, MOST_ROWS // len(shards) + 2)
+        for record in _first_records(shard.path, MOST_ROWS // len(shards) + 2, request)
     ]
     source = f"{paths[0]} and {len(paths) - 1:,} more"
-    table = replace(load_table(records, source, is_table, others=False), is_shard=True)
+    table = replace(load_table(records, source, is_table, others=False, request=request), is_shard=True)
     for number, name in (("image_id", "image"), ("class_id", "class")):
         if name in table.columns:
             table.columns.pop(number, None)  # Each shard may number for itself.
-    if is_table(table.header):
+    if is_table(respelled(table.header, request.named_columns)):
         rows = keyed_rows(table, request)
         others = [
             other._replace(meaning=Meaning.ORIGIN) if other.name == FILE else other for other in rows.others
@@ -73,16 +74,16 @@ def _columns_in(name: str, is_placed: bool) -> dict[str, str]:
     return {found[1].lower(): found[0] for found in NUMBERED_PLACE.finditer(name)}
 
 
-def _first_records(path: str, count: int) -> list[dict[str, Any]]:
+def _first_records(path: str, count: int, request: Request) -> list[dict[str, Any]]:
     """A faulty file is left to its reader."""
     records: list[dict[str, Any]] = []
     with suppress(OSError, ValueError, NotImplementedError, RecursionError, csv.Error):
-        for record in islice(_records(path, count), count):
+        for record in islice(_records(path, count, request.named_columns), count):
             records.append(record)
     return records
 
 
-def _records(path: str, count: int) -> Iterator[dict[str, Any]]:
+def _records(path: str, count: int, by_name: dict[str, str]) -> Iterator[dict[str, Any]]:
     if not os.path.isfile(path):  # What is read from a pipe is gone.
         return
     if suffix_of(path) == ".parquet":
@@ -92,8 +93,7 @@ def _records(path: str, count: int) -> Iterator[dict[str, Any]]:
             if count == 1:
                 yield dict.fromkeys(header)
                 return
-            roles = find_roles(header)
-            wanted = list(dict.fromkeys([*roles.values(), *other_roles(header, roles).values()]))
+            wanted = list(dict.fromkeys(Wanted((), True, {}, by_name, False).of(header).values()))
             for batch in reader.iter_batches(count, columns=wanted):
                 yield from batch.to_pylist()
         return
@@ -106,7 +106,9 @@ def _records(path: str, count: int) -> Iterator[dict[str, Any]]:
         return
     lines = text.splitlines()
     lines = lines if text.endswith("\n") or os.path.getsize(path) <= len(text) else lines[:-1]
-    number, delimiter, header = find_header(lines, is_table, ())
+    number, delimiter, header = find_header(
+        lines, lambda names: is_table(respelled(list(names), by_name)), ()
+    )
     for row in csv.reader(lines[number + 1 :], delimiter=delimiter, skipinitialspace=True):
         if len(row) == len(header) and row != header and "".join(row).strip():
             yield dict(zip(header, row, strict=True))

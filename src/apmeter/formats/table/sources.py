@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -11,9 +11,11 @@ import numpy as np
 from apmeter.base.arrays import Flags, Indices
 from apmeter.base.phrases import counted, quoted
 from apmeter.errors import InputError, import_extra
+from apmeter.formats.request import Request
 from apmeter.formats.table.frames import column_values
 from apmeter.formats.table.json_records import read_json_table
 from apmeter.formats.table.meanings import Meaning, meaning_of
+from apmeter.formats.table.renaming import respelled
 from apmeter.formats.table.roles import OTHER, find_roles, is_key, other_roles, role_spelled
 from apmeter.parsing.files import as_path, read_bytes, read_json, suffix_of, unchanged, unreadable
 from apmeter.parsing.keys import Keys
@@ -46,9 +48,15 @@ class InputTable:
     """Each row's number, if some were left out."""
     is_shard: bool = False
     names_repeat: bool = False
+    names: Mapping[str, Any] = field(default_factory=dict)
+    """The column that has each role, where the header alone doesn't tell."""
+    describe: Callable[[int], str] | None = None
+    """Names a row that is neither a line nor a record of one list."""
 
     def where(self, row: int) -> str:
         row = row if self.rows is None else int(self.rows[row])
+        if self.describe:
+            return self.describe(row)
         return f"{self.source}, " + (f"row {row + 1}" if self.lines is None else f"line {self.lines[row]}")
 
     def take(self, chosen: Flags) -> Self:
@@ -66,7 +74,7 @@ class InputTable:
             )
 
     def name(self, role: str) -> str:
-        return str(find_roles(self.header).get(role, role))
+        return str((self.names or find_roles(self.header)).get(role, role))
 
 
 def _at(column: Any, rows: Indices) -> Any:
@@ -78,19 +86,22 @@ def _at(column: Any, rows: Indices) -> Any:
     return column[rows] if isinstance(column, np.ndarray) else [column[row] for row in rows.tolist()]
 
 
-class _Wanted(NamedTuple):
+class Wanted(NamedTuple):
     kept: Sequence[str]
     others: bool | None
     constants: Mapping[str, str]
+    by_name: Mapping[str, str]
+    needs_score: bool
 
     def of(self, header: Sequence[Any], first_row: Mapping[Any, Any] | None = None) -> dict[str, Any]:
         """The columns to read, by role. Measurements that can't matter are dear to read as text."""
 
         def is_idle(name: Any) -> bool:
             is_unknown = meaning_of(name) is Meaning.UNKNOWN and not role_spelled(name)
-            return not self.others and is_unknown and bool(FRACTION.match((first_row or {}).get(name, "")))
+            return not is_curious and is_unknown and bool(FRACTION.match((first_row or {}).get(name, "")))
 
         roles, names = self.all_of(header), set(header)
+        is_curious = self.others or (self.needs_score and "score" not in roles)
         return {
             role: name
             for role, name in roles.items()
@@ -99,8 +110,10 @@ class _Wanted(NamedTuple):
 
     def all_of(self, header: Sequence[Any]) -> dict[str, Any]:
         names = [*header, *(name for name in self.constants if name not in header)]
-        roles = find_roles(names, self.kept)
-        return roles if self.others is None else roles | other_roles(names, roles)
+        name_of = dict(zip(respelled(names, self.by_name), names, strict=True))
+        roles = find_roles(name_of, self.kept)
+        roles |= {} if self.others is None else other_roles(name_of, roles)
+        return {role: name_of[spelling] for role, spelling in roles.items()}
 
 
 def load_table(
@@ -111,19 +124,29 @@ def load_table(
     unheaded: Sequence[str] = (),
     kept: Sequence[str] = (),
     others: bool | None = None,
+    request: Request | None = None,
 ) -> InputTable:
     """`name` stands for a table in memory in messages. `unheaded` are the columns of a CSV with no header.
 
     Unless `others` is None the columns with no role are read too: if it is True, even those of measurements.
     """
+    constants = source.constants if isinstance(source, Shard) else {}
+    by_name = request.named_columns if request else {}
+    wanted = Wanted(kept, others, constants, by_name, bool(request and not request.is_truth))
+
+    def is_header(names: Iterable[Any]) -> bool:
+        return accepts(respelled([*names, *constants], by_name))
+
+    table = _load(
+        source.path if isinstance(source, Shard) else source, name, is_header, threads, unheaded, wanted
+    )
+    table = replace(table, names=wanted.all_of(table.header))
     if not isinstance(source, Shard):
-        return _load(source, name, accepts, threads, unheaded, _Wanted(kept, others, {}))
-    wanted = _Wanted(kept, others, source.constants)
-    table = _load(source.path, name, lambda names: accepts([*names, *source.constants]), threads, (), wanted)
+        return table
     some: Any = next(iter(table.columns.values()), ())
     count = len(some.codes if isinstance(some, Keys) else some)
     added = [name for name in source.constants if name not in table.header and table.header]
-    for role, column in wanted.all_of(table.header).items():
+    for role, column in table.names.items():
         if column in added:
             value = source.constants[column]
             table.columns[role] = (
@@ -133,7 +156,7 @@ def load_table(
 
 
 def _load(
-    source: object, name: str, accepts: Accepts, threads: int, unheaded: Sequence[str], wanted: _Wanted
+    source: object, name: str, accepts: Accepts, threads: int, unheaded: Sequence[str], wanted: Wanted
 ) -> InputTable:
     if not isinstance(source, str | os.PathLike):
         return _in_memory(source, name, wanted)
@@ -151,7 +174,7 @@ def _load(
     return InputTable(path, *read_delimited(data, path, accepts, unheaded, wanted.of, threads))
 
 
-def _in_memory(table: Any, name: str, wanted: _Wanted) -> InputTable:
+def _in_memory(table: Any, name: str, wanted: Wanted) -> InputTable:
     if isinstance(table, Sequence):
         return _from_records(table, name, wanted)
     if not isinstance(table, Mapping) and not hasattr(table, "columns"):
@@ -192,7 +215,7 @@ def _is_flat(table: Any) -> bool:
     return not any(name is not None and name not in table.columns for name in index_names)
 
 
-def _from_records(records: Sequence[Any], source: str, wanted: _Wanted) -> InputTable:
+def _from_records(records: Sequence[Any], source: str, wanted: Wanted) -> InputTable:
     header: dict[Any, Any] = {}
     for row, record in enumerate(records):
         if not isinstance(record, dict | Mapping):
@@ -202,7 +225,7 @@ def _from_records(records: Sequence[Any], source: str, wanted: _Wanted) -> Input
     return InputTable(source, list(header), columns)
 
 
-def _from_parquet(path: str, wanted: _Wanted) -> InputTable:
+def _from_parquet(path: str, wanted: Wanted) -> InputTable:
     parquet = import_extra("pyarrow.parquet", "tables", "Reading Parquet")
     try:
         with open(path, "rb") as file, unchanged(file.fileno(), path):

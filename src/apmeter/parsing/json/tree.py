@@ -77,6 +77,16 @@ class Branch:
         for child in [*self.members.values(), *([] if self.item is None else [self.item])]:
             yield from child.walk()
 
+    def level(self) -> "Branch":
+        """The nearest branch, itself or above, that repeats: a list's items, or a map's values."""
+        return self.parent.level() if self.parent is not None and self.path[-1] is not None else self
+
+    def places_in(self, ancestor: "Branch") -> Indices:
+        """Which of the ancestor's values each of these lies in."""
+        if self is ancestor or self.parent is None:
+            return np.arange(len(self), dtype=np.int32)
+        return self.owners if self.parent is ancestor else self.parent.places_in(ancestor)[self.owners]
+
     def numbers(self) -> Floats | None:
         """NaN for null. None if some are texts, lists or objects."""
         return self.values if self.present <= {ValueKind.NUMBER, ValueKind.FLAG} else None
@@ -115,6 +125,9 @@ class Branch:
         parent, owner = self.parent, int(self.owners[index])
         if parent is None:
             return ""
+        if parent.parent is None:
+            first, stop = parent.starts[owner : owner + 2]
+            return f"record {index - first + 1}" * int(stop - first > 1)
         if self.path[-1] is not None:
             return f"{parent.address(owner)}.{self.path[-1]}".removeprefix(".")
         if parent.keys is None or parent.kinds[owner] == ValueKind.LIST:
@@ -142,11 +155,7 @@ class TreeReading:
         self._parser = TreeParser(self._root, self._new_node)
         self._parser.make_room(PIECE_SIZE)
         self._vocabulary, self._codes = Vocabulary(), [np.empty(0, np.int32)]
-        self._name = ""
-
-    @property
-    def document_count(self) -> int:
-        return 0 if self._root.item is None else int(self._root.item.count)
+        self._name, self._document_counts = "", [0]
 
     def add(self, stream: JsonStream, share: tuple[float, float] = (0, 1), is_whole: bool = True) -> None:
         """`share` is where this text begins and ends among all that is to be added, from 0 to 1."""
@@ -159,7 +168,9 @@ class TreeReading:
             parser.growth = min(max(1.1 / done, 1.25), 64) if done else 2
             consumed = parser.parse(size, size if is_last else size - LONGEST_TOKEN)
             self._codes.append(np.empty(parser.string_count, np.int32))
-            self._vocabulary.encode(parser.buffer, parser.string_spans[: parser.string_count], self._codes[-1])
+            self._vocabulary.encode(
+                parser.buffer, parser.string_spans[: parser.string_count], self._codes[-1]
+            )
             is_cut = parser.ending == Ending.SYNTAX and parser.fault_position + LONGEST_TOKEN > size
             if parser.ending != Ending.END_OF_TEXT and not (is_cut and not (is_last and is_whole)):
                 raise self._fault(stream, parser.buffer[:size].tobytes(), start)
@@ -172,6 +183,7 @@ class TreeReading:
                 parser.make_room(4 * room)
         if is_whole and not parser.is_between_documents():
             raise stream.truncated()
+        self._document_counts.append(self._root.item.count if self._root.item else 0)
 
     def _fault(self, stream: JsonStream, text: bytes, start: int) -> InputError:
         ending, at = self._parser.ending, self._parser.fault_position
@@ -205,7 +217,7 @@ class TreeReading:
         return node
 
     def tree(self, source: str) -> Branch:
-        """The branch of the documents."""
+        """The root has a value for each text that was added: the list of its documents."""
         texts, codes = _decoded(self._vocabulary.tokens(), source), np.concatenate(self._codes)
 
         def branch(node: Node, path: JsonPath, parent: Branch | None) -> Branch:
@@ -221,9 +233,15 @@ class TreeReading:
                 found.keys = node.keys and branch(node.keys, path, found)
             return found
 
-        documents = branch(self._root.item or Node(None, False, True), (None,), None)
-        documents.owners = np.zeros(len(documents), np.int32)
-        return documents
+        counts = np.diff(self._document_counts)
+        files = container((), None, ValueKind.LIST, np.zeros(len(counts), np.int32))
+        files.item = branch(self._root.item or Node(None, False, True), (None,), files)
+        files.item.owners = np.repeat(np.arange(len(counts), dtype=np.int32), counts)
+        return files
+
+
+def container(path: JsonPath, parent: Branch | None, kind: int, owners: Indices) -> Branch:
+    return Branch(path, parent, np.full(len(owners), kind, np.uint8), owners, np.empty(len(owners)), [])
 
 
 def too_varied(name: str) -> InputError:

@@ -107,7 +107,11 @@ class Node:
     def release(self) -> tuple[Bytes, Indices, Floats]:
         """The kinds, owners and values. Nodes refer to each other, so they would hold the memory for long."""
         count = self.count
-        arrays = np.asarray(self.kinds)[:count], np.asarray(self.owners)[:count], np.asarray(self.values)[:count]
+        arrays = (
+            np.asarray(self.kinds)[:count],
+            np.asarray(self.owners)[:count],
+            np.asarray(self.values)[:count],
+        )
         self.count = 0
         self.grow(0)
         return arrays
@@ -211,7 +215,9 @@ class TreeParser:
                 if child is not node.item and child.count and child.owners[child.count - 1] == owner:
                     self.fail(Ending.REPEATED_KEY, done)
                     break
-                self.append(child, self.kind, owner, self.add_string(at, stop) if self.kind == TEXT else self.value)
+                self.append(
+                    child, self.kind, owner, self.add_string(at, stop) if self.kind == TEXT else self.value
+                )
             node.expected, done = child.next_lead, stop
             if self.kind >= LIST:
                 if child.depth > DEEPEST:

@@ -1,0 +1,138 @@
+"""Boxes under or keyed by their image, one file an image, parallel lists: whatever the nesting, a table."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from apmeter.base.phrases import examples, quoted
+from apmeter.data.boxes import to_xyxy
+from apmeter.data.columns import Key, Objects, as_key
+from apmeter.data.layouts import LAYOUTS
+from apmeter.errors import InputError, Notice
+from apmeter.formats.locate.serials import are_parts, refuse_gaps
+from apmeter.formats.nested.documents import Documents, with_maps_found
+from apmeter.formats.nested.flattening import Flattening
+from apmeter.formats.nested.sites import Site, dotted, find_site
+from apmeter.formats.nested.tools import BOX_MODES, VIA_SHAPE, KnownTool, tool_of
+from apmeter.formats.nested.via import Regions
+from apmeter.formats.request import Request
+from apmeter.formats.table.cells import Cells
+from apmeter.formats.table.others import combined
+from apmeter.formats.table.reader import table_objects
+from apmeter.formats.table.sources import InputTable
+from apmeter.parsing.json.tree import Branch, JsonPath
+from apmeter.parsing.keys import Keys, factorise
+from apmeter.spelling import option
+
+CLASS_LISTS = ("detection_categories", "categories", "id2label", "names", "class_names")
+"""Members of a whole document that give each class number its name."""
+
+
+def read_nested(source: object, request: Request) -> Objects:
+    documents = Documents(source, request)
+
+    def look(maps: set[JsonPath]) -> tuple[Branch, Site]:
+        root = documents.tree(maps)
+        return root, find_site(root, documents.name, request)
+
+    root, site = with_maps_found(look, documents.name)
+    branches = list(root.walk())
+    try:
+        return _objects(root, site, documents, request)
+    finally:
+        for branch in branches:  # Without cycles, the columns are freed before scoring begins.
+            branch.members, branch.item, branch.keys = {}, None, None
+
+
+def _objects(root: Branch, site: Site, documents: Documents, request: Request) -> Objects:
+    source = documents.name
+    tool = tool_of(dotted(site.holder), [dotted(branch) for branch in root.walk()])
+    regions = Regions(site.holder, source, request.wants("masks")) if tool.box == VIA_SHAPE else None
+    flattening = Flattening(site, tool, documents.files, source, request)
+    table = flattening.table()
+    if len(documents.files) > 1:
+        _refuse_mixed_files(table, flattening.file_of_rows(), list(documents.files.values()), request)
+    if tool.layout_column and not request.forced_layout:
+        tool = tool._replace(layout=_one_layout(table, flattening.keys(tool.layout_column), tool))
+    if regions:
+        table = regions.only_objects(table)
+    objects = table_objects(table, request)
+    objects = replace(objects, notices=objects.notices + (regions.notices if regions else ()))
+    return _in_its_layout(_with_class_names(objects, root, table), tool, request)
+
+
+def _refuse_mixed_files(table: InputTable, file: Any, paths: list[str], request: Request) -> None:
+    """The files of a folder each hold an image, or are the parts of one set."""
+    role = "image_id" if "image_id" in table.columns else "image"
+    names, image = factorise(table.columns[role])
+    count, pair = combined(image, file)
+    first = np.zeros(count, np.intp)
+    first[pair] = np.arange(len(pair))
+    if (repeats := np.bincount(image[first])).max(initial=0) > 1 and not any("video" in role for role in table.columns):
+        both = [paths[place] for place in file[first][image[first] == repeats.argmax()][:2]]
+        raise InputError(
+            f"{both[0]} and {both[1]} both hold the image {quoted(names[repeats.argmax()])}. Keep one, or "
+            f"name each image after its file with {request.flag('columns', 'image=file')}.",
+            "ambiguous-image",
+        )
+    if np.bincount(file[first]).max(initial=0) > 1:
+        if not are_parts(paths):
+            raise InputError(
+                f"{table.source} is a folder, with {examples(paths)}, which hold several images each. Give one "
+                "file, or a quoted pattern such as 'folder/*.json' to read them all as one set.",
+                "unknown-format",
+            )
+        if not request.options.get("as_is") and request.options.get("images") is None:
+            refuse_gaps(paths, False)
+
+
+def _one_layout(table: InputTable, modes: Keys, tool: KnownTool) -> str:
+    """Where the boxes differ in layout, they are all turned into corners."""
+    boxes = Cells(table).lists("box", 4)
+    layouts = [BOX_MODES.get(str(mode).rpartition(".")[2], "") for mode in modes.values]
+    is_unknown = np.array([not layout for layout in [*layouts, ""]])[modes.codes]
+    table.refuse(is_unknown & ~np.isnan(boxes).all(axis=1), f"its {tool.layout_column} is not one of {tool.name}'s")
+    if len(set(layouts)) < 2:
+        return "".join(layouts[:1])
+    is_sized = np.array([layout == "xywh" for layout in [*layouts, ""]])[modes.codes]
+    table.columns["box"] = np.where(is_sized[:, None], to_xyxy(boxes, "xywh"), boxes)
+    return "xyxy"
+
+
+def _in_its_layout(objects: Objects, tool: KnownTool, request: Request) -> Objects:
+    if not tool.layout or objects.boxes is None or (objects.open_layouts or ())[1:] == (("xyxy",),) != (
+        (LAYOUTS[tool.layout].base,),
+    ):
+        return objects
+    base, columns, _ = LAYOUTS[tool.layout]
+    boxes, notices = objects.boxes, objects.notices
+    if columns != sorted(columns) and not request.forced_layout:
+        boxes = boxes.take(columns, axis=1)
+    if tool.unit_is_unsure and request.normalised is None and not request.is_truth:
+        message = (
+            f"The {tool.box} of {objects.source} were read as the image's own pixels. Some models count from "
+            f"0 to 1000 instead, Qwen3-VL among them: for those, pass {option('pred_scale', 1000)}."
+        )
+        notices += (Notice("unit-assumed", message),)
+    if tool.scale is None or request.normalised is not None:
+        return replace(objects, boxes=boxes, notices=notices, open_layouts=((base,), (base,)))
+    boxes = boxes if tool.scale == 1 else boxes / tool.scale
+    return replace(objects, boxes=boxes, box_format=base, normalised=True, open_layouts=None)
+
+
+def _with_class_names(objects: Objects, root: Branch, table: InputTable) -> Objects:
+    members = root.item.members if root.item is not None else {}
+    listed = [members[name].cells()[0] for name in CLASS_LISTS if name in members]
+    own_key = table.name("class_id" if "class_id" in table.columns else "class").rpartition(".")[2]
+    listed += [dict(enumerate(names)) for key, names in root.texts if key == own_key]
+    name_of: dict[Key, Any] = {}
+    for classes in listed[:1]:
+        if isinstance(classes, list) and all(isinstance(each, Mapping) for each in classes):
+            classes = {each.get("id"): each.get("name") for each in classes}
+        name_of = {as_key(key): name for key, name in classes.items()} if isinstance(classes, Mapping) else {}
+    names = [name if isinstance(name := name_of.get(key), str) else "" for key in objects.classes.ids]
+    if objects.classes.names or not any(names):
+        return objects
+    return replace(objects, classes=replace(objects.classes, names=names))

@@ -1,0 +1,84 @@
+"""VIA's regions: rectangles, polygons, circles and ellipses, each with its own keys."""
+
+import math
+from collections import Counter
+from typing import Any
+
+import numpy as np
+
+from apmeter.base.arrays import Flags, Floats
+from apmeter.errors import InputError, Notice
+from apmeter.formats.drawn_shapes import ellipse, record, rectangle, rotated, skipped_notice
+from apmeter.parsing.json.fields import ValueKind
+from apmeter.parsing.json.tree import Branch
+
+NO_AREA = ("point", "polyline")
+
+
+class Regions:
+    """Puts each shape's box in place of its own keys."""
+
+    def __init__(self, shapes: Branch, source: str, wants_masks: bool) -> None:
+        if "name" not in shapes.members or len(shapes.members["name"]) < len(shapes.level()):
+            raise InputError(f"{source} has a region without a shape. Export the file again.", "bad-record")
+        self._shapes, self._source = shapes, source
+        names, codes = shapes.members["name"].distinct()
+        self.are_objects: Flags = np.array([name not in NO_AREA for name in names])[codes]
+        self._skipped = Counter(names[code] for code in codes[~self.are_objects].tolist())
+        with record(f"{source}, a region"):
+            self.outlines = [_outline(shape) for shape in shapes.cells()] if wants_masks else None
+            boxes = np.array([self._numbers(name) for name in ("x", "y", "width", "height")])
+            for axis in (0, 1):
+                low, high = self._extent(axis)
+                is_other = np.isnan(boxes[axis])
+                boxes[axis, is_other], boxes[axis + 2, is_other] = low[is_other], (high - low)[is_other]
+        boxes[:, ~self.are_objects] = 0
+        if (is_bad := np.isnan(boxes).any(axis=0)).any():
+            where = shapes.address(int(is_bad.argmax()))
+            raise InputError(f"{source}, {where}: a coordinate is missing. Draw it again.", "not-finite")
+        kinds, owners = np.full(len(shapes), ValueKind.NUMBER, np.uint8), shapes.places_in(shapes)
+        shapes.members = {
+            name: Branch((*shapes.path, name), shapes, kinds, owners, values, [])
+            for name, values in zip(("x", "y", "width", "height"), boxes, strict=True)
+        }
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return (skipped_notice(self._source, self._skipped),) if self._skipped else ()
+
+    def _numbers(self, name: str) -> Floats:
+        numbers = np.full(len(self._shapes), np.nan)
+        if (member := self._shapes.members.get(name)) is not None:
+            numbers[member.owners] = _as_numbers(member)
+        return numbers
+
+    def _extent(self, axis: int) -> tuple[Floats, Floats]:
+        """Of the circles, ellipses and polygons along x or y."""
+        along, across = "xy"[axis], "yx"[axis]
+        low, high = self._numbers(f"c{along}"), self._numbers(f"c{along}")
+        if "cx" in self._shapes.members:
+            turn = np.nan_to_num(self._numbers("theta"))
+            reach = np.hypot(self._numbers(f"r{along}") * np.cos(turn), self._numbers(f"r{across}") * np.sin(turn))
+            reach = np.fmax(reach, self._numbers("r"))
+            low, high = low - reach, high + reach
+        if (points := self._shapes.members.get(f"all_points_{along}")) is not None and points.item is not None:
+            filled, numbers = np.flatnonzero(np.diff(points.starts)), _as_numbers(points.item)
+            low[points.owners[filled]] = np.minimum.reduceat(numbers, points.starts[filled])
+            high[points.owners[filled]] = np.maximum.reduceat(numbers, points.starts[filled])
+        return low, high
+
+
+def _as_numbers(branch: Branch) -> Floats:
+    numbers = branch.numbers()
+    return np.array(branch.cells(), np.float64) if numbers is None else numbers
+
+
+def _outline(shape: dict[str, Any]) -> list[list[float]] | None:
+    if shape["name"] in NO_AREA:
+        return None
+    if shape["name"] == "polygon":
+        return [[value for point in zip(shape["all_points_x"], shape["all_points_y"], strict=True) for value in point]]
+    if shape["name"] == "rect":
+        return [rectangle(shape["x"], shape["y"], shape["x"] + shape["width"], shape["y"] + shape["height"])]
+    x, y, radii = shape["cx"], shape["cy"], [shape["r" if "r" in shape else name] for name in ("rx", "ry")]
+    return [rotated(ellipse(x, y, *radii), x, y, math.degrees(shape.get("theta", 0)))]
