@@ -9,8 +9,9 @@ import apmeter
 
 torch = pytest.importorskip("torch")
 torchmetrics = pytest.importorskip("torchmetrics")
+pytest.importorskip("torchvision")
 
-from torchvision_stand_in import mean_average_precision  # noqa: E402
+from torchmetrics.detection import MeanAveragePrecision as Original  # noqa: E402
 
 from apmeter.integrations.torchmetrics import MeanAveragePrecision  # noqa: E402
 
@@ -49,9 +50,7 @@ def test_it_takes_the_same_arguments():
         return [(each.name, each.default) for each in inspect.signature(function).parameters.values()]
 
     for name in ("__init__", "update"):
-        assert arguments(getattr(MeanAveragePrecision, name)) == arguments(
-            getattr(mean_average_precision(), name)
-        )
+        assert arguments(getattr(MeanAveragePrecision, name)) == arguments(getattr(Original, name))
 
 
 @pytest.mark.parametrize(
@@ -75,7 +74,7 @@ def test_it_takes_the_same_arguments():
 )
 def test_it_gives_torchmetrics_own_figures(arguments, without):
     predictions, targets = tensors(scale=1 if "iou_type" in arguments else 3, without=without)
-    ours, theirs = (kind(**EXACT | arguments) for kind in (MeanAveragePrecision, mean_average_precision()))
+    ours, theirs = (kind(**EXACT | arguments) for kind in (MeanAveragePrecision, Original))
     assert_close(*(fed(metric, predictions, targets).compute() for metric in (ours, theirs)))
 
 
@@ -90,13 +89,13 @@ def test_by_default_it_equals_evaluate():
 
 @pytest.mark.filterwarnings("ignore:The ``compute`` method")
 def test_nothing_at_all():
-    figures, expected = MeanAveragePrecision().compute(), mean_average_precision()().compute()
+    figures, expected = MeanAveragePrecision().compute(), Original().compute()
     assert_close({key: figures[key] for key in expected}, expected)
 
 
 def test_forward_gives_the_batchs_figures_and_keeps_the_batch():
     predictions, targets = tensors()
-    ours, theirs = MeanAveragePrecision(**EXACT), mean_average_precision()(**EXACT)
+    ours, theirs = MeanAveragePrecision(**EXACT), Original(**EXACT)
     for batch in (slice(0, 8), slice(8, 16)):
         assert_close(ours(predictions[batch], targets[batch]), theirs(predictions[batch], targets[batch]))
     assert_close(ours.compute(), theirs.compute())
@@ -149,3 +148,78 @@ def test_what_limits_the_figure_is_a_warning():
 def test_bad_arguments(arguments):
     with pytest.raises(ValueError, match=r"must|takes"):
         MeanAveragePrecision(**arguments)
+
+
+@pytest.mark.parametrize(
+    "extra",
+    [
+        lambda number, labels: {
+            name: torch.ones_like(labels) for name in ("difficult", "ignore", "is_crowd")
+        },
+        lambda number, labels: {"image_id": torch.full_like(labels, number)},
+        lambda number, labels: {"image_id": torch.tensor([number % 5])},
+        lambda number, labels: {"image_id": 0, "neg_category_ids": None},
+        lambda number, labels: {"image_id": number} if number % 2 else {},
+    ],
+    ids=["flags", "per-box ids", "batch-local ids", "one id", "some ids"],
+)
+@pytest.mark.parametrize("iou_type", ["bbox", ("bbox", "segm")])
+def test_it_ignores_what_torchmetrics_ignores(extra, iou_type):
+    predictions, targets = tensors()
+    targets = [item | extra(number, item["labels"]) for number, item in enumerate(targets)]
+    predictions = [item | {"image_id": 5, "text_labels": ["a"]} for item in predictions]
+    ours, theirs = (kind(iou_type=iou_type, **EXACT) for kind in (MeanAveragePrecision, Original))
+    assert_close(*(fed(metric, predictions, targets).compute() for metric in (ours, theirs)))
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "segm"])
+def test_a_repeated_image_counts_once_under_its_id(iou_type):
+    predictions, targets = tensors(without=("boxes",) * (iou_type == "segm"))
+    expected = fed(
+        MeanAveragePrecision(iou_type=iou_type, extended_summary=True), predictions, targets
+    ).compute()
+    metric = MeanAveragePrecision(iou_type=iou_type, extended_summary=True)
+    assert_close(fed(metric, (predictions * 2)[20::-1], (targets * 2)[20::-1]).compute(), expected)
+    assert {image for image, _ in expected["ious"]} == {int(item["image_id"]) for item in targets}
+    assert metric.results()[iou_type].image_count == len(targets)
+
+
+@pytest.mark.parametrize("caps", [[100, 100, 100], [1, 100, 100], [2, 2, 100]], ids=str)
+def test_repeated_caps(caps):
+    arguments = EXACT | {"max_detection_thresholds": caps, "extended_summary": True, "class_metrics": True}
+    assert_close(*(fed(kind(**arguments), *tensors()).compute() for kind in (MeanAveragePrecision, Original)))
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda metric: setattr(metric, "iou_thresholds", [0.3]),
+        lambda metric: setattr(metric, "box_format", "xywh"),
+        lambda metric: setattr(metric, "average", "micro"),
+        lambda metric: setattr(metric, "extended_summary", True),
+        lambda metric: setattr(metric, "iou_type", ("bbox", "segm")),
+        lambda metric: metric.max_detection_thresholds.__setitem__(1, 2),
+    ],
+)
+def test_attributes_set_after_construction(change):
+    ours, theirs, late = (kind(**EXACT) for kind in (MeanAveragePrecision, Original, MeanAveragePrecision))
+    for metric in (ours, theirs):
+        change(metric)
+        fed(metric, *tensors()).class_metrics = True
+    assert_close(ours.compute(), theirs.compute())
+    change(fed(late, *tensors()))
+    with pytest.raises(apmeter.InputError, match="changed after update"):
+        late.compute()
+    late.reset()
+    late.class_metrics = True
+    assert_close(fed(late, *tensors()).compute(), ours.compute())
+
+
+def test_a_false_mask_on_an_image_without_truth_counts_though_torchmetrics_skips_it():
+    mask, label = torch.ones((1, 8, 8), dtype=torch.bool), torch.tensor([1])
+    predictions = [{"masks": mask, "labels": label, "scores": torch.tensor([score])} for score in (0.5, 0.9)]
+    targets = [{"masks": mask, "labels": label}, {"masks": mask[:0], "labels": label[:0]}]
+    ours, theirs = (
+        fed(kind(iou_type="segm"), predictions, targets) for kind in (MeanAveragePrecision, Original)
+    )
+    assert (ours.compute()["map"], theirs.compute()["map"]) == (0.5, 1.0)

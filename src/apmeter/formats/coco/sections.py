@@ -13,12 +13,13 @@ from apmeter.data.attributes import records
 from apmeter.data.columns import Mark
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
-from apmeter.parsing.files import read_json, suffix_of
+from apmeter.parsing.files import is_pipe, read_json, suffix_of
 from apmeter.parsing.json.columns import Columns
 from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.records import read_records
 from apmeter.parsing.json.stream import JsonStream, open_json
+from apmeter.spelling import option
 
 RecordColumns: TypeAlias = Columns | DictColumns
 
@@ -34,6 +35,10 @@ ANY_CORNERS = Field("poly", FieldKind.LIST)
 """For a box run, where the first record has it. Other files don't pay for it."""
 HAS_CORNERS = re.compile(rb'"poly"\s*+:\s*+\[([-+.\deE\s]++,){7}[-+.\deE\s]++\]')
 HEAD_SIZE = 2048
+COCO_START = re.compile(
+    rb'\A\[\s*\]\s*\Z|"licenses"|"supercategory"|"images"\s*:\s*\[\s*\{[^{}\[]*"id"\s*:[^{}\[]*\}'
+    rb'|(\A\[?|"annotations"\s*:\s*\[)\s*\{(?=[^{}]*"image_id")(?=[^{}]*"category_id"\s*:\s*+[^\[])'
+)
 
 
 class Sections(NamedTuple):
@@ -47,6 +52,15 @@ class Sections(NamedTuple):
     """Of the annotations, and of the images."""
     corners: Floats | None = None
     """Where some oriented boxes are given otherwise than as "poly"."""
+
+
+def is_plainly_coco(source: object, head: bytes) -> bool:
+    """A quick look, which spares most COCO files the search for nested boxes."""
+    if isinstance(source, Mapping):
+        return "annotations" in source and ("images" in source or "categories" in source)
+    if isinstance(source, list | tuple):
+        return not source or (isinstance(source[0], Mapping) and "category_id" in source[0])
+    return not head or bool(COCO_START.search(head))
 
 
 def annotation_fields(request: Request) -> list[Field]:
@@ -65,10 +79,11 @@ def annotation_fields(request: Request) -> list[Field]:
         fields += [Field(name, FieldKind.FLAG) for name in ("iscrowd", "is_crowd", "ignore", "difficult")]
     else:
         fields += [Field("score", FieldKind.NUMBER), Field("file_name", FieldKind.KEY)]
+    points = Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2)
     shapes = {
         "segmentation": [Field("segmentation", FieldKind.MASK)],
         "keypoints": [
-            Field("keypoints", FieldKind.POINTS, 3 if request.is_truth else 2),
+            Field("keypoints", FieldKind.LIST) if points_without_visibility(request) else points,
             Field("num_keypoints", FieldKind.NUMBER),
         ],
         "poly": [Field("poly", FieldKind.VECTOR, 8)],
@@ -76,9 +91,15 @@ def annotation_fields(request: Request) -> list[Field]:
     return fields + shapes.get(request.shape.field, [])
 
 
+def points_without_visibility(request: Request) -> int:
+    """The truth's number of keypoints, if it gives each two numbers: a model trained on it does too."""
+    truth = request.truth
+    return 0 if truth is None or truth.keypoints is None or truth.has_visibility else truth.keypoints.shape[1]
+
+
 def read_sections(path: Any, request: Request) -> Sections:
     # Attributes may be of any type, and a rotation may be anywhere. A pipe can be read only once.
-    if not request.attributes and (not request.wants("corners") or os.path.isfile(path)):
+    if not request.attributes and not (request.wants("corners") and is_pipe(path)):
         fields = {"annotations": annotation_fields(request), "images": IMAGE_FIELDS}
         with open_json(path) as stream:
             sections = stream_sections(stream, fields, request.threads, request.shape.is_box)
@@ -167,6 +188,7 @@ def _no_annotations(name: str, keys: Iterable[str]) -> InputError:
     return InputError(
         f'{name} has no "annotations" list; its keys are {examples(keys, 8)}. COCO JSON is an object with '
         '"images", "annotations" and "categories", or a list of results. '
-        "If it has a record a line, name it .jsonl.",
+        "If it has a record a line, name it .jsonl. "
+        f"For JSON of another shape, say where the boxes are with {option('columns', 'box=NAME')}.",
         "malformed-file",
     )

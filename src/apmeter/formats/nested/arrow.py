@@ -60,7 +60,9 @@ def _branch(array: Any, path: JsonPath, parent: Branch, owners: Indices) -> Bran
     if hasattr(array, "value_lengths"):
         branch.kinds[:] = ValueKind.LIST
         if len(items := array.flatten()):
-            lengths = from_arrow(array.value_lengths().fill_null(0) if array.null_count else array.value_lengths())
+            lengths = from_arrow(
+                array.value_lengths().fill_null(0) if array.null_count else array.value_lengths()
+            )
             branch.item = _branch(items, (*path, None), branch, np.repeat(branch.places_in(branch), lengths))
     elif hasattr(array, "field"):
         branch.kinds[:] = ValueKind.OBJECT
@@ -80,7 +82,9 @@ def _branch(array: Any, path: JsonPath, parent: Branch, owners: Indices) -> Bran
 
 def _exact_numbers(array: Any) -> Any:
     """None for texts, dates, and whole numbers that a float can't hold."""
-    if not str(array.type).startswith(("int", "uint", "float", "halffloat", "double", "bool", "null", "decimal")):
+    if not str(array.type).startswith(
+        ("int", "uint", "float", "halffloat", "double", "bool", "null", "decimal")
+    ):
         return None
     numbers = np.array(from_arrow(array), np.float64)
     return None if "int64" in str(array.type) and (np.abs(numbers) >= 2**53).any() else numbers

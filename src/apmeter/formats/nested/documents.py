@@ -11,13 +11,15 @@ from apmeter.errors import InputError
 from apmeter.formats.locate.folders import list_labels
 from apmeter.formats.request import Request
 from apmeter.formats.table.meanings import plain
-from apmeter.parsing.files import as_path, is_folder, is_pipe, read_bytes, suffix_of
+from apmeter.parsing.files import as_path, is_pipe, read_bytes, suffix_of
 from apmeter.parsing.json.stream import JsonStream, open_json
 from apmeter.parsing.json.tree import Branch, JsonPath, NeedsMaps, TreeReading, too_varied
 
 Found = TypeVar("Found")
 
-BULKY = frozenset({"segments", "points", "mask", "masks", "embedding", "bytes", "imagedata", "segmentation", "keypoints"})
+BULKY = frozenset(
+    {"segments", "points", "mask", "masks", "embedding", "bytes", "imagedata", "segmentation", "keypoints"}
+)
 """Their values are passed over, unless a run needs them."""
 MOST_READINGS = 16
 
@@ -34,7 +36,7 @@ class Documents:
         self.name = as_path(source, "JSON")
         self.files = list_labels(self.name, ".json", request).labels
         """The paths, by the name that each would give an image."""
-        if not is_folder(self.name) and is_pipe(self.name):  # It may have to be read twice.
+        if is_pipe(self.name):  # It may have to be read twice.
             self._text = read_bytes(self.name)
 
     def is_wanted(self, key: str) -> bool:
@@ -77,7 +79,13 @@ def as_json(source: object, name: str) -> bytes:
     def simpler(value: Any) -> Any:
         if isinstance(value, Mapping):
             return dict(value)
-        return value.tolist() if hasattr(value, "tolist") else os.fspath(value) if isinstance(value, os.PathLike) else None
+        return (
+            value.tolist()
+            if hasattr(value, "tolist")
+            else os.fspath(value)
+            if isinstance(value, os.PathLike)
+            else None
+        )
 
     try:
         return json.dumps(source, default=simpler).encode()

@@ -26,7 +26,9 @@ from apmeter.parsing.keys import Keys, factorise
 class Flattening:
     """`files` are the paths of the root's values, by the name that each would give an image."""
 
-    def __init__(self, site: Site, tool: KnownTool, files: dict[str, str], source: str, request: Request) -> None:
+    def __init__(
+        self, site: Site, tool: KnownTool, files: dict[str, str], source: str, request: Request
+    ) -> None:
         self._site, self._source, self._request, self._paths = site, source, request, list(files.values())
         self._levels = levels = levels_to(site.rows)
         self._refuse_other_values()
@@ -35,7 +37,9 @@ class Flattening:
         self._header = list(dict.fromkeys(leaf.name for leaf in leaves))
         for name, depth, texts in ((POSITION, len(levels) - 2, []), (FILE, 0, list(files))):
             kinds = np.full(len(levels[depth]), ValueKind.TEXT if texts else ValueKind.NUMBER, np.uint8)
-            numbered = Branch((None,), None, kinds, levels[depth].owners, np.arange(len(kinds), dtype=float), texts)
+            numbered = Branch(
+                (None,), None, kinds, levels[depth].owners, np.arange(len(kinds), dtype=float), texts
+            )
             leaves.append(Leaf(name + "_name" * (name in self._header), numbered, depth))
             spellings.append(HIDDEN)
         self._leaves = leaves
@@ -43,7 +47,7 @@ class Flattening:
         # The site has settled a box that was named.
         self._request = request = _without_box(request)
         by_name = request.named_columns
-        refuse_unknown_names(self._header, source, request, [name for name in names if name not in self._header])
+        refuse_unknown_names(names, source, request)
         spellings = respelled(names, by_name, spellings)
         chosen = {place for name in by_name.values() if name != UNUSED for place in places_named(name, names)}
         image_depth = settle_image(leaves, spellings, chosen, levels, source, request)
@@ -69,11 +73,15 @@ class Flattening:
     def _roles(self, spellings: Sequence[str]) -> dict[str, Leaf]:
         leaf_spelled: dict[str, Leaf] = {}
         for leaf, spelling in zip(self._leaves, spellings, strict=True):
-            while spelling in leaf_spelled and spelling != HIDDEN:  # As in a CSV, it stays a column of its own.
+            while (
+                spelling in leaf_spelled and spelling != HIDDEN
+            ):  # As in a CSV, it stays a column of its own.
                 spelling += " "
             leaf_spelled[spelling] = leaf
         roles = find_roles(leaf_spelled)
-        leaf_of = {role: leaf_spelled[name] for role, name in (roles | other_roles(leaf_spelled, roles)).items()}
+        leaf_of = {
+            role: leaf_spelled[name] for role, name in (roles | other_roles(leaf_spelled, roles)).items()
+        }
         for name in self._request.attributes:
             if places := places_named(name, [leaf.name for leaf in self._leaves]):
                 leaf_of[KEPT + name] = self._leaves[places[0]]
@@ -82,7 +90,9 @@ class Flattening:
     def _refuse_other_values(self) -> None:
         """A text or a number where a list belongs may be an error message, or boxes that weren't parsed."""
         for level in self._levels[2:]:
-            if (holder := level.parent) is not None and min(holder.present, default=ValueKind.LIST) < ValueKind.LIST:
+            if (holder := level.parent) is not None and min(
+                holder.present, default=ValueKind.LIST
+            ) < ValueKind.LIST:
                 raise InputError(
                     f"{self._value_at(holder, int((holder.kinds < ValueKind.NULL).argmax()))} is a text or a "
                     "number, where the others hold boxes. Correct it, or write [] for no boxes.",
@@ -90,11 +100,16 @@ class Flattening:
                 )
 
     def _refuse_uneven_lists(self) -> None:
-        held = {"class" if role in CLASS_ROLES else role for role in (*self._leaf_of, *self._request.named_columns)}
+        held = {
+            "class" if role in CLASS_ROLES else role
+            for role in (*self._leaf_of, *self._request.named_columns)
+        }
         for leaf in self._leaves:
             role = list_role(leaf) if leaf.keys and len(self._site.rows) else None
             is_lacking = role in ("score", *CLASS_ROLES) and role.removesuffix("_id") not in held
-            is_taken = leaf in self._leaf_of.values() and leaf.depth < len(self._levels) - 1 and leaf.branch.item
+            is_taken = (
+                leaf in self._leaf_of.values() and leaf.depth < len(self._levels) - 1 and leaf.branch.item
+            )
             if is_lacking or is_taken:
                 raise InputError(
                     f"{self._source} doesn't have one value in {quoted(leaf.name)} for each box. Make the lists "
@@ -111,7 +126,9 @@ class Flattening:
             np.concatenate(
                 [
                     rows.places_in(level),
-                    images.places_in(level)[self._empty] if depth <= image_depth else np.full(len(self._empty), -1),
+                    images.places_in(level)[self._empty]
+                    if depth <= image_depth
+                    else np.full(len(self._empty), -1),
                 ],
                 dtype=np.int32,
             )
@@ -139,7 +156,12 @@ class Flattening:
     def _keys(self, leaf: Leaf) -> Keys:
         numbers = leaf.branch.numbers()
         # Images stay in the order of the file, so only a number for each box takes the quick way.
-        if numbers is not None and len(numbers) == len(self._site.rows) and (np.floor(numbers) == numbers).all() and np.isfinite(numbers).all():
+        if (
+            numbers is not None
+            and len(numbers) == len(self._site.rows)
+            and (np.floor(numbers) == numbers).all()
+            and np.isfinite(numbers).all()
+        ):
             values, codes = factorise(numbers.astype(np.int64))
         else:
             values, codes = leaf.branch.distinct()
@@ -173,7 +195,9 @@ class Flattening:
         level = self._levels[leaf.depth]
         if len(values) < len(level):
             values, given = blanks(len(level)), values
-            values[leaf.branch.places_in(leaf.branch.level()) if leaf.keys else _entry_places(leaf.branch)] = given
+            values[
+                leaf.branch.places_in(leaf.branch.level()) if leaf.keys else _entry_places(leaf.branch)
+            ] = given
         if leaf.depth < len(self._places):
             return np.concatenate([values, blanks(1)])[self._places[leaf.depth]]
         return np.concatenate([values, blanks(len(self._empty))]) if len(self._empty) else values

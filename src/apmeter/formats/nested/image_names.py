@@ -38,7 +38,12 @@ def _are_splits(branch: Branch) -> bool:
 
 
 def settle_image(
-    leaves: Sequence[Leaf], spellings: list[str], chosen: set[int], levels: Sequence[Branch], source: str, request: Request
+    leaves: Sequence[Leaf],
+    spellings: list[str],
+    chosen: set[int],
+    levels: Sequence[Branch],
+    source: str,
+    request: Request,
 ) -> int | None:
     """Changes `spellings` so that one level names the image, and returns its depth.
 
@@ -53,7 +58,10 @@ def settle_image(
     keys = [
         place
         for place, leaf in enumerate(leaves)
-        if leaf.name.startswith("key") and not leaf.keys and place not in chosen and spellings[place] != HIDDEN
+        if leaf.name.startswith("key")
+        and not leaf.keys
+        and place not in chosen
+        and spellings[place] != HIDDEN
     ]
     best = _best(leaves, [place for place in naming if place in chosen] or naming, keys, levels, request)
     depth = None if best is None else leaves[best].depth
@@ -73,7 +81,11 @@ def settle_image(
             is_taken = "image_id" in map(role_spelled, spellings) or "image" in request.named_columns
             spellings[place] = HIDDEN if is_taken else "image_id"
         elif role_spelled(spellings[place]) in CLASS_ROLES and leaf.depth < row_depth:
-            inner = (spelling for other, spelling in zip(leaves, spellings, strict=True) if other.depth > leaf.depth)
+            inner = (
+                spelling
+                for other, spelling in zip(leaves, spellings, strict=True)
+                if other.depth > leaf.depth
+            )
             if leaf.depth < row_depth - 1 or {"name", *CLASS_ROLES} & set(map(role_spelled, inner)):
                 spellings[place] = HIDDEN
     return depth
@@ -100,7 +112,9 @@ def _best(
     is_folder = len(levels[0]) > 1
     if naming or (keys and not is_folder):
         return (naming or keys)[0]
-    ids = [place for place, leaf in enumerate(leaves) if leaf.keys == ("id",) and leaf.depth == len(levels) - 2]
+    ids = [
+        place for place, leaf in enumerate(leaves) if leaf.keys == ("id",) and leaf.depth == len(levels) - 2
+    ]
     if len(levels[-2]) > len(levels[0]) and not keys:  # A file has several lists of boxes.
         is_counted = not request.is_truth and request.options.get("image_order")
         positions = [place for place, leaf in enumerate(leaves) if leaf.name == POSITION and is_counted]
@@ -140,6 +154,7 @@ def no_image(source: str, names: Sequence[str], request: Request) -> InputError:
     return InputError(
         f"{source} has several lists of boxes, and no name or id of an image for each. It has "
         f"{examples(names, 30)}. Say which is the image with {request.flag('columns', 'image=NAME')}."
-        + by_order * (not request.is_truth),
+        + by_order
+        * (not request.is_truth),
         "missing-column",
     )

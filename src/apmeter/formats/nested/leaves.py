@@ -49,7 +49,9 @@ def leaves_of(site: Site) -> list[Leaf]:
         for key, member in branch.members.items():
             yield from below(member, depth, (*keys, key))
 
-    maps = [(depth, level.parent.keys) for depth, level in enumerate(levels) if level.parent and level.parent.keys]
+    maps = [
+        (depth, level.parent.keys) for depth, level in enumerate(levels) if level.parent and level.parent.keys
+    ]
     leaves = [
         Leaf(f"key{number}" if number > 1 else "key", keys, depth)
         for number, (depth, keys) in enumerate(maps, 1)
@@ -76,7 +78,10 @@ def list_role(leaf: Leaf) -> str | None:
 
 def _is_in(leaf: Leaf, site: Site) -> bool:
     own = site.holder.path
-    return leaf.branch.path[: len(own)] == own and sum(key is not None for key in leaf.branch.path[len(own) :]) < 2
+    return (
+        leaf.branch.path[: len(own)] == own
+        and sum(key is not None for key in leaf.branch.path[len(own) :]) < 2
+    )
 
 
 def spelling_of(leaf: Leaf, site: Site, tool: KnownTool, row_depth: int) -> str:

@@ -57,10 +57,12 @@ def _objects(root: Branch, site: Site, documents: Documents, request: Request) -
     if tool.layout_column and not request.forced_layout:
         tool = tool._replace(layout=_one_layout(table, flattening.keys(tool.layout_column), tool))
     if regions:
-        table = regions.only_objects(table)
+        regions.complete(table)
     objects = table_objects(table, request)
     objects = replace(objects, notices=objects.notices + (regions.notices if regions else ()))
-    return _in_its_layout(_with_class_names(objects, root, table), tool, request)
+    objects = _with_class_names(objects, root, table)
+    has_corners = "right" in table.columns  # Such keys outrank what a tool of the same look would mean.
+    return objects if has_corners else _in_its_layout(objects, tool, request)
 
 
 def _refuse_mixed_files(table: InputTable, file: Any, paths: list[str], request: Request) -> None:
@@ -70,7 +72,9 @@ def _refuse_mixed_files(table: InputTable, file: Any, paths: list[str], request:
     count, pair = combined(image, file)
     first = np.zeros(count, np.intp)
     first[pair] = np.arange(len(pair))
-    if (repeats := np.bincount(image[first])).max(initial=0) > 1 and not any("video" in role for role in table.columns):
+    if (repeats := np.bincount(image[first])).max(initial=0) > 1 and not any(
+        "video" in role for role in table.columns
+    ):
         both = [paths[place] for place in file[first][image[first] == repeats.argmax()][:2]]
         raise InputError(
             f"{both[0]} and {both[1]} both hold the image {quoted(names[repeats.argmax()])}. Keep one, or "
@@ -93,7 +97,9 @@ def _one_layout(table: InputTable, modes: Keys, tool: KnownTool) -> str:
     boxes = Cells(table).lists("box", 4)
     layouts = [BOX_MODES.get(str(mode).rpartition(".")[2], "") for mode in modes.values]
     is_unknown = np.array([not layout for layout in [*layouts, ""]])[modes.codes]
-    table.refuse(is_unknown & ~np.isnan(boxes).all(axis=1), f"its {tool.layout_column} is not one of {tool.name}'s")
+    table.refuse(
+        is_unknown & ~np.isnan(boxes).all(axis=1), f"its {tool.layout_column} is not one of {tool.name}'s"
+    )
     if len(set(layouts)) < 2:
         return "".join(layouts[:1])
     is_sized = np.array([layout == "xywh" for layout in [*layouts, ""]])[modes.codes]
@@ -102,9 +108,7 @@ def _one_layout(table: InputTable, modes: Keys, tool: KnownTool) -> str:
 
 
 def _in_its_layout(objects: Objects, tool: KnownTool, request: Request) -> Objects:
-    if not tool.layout or objects.boxes is None or (objects.open_layouts or ())[1:] == (("xyxy",),) != (
-        (LAYOUTS[tool.layout].base,),
-    ):
+    if not tool.layout or objects.boxes is None:
         return objects
     base, columns, _ = LAYOUTS[tool.layout]
     boxes, notices = objects.boxes, objects.notices

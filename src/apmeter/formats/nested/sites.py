@@ -167,7 +167,9 @@ def _is_rival(site: Site, best: Site) -> bool:
 
 
 def _chosen_sites(root: Branch, source: str, request: Request) -> list[Site]:
-    named = {role: name for role, name in request.named_columns.items() if role in BOX_ROLES and name != UNUSED}
+    named = {
+        role: name for role, name in request.named_columns.items() if role in BOX_ROLES and name != UNUSED
+    }
     if not named:
         return []
     role, name = min(named.items(), key=lambda pair: pair[0] != "box")

@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats
+from apmeter.base.phrases import quoted
 from apmeter.errors import InputError, Notice
-from apmeter.formats.drawn_shapes import ellipse, record, rectangle, rotated, skipped_notice
+from apmeter.formats.drawn_shapes import ellipse, record, rectangle, rotated
+from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.json.fields import ValueKind
 from apmeter.parsing.json.tree import Branch
 
@@ -23,17 +25,17 @@ class Regions:
             raise InputError(f"{source} has a region without a shape. Export the file again.", "bad-record")
         self._shapes, self._source = shapes, source
         names, codes = shapes.members["name"].distinct()
-        self.are_objects: Flags = np.array([name not in NO_AREA for name in names])[codes]
-        self._skipped = Counter(names[code] for code in codes[~self.are_objects].tolist())
+        self._are_objects: Flags = np.array([name not in NO_AREA for name in names])[codes]
+        self._skipped = Counter(names[code] for code in codes[~self._are_objects].tolist())
         with record(f"{source}, a region"):
-            self.outlines = [_outline(shape) for shape in shapes.cells()] if wants_masks else None
+            self._outlines = [_outline(shape) for shape in shapes.cells()] if wants_masks else None
             boxes = np.array([self._numbers(name) for name in ("x", "y", "width", "height")])
             for axis in (0, 1):
                 low, high = self._extent(axis)
                 is_other = np.isnan(boxes[axis])
                 boxes[axis, is_other], boxes[axis + 2, is_other] = low[is_other], (high - low)[is_other]
-        boxes[:, ~self.are_objects] = 0
-        if (is_bad := np.isnan(boxes).any(axis=0)).any():
+        boxes[:, ~self._are_objects] = np.nan
+        if (is_bad := np.isnan(boxes).any(axis=0) & self._are_objects).any():
             where = shapes.address(int(is_bad.argmax()))
             raise InputError(f"{source}, {where}: a coordinate is missing. Draw it again.", "not-finite")
         kinds, owners = np.full(len(shapes), ValueKind.NUMBER, np.uint8), shapes.places_in(shapes)
@@ -44,7 +46,18 @@ class Regions:
 
     @property
     def notices(self) -> tuple[Notice, ...]:
-        return (skipped_notice(self._source, self._skipped),) if self._skipped else ()
+        kinds = ", ".join(f"{count} of {quoted(kind)}" for kind, count in self._skipped.items())
+        message = f"{self._source} has regions that enclose no object, left out: {kinds}."
+        return (Notice("shapes-skipped", message),) if kinds else ()
+
+    def complete(self, table: InputTable) -> None:
+        """With the outlines, and without the class of each point or line: its row then only lists its image."""
+        for role in table.columns.keys() & {"class", "class_id"}:
+            table.columns[role].codes[np.flatnonzero(~self._are_objects)] = -1
+        if self._outlines is not None:
+            table.columns["segmentation"] = self._outlines + [None] * (
+                len(table.columns["x"]) - len(self._shapes)
+            )
 
     def _numbers(self, name: str) -> Floats:
         numbers = np.full(len(self._shapes), np.nan)
@@ -58,10 +71,14 @@ class Regions:
         low, high = self._numbers(f"c{along}"), self._numbers(f"c{along}")
         if "cx" in self._shapes.members:
             turn = np.nan_to_num(self._numbers("theta"))
-            reach = np.hypot(self._numbers(f"r{along}") * np.cos(turn), self._numbers(f"r{across}") * np.sin(turn))
+            reach = np.hypot(
+                self._numbers(f"r{along}") * np.cos(turn), self._numbers(f"r{across}") * np.sin(turn)
+            )
             reach = np.fmax(reach, self._numbers("r"))
             low, high = low - reach, high + reach
-        if (points := self._shapes.members.get(f"all_points_{along}")) is not None and points.item is not None:
+        if (
+            points := self._shapes.members.get(f"all_points_{along}")
+        ) is not None and points.item is not None:
             filled, numbers = np.flatnonzero(np.diff(points.starts)), _as_numbers(points.item)
             low[points.owners[filled]] = np.minimum.reduceat(numbers, points.starts[filled])
             high[points.owners[filled]] = np.maximum.reduceat(numbers, points.starts[filled])
@@ -77,7 +94,13 @@ def _outline(shape: dict[str, Any]) -> list[list[float]] | None:
     if shape["name"] in NO_AREA:
         return None
     if shape["name"] == "polygon":
-        return [[value for point in zip(shape["all_points_x"], shape["all_points_y"], strict=True) for value in point]]
+        return [
+            [
+                value
+                for point in zip(shape["all_points_x"], shape["all_points_y"], strict=True)
+                for value in point
+            ]
+        ]
     if shape["name"] == "rect":
         return [rectangle(shape["x"], shape["y"], shape["x"] + shape["width"], shape["y"] + shape["height"])]
     x, y, radii = shape["cx"], shape["cy"], [shape["r" if "r" in shape else name] for name in ("rx", "ry")]

@@ -30,19 +30,19 @@ def column_values(column: Any, role: str) -> Any:
         encoded = column.combine_chunks().dictionary_encode()
         return Keys(
             encoded.dictionary.to_pylist(),
-            _from_arrow(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices),
+            from_arrow(encoded.indices.fill_null(-1) if encoded.null_count else encoded.indices),
         )
     if hasattr(column, "value_lengths") or (
         hasattr(column, "chunks") and hasattr(column.type, "value_field")
     ):
         # Arrow's lists of equal length are one block of numbers.
         lists = column.combine_chunks() if hasattr(column, "chunks") else column
-        lengths = _from_arrow(lists.value_lengths())
+        lengths = from_arrow(lists.value_lengths())
         if len(lists) and (lengths == lengths[0]).all() and not hasattr(lists.type.value_type, "value_field"):
-            return _from_arrow(lists.flatten()).reshape(len(lists), -1)
+            return from_arrow(lists.flatten()).reshape(len(lists), -1)
         return lists.to_pylist()
     if hasattr(column, "chunks"):
-        return _from_arrow(column.combine_chunks())
+        return from_arrow(column.combine_chunks())
     return column if isinstance(column, Sequence) else np.asarray(column)
 
 
@@ -67,7 +67,7 @@ def _from_polars(column: Any, role: str) -> Any:
     return np.asarray(column)
 
 
-def _from_arrow(array: Any) -> NDArray[Any]:
+def from_arrow(array: Any) -> NDArray[Any]:
     """Arrow's own conversion imports pandas, which takes longer than reading most tables."""
     if str(array.type) == "bool":  # Its values are bits.
         array = array.cast("uint8")

@@ -17,7 +17,7 @@ from apmeter.base.arrays import Bytes, Counts, Floats, Indices
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import too_long_id
 from apmeter.errors import InputError
-from apmeter.parsing.files import decoded
+from apmeter.parsing.files import decoded_piece
 from apmeter.parsing.json.fields import PADDING, Ending, ValueKind
 from apmeter.parsing.json.stream import LARGEST_VALUE, LONGEST_TOKEN, JsonStream
 from apmeter.parsing.json.tree_kernel import Node, TreeParser
@@ -137,10 +137,10 @@ class Branch:
 
 
 class NeedsMaps(Exception):
-    """The objects at these paths have turned out to be maps, so the text must be read again."""
+    """The objects at this path have turned out to be maps, so the text must be read again."""
 
-    def __init__(self, *paths: JsonPath) -> None:
-        self.paths = paths
+    def __init__(self, path: JsonPath) -> None:
+        self.path = path
 
 
 class TreeReading:
@@ -252,7 +252,7 @@ def too_varied(name: str) -> InputError:
 
 
 def _decoded(tokens: bytes, name: str) -> list[Any]:
-    text = f"[{decoded(tokens, name)}]"
+    text = f"[{decoded_piece(tokens, name)}]"
     try:
         return list(json.loads(text))
     except json.JSONDecodeError as error:
