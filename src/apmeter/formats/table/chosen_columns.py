@@ -8,7 +8,7 @@ from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.formats.table.meanings import plain
 from apmeter.formats.table.roles import UNUSED, role_spelled
-from apmeter.options import Columns
+from apmeter.options import ColumnChoice
 from apmeter.spelling import option
 
 NAMED_ONLY = ("video", "split")
@@ -33,7 +33,7 @@ class ChosenColumns(NamedTuple):
         return option(self.option_name)
 
 
-def parse_columns(given: Columns, option_name: str) -> ChosenColumns:
+def parse_columns(given: ColumnChoice, option_name: str) -> ChosenColumns:
     def refusal(fault: str) -> InputError:
         return InputError(f"{option(option_name)} {fault}", "bad-option")
 
