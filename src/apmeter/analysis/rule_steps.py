@@ -93,11 +93,13 @@ def headline_rules(protocol: Protocol) -> Protocol:
     if threshold is not None and (index := threshold_index(protocol, threshold)) is not None:
         thresholds, threshold = (thresholds[index],), None
     caps = protocol.max_dets[cap : cap + 1] if figure.measure == "recall" else protocol.max_dets[-1:]
+    assigned = (each for each in protocol.bands[1:] if each.pairing == "most-overlap")
     return replace(
         protocol,
         pixel=protocol.pixel if protocol.shape.is_box or protocol.small_object_margin else 0.0,
         thresholds=thresholds,
-        bands=(replace(protocol.bands[band], name="all"),),
+        bands=(replace(protocol.bands[band], name="all"), *(assigned if figure.measure == "jaccard" else ())),
+        miss_rate_at=protocol.miss_rate_at if figure.measure == "miss-rate" else None,
         max_dets=caps,
         cap_per=protocol.cap_per if caps else "class",
         raise_cap=protocol.raise_cap and bool(caps) and caps == protocol.max_dets[-1:],

@@ -1,28 +1,52 @@
 """One frozen value a benchmark."""
 
+from apmeter.protocols.citypersons import CITYPERSONS
 from apmeter.protocols.coco import COCO, COCO_KEYPOINTS
+from apmeter.protocols.crowdhuman import CROWDHUMAN
 from apmeter.protocols.dota import DOTA
 from apmeter.protocols.imagenet import IMAGENET
-from apmeter.protocols.lvis import LVIS
+from apmeter.protocols.lvis import LVIS, LVIS_FIXED
 from apmeter.protocols.openimages import OPENIMAGES
 from apmeter.protocols.ultralytics import ULTRALYTICS, ULTRALYTICS_8_3
+from apmeter.protocols.visdrone import VISDRONE
 from apmeter.protocols.voc import VOC07, VOC12
+from apmeter.protocols.widerface import WIDERFACE
 
 PROTOCOLS = {
     protocol.name: protocol
-    for protocol in (COCO, VOC07, VOC12, IMAGENET, LVIS, OPENIMAGES, DOTA, ULTRALYTICS, ULTRALYTICS_8_3)
+    for protocol in (
+        COCO,
+        VOC07,
+        VOC12,
+        IMAGENET,
+        LVIS,
+        LVIS_FIXED,
+        OPENIMAGES,
+        DOTA,
+        ULTRALYTICS,
+        ULTRALYTICS_8_3,
+        VISDRONE,
+        WIDERFACE,
+        CROWDHUMAN,
+        CITYPERSONS,
+    )
 }
 
 __all__ = [
+    "CITYPERSONS",
     "COCO",
     "COCO_KEYPOINTS",
+    "CROWDHUMAN",
     "DOTA",
     "IMAGENET",
     "LVIS",
+    "LVIS_FIXED",
     "OPENIMAGES",
     "PROTOCOLS",
     "ULTRALYTICS",
     "ULTRALYTICS_8_3",
+    "VISDRONE",
     "VOC07",
     "VOC12",
+    "WIDERFACE",
 ]

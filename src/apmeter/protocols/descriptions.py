@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from apmeter.protocols.rules import Protocol, Treatment
+from apmeter.protocols.rules import Measure, Protocol, Treatment
 from apmeter.protocols.signature import spell
 
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
@@ -14,8 +14,20 @@ TREATMENTS: dict[Treatment, tuple[str, str]] = {
     "difficult": ("ignored", "need not be found, and no detection that matches it counts"),
     "region": ("ignored region", "need not be found, and no detection that lies inside it counts"),
     "group": ("group", "must be found once, by any detection that lies inside it"),
+    "unfindable": ("missed region", "is always missed, and no detection that lies inside it counts"),
     "dropped": ("removed", "is taken out of the truth, so a detection of it is wrong"),
 }
+MEASURES: dict[Measure, str] = {
+    "ap": "AP",
+    "recall": "recall",
+    "precision": "precision",
+    "f1": "F1",
+    "miss-rate": "log-average miss rate",
+    "jaccard": "Jaccard index",
+    "best-f1-precision": "precision at the best F1",
+    "best-f1-recall": "recall at the best F1",
+}
+OVER_CLASSES = {"mean": "mean", "median": "median", "by-images": "weighted mean", "pooled": "pooled"}
 
 
 class Wording(NamedTuple):
@@ -109,12 +121,42 @@ def _iou_tie(protocol: Protocol) -> Wording:
     )
 
 
-def _areas(protocol: Protocol) -> Wording:
+def _amount(title: str, field: str, off: tuple[str, str], on: tuple[str, str]) -> Rule:
+    """`on` has {} where the field's value goes."""
+
+    def word(protocol: Protocol) -> Wording:
+        value = getattr(protocol, field)
+        return Wording(*(text.format(spell(field, value)) for text in (on if value else off)))
+
+    return Rule(title, (field,), word)
+
+
+def _counted(protocol: Protocol) -> Wording:
     band = protocol.bands[0]
-    if (band.low, band.high) == (-inf, inf):
-        return Wording("any", "Objects and detections of any area count.")
-    limits = f"{band.low:g} to {band.high:g}"
-    return Wording(limits, f"Only objects and unmatched detections with an area of {limits} count.")
+    limits = [f"{band.low:g} to {band.high:g}"] * ((band.low, band.high) != (-inf, inf))
+    sentences = [f"Only objects and unmatched detections with an area of {each} count." for each in limits]
+    if band.where:
+        limits += [spell("", each) for each in band.where]
+        sentences.append(f"Only objects with {spell('', band.where)} count.")
+    if band.detections:
+        sentences.append(f"Detections are taken out unless {spell('', band.detections)}.")
+    return Wording(
+        ", ".join(limits) or "any", " ".join(sentences) or "Objects and detections of any area count."
+    )
+
+
+def _out_of_band(protocol: Protocol) -> Wording:
+    value, predicate = TREATMENTS[protocol.out_of_band or "ignored"]
+    return Wording(value, f"An object that the figure doesn't cover {predicate}.")
+
+
+def _miss_rate_at(protocol: Protocol) -> Wording:
+    value, where = {
+        None: ("last within", "the last rank within it, and is 1 if there is none"),
+        "last-within-or-end": ("last within, or end", "the last rank within it, or else at the very last"),
+        "first-reaching": ("first reaching", "the first rank that reaches it, or else at the very last"),
+    }[protocol.miss_rate_at]
+    return Wording(value, f"For each mark of false positives per image, the miss rate is read at {where}.")
 
 
 def _cap(protocol: Protocol) -> Wording:
@@ -127,6 +169,11 @@ def _cap(protocol: Protocol) -> Wording:
             f"Only the best {cap:,} detections of each {scope} count, or as many as the fullest image has "
             "objects.",
         )
+    if protocol.cap_in_file_order:
+        return Wording(
+            f"first {cap:,} per {scope}",
+            f"Only the first {cap:,} detections of each {scope} count, in the file's order.",
+        )
     return Wording(f"{cap:,} per {scope}", f"Only the best {cap:,} detections of each {scope} count.")
 
 
@@ -138,6 +185,13 @@ def _score_tie(protocol: Protocol) -> Wording:
 
 def _integration(protocol: Protocol) -> Wording:
     rule = protocol.integration
+    if rule.raw:
+        return Wording(rule.name, "AP is a sum of trapezoids under the curve itself, with no envelope.")
+    if rule.score_cuts:
+        return Wording(
+            rule.name,
+            f"AP is the area under the envelope of {rule.score_cuts:,} points, at even cuts of the scores.",
+        )
     if not rule.levels:
         return Wording(rule.name, "AP is the exact area under the precision envelope.")
     levels = f"{len(rule.levels)} recall levels"
@@ -150,9 +204,10 @@ def _integration(protocol: Protocol) -> Wording:
 
 def _figure(protocol: Protocol) -> Wording:
     figure = protocol.figures[0]
-    value = f"{figure.over_classes} {'AP' if figure.measure == 'ap' else 'recall'}"
+    value = f"{OVER_CLASSES[figure.over_classes]} {MEASURES[figure.measure]}"
     kind = f"{FREQUENCIES.get(figure.frequency, figure.frequency)} " if figure.frequency else ""
     sentence = f"The figure is the {value} of the {kind}classes that have an object to find."
+    sentence += " A class counts once for each image that has it." * (figure.over_classes == "by-images")
     return Wording(f"{value} of {kind}classes" if kind else value, sentence)
 
 
@@ -186,6 +241,24 @@ RULES = (
     ),
     Rule("Small objects", ("small_object_margin",), _small_objects),
     Rule("Box width", ("pixel",), _pixel),
+    _switch(
+        "Boxes past the edge",
+        "clip_to_image",
+        ("as given", "A box may reach outside its image."),
+        ("clipped", "Every box is cut at its image's edge."),
+    ),
+    _amount(
+        "IoU's denominator",
+        "union_epsilon",
+        ("the union", "IoU divides by the union."),
+        ("union + {}", "IoU divides by the union plus {}."),
+    ),
+    _switch(
+        "A predicted mask's area",
+        "mask_area",
+        ("its box's", "A predicted mask that comes with a box has the box's area."),
+        ("its own", "A predicted mask has its own area, even if it comes with a box."),
+    ),
     _switch(
         "IoU arithmetic",
         "float32",
@@ -227,14 +300,39 @@ RULES = (
         ("counts once", "A YOLO label that repeats another of its image counts once."),
     ),
     Rule("YOLO labels out of range", ("label_tolerance",), _faulty_labels),
-    Rule("Areas", ("bands",), _areas),
+    _switch(
+        "Regions without a class",
+        "paint_regions",
+        ("no part", "An ignore region without a class plays no part."),
+        ("take out", "Objects and detections that ignore regions half cover are taken out."),
+    ),
+    _amount(
+        "Classes left out",
+        "dropped_classes",
+        ("none", "Objects of every class count."),
+        ("{}", "Objects of these classes are taken out of the truth: {}."),
+    ),
+    _switch(
+        "Images without objects",
+        "skip_empty_images",
+        ("count", "A detection in an image without objects is wrong."),
+        ("skipped", "No detection is wrong in an image without objects."),
+    ),
+    Rule("Areas", ("bands",), _counted),
+    Rule("Objects out of range", ("out_of_band",), _out_of_band),
     _switch(
         "A class is scored in",
         "federated",
         ("every image", "Each class is scored in every image."),
         ("verified images", "A class is scored only in the images where someone looked for it."),
     ),
-    Rule("Cap", ("max_dets", "cap_per", "raise_cap"), _cap),
+    Rule("Cap", ("max_dets", "cap_per", "raise_cap", "cap_in_file_order"), _cap),
+    _amount(
+        "Cap on a class",
+        "class_cap",
+        ("none", "A class may have any number of detections."),
+        ("{}", "Only each class's best {} detections in the whole set count."),
+    ),
     Rule("Score tie", ("score_tie",), _score_tie),
     Rule("Integration", ("integration",), _integration),
     _switch(
@@ -250,4 +348,5 @@ RULES = (
         ("pooled", "All objects and detections are scored as one class."),
     ),
     Rule("Over classes", ("figures",), _figure),
+    Rule("Miss rate is read at", ("miss_rate_at",), _miss_rate_at),
 )
