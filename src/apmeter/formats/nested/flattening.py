@@ -122,18 +122,14 @@ class Flattening:
         rows, images = self._site.rows, self._levels[image_depth]
         self._empty = np.flatnonzero(np.bincount(rows.places_in(images), minlength=len(images)) == 0)
         self._image_level = images
-        self._places = [
-            np.concatenate(
-                [
-                    rows.places_in(level),
-                    images.places_in(level)[self._empty]
-                    if depth <= image_depth
-                    else np.full(len(self._empty), -1),
-                ],
-                dtype=np.int32,
-            )
-            for depth, level in enumerate(self._levels[:-1])
-        ]
+        self._places = []
+        for depth, level in enumerate(self._levels[:-1]):
+            if depth <= image_depth:
+                of_images = images.places_in(level)
+            else:  # A file names the image, and its document has the size.
+                of_images = np.full(len(images), -1, np.int32)
+                of_images[level.places_in(images)] = np.arange(len(level))
+            self._places.append(np.concatenate([rows.places_in(level), of_images[self._empty]]))
 
     def _column(self, leaf: Leaf, role: str) -> Any:
         branch = leaf.branch

@@ -105,7 +105,7 @@ def _best(
     pictures = [place for place in candidates if names_pictures(leaves[place].branch)]
     if pictures:  # An inner level may repeat the name, and it has no value where an image has no boxes.
         return next((place for place in pictures if len(leaves[place].branch) > 1), pictures[-1])
-    file = next(place for place, leaf in enumerate(leaves) if leaf.depth == 0)
+    file = next(place for place, leaf in enumerate(leaves) if leaf.depth == 0 and leaf.name != POSITION)
     keys = [place for place in reversed(keys) if not _are_splits(leaves[place].branch)]
     # A name that the whole file has is its model's or its data set's, if the images are keys.
     naming = [place for place in naming if not keys or len(leaves[place].branch) > len(levels[0])]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
-from os.path import commonprefix
 from typing import NamedTuple
 
 import numpy as np
@@ -119,10 +118,10 @@ def _holds_numbers(branch: Branch) -> bool:
 def _empty_sites(root: Branch) -> Iterator[Site]:
     """Where a model found nothing: a list that is always empty, with no other list beside it."""
     for branch in root.walk():
-        if branch.present == {ValueKind.LIST} and OBJECTS_WORD.fullmatch(last_key(branch)):
-            if all(beside.item is None for beside in branch.level().walk()):
-                rows = container((*branch.path, None), branch, ValueKind.LIST, np.empty(0, np.int32))
-                yield Site(rows, rows, Sureness.NO_BOXES)
+        may_hold = branch.present == {ValueKind.LIST} and OBJECTS_WORD.fullmatch(last_key(branch))
+        if may_hold and all(beside.item is None for beside in branch.level().walk()):
+            rows = container((*branch.path, None), branch, ValueKind.LIST, np.empty(0, np.int32))
+            yield Site(rows, rows, Sureness.NO_BOXES)
 
 
 def find_site(root: Branch, source: str, request: Request) -> Site:
@@ -138,22 +137,28 @@ def find_site(root: Branch, source: str, request: Request) -> Site:
         )
     best = min(sites, key=lambda site: site.sureness)
     rivals = [site for site in sites if site is best or _is_rival(site, best)]
-    if len(rivals) == 1:
-        return best
-    paths = [site.holder.path for site in rivals]
-    fork = len(commonprefix(paths))
-    forks = {path[fork : fork + 1] for path in paths}
-    are_alike = len({path[fork + 1 :] for path in paths}) * len(forks) >= len(paths) and () not in forks
-    if are_alike and fork and not any(BOX_WORD.search(plain(key)) for (key,) in forks):
-        if all(None in path[fork:] for path in paths) or best.sureness is Sureness.OTHER_NAME or fork == 1:
-            raise NeedsMaps(paths[0][:fork])
-    if best.sureness is Sureness.NO_BOXES:
-        return best
-    raise InputError(
-        f"{source} has boxes in several places: {examples((dotted(site.holder) for site in rivals), 10)}. "
-        f"Choose one with {request.flag('columns', 'box=NAME')}.",
-        "ambiguous-column",
-    )
+    if len(rivals) > 1 and (fork := _map_among(rivals, best)) is not None:
+        raise NeedsMaps(fork.path)
+    if best.sureness is Sureness.NO_BOXES and best.rows.parent is not None:
+        best.rows.parent.item = best.rows
+    elif len(rivals) > 1:
+        raise InputError(
+            f"{source} has boxes in several places: {examples((dotted(s.holder) for s in rivals), 10)}. "
+            f"Choose one with {request.flag('columns', 'box=NAME')}.",
+            "ambiguous-column",
+        )
+    return best
+
+
+def _map_among(rivals: list[Site], best: Site) -> Branch | None:
+    """The object where their paths part, if it holds nothing but such lists or objects."""
+    fork = best.holder
+    while fork.parent is not None and any(site.holder.path[: len(fork.path)] != fork.path for site in rivals):
+        fork = fork.parent
+    if fork.parent is None or not fork.members or any(site.holder is fork for site in rivals):
+        return None
+    has_others = any(member.is_scalar and member.present for member in fork.members.values())
+    return None if has_others or any("box" in key.lower() for key in fork.members) else fork
 
 
 def _is_rival(site: Site, best: Site) -> bool:
