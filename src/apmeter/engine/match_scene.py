@@ -68,6 +68,7 @@ class SceneMatcher:
             found = np.empty(len(truth), np.uint8)
             marks.look_up(truth, self.truth_by_image, (0, len(scene.images)), found)
             self._roles[(found & Mark.EXCLUDED) != 0] |= TruthRole.DROPPED
+        self._outside: BandBits | None = None
         self.in_region: Flags | None = None
         """The detections that ignore regions take out."""
         if protocol.paint_regions:
@@ -82,10 +83,13 @@ class SceneMatcher:
         self.truth_threshold = small_object_thresholds(self.geometry.truth, protocol)
         self._use_bands(protocol.bands, self._outside_bands(protocol.bands))
 
-    def with_bands(self, bands: tuple[Band, ...], truth_outside: BandBits | None = None) -> Self:
-        """The same scene in other bands. `truth_outside` puts more objects out of band b, by bit b."""
-        other, outside = copy(self), self._outside_bands(bands)
-        other._use_bands(bands, outside if truth_outside is None else outside | truth_outside)
+    def with_bands(
+        self, bands: tuple[Band, ...], truth_outside: BandBits | None = None, outside: BandBits | None = None
+    ) -> Self:
+        """The same scene in other bands. The arrays put more objects and detections out of band b by bit b."""
+        other, own = copy(self), self._outside_bands(bands)
+        other._outside = outside
+        other._use_bands(bands, own if truth_outside is None else own | truth_outside)
         return other
 
     def _use_bands(self, bands: tuple[Band, ...], truth_outside: BandBits) -> None:
@@ -137,9 +141,11 @@ class SceneMatcher:
         if shares_pairs or len(bands) == 1:
             return self._table(keep_links)
         tables = [
-            self.with_bands((band,), (self.truth_outside >> index & 1).astype(np.uint16))._table(
-                keep_links and not index
-            )
+            self.with_bands(
+                (band,),
+                _bit(self.truth_outside, index),
+                None if self._outside is None else _bit(self._outside, index),
+            )._table(keep_links and not index)
             for index, band in enumerate(bands)
         ]
         return side_by_side_bands(tables, protocol)
@@ -220,6 +226,8 @@ class SceneMatcher:
             if flags is not None:
                 marks[rows[flags[rows]]] |= mark
         mark_outside(self.geometry.predictions, protocol.bands, rows, outside)
+        if self._outside is not None:
+            outside[rows] |= self._outside[rows]
         if self.filtered is not None:
             outside[rows[self.filtered[rows]]] = EVERY_BAND
         if protocol.skip_empty_images:
@@ -328,6 +336,10 @@ def _scores(predictions: Objects, protocol: Protocol) -> Floats:
     if protocol.is_ranked:
         require_scores(predictions)
     return np.ones(len(predictions))
+
+
+def _bit(bits: BandBits, band: int) -> BandBits:
+    return (bits >> band & 1).astype(np.uint16)
 
 
 def _rows_of(flags: Flags) -> Indices:
