@@ -56,11 +56,15 @@ class Piece:
             if isinstance(column, np.ndarray)
         }
         columns["shard"] = np.full(len(some), shard, np.min_scalar_type(shard))
-        places = columns.pop("input_row", None)
-        if is_traced:
-            places = np.arange(len(some)) if places is None else places.astype(np.int64)
-            columns["origin"] = places + (shard << ROW_BITS)
-        return cls(columns, some.masks if rows is None or some.masks is None else some.masks.compact())
+        piece = cls(columns, some.masks if rows is None or some.masks is None else some.masks.compact())
+        return piece.traced() if is_traced else piece
+
+    def traced(self) -> Self:
+        """With each row's origin. It must be as `of` gave it, with no row moved or left out since."""
+        columns = dict(self.columns)
+        places = columns.pop("input_row", np.arange(len(self)))
+        columns.setdefault("origin", places + (columns["shard"].astype(np.int64) << ROW_BITS))
+        return replace(self, columns=columns)
 
     def __len__(self) -> int:
         return len(self.columns["image"])

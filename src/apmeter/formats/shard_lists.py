@@ -73,7 +73,7 @@ class ShardLists:
 
     def whole(self, pieces: Iterable[Piece], places: Iterable[Places]) -> Objects:
         """All the rows, as one file with them would give."""
-        return assemble(self.empty, list(map(Piece.relisted, pieces, places)), self.files)
+        return assemble(self.empty, list(map(Piece.relisted, map(Piece.traced, pieces), places)), self.files)
 
 
 def merge(shards: Sequence[ShardLists], request: Request) -> tuple[ShardLists, list[Places]]:
