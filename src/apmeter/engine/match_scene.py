@@ -86,7 +86,7 @@ class SceneMatcher:
     def with_bands(
         self, bands: tuple[Band, ...], truth_outside: BandBits | None = None, outside: BandBits | None = None
     ) -> Self:
-        """The same scene in other bands. The arrays put more objects and detections out of band b by bit b."""
+        """In other bands. The arrays put more objects and detections out of band b by bit b."""
         other, own = copy(self), self._outside_bands(bands)
         other._outside = outside
         other._use_bands(bands, own if truth_outside is None else own | truth_outside)
