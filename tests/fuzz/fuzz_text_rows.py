@@ -14,6 +14,7 @@ import numpy as np
 
 from apmeter.errors import InputError
 from apmeter.parsing.keys import text_key
+from apmeter.parsing.text.fields import Separators, split_fields
 from apmeter.parsing.text.rows import parse_rows
 from apmeter.parsing.text.text_kernel import PADDING, RowScanner
 
@@ -109,10 +110,43 @@ def check_cells(rng):
     return "cells read"
 
 
+def plain_fields(line, delimiter):
+    """Each field's text, the slow way. In a field that begins with a quote, quotes hide the separators."""
+    end = re.escape(delimiter) or r"\0- "
+    blank = "".join(chr(byte) for byte in range(33) if chr(byte) != delimiter)
+    fields = []
+    while line := line.lstrip(blank):
+        field = re.match(rf'(?=")("[^"]*"?|[^{end}])*|[^{end}]*', line)[0]
+        line, field = line[len(field) + 1 :], field.rstrip(blank)
+        is_quoted = field[:1] == field[-1:] == '"' and field.count('"') % 2 == 0
+        fields.append(field[1:-1] if is_quoted else field)
+    while fields[-1:] == [""]:
+        fields.pop()
+    return fields
+
+
+def check_fields(rng):
+    delimiter = rng.choice(["", ",", ";", "\t"])
+    text = random_text(rng, delimiter or " ")
+    data = text.encode() + PADDING
+    found = split_fields(data, Separators(delimiter.encode()))
+    lines = [plain_fields(line, delimiter) for line in text.split("\n")]
+    cells = [cell for line in lines for cell in line]
+    assert found.counts.tolist() == list(map(len, lines)), text
+    assert [data[start:stop].decode() for start, stop in found.spans[:-1]] == cells, text
+    for cell, value in zip(cells, found.values, strict=False):
+        wanted = as_number(cell)
+        is_number = wanted is not None and math.isfinite(wanted)
+        assert len(cell) > LONGEST_NUMBER or (value == wanted if is_number else not math.isfinite(value)), (
+            text
+        )
+    return "fields read"
+
+
 def fuzz(count, seed=0):
-    """Runs `count` inputs through each of the kernel's two scans, and counts the outcomes."""
+    """Runs `count` inputs through each of the kernel's scans, and counts the outcomes."""
     rng = random.Random(seed)
-    return Counter(check(rng) for _ in range(count) for check in (check_lines, check_cells))
+    return Counter(check(rng) for _ in range(count) for check in (check_lines, check_cells, check_fields))
 
 
 if __name__ == "__main__":

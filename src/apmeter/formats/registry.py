@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from importlib import import_module
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
@@ -11,10 +11,13 @@ from apmeter.formats.locate.glance import Glance
 from apmeter.formats.request import Request, one_of
 from apmeter.join.file_names import split_name
 
-Reader: TypeAlias = Callable[[Any, Request], Objects]
+Reader: TypeAlias = Callable[..., Objects]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+(,\d+)?[ \t,;]+){8}[^-+.,;\d\s]"
+ROW_SUFFIXES = (".txt", ".csv", ".tsv", ".log", ".out")
+YOLO_LINE = rb"\d+(\.0*)?\s+0?\.\d"
+PADDLE_LINE = rb'(?i)\.[a-z]{3,4}"?[ \t,;]+\S.*\.xml\W*$'
 USUAL_KEYS = frozenset({"id", "image_id", "file_name", "category_id", "bbox", "score", "area", "iscrowd"})
 COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
 
@@ -26,6 +29,8 @@ class Format(NamedTuple):
     """Whether a source is in this format. The first format to claim it reads it."""
     one_file: bool = True
     """Whether it keeps every image in one file. A folder that holds only that file then stands for it."""
+    arguments: tuple[str, ...] = ()
+    """Any more that the reader takes."""
 
 
 def _is_table(glance: Glance) -> bool:
@@ -35,9 +40,7 @@ def _is_table(glance: Glance) -> bool:
             return False
     elif glance.suffix != ".txt" or glance.is_folder:
         return glance.suffix in (".csv", ".tsv", ".parquet", "table")
-    from apmeter.formats.table.roles import names_a_box
-
-    return names_a_box(glance.head)
+    return _has_header(glance)
 
 
 def _are_proposals(glance: Glance) -> bool:
@@ -79,11 +82,48 @@ def _is_label_studio(glance: Glance) -> bool:
     return glance.suffix == ".json" and any(map(glance.has, keys if is_list else keys[:1]))
 
 
+def _may_be_rows(glance: Glance) -> bool:
+    """Not YOLO's labels, nor a table with a header, so that those import no more than they need."""
+    if glance.suffix not in ROW_SUFFIXES or re.match(YOLO_LINE, glance.first_line):
+        return False
+    return glance.suffix == ".txt" or not _has_header(glance)
+
+
+def _has_header(glance: Glance) -> bool:
+    from apmeter.formats.table.roles import names_a_box
+
+    return names_a_box(glance.head)
+
+
+def _rows_of(tool: str, one_file: bool = True) -> Format:
+    def claims(glance: Glance) -> bool:
+        if not _may_be_rows(glance):
+            return False
+        from apmeter.formats.rows.recognition import has_layout
+
+        return has_layout(glance, tool)
+
+    return Format("rows.reader.read_bare_rows", claims, one_file, (tool,))
+
+
 def _is_imagenet(glance: Glance) -> bool:
-    """Any lone text file but one image's labels, which have five or six fields, or a list of pictures."""
+    """A lone text file that is empty, or has an image, a whole number and five more numbers a line."""
+    line = rb"[^\s,;]+[\s,;]+\d+([.,]0*(e\+\d+)?)?([\s,;]+[-+.\d][-+.\deE]*+(,\d+)?){5}[\s,;]*|"
+    return glance.suffix == ".txt" and not glance.is_folder and bool(re.fullmatch(line, glance.first_line))
+
+
+def _are_unknown_rows(glance: Glance) -> bool:
+    """A CSV without a header, or any lone text file but one image's labels or a list of pictures."""
+    if glance.suffix in (".csv", ".tsv") and _may_be_rows(glance):
+        from apmeter.formats.rows.samples import has_no_header
+
+        return has_no_header(glance.head)
+    if glance.suffix != ".txt" or glance.is_folder or _has_header(glance):
+        return False
     fields = glance.first_line.replace(b";", b" ").split()
     is_list = bool(fields) and split_name(fields[-1].decode(errors="replace")).extension != ""
-    return glance.suffix == ".txt" and not (glance.is_folder or is_list or len(fields) in (5, 6))
+    is_known = _is_imagenet(glance) or FORMATS["voc-results"].claims(glance)
+    return not (is_list or is_known or len(fields) in (5, 6))
 
 
 FORMATS = {
@@ -105,6 +145,12 @@ FORMATS = {
         "dota.read_dota_labels", lambda s: s.suffix == ".txt" and re.match(DOTA_LINE, s.head), False
     ),
     "openimages": Format("table.reader.read_table", lambda s: s.has(b"ImageID", b"LabelName", b"XMin")),
+    **{tool: _rows_of(tool) for tool in ("keras-yolo3", "kaggle", "darknet-results", "retinanet")},
+    **{tool: _rows_of(tool, one_file=False) for tool in ("mot", "visdrone", "widerface")},
+    "paddle": Format(
+        "rows.paddle.read_paddle_list", lambda s: s.suffix == ".txt" and re.search(PADDLE_LINE, s.first_line)
+    ),
+    "rows": Format("rows.reader.read_bare_rows", _are_unknown_rows, False),
     "table": Format("table.reader.read_table", _is_table),
     "coco": Format("coco.reader.read_coco", lambda s: s.suffix in (*JSON_SUFFIXES, "")),
     "voc-results": Format(
@@ -120,6 +166,8 @@ OTHER_NAMES = {
     **dict.fromkeys(("csv", "tsv", "jsonl", "parquet"), "table"),
     "ultralytics": "coco",
     "darknet": "yolo",
+    "keras-retinanet": "retinanet",
+    "wider-face": "widerface",
     "labelstudio": "label-studio",
     "open-images": "openimages",
 }
@@ -136,7 +184,7 @@ class Found(NamedTuple):
     def read(self, request: Request) -> Objects:
         module, function = FORMATS[self.name].reader.rsplit(".", 1)
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
-        return reader(self.shard or self.source, request)
+        return reader(self.shard or self.source, request, *FORMATS[self.name].arguments)
 
 
 def format_of(glance: Glance, request: Request) -> str:
@@ -144,6 +192,8 @@ def format_of(glance: Glance, request: Request) -> str:
     given = request.forced_format and request.forced_format.lower()
     forced = one_of(given and OTHER_NAMES.get(given, given), tuple(FORMATS), request.flag("format"))
     name = forced or next((name for name, known in FORMATS.items() if known.claims(glance)), None)
+    if not forced and _takes_order(glance, name, request):
+        return "rows"
     if name == "table" and not forced and request.options.get("class_agnostic") and _are_proposals(glance):
         return "table" if request.box_format else "coco"
     if name == "coco" and not forced and _has_telling_keys(glance):
@@ -155,3 +205,18 @@ def format_of(glance: Glance, request: Request) -> str:
             "unknown-format",
         )
     return name
+
+
+def _takes_order(glance: Glance, name: str | None, request: Request) -> bool:
+    """Whether `columns` gives the order of these rows. One for both sides passes over a known format."""
+    chosen = request.columns
+    if not (chosen and chosen.in_order and glance.suffix in ROW_SUFFIXES):
+        return False
+    from apmeter.formats.rows.recognition import has_their_width, keeps_boxes_together
+
+    if keeps_boxes_together(name):
+        return False
+    if request.given("columns") is not None:
+        return True
+    is_open = name in (None, "rows", "imagenet", "table", "text") and _may_be_rows(glance)
+    return (is_open or has_their_width(glance, chosen)) and not _has_header(glance)

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
@@ -19,6 +20,7 @@ from apmeter.formats.box_format import (
     settle_layout,
 )
 from apmeter.formats.locate.folders import Listing
+from apmeter.formats.locate.glance import glance_at
 from apmeter.formats.request import Request
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
@@ -42,19 +44,51 @@ def read_text_folder(source: object, request: Request) -> Objects:
     ):
         return read_voc_results(source, request)
     rows = read_rows(list(listing.labels.values()))
-    if not request.forced_format and _is_yolo(rows, data_set, request):
-        return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
+    if not request.forced_format:
+        if (tracked := _without_track_ids(rows, request)) is None:
+            _refuse_other_rows(rows, source, request)
+        else:
+            message = f"The last number on each line of {listing.source} was read as a track id."
+            data_set = replace(data_set, notices=(*data_set.notices, Notice("track-ids", message)))
+            return with_data_set(yolo_objects(tracked, data_set, request), data_set, request)
+        if _is_yolo(rows, data_set, request):
+            return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
     return with_data_set(_text_objects(rows, listing, request), data_set, request)
+
+
+def _without_track_ids(rows: TextRows, request: Request) -> TextRows | None:
+    if request.is_truth or request.normalised is False or not len(rows) or rows.counts.min() < 4:
+        return None
+    # A frame in which the tracker has confirmed nothing is written without ids.
+    last = rows.last_numbers()
+    if 2 * (has_id := (np.floor(last) == last) & (rows.counts > 4)).sum() <= len(rows):
+        return None
+    from apmeter.formats.yolo.track_ids import without_track_ids
+
+    return without_track_ids(rows, has_id, request)
+
+
+def _refuse_other_rows(rows: TextRows, source: object, request: Request) -> None:
+    """Where most lines are of another layout, YOLO's and this one's rules would only mislead."""
+    is_worded = np.array([ending.lower() != "difficult" for ending in rows.endings] + [False])[rows.ending]
+    if request.normalised is False or not len(rows):
+        return
+    if np.mean((rows.counts < 4) | is_worded | ((rows.counts > 6) & _are_pixels(rows))) > 0.5:
+        from apmeter.formats.rows.recognition import no_layout
+
+        raise no_layout(glance_at(source, request), request)
+
+
+def _are_pixels(rows: TextRows) -> bool:
+    """Most numbers, not all: YOLO's reader names a stray line better."""
+    sample = rows.numbers[:: len(rows.numbers) // SAMPLE + 1]
+    return bool(len(sample) and np.mean(np.abs(sample) > LARGEST_FRACTION) > FAILS)
 
 
 def _is_yolo(rows: TextRows, data_set: DataSet, request: Request) -> bool:
     """Class indices and fractions are YOLO's, unless the boxes fit the image only when read another way."""
-    # Most numbers, not all: YOLO's reader names a stray line better.
-    sample = rows.numbers[:: len(rows.numbers) // SAMPLE + 1]
-    in_pixels = len(sample) and np.mean(np.abs(sample) > LARGEST_FRACTION) > FAILS
-    if (in_pixels and rows.counts.min() <= 6) or 2 * sum(isinstance(key, int) for key in rows.labels) <= len(
-        rows.labels
-    ):
+    is_numbered = 2 * sum(isinstance(key, int) for key in rows.labels) > len(rows.labels)
+    if not is_numbered or (_are_pixels(rows) and rows.counts.min() <= 6):
         return not len(rows)
     if rows.counts.min() < 4 or rows.counts.max() > 5:
         return True

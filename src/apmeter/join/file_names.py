@@ -72,6 +72,15 @@ class NameIndex:
     def _folder_endings(self) -> set[tuple[str, ...]]:
         return {ending[:-1] for ending in self._by_ending}
 
+    @cached_property
+    def _by_flat_name(self) -> dict[str, list[int]]:
+        """Ultralytics saves the predictions for day/1.jpg as day_1.txt."""
+        names: dict[str, list[int]] = {}
+        for position, (folders, stem, _) in enumerate(self._parts):
+            for start in range(len(folders)):
+                names.setdefault("_".join([*folders[start:], stem]), []).append(position)
+        return names
+
     def find(self, name: str) -> int:
         """The one position that the name can mean, or MISSING. Several are an error."""
         if (position := self._exact.get(name, MISSING)) != MISSING:
@@ -84,6 +93,8 @@ class NameIndex:
                 break
             if ending[:-1] in self._folder_endings:  # The folder is here, and has no such image.
                 break
+        if found == [MISSING] and "_" in stem and not folders:
+            found = self._by_flat_name.get(stem, found)
         if len(found) > 1:
             found = [place for place in found if self._parts[place].stem == stem] or found
             found = [place for place in found if self._parts[place].extension == extension] or found

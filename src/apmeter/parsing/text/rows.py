@@ -59,16 +59,20 @@ class TextRows:
         row = int(bad.argmax())
         start, file = self.start[row], self.file[row]
         number = self.text.count(b"\n", self.file_starts[file], start) + 1
-        line = self.text[start : self.text.index(b"\n", start)].decode(errors="replace").strip()
-        raise InputError(
-            f"{self.paths[file]}, line {number}: {quoted(line)}: {fault}. "
-            f"This affects {counted(int(bad.sum()), 'line')} of {len(self):,}.",
-            code,
-        )
+        line = self.text[start : self.text.index(b"\n", start)]
+        raise bad_line(self.paths[file], number, line, fault, bad, "line", code)
 
     def expect(self, count: int, layout: str) -> None:
         """Every row has this many numbers, and nothing after them."""
         self.refuse((self.counts != count) | (self.ending >= 0), f"a line must be `{layout}`")
+
+
+def bad_line(path: str, number: int, line: bytes, fault: str, bad: Flags, noun: str, code: str) -> InputError:
+    return InputError(
+        f"{path}, line {number}: {quoted(line.decode(errors='replace').strip())}: {fault}. "
+        f"This affects {counted(int(bad.sum()), noun)} of {len(bad):,}.",
+        code,
+    )
 
 
 class Words:

@@ -1,4 +1,4 @@
-"""Splits lines of text into numbers and spans of words: label files' lines, and the cells of a plain CSV."""
+"""Splits lines of text into numbers and spans of words: label files' lines, CSV cells, bare fields."""
 
 import cython
 import numpy as np
@@ -6,6 +6,8 @@ from cython.cimports.apmeter.kernel_types import (
     F64Pointer,
     MutF64Rows,
     MutF64s,
+    MutI32Rows,
+    MutI32s,
     MutI64s,
     MutU8s,
     U8s,
@@ -240,3 +242,68 @@ class RowScanner:
             return False
         with cython.gil:
             return bytes(self.text[at:stop]).lower() in (b"nan", b"inf", b"infinity")
+
+
+@cython.final
+@cython.cclass
+class FieldScanner:
+    """Splits padded text into fields. The tables have a flag for each byte. A newline is never blank."""
+
+    text: U8s
+    ends_field: U8s
+    is_blank: U8s
+    spellings: RowScanner
+
+    def __init__(self, text: U8s, ends_field: U8s, is_blank: U8s) -> None:
+        self.text, self.ends_field, self.is_blank = text, ends_field, is_blank
+        self.spellings = RowScanner(text, np.empty(0))
+
+    def scan(self, values: MutF64s, spans: MutI32Rows, counts: MutI32s) -> None:
+        """Store each field's number (NaN for a word) and span, and each line's count of fields.
+
+        Empty fields at the end of a line don't count. `values` and `spans` need a place for every byte.
+        """
+        at: i64 = 0
+        field: i64 = 0
+        line: i64
+        with cython.nogil:
+            for line in range(counts.shape[0]):
+                first: i64 = field
+                filled: i64 = field
+                while True:
+                    while self.is_blank[self.text[at]]:
+                        at += 1
+                    if self.text[at] == ord("\n"):
+                        break
+                    at = self.read_field(at, field, values, spans)
+                    field += 1
+                    if spans[field - 1, 0] < spans[field - 1, 1]:
+                        filled = field
+                    at += self.text[at] != ord("\n")
+                counts[line], field = filled - first, filled
+                at += 1
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def read_field(self, start: i64, field: i64, values: MutF64s, spans: MutI32Rows) -> i64:
+        value: F64Pointer = cython.address(values[field])
+        at: i64 = read_decimal(cython.address(self.text[0]), start, value)
+        stop: i64 = at
+        if at == NONE or not self.ends_field[self.text[at]]:
+            is_quoted: cython.bint = self.text[start] == ord('"')
+            at = start + is_quoted
+            is_open: cython.bint = is_quoted
+            while self.text[at] != ord("\n") and (is_open or not self.ends_field[self.text[at]]):
+                is_open ^= is_quoted and self.text[at] == ord('"')
+                at += 1
+            stop = at
+            while stop > start and self.is_blank[self.text[stop - 1]]:
+                stop -= 1
+            if is_quoted and not is_open and self.text[stop - 1] == ord('"'):
+                start, stop = start + 1, stop - 1
+            if start == stop or not self.spellings.read_number(start, stop, value):
+                value[0] = NAN
+        spans[field, 0], spans[field, 1] = start, stop
+        return at
