@@ -7,6 +7,7 @@ from typing import NamedTuple, TypeAlias
 
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError
+from apmeter.formats.coco.sections import is_plainly_coco
 from apmeter.formats.locate.glance import Glance
 from apmeter.formats.request import Request, one_of
 from apmeter.join.file_names import split_name
@@ -68,6 +69,16 @@ def _has_telling_keys(glance: Glance) -> bool:
 
     telling = {Meaning.PLACE, Meaning.RUN, Meaning.SPLIT, Meaning.ANGLE}
     return not telling.isdisjoint(map(meaning_of, keys - USUAL_KEYS))
+
+
+def _is_nested(glance: Glance) -> bool:
+    if glance.suffix not in (*JSON_SUFFIXES, ".parquet", ""):
+        return False
+    if len(glance.files) < 2 and is_plainly_coco(glance.source, glance.head):
+        return False
+    from apmeter.formats.nested.recognition import is_nested
+
+    return is_nested(glance)
 
 
 def _is_labelme(glance: Glance) -> bool:
@@ -137,6 +148,8 @@ FORMATS = {
         "people.odgt.read_odgt", lambda s: s.suffix == ".odgt" or s.has(b'"gtboxes"') or s.has(b'"dtboxes"')
     ),
     "labelme": Format("labelme.read_labelme", _is_labelme, False),
+    "json-folder": Format("nested.reader.read_nested", lambda s: False, False),  # See `format_of`.
+    "json": Format("nested.reader.read_nested", _is_nested),
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),
     "voc": Format("voc.read_voc", lambda s: s.suffix == ".xml", False),
@@ -194,6 +207,12 @@ def format_of(glance: Glance, request: Request) -> str:
     name = forced or next((name for name, known in FORMATS.items() if known.claims(glance)), None)
     if not forced and _takes_order(glance, name, request):
         return "rows"
+    if request.named_columns and not forced:
+        from apmeter.formats.nested.recognition import format_with_names
+
+        name = format_with_names(name, glance, request)
+    if name == "json" and glance.is_folder and glance.suffix == ".json":
+        return "json-folder"
     if name == "table" and not forced and request.options.get("class_agnostic") and _are_proposals(glance):
         return "table" if request.box_format else "coco"
     if name == "coco" and not forced and _has_telling_keys(glance):
