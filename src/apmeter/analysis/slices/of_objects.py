@@ -11,7 +11,7 @@ from apmeter.base.arrays import Bits
 from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import EVERY_BAND, MatchTable
-from apmeter.protocols.rules import Band
+from apmeter.protocols.rules import Band, Protocol
 
 MOST_BANDS = EVERY_BAND.bit_length()
 
@@ -19,14 +19,19 @@ MOST_BANDS = EVERY_BAND.bit_length()
 def of_objects(
     evaluation: Scored, matching: SceneMatcher, parts: Sequence[tuple[Attribute, Slice]]
 ) -> Iterator[Scored]:
-    """An evaluation for each slice. It has the headline's band alone, in each way of pairing."""
+    """An evaluation for each slice. It has the protocol's figures, but for those of the size bands."""
     first, *others = evaluation.protocol.bands
-    bands = (first, *(band for band in others if band.pairing != first.pairing))
+    # The first band is renamed after the slice, so that a signature tells the slice from the whole.
+    figures = tuple(
+        replace(figure, band=None) if figure.band == first.name else figure
+        for figure in evaluation.protocol.figures
+    )
+    needed = {figure.band for figure in figures}
+    bands = (first, *(band for band in others if band.name in needed or band.pairing != first.pairing))
     at_once, threads = MOST_BANDS // len(bands), evaluation.threads
     # AP and recall come for all bands from one walk down the ranking.
     is_plain = len(bands) == 1 and all(
-        figure.measure in ("ap", "recall") and figure.over_classes in ("mean", "median")
-        for figure in evaluation.protocol.figures
+        figure.measure in ("ap", "recall") and figure.over_classes in ("mean", "median") for figure in figures
     )
     for start in range(0, len(parts), at_once):
         chunk = parts[start : start + at_once]
@@ -34,7 +39,9 @@ def of_objects(
         shared = integrate(table, evaluation.ranking, threads) if is_plain else None
         for index, (attribute, part) in enumerate(chunk):
             named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])
-            own = _only_bands(table, index * len(bands), named)
+            own = _only_bands(
+                table, index * len(bands), replace(evaluation.protocol, bands=named, figures=figures)
+            )
             scores = (
                 class_scores(own, evaluation.ranking, threads) if shared is None else _of_band(shared, index)
             )
@@ -56,12 +63,14 @@ def _match(
     return matching.with_bands(bands * len(parts), ~truth_inside, outside).table()
 
 
-def _only_bands(table: MatchTable, first: int, bands: tuple[Band, ...]) -> MatchTable:
-    width, mask = len(table.protocol.thresholds), np.uint16((1 << len(bands)) - 1)
+def _only_bands(table: MatchTable, first: int, protocol: Protocol) -> MatchTable:
+    """As many as the protocol has, from the band `first` on."""
+    bands = protocol.bands
+    width, mask = len(protocol.thresholds), np.uint16((1 << len(bands)) - 1)
     hit, excused = (_lanes(bits, first * width, len(bands) * width) for bits in (table.hit, table.excused))
     return replace(
         table,
-        protocol=replace(table.protocol, bands=bands),
+        protocol=protocol,
         hit=hit,
         excused=excused,
         outside=table.outside >> np.uint16(first) & mask,
