@@ -35,7 +35,7 @@ def ignoring_others(result, truth, results, keep, **options):
     edited = truth | {
         "annotations": [each | {"ignore": int(not keep(each))} for each in truth["annotations"]]
     }
-    rules = replace(result.protocol, ignore_flag="ignored")
+    rules = replace(result.protocol, ignore_flag=result.protocol.out_of_band or "ignored")
     return apmeter.evaluate(edited, results, rules, as_is=True, **options)
 
 
@@ -87,6 +87,8 @@ def test_slices_by_area_are_the_size_bands(case, iou_type):
 def test_every_protocol_and_geometry(setting):
     truth, results = with_fields(*with_shapes(*muddled_case(1, decimals=1, images=12)))
     options = SETTINGS[setting]
+    if setting == "visdrone":  # Its crowds stay among the objects to find, whatever `ignore` says.
+        truth["annotations"] = [each for each in truth["annotations"] if not each["iscrowd"]]
     result = apmeter.evaluate(truth, results, as_is=True, **options)
     edited = only_images(truth, results, lambda image: image["camera"] == "b")
     part, by_hand = result.by("camera")["b"], apmeter.evaluate(*edited, as_is=True, **options)

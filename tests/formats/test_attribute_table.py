@@ -56,6 +56,11 @@ def test_no_image_or_row_is_dropped_in_silence(sliced):
     assert "'0007.jpg'" in str(slices)
 
 
+def test_spellings(sliced):
+    assert list(sliced("image_id,camera\n1,caf\u00e9\n2,cafe\u0301\n3,caf\u00e9 \n")) == ["caf\u00e9"]
+    assert "look alike: 'Rear', 'rear'" in str(sliced("image_id,camera\n1,front\n2,rear\n3,Rear\n"))
+
+
 def test_numbers(sliced):
     assert list(sliced("image_id,camera\n1,1.1\n2,1.10\n3,2\n")) == ["1.1", "1.10", "2"]
     assert ids_of(sliced("image_id;camera\n1;0,5\n2;12\n3;\n", bins=[1.0])) == {

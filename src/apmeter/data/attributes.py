@@ -9,6 +9,7 @@ import stat
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, Self
+from unicodedata import normalize
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def from_text(cell: Any) -> Any:
 
 def from_texts(cells: Iterable[Any]) -> list[Any]:
     """A column's values. It stays text if two texts would become one number, as versions 1.1 and 1.10 would."""
-    cells = [cell.strip() if isinstance(cell, str) else from_text(cell) for cell in cells]
+    cells = [normalize("NFC", cell.strip()) if isinstance(cell, str) else from_text(cell) for cell in cells]
     texts = {cell for cell in cells if isinstance(cell, str) and cell}
     # "1,250" alone could be thousands.
     has_commas = all(re.fullmatch(_WITH_COMMA, text) for text in texts) and any(
