@@ -3,6 +3,7 @@
 from math import isnan
 from typing import Any
 
+from apmeter.analysis.measures.hits import class_mean
 from apmeter.analysis.slices.shares import FEWEST_IMAGES
 from apmeter.analysis.slices.slicing import Slicing
 from apmeter.analysis.slices.values import name_of
@@ -20,6 +21,10 @@ from apmeter.present.summary import notice_lines
 
 WHOLE = "(all)"
 MOST_FIGURES = 6
+SHARED_FALSE_POSITIVES = (
+    "A detection that matches nothing is wrong in every slice, which costs a small slice more precision. "
+    "Compare the slices by their recall."
+)
 
 
 class _WithAttributes(Shown):
@@ -39,13 +44,18 @@ class ShownSlices(Slicing[Scored], _WithAttributes):
     """A mapping from each value, or each bin's name, to its result. Those without a value are under None."""
 
     def blocks(self) -> list[str | TextTable]:
-        defined = [name for name in self._names() if not isnan(self.whole.metrics[name])]
-        title = f"{self.level.capitalize()} by {self.name}" + f" ({self.meaning})" * bool(self.meaning)
+        name, meaning = self.attribute.name, self.attribute.meaning
+        title = f"{self.level.capitalize()} by {name}" + f" ({meaning})" * bool(meaning)
+        defined = [each for each in self._names() if not isnan(self.whole.metrics[each])]
         return [
             paragraph(title + ", with the others ignored" * (self.level == "objects")),
             self._table(defined[:MOST_FIGURES]),
+            paragraph(SHARED_FALSE_POSITIVES) if self._shares_false_positives() else "",
             notice_lines(self.attribute_table.notices),
         ]
+
+    def _shares_false_positives(self) -> bool:
+        return self.level == "objects" and self.attribute.of_detections is None
 
     def tables(self) -> list[TextTable]:
         names = self._names()
@@ -55,27 +65,35 @@ class ShownSlices(Slicing[Scored], _WithAttributes):
             for name, each in part.per_class.items()
             if each.truth_count
         ]
-        header = (self.name, "Class", "Objects", "AP" if names[0].endswith("AP") else names[0])
-        return [self._table(names), TextTable(header, classes, name=f"{self.name.lower()}-class")]
+        header = (self.attribute.name, "Class", "Objects", "AP" if names[0].endswith("AP") else names[0])
+        return [self._table(names), TextTable(header, classes, name=f"{self.attribute.name.lower()}-class")]
 
     def _names(self) -> list[str]:
         return list(next(iter(self.values()), self.whole).metrics)
 
     def _table(self, names: list[str]) -> TextTable:
         counts_images = self.level == "images"
+        adds_recall = self._shares_false_positives() and not any(
+            figure.measure == "recall" for figure in self.whole.protocol.figures
+        )
 
         def row(name: str, part: Evaluation) -> list[Cell]:
             amounts = [part.image_count] * counts_images + [object_count(part)]
-            return [name, *amounts, *(part.metrics[each] for each in names)]
+            recall = [class_mean(each.recall for each in part.per_class.values())] if adds_recall else []
+            return [name, *amounts, *(part.metrics[each] for each in names), *recall]
 
-        header = (self.name, *["Images"] * counts_images, "Objects", *names)
-        return TextTable(
-            header, [row(name_of(value), part) for value, part in self.items()], total=row(WHOLE, self.whole)
-        )
+        header = (self.attribute.name, *["Images"] * counts_images, "Objects", *names, *["AR"] * adds_recall)
+        rows = [row(name_of(value), part) for value, part in self.items()]
+        return TextTable(header, rows, total=row(WHOLE, self.whole))
 
     def _data(self) -> dict[str, Any]:
         slices = [{"value": value, **figures_of(part)} for value, part in self.items()]
-        return {"attribute": self.name, "of": self.level, "slices": slices, **self._provenance(self.whole)}
+        return {
+            "attribute": self.attribute.name,
+            "of": self.level,
+            "slices": slices,
+            **self._provenance(self.whole),
+        }
 
 
 class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):

@@ -20,8 +20,7 @@ class Slicing(Mapping[Hashable, Scored]):
 
     whole: Scored
     level: Level
-    name: str
-    meaning: str
+    attribute: Attribute
     parts: dict[Hashable, Scored]
     attribute_table: AttributeTable
 
@@ -36,8 +35,7 @@ class Slicing(Mapping[Hashable, Scored]):
         return cls(
             whole,
             level,
-            attribute.name,
-            attribute.meaning,
+            attribute,
             parts,
             table._replace(notices=table.notices + _look_alike(attribute.name, parts)),
         )

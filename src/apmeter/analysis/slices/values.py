@@ -81,6 +81,8 @@ def slices_to_try(attribute: Attribute, fewest: int) -> list[Slice]:
     """Those with enough members. Many whole numbers may be ids or amounts, and are tried as both."""
     if attribute.usual_bins is not None:
         slices = _by_bin(attribute, attribute.usual_bins)
+    elif any(isinstance(value, list) and value and _are_numbers(value) for value in attribute.values):
+        return []  # A list of numbers is a shape, and no set of tags.
     elif _many_numbers(slices := _by_value(attribute.values)):
         slices += [each for each in _by_bin(attribute, USUAL_BINS) if each.value is not None]
     return [each for each in slices if len(each.members) >= fewest]

@@ -6,12 +6,14 @@ from itertools import chain, islice
 from typing import Any
 
 from apmeter.formats import cvat, voc
+from apmeter.formats.people.matlab import WIDER_FLAGS
 from apmeter.formats.registry import TABLE_FORMATS, Found
 from apmeter.formats.request import Request
 from apmeter.formats.table.roles import is_table, role_spelled
 from apmeter.formats.table.sources import load_table
 from apmeter.parsing.files import is_folder, read_json, suffix_of
 from apmeter.parsing.xml import read_xml
+from apmeter.protocols.citypersons import VISIBILITY
 
 MOST_RECORDS, MOST_FILES, MOST_NAMES = 10_000, 200, 200
 NO_ATTRIBUTES = frozenset(
@@ -68,5 +70,7 @@ _LISTERS: dict[str, Callable[[Any, Request], Iterable[Any]]] = {
     "arrays": _of_records,
     "voc": _of_voc,
     "cvat": _of_cvat,
+    "matlab": lambda source, request: (*WIDER_FLAGS, VISIBILITY),
+    "odgt": lambda source, request: ("occ", VISIBILITY),
     **dict.fromkeys(TABLE_FORMATS, _of_table),
 }
