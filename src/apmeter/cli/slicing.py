@@ -8,7 +8,7 @@ from apmeter.options import numbers
 from apmeter.result import Result
 
 if TYPE_CHECKING:
-    from apmeter.present.slices import ShownSlices
+    from apmeter.present.slices.by_attribute import ShownSlices
 
 
 def bins(text: str) -> int | list[float]:

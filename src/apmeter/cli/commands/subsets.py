@@ -8,7 +8,7 @@ from apmeter.cli.analysing import add_resampling, emit_analyses, evaluated
 from apmeter.cli.arguments import add_options, add_sides
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.cli.slicing import add_slicing, check_slicing, slicings
-from apmeter.present.subsets import Subsets
+from apmeter.present.slices.listed import Subsets
 from apmeter.result import Result
 
 EXAMPLES = """examples:

@@ -13,7 +13,6 @@ from apmeter.formats.table.roles import is_table, role_spelled
 from apmeter.formats.table.sources import load_table
 from apmeter.parsing.files import is_folder, read_json, suffix_of
 from apmeter.parsing.xml import read_xml
-from apmeter.protocols.citypersons import VISIBILITY
 
 MOST_RECORDS, MOST_FILES, MOST_NAMES = 10_000, 200, 200
 NO_ATTRIBUTES = frozenset(
@@ -70,7 +69,7 @@ _LISTERS: dict[str, Callable[[Any, Request], Iterable[Any]]] = {
     "arrays": _of_records,
     "voc": _of_voc,
     "cvat": _of_cvat,
-    "matlab": lambda source, request: (*WIDER_FLAGS, VISIBILITY),
-    "odgt": lambda source, request: ("occ", VISIBILITY),
+    "matlab": lambda source, request: WIDER_FLAGS,
+    "odgt": lambda source, request: ("occ",),
     **dict.fromkeys(TABLE_FORMATS, _of_table),
 }

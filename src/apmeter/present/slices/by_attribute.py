@@ -1,4 +1,4 @@
-"""Slices, in words and tables."""
+"""Slices by an attribute, and the worst of all slices, in words and tables."""
 
 from math import isnan
 from typing import Any
@@ -16,7 +16,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, paragraph, provenance
-from apmeter.present.subsets import figures_of, object_count
+from apmeter.present.slices.listed import figures_of, object_count
 from apmeter.present.summary import notice_lines
 
 WHOLE = "(all)"

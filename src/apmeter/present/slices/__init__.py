@@ -1,0 +1,1 @@
+"""Parts of a data set, side by side."""
