@@ -15,12 +15,14 @@ from apmeter.shards import driver
 TRUTH = {
     "categories": [{"id": 1, "name": "cat"}, {"id": 2, "name": "dog"}],
     "annotations": [
-        {"image_id": 1, "category_id": label, "bbox": [left, 0, 20, 10]} for label, left in ((1, 0), (1, 8), (2, 50))
+        {"image_id": 1, "category_id": label, "bbox": [left, 0, 20, 10]}
+        for label, left in ((1, 0), (1, 8), (2, 50))
     ],
 }
 # The first fits both cats, and is nearer to the only one that the second fits.
 FOUND = [
-    {"image_id": 1, "category_id": label, "bbox": [left, 0, 20, 10]} for label, left in ((1, 3), (1, -2), (2, 80), (2, 120))
+    {"image_id": 1, "category_id": label, "bbox": [left, 0, 20, 10]}
+    for label, left in ((1, 3), (1, -2), (2, 80), (2, 120))
 ]
 
 
@@ -31,7 +33,9 @@ def unscored(seed):
 
 def test_a_maximum_matching_gives_the_figures():
     result = apmeter.evaluate(TRUTH, FOUND)
-    assert result.metrics == pytest.approx({"AP": math.nan, "precision": 2 / 4, "recall": 2 / 3, "F1": 4 / 7}, nan_ok=True)
+    assert result.metrics == pytest.approx(
+        {"AP": math.nan, "precision": 2 / 4, "recall": 2 / 3, "F1": 4 / 7}, nan_ok=True
+    )
     assert [each.metrics["F1"] for each in result.per_class.values()] == [1, 0]
     assert [notice.code for notice in result.notices] == ["no-scores"]
     assert "undefined without scores" in str(result) == str(pickle.loads(pickle.dumps(result)))
@@ -73,7 +77,9 @@ def test_swapped_sides_are_still_caught():
     assert refusal.value.code == "swapped"
 
 
-@pytest.mark.parametrize("command", ["explain", "thresholds", "errors", "lrp", "calibration", "miss-rate", "report"])
+@pytest.mark.parametrize(
+    "command", ["explain", "thresholds", "errors", "lrp", "calibration", "miss-rate", "report"]
+)
 def test_what_needs_a_ranking_says_so(command, tmp_path, capsys):
     more = ["-o", str(tmp_path / "report.html")] if command == "report" else []
     assert main([command, *written(tmp_path, *unscored(1)), *more]) == 2
@@ -82,4 +88,8 @@ def test_what_needs_a_ranking_says_so(command, tmp_path, capsys):
 
 def test_a_gate_on_the_undefined_ap_fails(tmp_path):
     files = written(tmp_path, TRUTH, FOUND)
-    assert [main(["eval", *files, "--fail-under", limit]) for limit in ("0.1", "F1=0.5", "F1=0.6")] == [1, 0, 1]
+    assert [main(["eval", *files, "--fail-under", limit]) for limit in ("0.1", "F1=0.5", "F1=0.6")] == [
+        1,
+        0,
+        1,
+    ]

@@ -20,7 +20,10 @@ def write_visdrone(folder, images):
     for side in ("annotations", "results"):
         (folder / side).mkdir()
     for number, image in enumerate(images):
-        truth = [[*row["box"], int(0 < row["label"] < 11 and not row["ignore"]), row["label"], 0, 1] for row in image["objects"]]
+        truth = [
+            [*row["box"], int(0 < row["label"] < 11 and not row["ignore"]), row["label"], 0, 1]
+            for row in image["objects"]
+        ]
         found = [[*row["box"], row["score"], row["label"], -1, -1] for row in image["detections"]]
         (folder / "annotations" / f"{number:04}.txt").write_text(text(truth, ","))
         (folder / "results" / f"{number:04}.txt").write_text(text(found, ","))
@@ -47,12 +50,18 @@ def write_widerface(folder, images):
     savemat(folder / "truth" / "wider_face_val.mat", lists, do_compression=True)
     for name, level in (("hard", 1), ("medium", 2), ("easy", 3)):
         listed = [
-            np.array([place for place, row in enumerate(image["objects"], 1) if row["level"] >= level], np.uint8).reshape(-1, 1)
+            np.array(
+                [place for place, row in enumerate(image["objects"], 1) if row["level"] >= level], np.uint8
+            ).reshape(-1, 1)
             for image in images
         ]
         savemat(folder / "truth" / f"wider_{name}_val.mat", {**lists, "gt_list": cells([cells(listed)])})
     for number, image in enumerate(images):
-        rows = [[stem(number)], [len(image["detections"])], *([*row["box"], row["score"]] for row in image["detections"])]
+        rows = [
+            [stem(number)],
+            [len(image["detections"])],
+            *([*row["box"], row["score"]] for row in image["detections"]),
+        ]
         (folder / "results" / "0--Scene" / f"{stem(number)}.txt").write_text(text(rows, " "))
     return (folder / "truth", folder / "results"), {}
 
@@ -60,7 +69,10 @@ def write_widerface(folder, images):
 def write_crowdhuman(folder, images):
     truth, found = [], []
     for number, image in enumerate(images):
-        key, (width, height) = f"{999_999 - number},abcdef012", image["size"]  # Not in the order of their names.
+        key, (width, height) = (
+            f"{999_999 - number},abcdef012",
+            image["size"],
+        )  # Not in the order of their names.
         objects = [
             {"tag": "mask" if row["ignore"] and row["level"] % 2 else "person", "fbox": row["box"]}
             | ({"extra": {"ignore": 1}} if row["ignore"] and not row["level"] % 2 else {})
@@ -76,10 +88,23 @@ def write_crowdhuman(folder, images):
 
 def write_citypersons(folder, images):
     truth = {
-        "categories": [{"id": 1, "name": "pedestrian"}, {"id": 3, "name": "sitting person"}, {"id": 5, "name": "people group"}],
-        "images": [{"id": key, "im_name": f"town_{key}_leftImg8bit.png"} for key in range(1, len(images) + 1)],
+        "categories": [
+            {"id": 1, "name": "pedestrian"},
+            {"id": 3, "name": "sitting person"},
+            {"id": 5, "name": "people group"},
+        ],
+        "images": [
+            {"id": key, "im_name": f"town_{key}_leftImg8bit.png"} for key in range(1, len(images) + 1)
+        ],
         "annotations": [
-            {"image_id": key, "category_id": 1, "iscrowd": 0, "ignore": int(row["ignore"]), "bbox": row["box"], "vis_ratio": row["visible"]}
+            {
+                "image_id": key,
+                "category_id": 1,
+                "iscrowd": 0,
+                "ignore": int(row["ignore"]),
+                "bbox": row["box"],
+                "vis_ratio": row["visible"],
+            }
             for key, image in enumerate(images, 1)
             for row in image["objects"]
         ],

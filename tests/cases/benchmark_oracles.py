@@ -118,7 +118,9 @@ def visdrone(images):
                 found = []
                 for objects, (_, detections) in zip(truth, kept, strict=True):
                     own = [each for each in detections[:cap] if each["label"] == label]
-                    boxes, regions = ([each["box"] for each in objects if each["ignore"] == flag] for flag in (0, 1))
+                    boxes, regions = (
+                        [each["box"] for each in objects if each["ignore"] == flag] for flag in (0, 1)
+                    )
                     found += outcomes(own, boxes, regions, threshold.__le__, last_wins=True)
                 tp, fp = running(found)
                 recall.setdefault(cap, []).append(tp.max(initial=0) / total)
@@ -149,7 +151,9 @@ def widerface(images):
         admitted = [[is_right for score, is_right in found if score >= 1 - t / 1000] for t in range(1, 1001)]
         points = list(dict.fromkeys((sum(each), len(each)) for each in admitted if each))
         figures[name] = (
-            envelope_area([tp / total for tp, _ in points], [tp / count for tp, count in points]) if total else math.nan
+            envelope_area([tp / total for tp, _ in points], [tp / count for tp, count in points])
+            if total
+            else math.nan
         )
     return figures
 
@@ -181,7 +185,9 @@ def jaccard(boxes, people, regions):
 def crowdhuman(images):
     found, total, by_cut = [], 0, [[] for _ in range(10)]
     for image in images:
-        objects, detections = ([clipped(row, image["size"]) for row in image[side]] for side in ("objects", "detections"))
+        objects, detections = (
+            [clipped(row, image["size"]) for row in image[side]] for side in ("objects", "detections")
+        )
         people, regions = ([each["box"] for each in objects if each["ignore"] == flag] for flag in (0, 1))
         found += outcomes(detections, people, regions, lambda value: value > 0.5, False, 1e-6)
         total += len(people)
@@ -213,12 +219,20 @@ def citypersons(images, settings=CITYPERSONS):
         for image in images:
             people, regions = [], []
             for each in image["objects"]:
-                counts = not each["ignore"] and low <= each["box"][3] <= high and least <= each["visible"] <= most
+                counts = (
+                    not each["ignore"] and low <= each["box"][3] <= high and least <= each["visible"] <= most
+                )
                 (people if counts else regions).append(each["box"])
             kept = [each for each in image["detections"] if low / 1.25 <= each["box"][3] < high * 1.25]
             found += outcomes(kept, people, regions, lambda value: value >= 0.5, last_wins=True)
             total += len(people)
         tp, fp = running(found)
         ranks = [sum(fp / len(images) <= mark) - 1 for mark in MARKS]
-        figures[name] = math.nan if not total else geometric_mean([1 - tp[rank] / total for rank in ranks]) if found else 1
+        figures[name] = (
+            math.nan
+            if not total
+            else geometric_mean([1 - tp[rank] / total for rank in ranks])
+            if found
+            else 1
+        )
     return figures

@@ -22,9 +22,14 @@ def case(seed):
 
 def choices(seed):
     rng = random.Random(seed)
-    class_map = {name: rng.choice(["vehicle", "vehicle", "animal", *NAMES]) for name in rng.sample(NAMES, seed % 4)}
+    class_map = {
+        name: rng.choice(["vehicle", "vehicle", "animal", *NAMES]) for name in rng.sample(NAMES, seed % 4)
+    }
     new = sorted({class_map.get(name, name) for name in NAMES})
-    return {"class_map": class_map or None, "only_classes": rng.sample(new, min(2, len(new))) if seed % 3 else None}
+    return {
+        "class_map": class_map or None,
+        "only_classes": rng.sample(new, min(2, len(new))) if seed % 3 else None,
+    }
 
 
 def by_hand(truth, results, class_map, only_classes):
@@ -33,13 +38,21 @@ def by_hand(truth, results, class_map, only_classes):
     kept = sorted(set(only_classes or new.values()))
     truth["categories"] = [{"id": label, "name": name} for label, name in enumerate(kept, 1)]
     for rows in (truth["annotations"], results):
-        rows[:] = [row | {"category_id": kept.index(name) + 1} for row in rows if (name := new[row["category_id"]]) in kept]
+        rows[:] = [
+            row | {"category_id": kept.index(name) + 1}
+            for row in rows
+            if (name := new[row["category_id"]]) in kept
+        ]
     return truth, results
 
 
 def figures(result):
-    classes = {name: (each.ap, each.truth_count, each.detection_count) for name, each in result.per_class.items()}
-    return result.metrics | {(name, place): value for name, row in classes.items() for place, value in enumerate(row)}
+    classes = {
+        name: (each.ap, each.truth_count, each.detection_count) for name, each in result.per_class.items()
+    }
+    return result.metrics | {
+        (name, place): value for name, row in classes.items() for place, value in enumerate(row)
+    }
 
 
 def batches(rows, images, names=None):
@@ -61,15 +74,29 @@ def batches(rows, images, names=None):
 def test_at_every_front_door(seed, tmp_path, monkeypatch):
     (truth, results), options = case(seed), choices(seed)
     protocol = ["coco", "voc12", "ultralytics"][seed % 5 % 3]
-    expected = pytest.approx(figures(apmeter.evaluate(*by_hand(truth, results, **options), protocol, as_is=True)), nan_ok=True)
+    expected = pytest.approx(
+        figures(apmeter.evaluate(*by_hand(truth, results, **options), protocol, as_is=True)), nan_ok=True
+    )
     named = [row | {"category_id": NAMES[row["category_id"] - 1]} for row in results]
     for predictions in (results, named):
         assert figures(apmeter.evaluate(truth, predictions, protocol, **options)) == expected
 
-    targets = [{key: value for key, value in each.items() if key != "scores"} for each in batches(truth["annotations"], truth["images"], NAMES)]
-    for loaded, labels, keep_shapes in ((truth, None, False), (truth, NAMES, seed % 2), (None, NAMES, seed % 2)):
-        evaluator = apmeter.Evaluator(protocol, truth=loaded, box_format="xywh", keep_shapes=bool(keep_shapes), **options)
-        found = [{key: each[key] for key in ("image_id", "boxes", "labels", "scores")} for each in batches(results, truth["images"], labels)]
+    targets = [
+        {key: value for key, value in each.items() if key != "scores"}
+        for each in batches(truth["annotations"], truth["images"], NAMES)
+    ]
+    for loaded, labels, keep_shapes in (
+        (truth, None, False),
+        (truth, NAMES, seed % 2),
+        (None, NAMES, seed % 2),
+    ):
+        evaluator = apmeter.Evaluator(
+            protocol, truth=loaded, box_format="xywh", keep_shapes=bool(keep_shapes), **options
+        )
+        found = [
+            {key: each[key] for key in ("image_id", "boxes", "labels", "scores")}
+            for each in batches(results, truth["images"], labels)
+        ]
         for place in range(len(found)):
             evaluator.update(found[place : place + 1], None if loaded else targets[place : place + 1])
             evaluator.nbytes  # noqa: B018  Matches each image by itself.
@@ -108,7 +135,9 @@ def test_a_misspelt_name_is_told_and_the_signature_has_the_choice():
     truth, results = case(3)
     with pytest.raises(apmeter.InputError, match=r"'persn'.*The classes are"):
         apmeter.evaluate(truth, results, only_classes=["car", "persn"])
-    result = apmeter.evaluate(truth, results, class_map={"carr": "vehicle", "bus": "vehicle"}, only_classes="vehicle")
+    result = apmeter.evaluate(
+        truth, results, class_map={"carr": "vehicle", "bus": "vehicle"}, only_classes="vehicle"
+    )
     assert "'carr'" in next(each.message for each in result.notices if each.code == "class-not-found")
     assert "|class_map:bus=vehicle,carr=vehicle|only_classes:vehicle|" in result.signature
 

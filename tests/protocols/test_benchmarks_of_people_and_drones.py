@@ -30,8 +30,13 @@ def official(folder):
 def test_visdrones_official_figures(reference_data, part):
     folder = reference_data("visdrone")
     expected, files = official(folder)[part], folder / part
-    result = apmeter.evaluate(files / "annotations", files / "results", "visdrone", image_sizes=files / "sizes.csv")
-    assert result.metrics == close({name: expected[name] for name in result.metrics}) and len(result.metrics) == 7
+    result = apmeter.evaluate(
+        files / "annotations", files / "results", "visdrone", image_sizes=files / "sizes.csv"
+    )
+    assert (
+        result.metrics == close({name: expected[name] for name in result.metrics})
+        and len(result.metrics) == 7
+    )
     for label, (name, figures) in enumerate(expected["classes"].items()):
         assert result.per_class[name].ap == close(figures["AP"])
         assert result.per_class[name].metrics["AP50"] == close(figures["AP50"])
@@ -40,7 +45,9 @@ def test_visdrones_official_figures(reference_data, part):
 
 def test_visdrone_from_cocos_rules_step_by_step(reference_data):
     files = reference_data("visdrone") / "val"
-    walk = apmeter.reconcile(files / "annotations", files / "results", "coco", "visdrone", image_sizes=files / "sizes.csv")
+    walk = apmeter.reconcile(
+        files / "annotations", files / "results", "coco", "visdrone", image_sizes=files / "sizes.csv"
+    )
     assert (walk.start, walk.end) == (pytest.approx(0.3559, abs=5e-5), close(0.36644504066836303))
     moved = {step.rule for step in walk.steps if abs(step.change) > 1e-4}
     assert moved >= {"Regions without a class", "Cap", "Over classes"}
@@ -60,7 +67,9 @@ def test_crowdhumans_official_figures(reference_data, part):
     expected = official(folder)[part]
     result = apmeter.evaluate(folder / part / "truth.odgt", folder / part / "results.odgt", "crowdhuman")
     assert result.metrics == close({name: expected[name] for name in ("AP", "MR", "JI")})
-    assert result.scores.jaccard[0, 1:, 0].tolist() == close([cut["JI"] for cut in expected["JI_by_threshold"]])
+    assert result.scores.jaccard[0, 1:, 0].tolist() == close(
+        [cut["JI"] for cut in expected["JI_by_threshold"]]
+    )
 
 
 @pytest.mark.parametrize("truth", ["val_gt.json", "anno_val.mat"])
@@ -70,7 +79,9 @@ def test_citypersons_official_figures(reference_data, truth):
     result = apmeter.evaluate(folder / truth, folder / "results.json", "citypersons")
     assert list(result.metrics.values()) == close([each["miss_rate"] for each in expected])
     assert result.scores.truth_counts.sum(axis=0).tolist() == [each["truth"] for each in expected]
-    assert (1 - result.miss_rate().per_class["pedestrian"].at_marks).tolist() == close(expected[0]["recall_at_fppi"])
+    assert (1 - result.miss_rate().per_class["pedestrian"].at_marks).tolist() == close(
+        expected[0]["recall_at_fppi"]
+    )
 
 
 @pytest.mark.parametrize("seed", range(25))
@@ -106,7 +117,10 @@ def as_batch(protocol, images, ids):
             "image_id": key,
             "boxes": np.array([row["box"] for row in image["detections"]], float).reshape(-1, 4),
             "scores": [row["score"] for row in image["detections"]],
-            "labels": [{"widerface": "face", "crowdhuman": "person"}.get(protocol, row["label"]) for row in image["detections"]],
+            "labels": [
+                {"widerface": "face", "crowdhuman": "person"}.get(protocol, row["label"])
+                for row in image["detections"]
+            ],
         }
         for key, image in zip(ids, images, strict=True)
     ]
@@ -128,7 +142,9 @@ def test_every_front_door(protocol, tmp_path, monkeypatch):
         names.sort(key=lambda name: int(name.removesuffix(".jpg").rpartition("_")[2]))
     options = options | {"image_sizes": dict.fromkeys(names, images[0]["size"])}
     batches = as_batch(protocol, images, names)
-    evaluators = [apmeter.Evaluator(protocol, truth=truth, pred_box_format="xywh", **options) for _ in range(2)]
+    evaluators = [
+        apmeter.Evaluator(protocol, truth=truth, pred_box_format="xywh", **options) for _ in range(2)
+    ]
     for start in range(0, len(images), 4):
         evaluators[start // 4 % 2].update(batches[start : start + 4])
     assert pickle.loads(pickle.dumps(evaluators[1])).merge(evaluators[0]).compute().metrics == expected
@@ -154,7 +170,10 @@ def test_reconcile_ends_at_its_figure_and_the_truth_names_it(protocol, tmp_path)
     default = apmeter.evaluate(*sides, **options)
     assert [each.code for each in default.notices if repr(protocol) in each.message] == ["other-benchmark"]
     walk = apmeter.reconcile(*sides, "coco", protocol, **options)
-    assert (walk.start, walk.end) == (default.map, close(next(iter(getattr(oracles, protocol)(images).values()))))
+    assert (walk.start, walk.end) == (
+        default.map,
+        close(next(iter(getattr(oracles, protocol)(images).values()))),
+    )
 
 
 def test_a_class_of_ignore_regions_is_never_scored():

@@ -28,7 +28,9 @@ def test_it_is_lvis_on_the_best_of_each_class(seed, tmp_path, monkeypatch):
     truth, results = with_shapes(*muddled_case(seed, decimals=1))
     iou_type, rules = ["bbox", "segm"][seed % 2], replace(LVIS_FIXED, class_cap=20)
     ranked = sorted(results, key=lambda row: -row["score"])
-    best = [row for label in range(1, 5) for row in [row for row in ranked if row["category_id"] == label][:20]]
+    best = [
+        row for label in range(1, 5) for row in [row for row in ranked if row["category_id"] == label][:20]
+    ]
     kept = [{key: value for key, value in row.items() if key != "bbox" or iou_type == "bbox"} for row in best]
     by_hand = apmeter.evaluate(truth, kept, replace(LVIS, max_dets=()), iou_type, as_is=True)
     expected = pytest.approx(by_hand.metrics, nan_ok=True)
