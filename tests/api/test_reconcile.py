@@ -17,6 +17,8 @@ from apmeter.protocols.descriptions import RULES
 
 ROOT = Path(__file__).parents[2]
 EXAMPLE = [str(ROOT / "examples" / name) for name in ("truth.json", "predictions.json")]
+OF_ONE_DATA_SET = ["visdrone", "widerface", "crowdhuman", "citypersons"]
+GENERAL = [name for name in PROTOCOLS if name not in (*OF_ONE_DATA_SET, "lvis-fixed")]
 
 
 def assert_joins(walk, start, end):
@@ -34,9 +36,9 @@ def test_every_pair_on_voc2007(reference_data, monkeypatch):
     folder = reference_data("voc2007-test")
     options = {"iou_type": "bbox", "image_labels": "all", "hierarchy": "none"}
     sides = folder / "VOC2007", folder / "results"
-    figures = {name: apmeter.evaluate(*sides, name, **options).map for name in PROTOCOLS}
+    figures = {name: apmeter.evaluate(*sides, name, **options).map for name in GENERAL}
     assert figures["voc07"] == pytest.approx(0.721868, abs=1e-6)
-    for source, target in permutations(PROTOCOLS, 2):
+    for source, target in permutations(GENERAL, 2):
         assert_joins(apmeter.reconcile(*sides, source, target, **options), figures[source], figures[target])
 
 
@@ -173,11 +175,16 @@ def test_eval_with_several_protocols_reads_every_shard(tmp_path, capsys):
     assert main([*command, "--ci"]) == 2
 
 
-def rule_table():
-    rows = [[rule.title, *(rule.word(protocol).value for protocol in PROTOCOLS.values())] for rule in RULES]
-    rows = [["Rule", *(f"`{name}`" for name in PROTOCOLS)], ["---"] * len(rows[0]), *rows]
+def rule_table(names):
+    """Without the rules in which they all agree."""
+    rows = [[rule.title, *(rule.word(PROTOCOLS[name]).value for name in names)] for rule in RULES]
+    rows = [row for row in rows if len(set(row[1:])) > 1]
+    rows = [["Rule", *(f"`{name}`" for name in names)], ["---"] * len(rows[0]), *rows]
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def test_the_docs_table_is_true():
-    assert rule_table() in (ROOT / "docs" / "protocols.md").read_text(encoding="utf-8"), rule_table()
+@pytest.mark.parametrize(
+    ("page", "names"), [("protocols.md", GENERAL), ("people-and-drones.md", ["coco", *OF_ONE_DATA_SET])]
+)
+def test_the_docs_table_is_true(page, names):
+    assert rule_table(names) in (ROOT / "docs" / page).read_text(encoding="utf-8"), rule_table(names)

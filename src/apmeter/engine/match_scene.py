@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -140,15 +141,16 @@ class SceneMatcher:
         )
         if shares_pairs or len(bands) == 1:
             return self._table(keep_links)
-        tables = [
-            self.with_bands(
-                (band,),
-                _bit(self.truth_outside, index),
-                None if self._outside is None else _bit(self._outside, index),
-            )._table(keep_links and not index)
-            for index, band in enumerate(bands)
-        ]
+        if not protocol.out_of_band and any(band.pairing == "most-overlap" for band in bands):
+            self._in_regions  # noqa: B018  The regions are the same in every band, so each copy gets it.
+        tables = [self._one_band(band)._table(keep_links and not band) for band in range(len(bands))]
         return side_by_side_bands(tables, protocol)
+
+    def _one_band(self, band: int) -> Self:
+        other = copy(self)
+        other._outside = None if self._outside is None else _bit(self._outside, band)
+        other._use_bands(self.protocol.bands[band : band + 1], _bit(self.truth_outside, band))
+        return other
 
     def _table(self, keep_links: bool) -> MatchTable:
         predictions, protocol, score = self.scene.predictions, self.protocol, self.score
@@ -256,13 +258,20 @@ class SceneMatcher:
         is_missed = (roles & (TruthRole.ALWAYS_MISSED | TruthRole.DROPPED)) == TruthRole.ALWAYS_MISSED
         ignored = np.where(is_missed, self.truth_outside, self.truth_ignored)
         if links is not None and protocol.bands[0].pairing == "most-overlap":
-            truth, label = self.geometry.truth, self.truth_label
-            search = replace(self.search, geometry=Geometry(truth, truth), detection_label=label)
-            present = self.truth_by_image
-            covering = search.find(present, Groups(present.rows.copy(), present.offsets))
-            covered = covering.detection[self.is_region[covering.truth]]
-            ignored[np.setdiff1d(covered, links.truth[lane_flags(links.won, 0)])] = EVERY_BAND
+            is_left_over = self._in_regions.copy()
+            is_left_over[links.truth[lane_flags(links.won, 0)]] = False
+            ignored[is_left_over] = EVERY_BAND
         return ignored
+
+    @cached_property
+    def _in_regions(self) -> Flags:
+        """The objects that a region would excuse if they were detections."""
+        truth, present = self.geometry.truth, self.truth_by_image
+        search = replace(self.search, geometry=Geometry(truth, truth), detection_label=self.truth_label)
+        regions = group_rows(
+            self.scene.truth.image, len(self.scene.images), present.rows[self.is_region[present.rows]]
+        )
+        return np.bincount(search.find(present, regions).detection, minlength=len(self.is_region)) > 0
 
     def _outside_bands(self, bands: tuple[Band, ...]) -> BandBits:
         truth, extents = self.scene.truth, self.geometry.truth

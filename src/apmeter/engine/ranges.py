@@ -66,7 +66,10 @@ def _stated(objects: Objects, name: str, present: Flags) -> Floats:
         if records is not None and name in (records.dtype.names or ())
         else [None] * len(objects)
     )
-    values = np.array([cell if isinstance(cell, int | float) else np.nan for cell in cells], np.float64)
+    try:
+        values = np.array(cells, np.float64)  # None becomes NaN.
+    except (TypeError, ValueError):
+        values = np.array([cell if isinstance(cell, int | float) else np.nan for cell in cells], np.float64)
     problem = (
         f"the rules choose objects by {quoted(name)}, and it has no such number. Use a truth that states it"
     )

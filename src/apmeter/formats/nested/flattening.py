@@ -112,8 +112,9 @@ class Flattening:
             )
             if is_lacking or is_taken:
                 raise InputError(
-                    f"{self._source} doesn't have one value in {quoted(leaf.name)} for each box. Make the lists "
-                    f"equally long. If it is something else, pass {self._request.flag('columns', f'{role}={UNUSED}')}.",
+                    f"{self._source} doesn't have one value in {quoted(leaf.name)} for each box. Make the "
+                    "lists equally long. If it is something else, pass "
+                    f"{self._request.flag('columns', f'{role}={UNUSED}')}.",
                     "bad-record",
                 )
 
@@ -174,8 +175,8 @@ class Flattening:
         lengths, numbers = np.diff(branch.starts), branch.item.numbers()
         if lengths.min() > 4:
             raise InputError(
-                f"{self._value_at(branch, 0)} has {lengths[0]} values, and a box has 4. Give the role of each, "
-                f"as in {self._request.flag('columns', 'x1,y1,x2,y2,score,class')}.",
+                f"{self._value_at(branch, 0)} has {lengths[0]} values, and a box has 4. Give the role of "
+                f"each, as in {self._request.flag('columns', 'x1,y1,x2,y2,score,class')}.",
                 "missing-column",
             )
         if numbers is None or (lengths != 4).any():

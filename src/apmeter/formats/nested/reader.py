@@ -84,8 +84,8 @@ def _refuse_mixed_files(table: InputTable, file: Any, paths: list[str], request:
     if np.bincount(file[first]).max(initial=0) > 1:
         if not are_parts(paths):
             raise InputError(
-                f"{table.source} is a folder, with {examples(paths)}, which hold several images each. Give one "
-                "file, or a quoted pattern such as 'folder/*.json' to read them all as one set.",
+                f"{table.source} is a folder, with {examples(paths)}, which hold several images each. Give "
+                "one file, or a quoted pattern such as 'folder/*.json' to read them all as one set.",
                 "unknown-format",
             )
         if not request.options.get("as_is") and request.options.get("images") is None:

@@ -129,7 +129,7 @@ def format_with_names(name: str | None, glance: Glance, request: Request) -> str
     is_data_set = (
         name == "coco"
         and is_plainly_coco(glance.source, glance.head)
-        and (glance.head.startswith(b"{") and glance.suffix == ".json" or isinstance(glance.source, Mapping))
+        and ((glance.head.startswith(b"{") and glance.suffix == ".json") or isinstance(glance.source, Mapping))
     )
     if (
         name == "coco"
@@ -144,8 +144,9 @@ def format_with_names(name: str | None, glance: Glance, request: Request) -> str
         return "table"
     if is_own and name not in ("table", "openimages", "json", "json-folder"):
         raise InputError(
-            f"{request.flag('columns')} names the columns of a table or of nested JSON, and the {request.side} "
-            f"side is read as {name or 'neither'}. Leave the option out, or pass {request.flag('format')}.",
+            f"{request.flag('columns')} names the columns of a table or of nested JSON, and the "
+            f"{request.side} side is read as {name or 'neither'}. Leave the option out, or pass "
+            f"{request.flag('format')}.",
             "bad-option",
         )
     return name

@@ -132,7 +132,8 @@ def find_site(root: Branch, source: str, request: Request) -> Site:
     if not sites:
         raise InputError(
             f"{source} has no boxes under a known name. It has {examples(leaf_paths(root), MOST_LISTED)}. "
-            f"Say where they are with {request.flag('columns', 'box=NAME')}, or with x1, y1, x2 and y2 in it.",
+            f"Say where they are with {request.flag('columns', 'box=NAME')}, or with x1, y1, x2 and y2 in "
+            "it.",
             "missing-column",
         )
     best = min(sites, key=lambda site: site.sureness)
@@ -215,6 +216,7 @@ def _name_fields(root: Branch, chosen: ChosenColumns, source: str) -> None:
         branch.item = None
     if not fitting and chosen.option_name != "columns":
         raise InputError(
-            f"{chosen.flag} gives {count} roles in order, but {source} has no lists that all hold {count} values.",
+            f"{chosen.flag} gives {count} roles in order, but {source} has no lists that all hold {count} "
+            "values.",
             "missing-column",
         )

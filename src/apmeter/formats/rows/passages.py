@@ -16,6 +16,7 @@ PATH_FIRST = re.compile(rf'\s*+"?(?:(.+?{EXTENSION})"?(?:[\s,;]|$)|(\S+))'.encod
 PREDICTION_STRING = rb"(?i)prediction[ _]?string"
 PREDICTED, PROMPT, DARKNET_BOX = b": Predicted in ", b"Enter Image Path:", b"(left_x:"
 EMPTY_CELLS = b' \t",;|'
+ONE_IMAGE, EMPTY_LINE = re.compile(rb"\w.*\n(\d{1,9})\n"), re.compile(rb"\n[%s]*\n" % EMPTY_CELLS)
 
 
 def below_titles(file: Passage) -> Iterator[Passage]:
@@ -109,6 +110,11 @@ def _with_shared_boxes(body: bytes) -> bytes:
 
 def after_counts(file: Passage) -> Iterator[Passage]:
     """A name, the number of its boxes, and so many lines. A file of one image goes by its own name."""
+    if file.name and (found := ONE_IMAGE.match(file.text)):  # The usual file needn't be cut into lines.
+        body = file.text[found.end() :].rstrip()
+        if body.count(b"\n") + 1 == int(found[1]) and not EMPTY_LINE.search(b"\n" + body + b"\n"):
+            yield Passage(file.path, 3, body, file.name)
+            return
     lines = file.text.split(b"\n")
     filled = [place for place, line in enumerate(lines) if line.strip(EMPTY_CELLS)]
     at = 0
