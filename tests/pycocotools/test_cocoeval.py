@@ -140,13 +140,13 @@ def test_a_replaced_print_silences_everything(monkeypatch, capsys):
 
 
 def test_a_subclass_may_bring_its_own_kind_of_overlap():
-    class Boundary(OURS.COCOeval):
+    class Rotated(OURS.COCOeval):
         def computeIoU(self, imgId, catId):
-            assert self.params.iouType == "boundary"
+            assert self.params.iouType == "rotated"
             return super().computeIoU(imgId, catId)
 
     assert_same(
-        finish(evaluator(OURS, *case(), kind=Boundary, iouType="boundary")),
+        finish(evaluator(OURS, *case(), kind=Rotated, iouType="rotated")),
         finish(evaluator(REFERENCE, *case())),
     )
 

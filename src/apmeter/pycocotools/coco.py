@@ -1,19 +1,21 @@
 """pycocotools' `COCO`: a data set or a set of results, and look-ups in it."""
 
+import json
 import os
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
-from copy import deepcopy
+from copy import copy, deepcopy
 from typing import Any
 
 import numpy as np
 
 from apmeter.base.arrays import Bytes
+from apmeter.base.output import write_whole
 from apmeter.errors import InputError
 from apmeter.pycocotools import mask as maskUtils
 from apmeter.pycocotools.hooks import hook, is_overridden, say
-from apmeter.pycocotools.loading.annotations import to_rle
+from apmeter.pycocotools.loading.annotations import indexed, to_rle
 from apmeter.pycocotools.loading.columns import Record, TruthFile, TruthHeader, parsed
 from apmeter.pycocotools.loading.dicts import Dicts, untouched_source
 from apmeter.pycocotools.loading.kept_file import KeptFile
@@ -57,7 +59,7 @@ class COCO(Dicts):
         if isinstance(annotation_file, Mapping):
             self.dataset = dict(deepcopy(annotation_file) if use_deepcopy else annotation_file)
         else:
-            with KeptFile.reading(annotation_file) as file:
+            with KeptFile.reading(os.fspath(annotation_file)) as file:
                 self._read(file)
         self.print_function(f"Done (t={time.time() - start:0.2f}s)")
         self.createIndex()
@@ -85,13 +87,7 @@ class COCO(Dicts):
         self, imgIds: Any = (), catIds: Any = (), areaRng: Any = (), iscrowd: Any = None
     ) -> list[Any]:
         """The ids of the annotations that pass every given filter. `areaRng` excludes both its ends."""
-        images, categories = _listed(imgIds), set(plain(_listed(catIds)))
-        if len(images):
-            found = [record for image in images for record in self.imgToAnns.get(image, ())]
-        else:
-            found = self.dataset.get("annotations", [])
-        if categories:
-            found = [record for record in found if record["category_id"] in categories]
+        found = _annotations_of(self, imgIds, catIds)
         if len(_listed(areaRng)):
             found = [record for record in found if areaRng[0] < record["area"] < areaRng[1]]
         if iscrowd is not None:
@@ -188,6 +184,35 @@ class COCO(Dicts):
 
     # faster-coco-eval's names
 
+    @staticmethod
+    def load_json(json_file: Any, use_deepcopy: bool = False) -> Any:
+        """What a JSON file holds, or a copy of a dict or list."""
+        if not isinstance(json_file, str | os.PathLike):
+            return deepcopy(json_file) if use_deepcopy else copy(json_file)
+        with KeptFile.reading(json_file) as file:
+            return parsed(file)
+
+    def to_dict(self) -> Record:
+        """The data set, with copies of its annotations and categories as the indexes now have them."""
+        return {
+            "info": {},
+            **self.dataset,
+            "images": list(self.imgs.values()),
+            "annotations": [dict(record) for record in indexed(self)],
+            "categories": [dict(category) for category in self.cats.values()],
+        }
+
+    def __iter__(self) -> Iterator[tuple[str, Any]]:
+        """So that `dict(coco)` is `to_dict()`."""
+        return iter(self.to_dict().items())
+
+    def dump(self, output_file: str | os.PathLike[str]) -> None:
+        """Write `to_dict()` as JSON."""
+        write_whole(output_file, json.dumps(self.to_dict(), default=_as_json).encode())
+
+    def getAnns(self, imgIds: Any = (), catIds: Any = ()) -> list[Record]:
+        return _annotations_of(self, imgIds, catIds)
+
     def get_ann_ids(
         self, img_ids: Any = (), cat_ids: Any = (), area_rng: Any = (), iscrowd: Any = None
     ) -> list[Any]:
@@ -223,6 +248,20 @@ class COCO(Dicts):
     @cat_img_map.setter
     def cat_img_map(self, index: dict[Any, list[Any]]) -> None:
         self.catToImgs = index
+
+
+def _annotations_of(coco: COCO, image_ids: Any, category_ids: Any) -> list[Record]:
+    images, categories = _listed(image_ids), set(plain(_listed(category_ids)))
+    if len(images):
+        found = [record for image in images for record in coco.imgToAnns.get(image, ())]
+    else:
+        found = list(coco.dataset.get("annotations", []))
+    return [record for record in found if record["category_id"] in categories] if categories else found
+
+
+def _as_json(value: Any) -> Any:
+    """An RLE's counts, and the arrays and NumPy numbers that `loadRes` adds."""
+    return value.decode() if isinstance(value, bytes) else value.tolist()
 
 
 def _results_for(coco: COCO, given: KeptFile | list[Record], min_score: float) -> Results:

@@ -4,24 +4,41 @@ import time
 import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
+from apmeter.base.geometries import BOUNDARY_RATIO
 from apmeter.engine.match_table import MatchTable
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.choose import MOST_BANDS
+from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools import mask as maskUtils
 from apmeter.pycocotools.hooks import hook, is_overridden, say
+from apmeter.pycocotools.loading.annotations import look_up
 from apmeter.pycocotools.loading.columns import Record
+from apmeter.pycocotools.native_copies import take_over
 from apmeter.pycocotools.notices import emptiness_notices, id_notices, input_notices
-from apmeter.pycocotools.params import Params, category_axis, distinct, protocol_of, rising, snapshot
+from apmeter.pycocotools.params import (
+    BODY_SHARE,
+    MASK_TYPES,
+    POSE_TYPES,
+    Params,
+    category_axis,
+    distinct,
+    keys_of,
+    one_band_protocol,
+    protocol_of,
+    rising,
+    snapshot,
+)
 from apmeter.pycocotools.scoring import by_image as steps
 from apmeter.pycocotools.scoring.accumulate import Curves, add_entries, is_same_run
 from apmeter.pycocotools.scoring.at_once import FinishedRun
 from apmeter.pycocotools.scoring.scenes import category_ids, read_inputs
-from apmeter.pycocotools.summary import FREQUENCIES, Line, cap_notices, coco_lines
+from apmeter.pycocotools.summary import FREQUENCIES, Line, by_crowding, cap_notices, coco_lines
 
 __all__ = ["COCOeval", "Params", "maskUtils"]
 
@@ -32,15 +49,22 @@ class COCOeval:
     """Scores `cocoDt` against `cocoGt`: set `params`, then `evaluate`, `accumulate` and `summarize`.
 
     The keywords are faster-coco-eval's: `ranges` names the sizes beside "all", `lvis_style` scores a
-    category only where it was looked for, and `print_function` takes each line of output. `separate_eval`
-    is always so.
+    category only where it was looked for, and `print_function` takes each line of output. Without
+    `use_area`, OKS is scaled by a share of the truth's box. `separate_eval` is always so, and the two
+    counts of workers have no effect.
     """
 
     print_function: Callable[[str], object] = staticmethod(say)
     lvis_style = False
+    use_area = True
+    boundary_dilation_ratio = BOUNDARY_RATIO
     _batch: FinishedRun | None = None
     _curves: Curves | None = None
     _warned: frozenset[str] = frozenset()
+
+    def __init_subclass__(cls, **keywords: Any) -> None:
+        super().__init_subclass__(**keywords)
+        take_over(cls, COCOeval)
 
     def __init__(
         self,
@@ -49,22 +73,27 @@ class COCOeval:
         iouType: str = "segm",
         ranges: Mapping[str, Any] | None = None,
         print_function: Callable[[str], object] | None = None,
-        *,
+        extra_calc: bool = False,
         kpt_oks_sigmas: Any = None,
+        use_area: bool = True,
         lvis_style: bool = False,
         separate_eval: bool = True,
+        boundary_dilation_ratio: float = BOUNDARY_RATIO,
+        boundary_cpu_count: int | None = None,
+        rle_iou_max_workers: int | None = None,
     ) -> None:
+        if extra_calc:
+            raise InputError(
+                "apmeter has no extra_calc. For each detection's match, use apmeter.evaluate.", "bad-option"
+            )
         self.cocoGt, self.cocoDt = cocoGt, cocoDt
-        self.params = Params(iouType)
+        self.params = Params(iouType, kpt_oks_sigmas, ranges)
         self.stats: Any = []
         self._paramsEval: Any = {}
-        self.lvis_style = lvis_style and iouType != "keypoints"
+        self.lvis_style = lvis_style and iouType not in POSE_TYPES
+        self.use_area, self.boundary_dilation_ratio = use_area, boundary_dilation_ratio
         if print_function is not None:
             self.print_function = print_function
-        if kpt_oks_sigmas is not None:
-            self.params.kpt_oks_sigmas = np.array(kpt_oks_sigmas)
-        if ranges is not None and iouType != "keypoints":
-            self.params.areaRngLbl[1:], self.params.areaRng[1:] = ranges, map(list, ranges.values())
         if cocoGt is not None:
             self.params.imgIds, self.params.catIds = rising(cocoGt.getImgIds()), rising(cocoGt.getCatIds())
 
@@ -114,16 +143,29 @@ class COCOeval:
         self.print_function(f"DONE (t={time.time() - start:0.2f}s).")
 
     def _needs_steps(self) -> bool:
-        is_segm = self.params.iouType == "segm"
+        has_masks = self.params.iouType in MASK_TYPES
         return (
             is_overridden(self, *STEPS)
             or is_overridden(maskUtils, "iou")
-            or (is_segm and any(is_overridden(coco, "annToRLE") for coco in (self.cocoGt, self.cocoDt)))
+            or (has_masks and any(is_overridden(coco, "annToRLE") for coco in (self.cocoGt, self.cocoDt)))
             or len(self.params.areaRng) > MOST_BANDS
         )
 
+    def _with_own_overlap(self, protocol: Protocol) -> Protocol:
+        """Add the two rules that faster-coco-eval keeps outside `params`."""
+        if protocol.iou_type == "boundary":
+            return replace(protocol, boundary_ratio=self._boundary_ratio())
+        if protocol.iou_type == "keypoints" and not self.use_area:
+            return replace(protocol, box_share=BODY_SHARE)
+        return protocol
+
+    def _boundary_ratio(self) -> float:
+        if not (ratio := self.boundary_dilation_ratio) > 0:
+            raise InputError(f"boundary_dilation_ratio must be above 0, not {ratio}.", "bad-option")
+        return ratio
+
     def _evaluate_at_once(self) -> None:
-        protocol = protocol_of(self.params, federated=self.lvis_style)
+        protocol = self._with_own_overlap(protocol_of(self.params, federated=self.lvis_style))
         inputs = read_inputs(self.cocoGt, self.cocoDt, self.params, protocol)
         self._batch = FinishedRun.of(inputs, self.cocoGt, self.cocoDt, self.params, protocol)
         for name in ("evalImgs", "ious", "_gts", "_dts"):
@@ -137,7 +179,7 @@ class COCOeval:
     def _evaluate_by_steps(self) -> None:
         self._prepare()
         params, categories = self.params, category_axis(self.params)
-        overlaps = self.computeOks if params.iouType == "keypoints" else self.computeIoU
+        overlaps = self.computeOks if params.iouType in POSE_TYPES else self.computeIoU
         self.ious = {
             (image, category): overlaps(image, category) for image in params.imgIds for category in categories
         }
@@ -181,15 +223,23 @@ class COCOeval:
         detections, truth = self._cell(imgId, catId, self.params.maxDets[-1])
         if not (detections and truth):
             return []
-        key = "segmentation" if self.params.iouType == "segm" else "bbox"
+        key = "segmentation" if self.params.iouType in MASK_TYPES else "bbox"
         shapes, truth_shapes = ([record[key] for record in side] for side in (detections, truth))
-        return maskUtils.iou(shapes, truth_shapes, [int(record.get("iscrowd", 0)) for record in truth])
+        is_crowd = [int(record.get("iscrowd", 0)) for record in truth]
+        ious = maskUtils.iou(shapes, truth_shapes, is_crowd)
+        if self.params.iouType != "boundary":
+            return ious
+        edges = steps.boundary_ious(shapes, truth_shapes, self._boundary_ratio())
+        return np.where(is_crowd, ious, np.minimum(ious, edges))
 
     @hook
     def computeOks(self, imgId: Any, catId: Any) -> Any:
         """As `computeIoU`, with object keypoint similarities."""
         detections, truth = self._cell(imgId, catId, self.params.maxDets[-1])
-        return steps.keypoint_similarities(detections, truth, self.params) if detections and truth else []
+        if not (detections and truth):
+            return []
+        protocol = self._with_own_overlap(one_band_protocol(self.params, "keypoints"))
+        return steps.keypoint_similarities(detections, truth, protocol)
 
     @hook
     def evaluateImg(self, imgId: Any, catId: Any, aRng: Any, maxDet: int) -> Record | None:
@@ -229,24 +279,42 @@ class COCOeval:
     def summarize(self) -> None:
         """Print the summary, and put its figures in `stats` and `stats_as_dict`."""
         lines = coco_lines(self.params)
-        figures = self._summarize_lines(lines)
-        self.stats = np.array([figures[line.name] for line in lines])
-        self.stats_as_dict = figures
+        figures, by_group = self._summarize_lines(lines), self._summarize_crowding(lines[0].cap)
+        self.stats = np.array([figures[line.name] for line in lines] + list(by_group.values()))
+        self.stats_as_dict = figures | by_group
         self._warn(cap_notices(self.params))
 
     def _summarize_lines(self, lines: list[Line]) -> dict[str, float]:
         """Print the lines, and give their figures by name. LVIS's three follow the other APs."""
+        if self.lvis_style and self.params.useCats:
+            added = [Line(f"AP{one}", max(self.params.maxDets), frequency=one) for one in FREQUENCIES]
+            lines = sorted([*lines, *added], key=lambda line: line.is_recall)
+        return {line.name: self._summarize_line(line) for line in lines}
+
+    def _summarize_line(self, line: Line, places: Any = None) -> float:
+        """Print a line and give its figure, over all categories or those at `places` in `params.catIds`."""
         if not vars(self).get("eval", self._curves):
             raise InputError("Please run accumulate() first.", "not-evaluated")
-        params, figures = self.params, {}
-        if self.lvis_style and params.useCats:
-            rated = np.array([category.get("frequency") for category in self.cocoGt.loadCats(params.catIds)])
-            added = [Line(f"AP{one}", max(params.maxDets), frequency=one) for one in FREQUENCIES]
-            lines = sorted([*lines, *added], key=lambda line: line.is_recall)
-        for line in lines:
-            categories = rated == line.frequency if line.frequency else slice(None)
-            figures[line.name] = line.value(self._read, params, categories)
-            self.print_function(line.text(figures[line.name], params, self.lvis_style))
+        params, note = self.params, "" if places is None else f"catIds=={places!s:>3}"
+        if line.frequency:
+            places = [one.get("frequency") == line.frequency for one in self.cocoGt.loadCats(params.catIds)]
+        figure = line.value(self._read, params, slice(None) if places is None else places)
+        self.print_function(line.text(figure, params, self.lvis_style, note))
+        return figure
+
+    def _summarize_crowding(self, cap: int) -> dict[str, float]:
+        """For keypoints_crowd, print and give the AP in each group of images, rounded as CrowdPose does."""
+        if self.params.iouType != "keypoints_crowd":
+            return {}
+        images = [look_up(self.cocoGt.imgs, key) for key in keys_of(self.params.imgIds)]
+        part, figures = snapshot(self.params), {}
+        for name, image_ids in by_crowding([image for image in images if image]).items():
+            part.imgIds, curves = image_ids, Curves(part)
+            add_entries(curves, self.evalImgs, part, self._paramsEval)
+            line = Line(f"AP_{name}", cap)
+            figures[line.name] = round(line.value(curves.read, part, slice(None)), 4)
+            shown = line._replace(area=name, grouping="type")
+            self.print_function(shown.text(figures[line.name], part, False))
         return figures
 
     def _read(self, name: str, band: int, cap: int) -> Any:

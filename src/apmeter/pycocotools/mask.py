@@ -6,11 +6,13 @@ import numpy as np
 
 from apmeter import rle
 from apmeter.base.arrays import Bytes, Floats
+from apmeter.base.geometries import BOUNDARY_RATIO
 from apmeter.engine.pairs import box_overlaps
 from apmeter.errors import InputError
 from apmeter.pycocotools.hooks import hook
+from apmeter.rle import boundary
 
-__all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "toBbox"]
+__all__ = ["area", "decode", "encode", "frPyObjects", "iou", "merge", "rleToBoundary", "segmToRle", "toBbox"]
 
 
 def encode(bimask: Any) -> Any:
@@ -68,6 +70,18 @@ def frPyObjects(pyobj: Any, h: int, w: int) -> Any:
     if len(parts[0]) == 4 and set(map(len, parts)) == {4}:
         parts = map(outline, parts)
     return [rle.from_polygon(part, h, w) for part in parts]
+
+
+def segmToRle(segm: Any, w: int, h: int) -> dict[str, Any]:
+    """The compressed RLE of an annotation's polygons or RLE. As in faster-coco-eval, the width is first."""
+    return rle.compress(segm) if isinstance(segm, dict) else rle.from_polygons(segm, h, w)
+
+
+def rleToBoundary(
+    rle: Any, dilation_ratio: float = BOUNDARY_RATIO, backend: str = "mask_api"
+) -> dict[str, Any]:
+    """The RLE of a mask's boundary. faster-coco-eval's two backends give the same one."""
+    return boundary(rle, dilation_ratio)
 
 
 def outline(box: Any) -> list[Any]:

@@ -1,6 +1,6 @@
 """An evaluation's settings, and the protocol that they amount to."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import copy
 from dataclasses import replace
 from functools import lru_cache
@@ -16,11 +16,25 @@ from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Band, IouType, Protocol
 from apmeter.spelling import spelled
 
-IOU_TYPES = ("bbox", "segm", "keypoints")
+IOU_TYPES: dict[str, IouType] = {
+    "bbox": "bbox",
+    "segm": "segm",
+    "boundary": "boundary",
+    "keypoints": "keypoints",
+    "keypoints_crowd": "keypoints",
+}
+"""Each `iouType`, and the engine's name for its overlap."""
+MASK_TYPES, POSE_TYPES = ("segm", "boundary"), ("keypoints", "keypoints_crowd")
+BODY_SHARE = 0.53
+"""With `use_area` off, the share of a person's box that OKS takes for the area."""
 ANY_CATEGORY = -1
 """Stands for the category where `useCats` is off."""
 
 _WHOLE = {int, np.int64}
+
+
+def _alias(name: str) -> Any:
+    return property(lambda params: getattr(params, name), lambda params, value: setattr(params, name, value))
 
 
 class Params:
@@ -36,12 +50,23 @@ class Params:
     useCats: Any
     kpt_oks_sigmas: Any
 
-    def __init__(self, iouType: str = "segm") -> None:
+    # faster-coco-eval's names
+    img_ids, cat_ids, use_cats = _alias("imgIds"), _alias("catIds"), _alias("useCats")
+    iou_type, iou_thrs, rec_thrs = _alias("iouType"), _alias("iouThrs"), _alias("recThrs")
+    max_dets, area_rng, area_rng_lbl = _alias("maxDets"), _alias("areaRng"), _alias("areaRngLbl")
+
+    def __init__(
+        self, iouType: str = "segm", kpt_sigmas: Any = None, ranges: Mapping[str, Any] | None = None
+    ) -> None:
         _check_iou_type(iouType)
-        if iouType == "keypoints":
+        if iouType in POSE_TYPES:
             self.setKpParams()
         else:
             self.setDetParams()
+            if ranges is not None:
+                self.areaRngLbl[1:], self.areaRng[1:] = ranges, map(list, ranges.values())
+        if kpt_sigmas is not None:
+            self.kpt_oks_sigmas = np.array(kpt_sigmas)
         self.iouType: Any = iouType
         self.useSegm: Any = None
 
@@ -63,7 +88,7 @@ def _reset(params: Params, protocol: Protocol) -> None:
 
 
 def _check_iou_type(iou_type: object) -> None:
-    if iou_type not in IOU_TYPES:
+    if str(iou_type) not in IOU_TYPES:
         raise InputError(f"iouType can't be {iou_type!r}. Choose from {', '.join(IOU_TYPES)}.", "bad-option")
 
 
@@ -111,7 +136,7 @@ def numbers(values: Any) -> tuple[float, ...]:
 def protocol_of(params: Params, federated: bool = False) -> Protocol:
     """The settings as checked rules."""
     _check_iou_type(params.iouType)
-    return _protocol_with(params, params.iouType, params.areaRng, federated)
+    return _protocol_with(params, IOU_TYPES[params.iouType], params.areaRng, federated)
 
 
 def one_band_protocol(params: Params, iou_type: IouType = "bbox") -> Protocol:

@@ -1,17 +1,22 @@
 """The printed summary: which lines it has, and each one's figure and text."""
 
 from collections.abc import Callable, Iterator
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from apmeter.errors import Notice
+from apmeter.base.phrases import quoted
+from apmeter.errors import InputError, Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS
-from apmeter.pycocotools.params import Params, numbers
+from apmeter.pycocotools.loading.columns import Record
+from apmeter.pycocotools.params import POSE_TYPES, Params, numbers
 
 SIZES = ("small", "medium", "large")
 FREQUENCIES = ("r", "c", "f")
 RECALL_NAMES = ("AR_all", "AR_second", "AR_third")
+CROWDING = {"easy": 0.2, "medium": 0.8, "hard": np.inf}
+"""CrowdPose's groups of images, and the "crowdIndex" at which each ends."""
 
 
 class Line(NamedTuple):
@@ -21,6 +26,8 @@ class Line(NamedTuple):
     threshold: float | None = None
     area: str = "all"
     frequency: str | None = None
+    grouping: str = "area"
+    """What the printed line calls its `area`."""
 
     @property
     def is_recall(self) -> bool:
@@ -37,14 +44,15 @@ class Line(NamedTuple):
         defined = values[values > -1]
         return float(defined.mean()) if len(defined) else -1.0
 
-    def text(self, value: float, params: Params, lvis_style: bool) -> str:
-        note = f"catIds={self.frequency or 'all':>3}" if lvis_style else ""
+    def text(self, value: float, params: Params, lvis_style: bool, note: str = "") -> str:
+        note = note or (f"catIds={self.frequency or 'all':>3}" if lvis_style else "")
         title = "Average Recall     (AR)" if self.is_recall else "Average Precision  (AP)"
         thresholds = numbers(params.iouThrs)
         iou = (
             f"{thresholds[0]:.2f}:{thresholds[-1]:.2f}" if self.threshold is None else f"{self.threshold:.2f}"
         )
-        return f" {title} @[ IoU={iou:<9} | area={self.area:>6} | maxDets={self.cap:>3} {note}] = {value:.3f}"
+        setting = f"IoU={iou:<9} | {self.grouping}={self.area:>6} | maxDets={self.cap:>3} {note}"
+        return f" {title} @[ {setting}] = {value:.3f}"
 
 
 def group(measure: str, cap: int, sizes: Any) -> list[Line]:
@@ -57,20 +65,36 @@ def group(measure: str, cap: int, sizes: Any) -> list[Line]:
     ]
 
 
-def pose_lines(cap: int) -> list[Line]:
-    return group("AP", cap, SIZES[1:]) + group("AR", cap, SIZES[1:])
+def pose_lines(iou_type: str, cap: int) -> list[Line]:
+    sizes = SIZES[1:] if iou_type == "keypoints" else ()
+    return group("AP", cap, sizes) + group("AR", cap, sizes)
+
+
+def by_crowding(images: list[Record]) -> dict[str, list[Any]]:
+    """The ids of the images in each of CrowdPose's groups."""
+    groups: dict[str, list[Any]] = {name: [] for name in CROWDING}
+    for image in images:
+        index = image.get("crowdIndex")
+        if not (isinstance(index, Real) and np.isfinite(float(index))):
+            raise InputError(
+                f'Image {quoted(image["id"])} has no number as its "crowdIndex", by which keypoints_crowd '
+                'groups the images. Add it, or use the iouType "keypoints".',
+                "missing-field",
+            )
+        groups[next(name for name, end in CROWDING.items() if index < end)].append(image["id"])
+    return groups
 
 
 def _usual_cap(params: Params) -> int:
-    return (COCO_KEYPOINTS if params.iouType == "keypoints" else COCO).max_dets[-1]
+    return (COCO_KEYPOINTS if params.iouType in POSE_TYPES else COCO).max_dets[-1]
 
 
 def coco_lines(params: Params) -> list[Line]:
     """pycocotools' 12 lines, or 10 for keypoints. The headline is at the usual cap, or else the largest."""
     caps, usual = list(params.maxDets), _usual_cap(params)
     headline_cap = usual if usual in caps else max(caps)
-    if params.iouType == "keypoints":
-        return pose_lines(headline_cap)
+    if params.iouType in POSE_TYPES:
+        return pose_lines(params.iouType, headline_cap)
     caps = (caps + caps[-1:] * 2)[:3]
     recalls = map(Line, RECALL_NAMES, caps)
     return [

@@ -37,6 +37,13 @@ def of_images(coco: Any, image_ids: list[Any], category_ids: list[Any]) -> list[
     return _reconciled(listed, coco)
 
 
+def indexed(coco: Any) -> list[Record]:
+    """Every annotation, as `anns` has them unless ids are missing or repeated, which would lose some."""
+    listed = coco.dataset.get("annotations", [])
+    ids = {record["id"] for record in listed if "id" in record}
+    return list(coco.anns.values()) if len(ids) == len(listed) else _reconciled(listed, coco)
+
+
 def _reconciled(listed: list[Record], coco: Any) -> list[Record]:
     """`anns` and `imgToAnns` disagree. An edit of `anns` counts; an id that two annotations share doesn't."""
     by_id, records = coco.anns, []
@@ -57,6 +64,12 @@ def _reconciled(listed: list[Record], coco: Any) -> list[Record]:
 
 def category_keys(records: Iterable[Record]) -> list[Key]:
     return keys_of(record.get("category_id") for record in records)
+
+
+def without_categories(records: Iterable[Record], unwanted: set[Key]) -> list[Record]:
+    # Callers evaluate each category in turn, so plain ids are sifted before any other is spelled out.
+    kept = [one for one in records if type(key := one.get("category_id")) is not int or key not in unwanted]
+    return [one for one, key in zip(kept, category_keys(kept), strict=True) if key not in unwanted]
 
 
 def to_rle(record: Record, images: Mapping[Any, Record]) -> Record:

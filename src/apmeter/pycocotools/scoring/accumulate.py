@@ -7,10 +7,11 @@ from itertools import product
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from apmeter.base.arrays import Counts, Floats
 from apmeter.base.parallel import thread_count
-from apmeter.base.phrases import examples
+from apmeter.base.phrases import counted, examples
 from apmeter.data.columns import Classes, Images
 from apmeter.engine.integration import ClassScores, integrate, rank
 from apmeter.engine.match_table import MatchTable, pack_lanes
@@ -79,7 +80,7 @@ class _Integrals:
         if name != "recall":
             values = self._scores(cap).samples if name == "precision" else self._scores(cap).sample_scores
         assert values is not None
-        by_category = np.moveaxis(values[:, band], 0, -1)
+        by_category = values[:, band].transpose(*range(1, values.ndim - 1), 0)
         return np.where(self._at_largest_cap.truth_counts[:, band] > 0, by_category, UNDEFINED)
 
 
@@ -98,13 +99,20 @@ def is_same_run(asked: Params, evaluated: Params) -> bool:
 def add_entries(curves: Curves, entries: Sequence[Any], asked: Params, evaluated: Params) -> list[Notice]:
     """Accumulate `evalImgs`, which is laid out by `evaluated`, for the part that `asked` names."""
     shape = (len(category_axis(evaluated)), len(evaluated.areaRng), len(evaluated.imgIds))
-    if len(entries) != np.prod(shape):
+    grid = np.fromiter(entries, object, len(entries))
+    notices: list[Notice] = []
+    if len(grid) == np.prod(shape):
+        grid = grid.reshape(shape)
+    elif (once := _each_image_once(grid, evaluated)) is not None:
+        repeats = counted((len(grid) - once.size) // (shape[0] * shape[1]), "repeat")
+        message = f"evalImgs has {repeats} of images, as a sampler's padding gives. Each image counts once."
+        grid, notices = once, [Notice("repeated-images", message)]
+    else:
         raise InputError(
             f"evalImgs has {len(entries):,} entries, but _paramsEval has {shape} categories, area ranges and "
             "images. After merging batches, set _paramsEval to a copy of the params that they make up.",
             "bad-input",
         )
-    notices: list[Notice] = []
 
     def places(name: str, wanted: Sequence[Hashable], known: Sequence[Hashable]) -> list[int]:
         if wanted == known:
@@ -126,7 +134,6 @@ def add_entries(curves: Curves, entries: Sequence[Any], asked: Params, evaluated
     if NOT_EVALUATED in thresholds:
         raise InputError("params.iouThrs changed after evaluate(). Run it again.", "not-evaluated")
 
-    grid = np.fromiter(entries, object, len(entries)).reshape(shape)
     labels = np.flatnonzero(np.array(categories) != NOT_EVALUATED)
     chosen = np.ix_(
         *(axis[axis != NOT_EVALUATED] for axis in (np.array(categories, int), np.array(images, int)))
@@ -140,6 +147,29 @@ def add_entries(curves: Curves, entries: Sequence[Any], asked: Params, evaluated
             label = labels[np.array(present, np.int64) // max(chosen[1].size, 1)]
             curves.add(_table(block, order, label, len(categories), protocol), place)
     return notices
+
+
+def _each_image_once(entries: NDArray[Any], evaluated: Params) -> NDArray[Any] | None:
+    """The grid of entries that were merged with their repeats, as D-FINE does; None if that isn't the cause.
+
+    The ids then say nothing of the columns, but a column's entries name its image. The first copy counts.
+    """
+    rows = list(product(keys_of(category_axis(evaluated)), map(numbers, evaluated.areaRng)))
+    place_of = {key: place for place, key in enumerate(keys_of(evaluated.imgIds))}
+    if not rows or len(entries) % len(rows) or len(entries) < len(rows) * len(place_of):
+        return None
+    given = entries.reshape(len(rows), -1)
+    grid = np.full((len(rows), len(place_of)), None)
+    for column in given.T[::-1]:
+        if (
+            row := next((row for row, entry in enumerate(column.tolist()) if entry is not None), None)
+        ) is None:
+            continue
+        image, category = keys_of(column[row][name] for name in ("image_id", "category_id"))
+        if image not in place_of or (category, numbers(column[row]["aRng"])) != rows[row]:
+            return None
+        grid[:, place_of[image]] = column
+    return grid.reshape(-1, len(evaluated.areaRng), len(place_of))
 
 
 def _gathered(entries: list[Any], threshold_count: int) -> tuple[Block, Counts]:

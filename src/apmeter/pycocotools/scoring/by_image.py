@@ -7,18 +7,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from apmeter import rle
 from apmeter.base.arrays import Floats
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Key, Scene
+from apmeter.data.masks.column import LONGEST_SIDE
 from apmeter.engine.matcher import Matcher, effective_thresholds
 from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.engine.pairs import Pairs
 from apmeter.engine.truth_rules import ROLES
 from apmeter.errors import InputError
+from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools import mask
 from apmeter.pycocotools.loading import annotations
 from apmeter.pycocotools.loading.columns import RESULTS, TRUTH, Record, gather_objects
-from apmeter.pycocotools.params import Params, keys_of, one_band_protocol
+from apmeter.pycocotools.params import MASK_TYPES, POSE_TYPES, Params, keys_of, one_band_protocol
 from apmeter.pycocotools.scoring.eval_imgs import Won, entry_dict, unpack_lanes
 from apmeter.pycocotools.scoring.scenes import overlap_table
 
@@ -35,7 +38,7 @@ def grouped(coco: Any, params: Params, categories: list[Any]) -> Grouped:
     for record, image, category in zip(records, images, annotations.category_keys(records), strict=True):
         if category in category_of or not params.useCats:
             _check_finite(record)
-            if params.iouType == "segm":
+            if params.iouType in MASK_TYPES:
                 record["segmentation"] = coco.annToRLE(record)
             groups[image_of.get(image, image), category_of.get(category, category)].append(record)
     return groups
@@ -55,7 +58,7 @@ def flag_ignored(truth: Grouped, iou_type: str) -> None:
     for records in truth.values():
         for record in records:
             record["ignore"] = record.get("iscrowd", False)
-            if iou_type == "keypoints":
+            if iou_type in POSE_TYPES:
                 count = record.get("num_keypoints")
                 labelled = np.any(np.ravel(record.get("keypoints", ()))[2::3] > 0) if count is None else count
                 record["ignore"] = not labelled or record["ignore"]
@@ -82,8 +85,17 @@ def best_first(detections: list[Record], cap: int) -> list[Record]:
     return sorted(detections, key=lambda record: -record["score"])[:cap]
 
 
-def keypoint_similarities(detections: list[Record], truth: list[Record], params: Params) -> Floats:
-    protocol = one_band_protocol(params, "keypoints")
+def boundary_ious(masks: list[Record], truth_masks: list[Record], ratio: float) -> Floats:
+    if truth_masks[0]["size"] == [LONGEST_SIDE] * 2:
+        raise InputError(
+            "An image has no height and width, and the width of a boundary depends on them. Add them.",
+            "need-image-sizes",
+        )
+    found, true = ([rle.boundary(one, ratio) for one in side] for side in (masks, truth_masks))
+    return rle.iou(found, true)
+
+
+def keypoint_similarities(detections: list[Record], truth: list[Record], protocol: Protocol) -> Floats:
     scene = Scene(
         gather_objects(truth, replace(TRUTH, iou_type="keypoints")),
         gather_objects(detections, replace(RESULTS, iou_type="keypoints")),
@@ -119,7 +131,7 @@ def match_image(
 def _area(record: Record, params: Params) -> Any:
     if (area := record.get("area")) is not None:
         return area
-    if params.iouType == "segm":
+    if params.iouType in MASK_TYPES:
         return mask.area(record["segmentation"])
     return float(record["bbox"][2]) * float(record["bbox"][3])
 

@@ -1,7 +1,7 @@
 """Joins two `COCO` objects' columns by the images and categories that an evaluation asks for."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -23,12 +23,13 @@ from apmeter.pycocotools.loading.columns import (
     RESULTS,
     TRUTH,
     NumberedObjects,
+    Record,
     TruthFile,
     gather_listing,
     gather_side,
 )
 from apmeter.pycocotools.loading.dicts import unindexed_annotations, untouched_source
-from apmeter.pycocotools.params import ANY_CATEGORY, Params, keys_of
+from apmeter.pycocotools.params import ANY_CATEGORY, MASK_TYPES, Params, keys_of
 
 NO_MARKS = Marks(np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.uint8))
 
@@ -71,6 +72,7 @@ def category_ids(params: Params, truth: Any) -> list[Any]:
 def read_inputs(truth: Any, results: Any, params: Params, protocol: Protocol) -> Inputs:
     categories = category_ids(params, truth)
     unwanted = set(keys_of(truth.getCatIds())) - set(keys_of(categories))
+    read_as = "segm" if protocol.iou_type in MASK_TYPES else protocol.iou_type
 
     def read(coco: Any, request: Request) -> NumberedObjects:
         """From the source or, once the dicts are out, from them."""
@@ -79,7 +81,7 @@ def read_inputs(truth: Any, results: Any, params: Params, protocol: Protocol) ->
             if (
                 source
                 and isinstance(source, TruthFile) == request.is_truth
-                and (side := source.side(protocol.iou_type))
+                and (side := source.side(read_as))
             ):
                 return side
         except InputError:
@@ -87,17 +89,14 @@ def read_inputs(truth: Any, results: Any, params: Params, protocol: Protocol) ->
                 raise
         # A batch finds its few images sooner in the index.
         if (whole := unindexed_annotations(coco)) and len(params.imgIds) >= len(coco.imgs) / 2:
-            records = list(whole)
+            records: Sequence[Record] = whole
         else:
             records = annotations.of_images(coco, params.imgIds, categories if params.useCats else [])
-        if unwanted:
-            records = list(
-                compress(records, [key not in unwanted for key in annotations.category_keys(records)])
-            )
-        return gather_side(records, replace(request, iou_type=protocol.iou_type))
+        kept = annotations.without_categories(records, unwanted) if unwanted else list(records)
+        return gather_side(kept, replace(request, iou_type=read_as))
 
     truth_side, side, listing = read(truth, TRUTH), read(results, RESULTS), None
-    if protocol.iou_type == "segm" or protocol.federated:
+    if read_as == "segm" or protocol.federated:
         if isinstance(source := untouched_source(truth), TruthFile):
             listing = source.listing
         else:
