@@ -1,4 +1,4 @@
-"""The pycocotools layer: its usual sequence, torchvision's batches, and the mask functions."""
+"""The pycocotools layer: its usual sequence, frameworks' calls, and the mask functions."""
 
 import json
 import pickle
@@ -17,6 +17,7 @@ from benchmarks.tools import PYCOCOTOOLS, RUST_PEERS
 LAYER, REFERENCE = "apmeter.pycocotools", "pycocotools"
 MASK_FUNCTIONS = ("encode", "decode", "area", "toBbox", "merge", "iou", "iou-boxes", "frPyObjects")
 MASK_IMAGES = 300
+TORCHMETRICS_IMAGES = 1000
 
 
 def _classes(package: str) -> tuple[Any, Any]:
@@ -97,6 +98,59 @@ def _mask_calls(package: str, job: Job) -> Figures:
     return [sum(float(np.sum(mask.area(one) if isinstance(one, dict | list) else one)) for one in outputs)]
 
 
+def yolox(job: Job) -> Figures:
+    """The calls of YOLOX's evaluator, with its C++ extension, which Detectron2 shares. It must be installed."""
+    COCO, COCOeval = import_module("pycocotools.coco").COCO, import_module("yolox.layers").COCOeval_opt
+    dataset = COCO(job.truth)
+    dataset.getAnnIds(imgIds=dataset.getImgIds())  # its data set has read the annotations by now
+    COCOeval(dataset, None, "bbox")  # builds the extension on first use
+    with job.timed():
+        evaluation = COCOeval(dataset, dataset.loadRes(job.predictions), "bbox")
+        evaluation.evaluate()
+        evaluation.accumulate()
+        evaluation.summarize()
+        evaluation.eval["precision"]  # for its table by class
+    return list(evaluation.stats)
+
+
+def torchmetrics(job: Job) -> Figures:
+    """The real metric's `compute`, on the faster-coco-eval backend."""
+    import torch
+    from torchmetrics.detection import MeanAveragePrecision
+
+    truth = _load(job.truth)
+    image_ids = [image["id"] for image in truth["images"][:TORCHMETRICS_IMAGES]]
+
+    def tensors(records: list[Any], **keys: str) -> list[dict[str, Any]]:
+        of_image = defaultdict(list)
+        for record in records:
+            of_image[record["image_id"]].append(record)
+        return [
+            {name: torch.tensor([record[key] for record in of_image[image]]) for name, key in keys.items()}
+            for image in image_ids
+        ]
+
+    metric = MeanAveragePrecision("xywh", backend="faster_coco_eval", class_metrics=job.options["by_class"])
+    metric.update(
+        tensors(_load(job.predictions), boxes="bbox", labels="category_id", scores="score"),
+        tensors(truth["annotations"], boxes="bbox", labels="category_id", iscrowd="iscrowd"),
+    )
+    import_module("faster_coco_eval")
+    with job.timed():
+        figures = metric.compute()
+    return [float(figure) for figure in list(figures.values())[:12]]
+
+
+def patched_yolox(job: Job) -> Figures:
+    with import_module("apmeter").patch_pycocotools():
+        return yolox(job)
+
+
+def patched_torchmetrics(job: Job) -> Figures:
+    with import_module("apmeter").patch_pycocotools():
+        return torchmetrics(job)
+
+
 def our_batches(job: Job) -> Figures:
     return _batch_and_merge(LAYER, job)
 
@@ -116,6 +170,11 @@ def reference_masks(job: Job) -> Figures:
 SEQUENCE_TOOLS = (Tool("apmeter", usual_sequence, "ours"), *RUST_PEERS, PYCOCOTOOLS)
 BATCH_TOOLS = (Tool("apmeter", our_batches, "ours"), Tool("pycocotools.cocoeval", reference_batches))
 MASK_TOOLS = (Tool("apmeter", our_masks, "ours"), Tool("pycocotools.mask", reference_masks))
+YOLOX_TOOLS = (
+    Tool("apmeter-yolox", patched_yolox, "ours", on_request=True),
+    Tool("yolox", yolox, on_request=True),
+)
+TORCHMETRICS_TOOLS = (Tool("apmeter", patched_torchmetrics, "ours"), Tool("torchmetrics", torchmetrics))
 
 CASES = [
     *(
@@ -139,6 +198,17 @@ CASES = [
             {"batch": size},
         )
         for size in (16, 1)
+    ),
+    Case("api-yolox", "coco, through YOLOX's COCOeval_opt", standard.COCO.workload, YOLOX_TOOLS),
+    *(
+        Case(
+            f"api-torchmetrics{suffix}",
+            f"{TORCHMETRICS_IMAGES:,} images of coco, through torchmetrics on faster-coco-eval's names",
+            standard.COCO.workload,
+            TORCHMETRICS_TOOLS,
+            {"by_class": bool(suffix)},
+        )
+        for suffix in ("", "-classes")
     ),
     *(
         Case(
