@@ -1,15 +1,16 @@
 """What `evaluate` returns. Each analysis is imported when it is first used, so that scoring doesn't wait."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from math import isnan
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
 from apmeter.options import PathLike
-from apmeter.present.summary import summary_dict, summary_html, summary_text
+from apmeter.present.blocks import TextTable, blocks_text
+from apmeter.present.summary import summary_blocks, summary_dict, summary_html, summary_tables
+from apmeter.present.tabular import Tabular
 from apmeter.spelling import option
 from apmeter.stored.plain import from_state, to_state
 
@@ -23,14 +24,19 @@ if TYPE_CHECKING:
     from apmeter.present.operating_points import ShownOperatingPoints
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownComparison, ShownIntervals
+    from apmeter.present.verdicts import Verdicts
+
+ScoreOption: TypeAlias = "float | Mapping[Any, Any] | ShownOperatingPoints | PathLike | None"
 
 
-class Result(Evaluation):
+class Result(Evaluation, Tabular):
     """A detector's scores under one protocol. Print it, read its attributes, or ask it why.
 
-    What an analysis returns prints itself and has `to_dict()`; most have `plot()`. Its `iou` is one of the
+    What an analysis returns prints itself; most have `plot()`. Like a result, it has `to_dict()`,
+    `to_pandas()`, `to_markdown()`, `to_csv()`, `to_latex()` and `to_parquet()`. Its `iou` is one of the
     protocol's thresholds: by default 0.5, or else the first. Its `score` keeps detections that reach it,
-    and is by default the one with the best F1 over all classes.
+    and is by default the one with the best F1 over all classes. It may be one for each class: a dict, what
+    `thresholds()` gave on another set, or the file that this was saved to.
 
     Attributes:
         map: The protocol's headline figure, from 0 to 1.
@@ -48,10 +54,24 @@ class Result(Evaluation):
         """What `apmeter eval --json` writes."""
         return summary_dict(self)
 
-    def flat(self, prefix: str = "", *, per_class: bool = False) -> dict[str, float]:
-        """The defined figures as one dict, for a logger. `per_class` adds each class's AP as "AP/name"."""
-        classes = {f"AP/{name}": result.ap for name, result in self.per_class.items()} if per_class else {}
-        return {prefix + name: value for name, value in (self.metrics | classes).items() if not isnan(value)}
+    def flat(
+        self,
+        prefix: str = "",
+        *,
+        per_class: bool | str | Sequence[str] = False,
+        f1: bool = False,
+        score: float | None = None,
+    ) -> dict[str, float]:
+        """The defined figures as one dict, for a logger.
+
+        Args:
+            per_class: Add each class's AP as "AP/name", or the figures that are named: `["AP", "AP50"]`.
+            f1: Add "precision", "recall" and "F1" over all classes, at the "threshold" with the best F1.
+            score: Add them at this threshold.
+        """
+        from apmeter.present.flat import flat_figures
+
+        return flat_figures(self, prefix, per_class, f1, score)
 
     def attribute(self, name: str) -> dict[Key, Any] | list[Any]:
         """One of `keep_attributes`: the images' values by id, or else the truth objects' in their order."""
@@ -61,6 +81,22 @@ class Result(Evaluation):
         if images.attributes is not None and any(value is not None for value in images.attributes[name]):
             return dict(zip(images.ids, images.attributes[name], strict=True))
         return list(objects[name])
+
+    def detections(
+        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+    ) -> "Verdicts":
+        """A row for each detection, or for each that reaches `score`, with its verdict and the reason."""
+        from apmeter.present.verdicts import Verdicts
+
+        return Verdicts.of_detections(self._lane(iou), _read(score), background)
+
+    def objects(
+        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+    ) -> "Verdicts":
+        """A row for each truth object, as all the detections leave it, or those that reach `score`."""
+        from apmeter.present.verdicts import Verdicts
+
+        return Verdicts.of_objects(self._lane(iou), _read(score), background)
 
     def explain(
         self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
@@ -78,7 +114,7 @@ class Result(Evaluation):
     def thresholds(
         self,
         *,
-        score: float | None = None,
+        score: ScoreOption = None,
         top: int | None = None,
         precision: float | None = None,
         recall: float | None = None,
@@ -96,13 +132,13 @@ class Result(Evaluation):
         """
         from apmeter.present.operating_points import ShownOperatingPoints
 
-        return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
+        return ShownOperatingPoints.of(self._lane(iou), _read(score), top, precision, recall)
 
-    def confusion(self, *, score: float | None = None, iou: float | None = None) -> "ShownConfusion":
+    def confusion(self, *, score: ScoreOption = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
         from apmeter.present.confusion import ShownConfusion
 
-        return ShownConfusion.of(self._lane(iou), score)
+        return ShownConfusion.of(self._lane(iou), _read(score))
 
     def errors(self, *, iou: float | None = None, background: float = 0.1) -> "ShownErrorKinds":
         """TIDE's six kinds of error, and the AP that each costs.
@@ -115,20 +151,20 @@ class Result(Evaluation):
         return ShownErrorKinds.of(self._lane(iou), background)
 
     def worst_images(
-        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
     ) -> "ShownWorstImages":
         """The images with the most false positives and misses."""
         from apmeter.present.suspects import ShownWorstImages
 
-        return ShownWorstImages.of(self._lane(iou), count, score)
+        return ShownWorstImages.of(self._lane(iou), count, _read(score))
 
     def missing_labels(
-        self, count: int = 10, *, score: float | None = None, iou: float | None = None
+        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
     ) -> "ShownMissingLabels":
         """The most confident false positives that lie on no labelled object."""
         from apmeter.present.suspects import ShownMissingLabels
 
-        return ShownMissingLabels.of(self._lane(iou), count, score)
+        return ShownMissingLabels.of(self._lane(iou), count, _read(score))
 
     def subset(self, images: PathLike | Iterable[Key]) -> Self:
         """The result for some of the images, without matching again.
@@ -139,11 +175,13 @@ class Result(Evaluation):
         """
         from apmeter.analysis.subsets import subset
         from apmeter.formats.lists.image_lists import read_image_list
+        from apmeter.parsing.files import Folders
         from apmeter.parsing.keys import listed_ids
 
         if not isinstance(images, str) and isinstance(images, Iterable):
             images = listed_ids(images, "The subset", self.image_count)
-        listed = read_image_list(images, "The subset")
+        with Folders().reading():
+            listed = read_image_list(images, "The subset")
         return subset(self, listed.images.ids, listed.source)
 
     def bootstrap(
@@ -176,7 +214,7 @@ class Result(Evaluation):
         *,
         pictures: PathLike | None = None,
         title: str | None = None,
-        score: float | None = None,
+        score: ScoreOption = None,
         iou: float | None = None,
     ) -> None:
         """Write one HTML file that works offline.
@@ -185,15 +223,25 @@ class Result(Evaluation):
             pictures: A folder of the images. Small copies of the worst go into the file.
         """
         from apmeter.formats.locate.folders import pictures_in
-        from apmeter.parsing.files import as_path
+        from apmeter.parsing.files import Folders, as_path, opened
         from apmeter.present.report.page import write_report
         from apmeter.present.report.thumbnails import PictureFolder
 
         folder = None
-        if pictures is not None:
-            root = as_path(pictures, option("pictures"))
-            folder = PictureFolder(root, pictures_in(root), self.matches.images)
-        write_report(self._lane(iou), path, folder, title, score)
+        with Folders().reading():
+            if pictures is not None:
+                root = as_path(pictures, option("pictures"))
+                folder = PictureFolder(root, pictures_in(root), self.matches.images, opened)
+            write_report(self._lane(iou), path, folder, title, _read(score))
+
+    def blocks(self) -> list[str | TextTable]:
+        return summary_blocks(self)
+
+    def tables(self) -> list[TextTable]:
+        return summary_tables(self)
+
+    def evaluations(self) -> Iterable[Evaluation]:
+        return [self]
 
     def _lane(self, iou: float | None) -> "AtThreshold":
         from apmeter.analysis.at_threshold import AtThreshold
@@ -207,7 +255,13 @@ class Result(Evaluation):
         vars(self).update(from_state(state))
 
     def __repr__(self) -> str:
-        return summary_text(self)
+        return blocks_text(self.blocks())
 
     def _repr_html_(self) -> str:
         return summary_html(self)
+
+
+def _read(score: ScoreOption) -> float | Mapping[Any, Any] | None:
+    from apmeter.formats.lists.thresholds import read_score
+
+    return read_score(score)

@@ -1,10 +1,11 @@
 """What every reader is asked for."""
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from math import inf
 from numbers import Real
-from typing import Any, Literal, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, Literal, TypeAlias, cast
 
 from apmeter.base.geometries import GEOMETRIES, ShapeKind
 from apmeter.data.columns import BoxFormat, Frame, Objects
@@ -13,6 +14,9 @@ from apmeter.errors import InputError
 from apmeter.options import BOX_FORMATS, COORDINATES, FRAMES, Options
 from apmeter.parsing.files import Folders
 from apmeter.spelling import option
+
+if TYPE_CHECKING:
+    from apmeter.formats.table.chosen_columns import ChosenColumns
 
 Side: TypeAlias = Literal["truth", "predictions"]
 
@@ -44,6 +48,10 @@ class Request:
         names = (self.options.get("keep_attributes") or ()) if self.is_truth else ()
         return [names] if isinstance(names, str) else list(dict.fromkeys(names))
 
+    def reading(self) -> AbstractContextManager[None]:
+        """Around any step that opens files."""
+        return self.folders.reading(self.options.get("encoding"))
+
     def wants(self, column: str) -> bool:
         return self.shape.column == column
 
@@ -61,6 +69,17 @@ class Request:
     @property
     def forced_format(self) -> str | None:
         return cast(str | None, self.given("format"))
+
+    @property
+    def columns(self) -> "ChosenColumns | None":
+        """This side's own option, or else the one for both sides."""
+        name = "columns" if self.given("columns") is None else self.own("columns")
+        given: Any = self.options.get(name)
+        if given is None:
+            return None
+        from apmeter.formats.table.chosen_columns import parse_columns
+
+        return parse_columns(given, name)
 
     @property
     def forced_box_format(self) -> BoxFormat | None:

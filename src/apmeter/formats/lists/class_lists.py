@@ -1,16 +1,19 @@
 """Lists of class names in index order, in the forms that data sets ship them."""
 
+import io
 import os
 import re
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from itertools import pairwise
 from typing import Any
 
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import as_key
-from apmeter.errors import InputError, import_extra
+from apmeter.errors import InputError
 from apmeter.join.hints import ClassList
-from apmeter.parsing.files import as_path, read_json, read_text, suffix_of
+from apmeter.parsing.files import as_path, is_file, read_json, read_stored, read_text, suffix_of
+from apmeter.parsing.label_map import LABEL_MAP_START, label_map_items
 from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate
 
 IMAGENET_DET_CLASSES = 200
@@ -60,7 +63,9 @@ def read_class_list(source: object, name: str = "The class list", *, is_yolos: b
         return _from_matlab(path)
     if suffix == ".json":
         return _from_json(read_json(path), path)
-    lines = [line.strip() for line in read_text(path).splitlines() if line.strip(" \t,;")]
+    if re.match(LABEL_MAP_START, text := read_text(path)) or suffix == ".pbtxt":
+        return _from_label_map(text, path)
+    lines = [line.strip() for line in text.splitlines() if line.strip(" \t,;")]
     return _from_table(lines, path) or _from_lines(lines, path, is_yolos)
 
 
@@ -68,7 +73,7 @@ def classes_of_settings(settings: dict[str, Any], path: str) -> ClassList | None
     names = settings.get("names")
     if not isinstance(names, str):
         return None if names is None else _from_value(names, path)
-    file = relocate(os.path.dirname(path), names, os.path.isfile)
+    file = relocate(os.path.dirname(path), names, is_file)
     return read_class_list(file, is_yolos=True) if file and suffix_of(file) not in SETTINGS_SUFFIXES else None
 
 
@@ -94,6 +99,21 @@ def _from_json(value: Any, path: str) -> ClassList:
     if isinstance(value, list) and all(isinstance(entry, dict) for entry in value):
         value = _by_number([(str(entry.get("id")), entry.get("name")) for entry in value], path)
     return _from_value(value, path)
+
+
+def _from_label_map(text: str, path: str) -> ClassList:
+    """Beside a `display_name`, the `name` is what annotations use, such as /m/01g317."""
+    items = list(label_map_items(text, path))
+    names = [item.get("display_name") or item.get("name") for item in items]
+    numbers = [as_key(item.get("id", "")) for item in items]
+    for place, (number, name) in enumerate(zip(numbers, names, strict=True), 1):
+        if not (name and isinstance(number, int)):
+            raise InputError(f"{path}, item {place}: it needs a name and a whole id.", "bad-class-list")
+    listed = _from_value(_by_number(zip(numbers, names, strict=True), path), path)
+    code_of = dict(zip(numbers, (item.get("name", "") for item in items), strict=True))
+    codes = [code_of[number] for number in listed.numbers or ()]
+    are_codes = codes != listed.names and len(set(filter(None, codes))) == len(codes)
+    return replace(listed, codes=codes) if are_codes else listed
 
 
 def _from_table(lines: list[str], path: str) -> ClassList | None:
@@ -186,9 +206,11 @@ def _by_number(pairs: Iterable[tuple[Any, Any]], path: str) -> dict[Any, Any]:
 
 
 def _from_matlab(path: str) -> ClassList:
-    matlab = import_extra("scipy.io", "matlab", "Reading a .mat file")
+    from scipy.io import loadmat
+
+    content = io.BytesIO(read_stored(path))
     try:
-        synsets = matlab.loadmat(path, squeeze_me=True, appendmat=False)["synsets"][:IMAGENET_DET_CLASSES]
+        synsets = loadmat(content, squeeze_me=True)["synsets"][:IMAGENET_DET_CLASSES]
         names, codes = ([str(value) for value in synsets[field]] for field in ("name", "WNID"))
     except Exception as error:  # SciPy's errors for a damaged file are of many kinds.
         raise InputError(
