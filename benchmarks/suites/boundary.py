@@ -20,7 +20,7 @@ def vernier(job: Job) -> Figures:
 
 CASES = [
     Case(
-        "boundary",
+        "masks-boundary",
         "masks, by Boundary IoU",
         next(case.workload for case in standard.CASES if case.name == "masks"),
         (APMETER, Tool("vernier", vernier)),

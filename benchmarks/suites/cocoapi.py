@@ -99,7 +99,7 @@ def _mask_calls(package: str, job: Job) -> Figures:
 
 
 def yolox(job: Job) -> Figures:
-    """The calls of YOLOX's evaluator, with its C++ extension, which Detectron2 shares. It must be installed."""
+    """The calls of YOLOX's evaluator, which must be installed. Detectron2 has the same C++ extension."""
     COCO, COCOeval = import_module("pycocotools.coco").COCO, import_module("yolox.layers").COCOeval_opt
     dataset = COCO(job.truth)
     dataset.getAnnIds(imgIds=dataset.getImgIds())  # its data set has read the annotations by now

@@ -94,7 +94,9 @@ def test_polygons_need_their_images_sizes():
     with pytest.raises(InputError, match="width of a boundary") as caught:
         apmeter.evaluate(truth, [{**shape, "score": 1}], iou_type="boundary")
     assert caught.value.code == "need-image-sizes"
-    result = apmeter.evaluate(truth, [{**shape, "score": 1}], iou_type="boundary", image_sizes=(100, 100))
+    result = apmeter.evaluate(
+        truth, [{**shape, "score": 1}], iou_type="boundary", image_sizes={1: (100, 100)}
+    )
     assert result.map == pytest.approx(1)
 
 

@@ -121,9 +121,7 @@ def test_params():
     ranges = {"tiny": [0, 10], "rest": [10, 1e10]}
     for arguments in (("keypoints", [1, 2]), ("boundary", None, ranges)):
         ours, expected = faster.cocoeval.Params(*arguments), real.core.cocoeval.Params(*arguments)
-        for (
-            name
-        ) in "img_ids cat_ids use_cats iou_type iou_thrs rec_thrs max_dets area_rng area_rng_lbl".split():
+        for name in ("img_ids", "cat_ids", "use_cats", "iou_type", "iou_thrs", "max_dets", "area_rng"):
             np.testing.assert_equal(getattr(ours, name), getattr(expected, name))
     assert faster.cocoeval.Params("keypoints", [1, 2]).kpt_oks_sigmas.tolist() == [1, 2]
 

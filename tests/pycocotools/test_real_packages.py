@@ -153,12 +153,13 @@ def test_torchmetrics(options, monkeypatch):
         ("keypoints", {"kpt_oks_sigmas": [0.1] * 17}, [3]),
         ("bbox", {"lvis_style": True}, None),
         ("segm", {"lvis_style": True}, None),
+        ("boundary", {"lvis_style": True}, None),
         ("bbox", {"lvis_style": True}, [300]),
     ],
 )
 def test_faster_coco_eval(iou_type, keywords, caps):
     real = pytest.importorskip("faster_coco_eval")
-    truth, results = federated_case(iou_type)
+    truth, results = federated_case("segm" if iou_type == "boundary" else iou_type)
     stepwise = type("Stepwise", (by_steps(OURS), faster.COCOeval_faster), {})
     outcomes = []
     for library, kind in ((real, real.COCOeval_faster), (faster, faster.COCOeval_faster), (faster, stepwise)):

@@ -68,7 +68,8 @@ class COCOeval_faster(Base):
         return repr(self)
 
 
-class COCOeval(COCOeval_faster):
-    """The same, but it prints."""
-
+class PrintingCOCOeval(COCOeval_faster):
     print_function: Callable[[str], object] = staticmethod(say)
+
+
+COCOeval = PrintingCOCOeval
