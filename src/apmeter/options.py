@@ -64,10 +64,34 @@ def class_list(text: str) -> Any:
     return json.loads(text) if text.startswith(("[", "{")) and not os.path.exists(text) else text
 
 
+def limits(text: str) -> tuple[float, float]:
+    low, high = text.split(":")
+    return float(low or 0), float(high or "inf")
+
+
+def names(text: str) -> list[str]:
+    """Separated by commas, or as JSON."""
+    import json
+
+    return json.loads(text) if text.startswith("[") else [name.strip() for name in text.split(",")]
+
+
+def renaming(text: str) -> dict[str, str]:
+    """As old=new,old=new, or as JSON."""
+    import json
+
+    if text.startswith("{"):
+        return dict(json.loads(text))
+    pairs = [part.split("=") for part in text.split(",")]
+    renamed = {old.strip(): new.strip() for old, new in pairs}
+    if len(renamed) < len(pairs):
+        raise ValueError(text)
+    return renamed
+
+
 def bands(text: str) -> dict[str, tuple[float, float]]:
     named = (part.split("=") for part in text.split(","))
-    edges = {name.strip(): limits.split(":") for name, limits in named}
-    return {name: (float(low or 0), float(high or "inf")) for name, (low, high) in edges.items()}
+    return {name.strip(): limits(edges) for name, edges in named}
 
 
 class RuleOptions(TypedDict, total=False):
@@ -84,6 +108,24 @@ class RuleOptions(TypedDict, total=False):
     size_bands: Annotated[
         Mapping[str, tuple[float, float]] | None,
         Option("BANDS", "replace the size bands, by area in pixels: tiny=0:256,rest=256:", bands),
+    ]
+    min_area: Annotated[
+        float | None, Option("N", "leave objects under so many square pixels out of the headline", float)
+    ]
+    height_range: Annotated[
+        tuple[float, float] | None,
+        Option("LOW:HIGH", "score the objects of these heights: 50:, 50:75", limits),
+    ]
+    visibility_range: Annotated[
+        tuple[float, float] | None,
+        Option("LOW:HIGH", "and with this visible share, by vis_ratio: 0:0.65", limits),
+    ]
+    class_map: Annotated[
+        Mapping[Any, Any] | None,
+        Option("OLD=NEW,...", "rename or merge classes on both sides: car=vehicle,bus=vehicle", renaming),
+    ]
+    only_classes: Annotated[
+        Sequence[str | int] | None, Option("NAME,...", "score these classes alone, by their new names", names)
     ]
     class_agnostic: Annotated[bool, Option(None, "score every object as one class")]
     sigmas: Annotated[

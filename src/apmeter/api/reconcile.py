@@ -14,6 +14,7 @@ from apmeter.present.blocks import TextTable
 from apmeter.present.rule_steps import figure_name, walk_blocks, walk_dict
 from apmeter.present.shown import Shown
 from apmeter.present.side_by_side import side_by_side_blocks, side_by_side_dict, side_by_side_tables
+from apmeter.protocols.choose import choose_protocol
 from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 
@@ -136,13 +137,16 @@ class _Scenes:
     def __init__(self, truth: Any, predictions: Any, iou_type: str | None, options: Options) -> None:
         self._truth, self._predictions, self._iou_type, self._options = truth, predictions, iou_type, options
         self._read: dict[str, tuple[Pipeline, Scene]] = {}
+        self._attributes: list[str] = []
 
     def chosen(self, protocols: Iterable[str | Protocol]) -> list[Protocol]:
         """Each as `evaluate` would use it on these files."""
-        pipelines = [pipeline_for(self._truth, each, self._iou_type, self._options) for each in protocols]
+        rules = [(each, choose_protocol(each, self._iou_type, self._options)) for each in protocols]
+        self._attributes = [name for _, chosen in rules for name in chosen.attributes]
+        pipelines = [pipeline_for(self._truth, each, self._iou_type, self._options) for each, _ in rules]
         if open_ones := [pipeline for pipeline in pipelines if pipeline.may_turn]:
             first = open_ones[0]
-            scene = first.scene(self._predictions)
+            scene = first.also_reading(self._attributes).scene(self._predictions)
             self._read[first.protocol.iou_type] = first, scene
             for pipeline in open_ones:
                 pipeline.protocol = replace(pipeline.protocol, iou_type=first.protocol.iou_type)
@@ -150,6 +154,6 @@ class _Scenes:
 
     def __call__(self, protocol: Protocol) -> tuple[Pipeline, Scene]:
         if protocol.iou_type not in self._read:
-            pipeline = Pipeline(self._truth, protocol, self._options)
+            pipeline = Pipeline(self._truth, protocol, self._options).also_reading(self._attributes)
             self._read[protocol.iou_type] = pipeline, pipeline.scene(self._predictions)
         return self._read[protocol.iou_type]
