@@ -136,10 +136,11 @@ def test_the_ids_show_where_classes_count_from(truth, first_class, options, is_i
 
 
 def test_ids_that_prove_nothing_are_left_to_the_boxes(tmp_path):
-    truth = write(tmp_path, HEADER, *(entry(f"x{number}.jpg", number % 8) for number in range(40)))
-    cats = [result(f"x{number}.jpg", number % 8) for number in range(0, 40, 2)]
+    """The last class is never predicted."""
+    header = HEADER | {"class_names": dict(enumerate(["cat", "dog", "bird"]))}
+    truth = write(tmp_path, header, *(entry(f"x{number}.jpg", number % 8) for number in range(40)))
     with pytest.raises(InputError) as refusal:
-        apmeter.evaluate(truth, cats)
+        apmeter.evaluate(truth, [result(f"x{number}.jpg", number % 8) for number in range(40)])
     assert refusal.value.options == {"class_offset": -1}
 
 

@@ -144,8 +144,8 @@ def test_probiou_reaches_boxes_that_do_not_touch_but_not_into_a_crowd():
     )
 
 
-@given(st.integers(0, 10_000), st.sampled_from(["image", "class"]))
-def test_a_raised_cap_is_that_cap_in_any_order(seed, cap_per):
+@given(st.integers(0, 10_000), st.sampled_from(["image", "class"]), st.booleans())
+def test_a_raised_cap_is_that_cap_in_any_order(seed, cap_per, keep_shapes):
     rng = np.random.default_rng(seed)
 
     def image(number, count):
@@ -162,7 +162,7 @@ def test_a_raised_cap_is_that_cap_in_any_order(seed, cap_per):
     rules = replace(ULTRALYTICS, max_dets=(2,), cap_per=cap_per)
     cap = max(2, *(np.count_nonzero(~each["iscrowd"]) for each in truth))
     expected = apmeter.evaluate(truth, found, rules, max_dets=cap, as_is=True)
-    halves = [Evaluator(rules, as_is=True) for _ in range(2)]
+    halves = [Evaluator(rules, keep_shapes=keep_shapes, as_is=True) for _ in range(2)]
     for number in rng.permutation(4):
         halves[number % 2].update([found[number]], [truth[number]])
     for result in (apmeter.evaluate(truth, found, rules, as_is=True), halves[0].merge(halves[1]).compute()):

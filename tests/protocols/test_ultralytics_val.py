@@ -49,6 +49,7 @@ def assert_agrees(result, metrics, tolerance):
     theirs = getattr(metrics, {"segm": "seg", "keypoints": "pose"}.get(result.protocol.iou_type, "box"))
     assert 0.02 < theirs.map < 0.9
     columns = {"mAP50-95": theirs.ap, "mAP50": theirs.ap50, "mAP75": theirs.all_ap[:, 5]}
+    columns |= {"P": theirs.p, "R": theirs.r}
     for name, values in columns.items():
         assert result.metrics[name] == pytest.approx(values.mean(), abs=tolerance), name
         ours = [each.metrics[name] for each in result.per_class.values()]
