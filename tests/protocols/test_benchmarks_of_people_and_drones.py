@@ -50,7 +50,7 @@ def test_visdrone_from_cocos_rules_step_by_step(reference_data):
     )
     assert (walk.start, walk.end) == (pytest.approx(0.3559, abs=5e-5), close(0.36644504066836303))
     moved = {step.rule for step in walk.steps if abs(step.change) > 1e-4}
-    assert moved >= {"Regions without a class", "Cap", "Over classes"}
+    assert moved >= {"Regions without a class", "Integration", "Over classes"}
 
 
 def test_wider_faces_official_figures(reference_data):
@@ -112,7 +112,7 @@ def test_a_resample_is_the_data_set_with_repeated_images(protocol, tmp_path):
 
 
 def as_batch(protocol, images, ids):
-    found = [
+    return [
         {
             "image_id": key,
             "boxes": np.array([row["box"] for row in image["detections"]], float).reshape(-1, 4),
@@ -124,7 +124,6 @@ def as_batch(protocol, images, ids):
         }
         for key, image in zip(ids, images, strict=True)
     ]
-    return found
 
 
 @pytest.mark.parametrize("protocol", WRITERS)

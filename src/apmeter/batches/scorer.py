@@ -20,7 +20,7 @@ from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import ANY_CLASS, match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
-from apmeter.engine.raised_cap import cut_to_cap, with_room
+from apmeter.engine.scene_rules.late_caps import cut_to_cap, with_room
 from apmeter.errors import InputError, Notice
 from apmeter.formats.arrays.batches import repeat_notices
 from apmeter.formats.arrays.reader import named_classes, to_objects

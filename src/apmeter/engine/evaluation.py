@@ -10,11 +10,11 @@ from apmeter.base.arrays import Floats
 from apmeter.data.columns import Classes, Key, Scene, as_key
 from apmeter.engine.figures import NamedFigure, class_values, class_weights, named_figures, over_classes
 from apmeter.engine.grouping import Groups
-from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, integrate, rank
+from apmeter.engine.integration import ClassScores, class_scores, integrate, rank
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.prepare import prepare
-from apmeter.engine.raised_cap import cut_to_cap, with_room
+from apmeter.engine.scene_rules.late_caps import capped_by_class, cut_to_cap, with_room
 from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import signature

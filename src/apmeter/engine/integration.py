@@ -1,6 +1,6 @@
 """Ranks a match table's detections and integrates each class's curves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -9,7 +9,7 @@ from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.base.parallel import group_spans, pipeline, spans
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
 from apmeter.engine.integration_kernel import Integrator
-from apmeter.engine.match_table import UNMATCHED, MatchTable, Tier
+from apmeter.engine.match_table import MatchTable
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,18 +51,6 @@ def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Group
     del rows
     sort_by_score(ranking, table.score, threads)
     return ranking
-
-
-def capped_by_class(table: MatchTable, threads: int) -> MatchTable:
-    """Under `class_cap`. It takes out the lowest scores, so the outcomes of the others stand."""
-    if not (cap := table.protocol.class_cap) or _detection_counts(table).max(initial=0) <= cap:
-        return table
-    by_class = group_rows(table.label, len(table.classes), threads=threads)
-    sort_by_score(by_class, table.score, threads)
-    over = by_class.rows[np.arange(len(by_class.rows)) - by_class.offsets[table.label[by_class.rows]] >= cap]
-    tier, slot = table.tier.copy(), table.slot.copy()
-    tier[over], slot[over] = Tier.OVER_CAP, UNMATCHED
-    return replace(table, tier=tier, slot=slot)
 
 
 def class_scores(

@@ -30,7 +30,13 @@ from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import PairSearch, mark_outside
 from apmeter.engine.prepare import require_files
 from apmeter.engine.ranges import measured, within
-from apmeter.engine.truth_rules import ROLES, WITH_AREA, outside_bands, small_object_thresholds, truth_roles
+from apmeter.engine.scene_rules.truth_rules import (
+    ROLES,
+    WITH_AREA,
+    outside_bands,
+    small_object_thresholds,
+    truth_roles,
+)
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band, Protocol
 from apmeter.spelling import option
@@ -73,7 +79,7 @@ class SceneMatcher:
         self.in_region: Flags | None = None
         """The detections that ignore regions take out."""
         if protocol.paint_regions:
-            from apmeter.engine.image_rules import half_painted
+            from apmeter.engine.scene_rules.image_rules import half_painted
 
             covered, self.in_region = half_painted(scene, self.geometry)
             self._roles[covered] |= TruthRole.DROPPED
@@ -333,7 +339,7 @@ def _geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
         scene = replace(scene, predictions=replace(scene.predictions, boxes=None))
     geometry = geometry_of(scene, protocol, threads)
     if protocol.clip_to_image and protocol.shape.is_box:
-        from apmeter.engine.image_rules import clipped
+        from apmeter.engine.scene_rules.image_rules import clipped
 
         return clipped(scene, geometry)
     return geometry

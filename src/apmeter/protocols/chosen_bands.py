@@ -4,10 +4,11 @@ from dataclasses import replace
 from math import inf
 from typing import Any
 
+from apmeter.base.attribute_names import VISIBILITY
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.options import RuleOptions
-from apmeter.protocols.citypersons import SETTINGS, VISIBILITY, setting
+from apmeter.protocols.citypersons import SETTINGS, setting
 from apmeter.protocols.rules import Protocol, Range
 from apmeter.spelling import option
 

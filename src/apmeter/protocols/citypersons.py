@@ -2,9 +2,9 @@
 
 from math import inf
 
+from apmeter.base.attribute_names import VISIBILITY
 from apmeter.protocols.rules import Band, Figure, Protocol, Range
 
-VISIBILITY = "vis_ratio"
 HEIGHT_SLACK = 1.25
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from apmeter.protocols.rules import Measure, Protocol, Treatment
+from apmeter.protocols.rules import Protocol, Statistic, Treatment
 from apmeter.protocols.signature import spell
 
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
@@ -17,7 +17,7 @@ TREATMENTS: dict[Treatment, tuple[str, str]] = {
     "unfindable": ("missed region", "is always missed, and no detection that lies inside it counts"),
     "dropped": ("removed", "is taken out of the truth, so a detection of it is wrong"),
 }
-MEASURES: dict[Measure, str] = {
+MEASURES: dict[Statistic, str] = {
     "ap": "AP",
     "recall": "recall",
     "precision": "precision",

@@ -30,7 +30,7 @@ SHAPE_RULES = {
     "segm": ("refuse_polygons",),
     "boundary": ("refuse_polygons",),
 }
-Pairing: TypeAlias = Literal["greedy", "most-pairs", "most-overlap"]
+PairingRule: TypeAlias = Literal["greedy", "most-pairs", "most-overlap"]
 """How detections and objects are paired.
 
 greedy:       each detection in turn, best score first, takes an object.
@@ -38,7 +38,7 @@ most-pairs:   as many objects are found as can be. Scores play no part.
 most-overlap: the pairs' overlaps have the largest sum. An object left over inside a region isn't missed.
 """
 
-Measure: TypeAlias = Literal[
+Statistic: TypeAlias = Literal[
     "ap", "recall", "precision", "f1", "miss-rate", "jaccard", "best-f1-precision", "best-f1-recall"
 ]
 
@@ -70,7 +70,7 @@ class Band:
     """What else an object must meet: one of `MEASURED`, or any attribute of the truth."""
     detections: tuple[Range, ...] = ()
     """Detections that don't meet these are taken out before matching. See `OF_DETECTIONS`."""
-    pairing: Pairing = "greedy"
+    pairing: PairingRule = "greedy"
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Figure:
     """
 
     name: str
-    measure: Measure = "ap"
+    measure: Statistic = "ap"
     threshold: float | None = None
     """Use this threshold alone."""
     each_cap: bool = False

@@ -23,7 +23,7 @@ from apmeter.data.pieces import Places, assemble
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.integration import ClassScores
 from apmeter.engine.match_scene import ANY_CLASS
-from apmeter.engine.raised_cap import require_known_cap
+from apmeter.engine.scene_rules.late_caps import require_known_cap
 from apmeter.errors import Notice
 from apmeter.formats.locate.source import Source
 from apmeter.formats.request import Request, Side

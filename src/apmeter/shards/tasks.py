@@ -13,11 +13,12 @@ from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
 from apmeter.data.validate import check_numbers, check_scores, require_scores
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.grouping import group_rows
-from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, rank
+from apmeter.engine.integration import ClassScores, class_scores, rank
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
 from apmeter.engine.packed_table import PackedTable, to_table
 from apmeter.engine.prepare import prepare
+from apmeter.engine.scene_rules.late_caps import capped_by_class
 from apmeter.formats.registry import Found
 from apmeter.formats.request import Request
 from apmeter.formats.shard_lists import ShardLists

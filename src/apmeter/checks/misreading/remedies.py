@@ -32,7 +32,7 @@ FRAME_WORDS = {
 }
 
 
-class Cause(NamedTuple):
+class Misreading(NamedTuple):
     notice: Notice
     """With the options that undo it, if there are any."""
     in_code: str = ""
@@ -41,7 +41,7 @@ class Cause(NamedTuple):
     """What to do where options don't say it all."""
 
 
-def causes_of(diagnosis: Diagnosis, door: Door | None = None) -> list[Cause]:
+def causes_of(diagnosis: Diagnosis, door: Door | None = None) -> list[Misreading]:
     attempt, sides = diagnosis.attempt, diagnosis.attempt.sides
     causes = [_image_cause(sides[1].source, diagnosis.images)] if diagnosis.images else []
     for index, (side, present, better) in enumerate(
@@ -53,7 +53,7 @@ def causes_of(diagnosis: Diagnosis, door: Door | None = None) -> list[Cause]:
     return causes
 
 
-def finding(causes: list[Cause], diagnosis: Diagnosis | None = None, door: Door | None = None) -> Notice:
+def finding(causes: list[Misreading], diagnosis: Diagnosis | None = None, door: Door | None = None) -> Notice:
     """What looks wrong, the evidence and the remedy. It has options only if they were seen to mend it all."""
     sentences = [cause.notice.message for cause in causes]
     if diagnosis and diagnosis.shares:
@@ -87,7 +87,7 @@ def finding(causes: list[Cause], diagnosis: Diagnosis | None = None, door: Door 
 
 def side_causes(
     source: str, is_truth: bool, present: Reading, better: Reading, door: Door | None = None
-) -> list[Cause]:
+) -> list[Misreading]:
     causes, prefix = [], "truth" if is_truth else "pred"
     whose = "the predicted" if not is_truth else "the targets'" if door == "evaluator" else "the annotations'"
     if (frame := better.frame) != present.frame:
@@ -117,13 +117,13 @@ def side_causes(
                 f"map {whose} coordinates back to the image's pixels",
             )
         causes.append(
-            Cause(Notice("coordinates", f"The coordinates of {source} {seen}.", options), step, advice)
+            Misreading(Notice("coordinates", f"The coordinates of {source} {seen}.", options), step, advice)
         )
     if better.mirrored is not None:
         axis, edge = (("x", "right"), ("y", "bottom"))[better.mirrored]
         message = f"The boxes of {source} look mirrored, as if {axis} counted from the image's {edge} edge."
         step = f"mirror {whose} boxes back"
-        causes.append(Cause(Notice("coordinates", message), step, step))
+        causes.append(Misreading(Notice("coordinates", message), step, step))
     if better.layout != present.layout:
         message = (
             f"The boxes of {source} look like {better.layout} ({LAYOUTS[better.layout].words}), but were "
@@ -135,11 +135,11 @@ def side_causes(
                 f"against {better.misfits:.0%} as {better.layout}"
             )
         notice = Notice("box-format", f"{message}.", {f"{prefix}_box_format": better.layout})
-        causes.append(Cause(notice, f"convert {whose} boxes from {better.layout} to {present.layout}"))
+        causes.append(Misreading(notice, f"convert {whose} boxes from {better.layout} to {present.layout}"))
     return causes
 
 
-def _image_cause(source: str, options: dict[str, Any]) -> Cause:
+def _image_cause(source: str, options: dict[str, Any]) -> Misreading:
     offset = options.get("image_offset", 0)
     if order := options.get("image_order"):
         seen = f"seem to count the truth's images from {-offset}, {IMAGE_ORDER_WORDS[order]}"
@@ -151,10 +151,10 @@ def _image_cause(source: str, options: dict[str, Any]) -> Cause:
             if offset
             else "look right as they are written"
         )
-    return Cause(Notice("image-ids", f"The image ids of {source} {seen}.", options))
+    return Misreading(Notice("image-ids", f"The image ids of {source} {seen}.", options))
 
 
-def _class_cause(source: str, classes: Relabelling, numbering: Numbering, door: Door | None) -> Cause:
+def _class_cause(source: str, classes: Relabelling, numbering: Numbering, door: Door | None) -> Misreading:
     hints, given = classes.hints, numbering.hints
     label = "each predicted label" if door == "evaluator" else "each predicted category_id"
     options: dict[str, Any] = {"class_offset": 0} if given.class_offset else {}
@@ -165,7 +165,7 @@ def _class_cause(source: str, classes: Relabelling, numbering: Numbering, door: 
     options |= {name: value for name in ("class_order", "class_offset") if (value := getattr(hints, name))}
     if not numbering.is_open:
         message = f"The classes of {source} seem to have the truth's ids, under other names."
-        return Cause(Notice("class-order", message, {"join_classes_by": "id"}), step)
+        return Misreading(Notice("class-order", message, {"join_classes_by": "id"}), step)
     if hints.class_order:
         order = CLASS_ORDER_WORDS[hints.class_order]
         ids = (
@@ -178,19 +178,19 @@ def _class_cause(source: str, classes: Relabelling, numbering: Numbering, door: 
             f"{order}."
         )
         step = f"replace {label} i with ids[i{' - 1' * bool(hints.class_offset)}], where ids is {ids}"
-        return Cause(Notice("class-order", message, options), step)
+        return Misreading(Notice("class-order", message, options), step)
     seen = (
         f"one too {'low' if hints.class_offset > 0 else 'high'}"
         if hints.class_offset
         else "right as they are written"
     )
     step = f"add 1 to {label}" if hints.class_offset > 0 else f"subtract 1 from {label}"
-    return Cause(Notice("class-offset", f"The class numbers of {source} look {seen}.", options), step)
+    return Misreading(Notice("class-offset", f"The class numbers of {source} look {seen}.", options), step)
 
 
 def _own_order(
     source: str, classes: Relabelling, numbering: Numbering, options: dict[str, Any], step: str
-) -> Cause:
+) -> Misreading:
     truth, predicted = numbering.truth, numbering.predicted
     in_use = [place for place in key_order(predicted.items.ids) if predicted.rows[place]]
     names = {place: truth.name(label) for place in in_use if (label := int(classes.labels[place])) != MISSING}
@@ -201,15 +201,17 @@ def _own_order(
     )
     message = f"The classes of {source} seem to follow a list of their own, with {meanings}."
     if not numbering.is_open:
-        return Cause(Notice("class-order", message), step, "check the list of names that the model was given")
+        return Misreading(
+            Notice("class-order", message), step, "check the list of names that the model was given"
+        )
     if not classes.is_whole or len(set(class_names(truth))) < len(truth):
         advice = (
             f"give {option('pred_classes')} the model's own list of names: the boxes don't show all of it"
         )
-        return Cause(Notice("class-order", message), step, advice)
+        return Misreading(Notice("class-order", message), step, advice)
     listed = {
         predicted.items.ids[place]: names.get(place, f"other {predicted.items.ids[place]}")
         for place in in_use
     }
     options |= {"pred_classes": listed} | ({"join_classes_by": "name"} if is_numbered(truth) else {})
-    return Cause(Notice("class-order", message, options), step)
+    return Misreading(Notice("class-order", message, options), step)

@@ -11,14 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apmeter.base.arrays import Floats, Indices
+from apmeter.base.attribute_names import VISIBILITY, WIDER_SETTINGS
 from apmeter.base.phrases import examples
 from apmeter.data.attributes import records
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
 from apmeter.parsing.files import is_file, is_folder, read_stored
-from apmeter.protocols.citypersons import VISIBILITY
-from apmeter.protocols.widerface import SETTINGS
 
 WIDER_FILE = "wider_{}_val.mat"
 WIDER_FLAGS = ("blur", "expression", "illumination", "invalid", "occlusion", "pose")
@@ -32,7 +31,9 @@ def read_matlab(path: str, request: Request) -> Objects:
 
     if is_folder(path):
         path = next(
-            filter(is_file, (os.path.join(path, WIDER_FILE.format(name)) for name in ("face", *SETTINGS))),
+            filter(
+                is_file, (os.path.join(path, WIDER_FILE.format(name)) for name in ("face", *WIDER_SETTINGS))
+            ),
             path,
         )
     if re.fullmatch(r"wider_\w+\.mat", os.path.basename(path), re.IGNORECASE):
@@ -98,7 +99,7 @@ def _wider_face(path: str, request: Request) -> Objects:
             raise ValueError(f"it has {len(names)} images and {len(cells)} lists of faces")
 
         def values(name: str) -> list[int] | None:
-            if name in SETTINGS:
+            if name in WIDER_SETTINGS:
                 return _is_listed(
                     os.path.join(os.path.dirname(path), WIDER_FILE.format(name)), image, len(names)
                 )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats
+from apmeter.base.attribute_names import VISIBILITY
 from apmeter.base.phrases import quoted
 from apmeter.data.attributes import records
 from apmeter.data.columns import Classes, Images, Key, Objects, as_key
@@ -14,7 +15,6 @@ from apmeter.formats.request import Request
 from apmeter.parsing.json.members import Members
 from apmeter.parsing.json.stream import open_json
 from apmeter.parsing.json.tree import Branch, JsonPath, TreeReading
-from apmeter.protocols.citypersons import VISIBILITY
 
 PERSON = "person"
 TRUE_BOXES = ("fbox", "vbox", "hbox")

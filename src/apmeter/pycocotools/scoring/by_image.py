@@ -15,7 +15,7 @@ from apmeter.data.masks.column import LONGEST_SIDE
 from apmeter.engine.matcher import Matcher, effective_thresholds
 from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.engine.pairs import Pairs
-from apmeter.engine.truth_rules import ROLES
+from apmeter.engine.scene_rules.truth_rules import ROLES
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
 from apmeter.pycocotools import mask

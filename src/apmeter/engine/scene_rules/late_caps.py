@@ -1,4 +1,4 @@
-"""A cap that rises to the most objects in any one image, which is known only once every image is in.
+"""Caps that are known only once every image is in: on each class, and one that rises to the fullest image.
 
 Detections are matched best first, so those past a cap change nothing for those within it. Images can
 therefore be matched with room to spare, and cut to the cap afterwards.
@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 
 from apmeter.base.arrays import Counts, Indices
+from apmeter.engine.grouping import group_rows, sort_by_score
 from apmeter.engine.match_table import UNMATCHED, MatchTable, Tier
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
@@ -40,9 +41,7 @@ def cut_to_cap(table: MatchTable, protocol: Protocol) -> MatchTable:
     order = np.lexsort((-table.score[rows], group))
     place = np.arange(len(rows)) - np.searchsorted(group[order], group[order])
     over = rows[order[place >= cap]]
-    tier, slot = table.tier.copy(), table.slot.copy()
-    tier[over], slot[over] = Tier.OVER_CAP, UNMATCHED
-    return replace(table, protocol=protocol, tier=tier, slot=slot)
+    return replace(_without(table, over), protocol=protocol)
 
 
 def require_known_cap(protocol: Protocol, object_counts: Counts) -> None:
@@ -56,3 +55,19 @@ def require_known_cap(protocol: Protocol, object_counts: Counts) -> None:
             "leave out.",
             "over-cap",
         )
+
+
+def capped_by_class(table: MatchTable, threads: int) -> MatchTable:
+    """Under `class_cap`. It takes out the lowest scores, so the outcomes of the others stand."""
+    if not (cap := table.protocol.class_cap) or np.bincount(table.label).max(initial=0) <= cap:
+        return table
+    by_class = group_rows(table.label, len(table.classes), threads=threads)
+    sort_by_score(by_class, table.score, threads)
+    over = by_class.rows[np.arange(len(by_class.rows)) - by_class.offsets[table.label[by_class.rows]] >= cap]
+    return _without(table, over)
+
+
+def _without(table: MatchTable, over: Indices | Counts) -> MatchTable:
+    tier, slot = table.tier.copy(), table.slot.copy()
+    tier[over], slot[over] = Tier.OVER_CAP, UNMATCHED
+    return replace(table, tier=tier, slot=slot)

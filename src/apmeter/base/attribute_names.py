@@ -1,0 +1,6 @@
+"""The attributes by which benchmarks choose their objects. Readers give them, and protocols ask for them."""
+
+VISIBILITY = "vis_ratio"
+"""The visible area over the whole area, under CityPersons' name for it."""
+WIDER_SETTINGS = ("hard", "medium", "easy")
+"""Each is 1 for the faces that count in it. The hard one holds the others."""
