@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.analysis.slices.values import Attribute, Slice
 from apmeter.analysis.subsets import Scored
 from apmeter.base.arrays import Bits
-from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, integrate
+from apmeter.engine.integration import ClassScores, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import EVERY_BAND, MatchTable
 from apmeter.protocols.rules import Band, Protocol
@@ -35,7 +35,7 @@ def of_objects(
     )
     for start in range(0, len(parts), at_once):
         chunk = parts[start : start + at_once]
-        table = capped_by_class(_match(matching, bands, chunk), threads)
+        table = _match(matching, bands, chunk)
         shared = integrate(table, evaluation.ranking, threads) if is_plain else None
         for index, (attribute, part) in enumerate(chunk):
             named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])
