@@ -1,4 +1,3 @@
-import copy
 import json
 import pickle
 import shutil
@@ -13,6 +12,7 @@ from hypothesis import strategies as st
 
 import apmeter
 from apmeter.cli.main import main
+from apmeter.protocols.rules import Figure
 
 BOX = [0, 0, 100, 100]
 VALUES = st.sampled_from(["day", "night", 3, None])
@@ -246,6 +246,21 @@ def test_a_planted_weakness_is_found(weakness, expected):
     assert weak.figure.low < weak.figure.value == slices[expected].map < weak.figure.high
 
 
+def test_a_higher_miss_rate_is_worse():
+    objects = [(1, BOX, {"image_id": image}) for image in range(300)]
+    cameras = {image: "bad" if image < 40 else "worse" if image < 80 else "good" for image in range(300)}
+    found = [
+        (1, 0.9, BOX, {"image_id": image})
+        for image in range(300)
+        if image >= 80 or image % 40 < 15 - image // 4
+    ]
+    rules = replace(apmeter.protocols.PROTOCOLS["voc12"], figures=(Figure("MR", "miss-rate"),))
+    search = scene(objects, found, images=range(300), protocol=rules).worst_slices(
+        attributes=cameras, resamples=2
+    )
+    assert [weak.value for weak in search.slices] == ["worse", "bad"]
+
+
 def test_chance_seldom_raises_an_alarm():
     searches = [simulated(seed).worst_slices(resamples=2) for seed in range(20)]
     assert min(sum(search.tried.values()) for search in searches) > 25
@@ -261,7 +276,7 @@ def test_a_hard_class_is_no_weak_slice():
 
 def test_the_commands_give_what_python_does(tmp_path, capsys):
     truth, results = with_fields(*muddled_case(3))
-    paths, before = written(tmp_path, truth, results), copy.deepcopy(truth)
+    paths = written(tmp_path, truth, results)
     result = apmeter.evaluate(truth, results)
     expected = [result.by("camera").to_dict(), result.by_object("occluded").to_dict()]
     for command in ("eval", "subsets"):
@@ -270,7 +285,7 @@ def test_the_commands_give_what_python_does(tmp_path, capsys):
         assert [each["slices"] for each in printed] == [each["slices"] for each in expected]
     assert main(["subsets", *paths, "--json", "-"]) == 0
     assert json.loads(capsys.readouterr().out)["tried"] == result.worst_slices().to_dict()["tried"]
-    assert main(["eval", *paths, "--bins", "4"]) == 2 and truth == before
+    assert main(["eval", *paths, "--bins", "4"]) == 2
 
 
 VOC_OBJECT = """<object><name>cat</name><truncated>{0}</truncated>

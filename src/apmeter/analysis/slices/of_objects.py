@@ -11,6 +11,7 @@ from apmeter.base.arrays import Bits
 from apmeter.engine.integration import ClassScores, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import EVERY_BAND, MatchTable
+from apmeter.engine.scene_rules.late_caps import capped_by_class
 from apmeter.protocols.rules import Band, Protocol
 
 MOST_BANDS = EVERY_BAND.bit_length()
@@ -35,7 +36,7 @@ def of_objects(
     )
     for start in range(0, len(parts), at_once):
         chunk = parts[start : start + at_once]
-        table = _match(matching, bands, chunk)
+        table = capped_by_class(_match(matching, bands, chunk), threads)
         shared = integrate(table, evaluation.ranking, threads) if is_plain else None
         for index, (attribute, part) in enumerate(chunk):
             named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])

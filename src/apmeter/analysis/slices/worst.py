@@ -31,7 +31,6 @@ class WeakSlice(Generic[Scored]):
     value: Hashable
     result: Scored
     figure: Interval
-    """The headline figure."""
     p: float
     """How often chance would make any of the slices tried look as bad."""
 
@@ -40,6 +39,8 @@ class WeakSlice(Generic[Scored]):
 class WorstSlices(Generic[Scored]):
     whole: Scored
     plan: Resampling
+    figure_name: str
+    """The headline figure's, or F1 for predictions without scores."""
     slices: list[WeakSlice[Scored]]
     """Those of images and then those of objects, each with the worst figure first."""
     weak_count: int
@@ -63,19 +64,22 @@ class WorstSlices(Generic[Scored]):
             tests += found
             tried[level, attribute.name] = len(found)
         weak = list(_beyond_chance(tests, 1 - plan.confidence))
-        sign = -1 if whole.lower_is_better(next(iter(whole.metrics))) else 1
+        name = next(iter(whole.metrics)) if whole.protocol.is_ranked else "F1"
+        sign = -1 if whole.lower_is_better(name) else 1
         slices = []
         for level in get_args(Level):
             own = [test for test in weak if test.level == level]
             results = (
                 scored(whole, finder, level, [(test.attribute, test.part) for test in own]) if own else ()
             )
-            ranked = sorted(zip(own, results, strict=True), key=lambda each: sign * each[1].map)
+            ranked = sorted(zip(own, results, strict=True), key=lambda each: sign * each[1].metrics[name])
             slices += [
-                WeakSlice(level, attribute.name, part.value, result, Intervals.of(result, plan).map, p)
+                WeakSlice(
+                    level, attribute.name, part.value, result, Intervals.of(result, plan).metrics[name], p
+                )
                 for (_, attribute, part, p), result in ranked[:count]
             ]
-        return cls(whole, plan, slices, len(weak), tried, finder.known.table)
+        return cls(whole, plan, name, slices, len(weak), tried, finder.known.table)
 
 
 def _attributes(finder: AttributeFinder) -> Iterator[tuple[Level, Attribute]]:

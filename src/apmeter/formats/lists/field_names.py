@@ -46,15 +46,31 @@ def _of_records(source: Any, request: Request) -> Iterator[Any]:
 
 
 def _of_table(source: Any, request: Request) -> list[Any]:
-    return load_table(source, "the truth table", is_table, request.threads).header
+    header = load_table(source, "the truth table", is_table, request.threads, request=request).header
+    return [name for name in header if name not in request.named_columns.values()]
+
+
+def _of_nested(source: Any, request: Request) -> Iterator[Any]:
+    """The keys of plain values, at any depth."""
+    pending = list(map(read_json, _files(source, ".json", request))) if isinstance(source, str) else [source]
+    for _ in range(MOST_RECORDS):
+        value = pending.pop() if pending else None
+        if isinstance(value, Mapping):
+            yield from (key for key, each in value.items() if isinstance(each, str | int | float))
+            value = list(value.values())
+        if isinstance(value, list):
+            pending += (each for each in value[:MOST_RECORDS] if isinstance(each, Mapping | list))
+
+
+def _files(path: str, suffix: str, request: Request) -> list[str]:
+    if not is_folder(path):
+        return [path]
+    names = (name for name in request.folders.walk(path) if suffix_of(name) == suffix)
+    return [os.path.join(path, name) for name in islice(names, MOST_FILES)]
 
 
 def _of_voc(source: Any, request: Request) -> Iterator[str]:
-    names = (name for name in request.folders.walk(source) if suffix_of(name) == ".xml")
-    files = (
-        [os.path.join(source, name) for name in islice(names, MOST_FILES)] if is_folder(source) else [source]
-    )
-    for root in map(read_xml, files):
+    for root in map(read_xml, _files(source, ".xml", request)):
         yield from chain.from_iterable(map(voc.fields_of, (root, *root.iterfind("object"))))
 
 
@@ -67,6 +83,8 @@ def _of_cvat(source: Any, request: Request) -> Iterator[str]:
 _LISTERS: dict[str, Callable[[Any, Request], Iterable[Any]]] = {
     "coco": _of_records,
     "arrays": _of_records,
+    "json": _of_nested,
+    "json-folder": _of_nested,
     "voc": _of_voc,
     "cvat": _of_cvat,
     "matlab": lambda source, request: WIDER_FLAGS,

@@ -133,18 +133,33 @@ class ShownWorstSlices(WorstSlices[Scored], _WithAttributes):
             ]
             for each in self.slices
         ]
-        header = ("Of", "Attribute", "Value", "Objects", next(iter(self.whole.metrics)), "Low", "High", "p")
-        total = (WHOLE, None, None, object_count(self.whole), self.whole.map, None, None, None)
+        header = ("Of", "Attribute", "Value", "Objects", self.figure_name, "Low", "High", "p")
+        total = (
+            WHOLE,
+            None,
+            None,
+            object_count(self.whole),
+            self.whole.metrics[self.figure_name],
+            None,
+            None,
+            None,
+        )
         return [TextTable(header, rows, name="slice", total=total)]
 
     def _data(self) -> dict[str, Any]:
         slices = [
             {"of": each.level, "attribute": each.attribute, "value": each.value, "p": each.p}
-            | {"objects": object_count(each.result), "map": vars(each.figure)}
+            | {"objects": object_count(each.result), "figure": vars(each.figure)}
             for each in self.slices
         ]
         tried = [
             {"of": level, "attribute": name, "slices": count} for (level, name), count in self.tried.items()
         ]
-        found = {"map": self.whole.map, "worst_slices": slices, "weak_count": self.weak_count, "tried": tried}
+        found = {
+            "figure_name": self.figure_name,
+            "overall": self.whole.metrics[self.figure_name],
+            "worst_slices": slices,
+            "weak_count": self.weak_count,
+            "tried": tried,
+        }
         return self.plan.settings() | found | self._provenance(self.whole)
