@@ -50,7 +50,7 @@ def _theirs(job: Job, *predictions: str) -> list[Any]:
 
 
 def errors(job: Job) -> Figures:
-    import apmeter.present.diagnosis  # noqa: F401
+    import apmeter.present.error_kinds  # noqa: F401
 
     result = _ours(job)
     with job.timed():
@@ -66,7 +66,7 @@ def hotcoco_errors(job: Job) -> Figures:
 
 def confusion(job: Job) -> Figures:
     """The two tools pair objects by different rules, so only each class's total is compared."""
-    import apmeter.present.operating  # noqa: F401
+    import apmeter.present.confusion  # noqa: F401
 
     result = _ours(job)
     with job.timed():
@@ -82,7 +82,7 @@ def hotcoco_confusion(job: Job) -> Figures:
 
 
 def compare(job: Job) -> Figures:
-    import apmeter.present.uncertainty  # noqa: F401
+    import apmeter.present.models  # noqa: F401
 
     a, b = _ours(job), _ours(job, job.options["second_model"])
     with job.timed():
@@ -96,6 +96,15 @@ def hotcoco_compare(job: Job) -> Figures:
     with job.timed():
         comparison = hotcoco.compare(a, b, n_bootstrap=RESAMPLES)
     return [comparison["deltas"][name] for name in comparison["metric_keys"]]
+
+
+def verdicts(job: Job) -> Figures:
+    import apmeter.present.verdicts  # noqa: F401
+
+    result = _ours(job)
+    with job.timed():
+        result.detections()
+    return list(result.metrics.values())
 
 
 def report(job: Job) -> Figures:
@@ -129,6 +138,12 @@ CASES = [
         "1,000 paired resamples of two scored COCO workloads, for all 12 figures",
         TWO_MODELS,
         (Tool("apmeter", compare, "ours"), Tool("hotcoco", hotcoco_compare)),
+    ),
+    Case(
+        "verdicts",
+        "the table of all 500k verdicts of a scored COCO workload, beside a plain evaluation",
+        ONE_MODEL,
+        (Tool("apmeter", verdicts, "ours"), Tool("apmeter eval", plain_eval, "floor")),
     ),
     Case(
         "report",

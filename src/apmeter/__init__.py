@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from apmeter.api.check import Findings as Findings
     from apmeter.api.check import check as check
     from apmeter.api.compare import compare as compare
+    from apmeter.api.compare import rank as rank
     from apmeter.api.evaluate import evaluate as evaluate
     from apmeter.api.plain_arrays import average_precision as average_precision
     from apmeter.api.plain_arrays import box_iou as box_iou
@@ -35,7 +36,7 @@ if TYPE_CHECKING:
 _NAMES = {
     "api.evaluate": ("evaluate",),
     "api.check": ("Findings", "check"),
-    "api.compare": ("compare",),
+    "api.compare": ("compare", "rank"),
     "engine.evaluation": ("ClassResult",),
     "errors": ("InputError", "Notice"),
     "evaluator": ("Evaluator",),

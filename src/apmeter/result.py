@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import fields
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import TYPE_CHECKING, Any, Self
 
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
@@ -15,18 +15,21 @@ from apmeter.spelling import option
 from apmeter.stored.plain import from_state, to_state
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
     from apmeter.analysis.at_threshold import AtThreshold
+    from apmeter.analysis.class_thresholds import GivenScore
+    from apmeter.analysis.gate import Limits
     from apmeter.present.confusion import ShownConfusion
     from apmeter.present.error_kinds import ShownErrorKinds
     from apmeter.present.explanation import ShownExplanation
+    from apmeter.present.gate import ShownGate
+    from apmeter.present.models import ShownComparison
     from apmeter.present.operating_points import ShownOperatingPoints
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
-    from apmeter.present.uncertainty import ShownComparison, ShownIntervals
+    from apmeter.present.uncertainty import ShownIntervals
     from apmeter.present.verdicts import Verdicts
-
-ScoreOption: TypeAlias = "float | Mapping[Any, Any] | ShownOperatingPoints | PathLike | None"
 
 
 class Result(Evaluation, Tabular):
@@ -83,20 +86,20 @@ class Result(Evaluation, Tabular):
         return list(objects[name])
 
     def detections(
-        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+        self, *, score: "GivenScore" = None, iou: float | None = None, background: float = 0.1
     ) -> "Verdicts":
         """A row for each detection, or for each that reaches `score`, with its verdict and the reason."""
         from apmeter.present.verdicts import Verdicts
 
-        return Verdicts.of_detections(self._lane(iou), _read(score), background)
+        return Verdicts.of_detections(self._lane(iou), score, background)
 
     def objects(
-        self, *, score: ScoreOption = None, iou: float | None = None, background: float = 0.1
+        self, *, score: "GivenScore" = None, iou: float | None = None, background: float = 0.1
     ) -> "Verdicts":
         """A row for each truth object, as all the detections leave it, or those that reach `score`."""
         from apmeter.present.verdicts import Verdicts
 
-        return Verdicts.of_objects(self._lane(iou), _read(score), background)
+        return Verdicts.of_objects(self._lane(iou), score, background)
 
     def explain(
         self, name: Key | None = None, *, iou: float | None = None, top: int | None = None
@@ -114,7 +117,7 @@ class Result(Evaluation, Tabular):
     def thresholds(
         self,
         *,
-        score: ScoreOption = None,
+        score: "GivenScore" = None,
         top: int | None = None,
         precision: float | None = None,
         recall: float | None = None,
@@ -132,13 +135,13 @@ class Result(Evaluation, Tabular):
         """
         from apmeter.present.operating_points import ShownOperatingPoints
 
-        return ShownOperatingPoints.of(self._lane(iou), _read(score), top, precision, recall)
+        return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
 
-    def confusion(self, *, score: ScoreOption = None, iou: float | None = None) -> "ShownConfusion":
+    def confusion(self, *, score: "GivenScore" = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
         from apmeter.present.confusion import ShownConfusion
 
-        return ShownConfusion.of(self._lane(iou), _read(score))
+        return ShownConfusion.of(self._lane(iou), score)
 
     def errors(self, *, iou: float | None = None, background: float = 0.1) -> "ShownErrorKinds":
         """TIDE's six kinds of error, and the AP that each costs.
@@ -151,20 +154,20 @@ class Result(Evaluation, Tabular):
         return ShownErrorKinds.of(self._lane(iou), background)
 
     def worst_images(
-        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
+        self, count: int = 10, *, score: "GivenScore" = None, iou: float | None = None
     ) -> "ShownWorstImages":
         """The images with the most false positives and misses."""
         from apmeter.present.suspects import ShownWorstImages
 
-        return ShownWorstImages.of(self._lane(iou), count, _read(score))
+        return ShownWorstImages.of(self._lane(iou), count, score)
 
     def missing_labels(
-        self, count: int = 10, *, score: ScoreOption = None, iou: float | None = None
+        self, count: int = 10, *, score: "GivenScore" = None, iou: float | None = None
     ) -> "ShownMissingLabels":
         """The most confident false positives that lie on no labelled object."""
         from apmeter.present.suspects import ShownMissingLabels
 
-        return ShownMissingLabels.of(self._lane(iou), count, _read(score))
+        return ShownMissingLabels.of(self._lane(iou), count, score)
 
     def subset(self, images: PathLike | Iterable[Key]) -> Self:
         """The result for some of the images, without matching again.
@@ -198,15 +201,47 @@ class Result(Evaluation, Tabular):
     ) -> "ShownComparison":
         """The other model (B) minus this one (A), with intervals from a paired bootstrap."""
         from apmeter.analysis.uncertainty import Resampling
-        from apmeter.present.uncertainty import ShownComparison
+        from apmeter.present.models import ShownComparison
 
-        return ShownComparison.of(self, other, Resampling(resamples, seed, confidence))
+        return ShownComparison.of_each(self, [other], Resampling(resamples, seed, confidence))[0]
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def gate(
+        self,
+        baseline: "PathLike | Result | Mapping[str, Any] | None" = None,
+        *,
+        max_drop: "Limits" = None,
+        max_class_drop: "Limits" = None,
+        fail_under: "Limits" = None,
+    ) -> "ShownGate":
+        """Hold the figures to limits. What it returns is true if they all pass; an undefined one never does.
+
+        Each limit is a number for the headline figure, or a dict such as `{"AP50": 0.7, "AP/cat": 0.3}`.
+
+        Args:
+            baseline: An earlier result, or its JSON. It must have the same rules and objects.
+            max_drop: How much worse than the baseline's a figure may be. By default, not at all.
+            max_class_drop: The same, for every class.
+            fail_under: The worst value that passes.
+        """
+        from apmeter.analysis.gate import Baseline
+        from apmeter.present.gate import ShownGate
+
+        earlier = None if baseline is None else Baseline.of(baseline, self)
+        return ShownGate.of(self, fail_under, earlier, max_drop, max_class_drop)
+
+    def plot_curves(
+        self, path: PathLike | None = None, *, iou: float | None = None, ax: "Axes | None" = None
+    ) -> "Figure":
+        """The mean precision-recall curve over classes, in front of each class's own."""
+        from apmeter.present.plots.mean_curves import plot_mean_curve
+
+        return plot_mean_curve(self._lane(iou), path, ax)
+
+    def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """AP by class, as a matplotlib figure, and as a file if `path` is given."""
         from apmeter.present.plots.charts import plot_classes
 
-        return plot_classes(self, None, path)
+        return plot_classes(self, None, path, ax)
 
     def report(
         self,
@@ -214,7 +249,7 @@ class Result(Evaluation, Tabular):
         *,
         pictures: PathLike | None = None,
         title: str | None = None,
-        score: ScoreOption = None,
+        score: "GivenScore" = None,
         iou: float | None = None,
     ) -> None:
         """Write one HTML file that works offline.
@@ -232,7 +267,7 @@ class Result(Evaluation, Tabular):
             if pictures is not None:
                 root = as_path(pictures, option("pictures"))
                 folder = PictureFolder(root, pictures_in(root), self.matches.images, opened)
-            write_report(self._lane(iou), path, folder, title, _read(score))
+            write_report(self._lane(iou), path, folder, title, score)
 
     def blocks(self) -> list[str | TextTable]:
         return summary_blocks(self)
@@ -259,9 +294,3 @@ class Result(Evaluation, Tabular):
 
     def _repr_html_(self) -> str:
         return summary_html(self)
-
-
-def _read(score: ScoreOption) -> float | Mapping[Any, Any] | None:
-    from apmeter.formats.lists.thresholds import read_score
-
-    return read_score(score)

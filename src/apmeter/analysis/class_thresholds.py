@@ -3,14 +3,22 @@
 import math
 from collections.abc import Mapping
 from numbers import Real
-from typing import Any, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 from apmeter.base.phrases import examples, quoted
+from apmeter.base.saved import saved_json
 from apmeter.data.columns import Classes
 from apmeter.errors import InputError
+from apmeter.options import PathLike
 from apmeter.spelling import option
 
-GivenScore: TypeAlias = float | Mapping[Any, Any] | None
+
+class HasDict(Protocol):
+    def to_dict(self) -> Mapping[Any, Any]: ...
+
+
+GivenScore: TypeAlias = float | Mapping[Any, Any] | HasDict | PathLike | None
+"""A number; or one for each class, in a dict, in operating points, or in the JSON file of either."""
 
 
 class ClassThresholds(dict[str, float]):
@@ -78,11 +86,15 @@ def _threshold(value: Any, owner: str) -> float | None:
     return None if math.isnan(number) else float(number)
 
 
-def resolved(score: float | Mapping[Any, Any], classes: Classes) -> Threshold:
+def resolved(score: GivenScore, classes: Classes) -> Threshold:
     if isinstance(score, ClassThresholds) and list(score) == list(map(classes.name, range(len(classes)))):
         return score
-    if isinstance(score, Mapping):
-        return ClassThresholds.of(score, classes)
-    if not math.isfinite(score):
-        raise InputError(f"{option('score')} takes a number, such as 0.5, not {score}.", "bad-option")
-    return float(score)
+    given = saved_json(score)
+    if isinstance(given, Mapping):
+        return ClassThresholds.of(given, classes)
+    if not (hasattr(given, "__float__") and math.isfinite(given)):
+        raise InputError(
+            f"{option('score')} takes a number, such as 0.5, or a threshold for each class, not {quoted(given)}.",
+            "bad-option",
+        )
+    return float(given)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.base.arrays import Counts, Floats
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.integration import integrate
@@ -44,6 +45,18 @@ def read_curve(evaluation: Evaluation, label: int, threshold: int, rule: Integra
     )
     assert scores.samples is not None
     return CurveValue(rule, float(scores.ap[0, 0, threshold]), scores.samples[0, 0, threshold])
+
+
+def class_envelopes(lane: AtThreshold) -> tuple[Floats, Floats, Counts]:
+    """101 recalls, the envelope at them of each class that has objects to find, and those classes."""
+    evaluation, own = lane.evaluation, lane.protocol.integration
+    rule = own if own.levels == HUNDRED_AND_ONE_POINTS.levels else HUNDRED_AND_ONE_POINTS
+    table = replace(lane.table, protocol=_with_rule(lane.protocol, rule))
+    counts = evaluation.scores.truth_counts[:, :1].copy()
+    scores = integrate(table, evaluation.ranking, evaluation.threads, keep_samples=True, truth_counts=counts)
+    assert scores.samples is not None
+    labels = np.flatnonzero(lane.truth_counts)
+    return np.array(rule.levels), scores.samples[labels, 0, lane.index], labels
 
 
 def _with_rule(protocol: Protocol, rule: Integration) -> Protocol:

@@ -1,7 +1,7 @@
 """How much a figure, or the gap between two models, depends on which images happen to be in the set."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -130,11 +130,13 @@ class Difference:
     """B minus A."""
     low: float
     high: float
+    better: str | None
+    """The model that is ahead over the whole interval: "A", "B" or None."""
 
-    @property
-    def better(self) -> str | None:
-        """The model that is ahead over the whole interval: "A", "B" or None."""
-        return "B" if self.low > ROUNDING else "A" if self.high < -ROUNDING else None
+    @classmethod
+    def of(cls, a: float, b: float, low: float, high: float, lower_is_better: bool) -> Self:
+        higher, lower = "AB" if lower_is_better else "BA"
+        return cls(a, b, b - a, low, high, higher if low > ROUNDING else lower if high < -ROUNDING else None)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -150,27 +152,35 @@ class Comparison:
     """The difference in the headline figure in each resample."""
 
     @classmethod
-    def of(cls, a: Evaluation, b: Evaluation, plan: Resampling) -> Self:
-        _check_same_task(a, b)
+    def of_each(cls, a: Evaluation, others: Sequence[Evaluation], plan: Resampling) -> list[Self]:
+        """Each of the others as B."""
+        for b in others:
+            _check_same_task(a, b)
         names = [name for name, result in a.per_class.items() if result.truth_count]
         # An image without objects may be known only from one model's detections.
-        images = list(dict.fromkeys([*a.matches.images.ids, *b.matches.images.ids]))
-        side_a, side_b = _Side(a, names, images), _Side(b, names, images)
-        values = _figures(a, side_a.labels), _figures(b, side_b.labels)
-        samples = plan.run(
-            lambda copies: side_b.figures(copies) - side_a.figures(copies),
-            len(images),
-            len(values[0]),
-            a.threads,
-        )
-        rows = (
-            Difference(first, second, second - first, *limits)
-            for first, second, limits in zip(
-                values[0].tolist(), values[1].tolist(), plan.limits(samples), strict=True
+        images = list(dict.fromkeys(image for each in (a, *others) for image in each.matches.images.ids))
+        is_lower = [*map(a.lower_is_better, a.metrics)]
+        is_lower += is_lower[:1] * len(names)
+
+        def measured(model: Evaluation) -> tuple[list[float], Floats]:
+            side = _Side(model, names, images)
+            values = _figures(model, side.labels).tolist()
+            return values, plan.run(side.figures, len(images), len(values), a.threads)
+
+        def compared(b: Evaluation) -> Self:
+            values, samples = measured(b)
+            samples -= samples_a
+            rows = (
+                Difference.of(first, second, low, high, lower)
+                for first, second, (low, high), lower in zip(
+                    values_a, values, plan.limits(samples), is_lower, strict=True
+                )
             )
-        )
-        metrics = {name: next(rows) for name in a.metrics}
-        return cls(a, b, plan, metrics, dict(zip(names, rows, strict=True)), samples[:, 0].copy())
+            metrics = {name: next(rows) for name in a.metrics}
+            return cls(a, b, plan, metrics, dict(zip(names, rows, strict=True)), samples[:, 0].copy())
+
+        values_a, samples_a = measured(a)
+        return list(map(compared, others))
 
     @property
     def map(self) -> Difference:

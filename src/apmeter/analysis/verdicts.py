@@ -91,11 +91,15 @@ def detection_columns(lane: AtThreshold, kept: Flags, background: float) -> Verd
     return taken(columns, in_input_order(predictions, kept))
 
 
+def found_by(lane: AtThreshold, kept: Flags) -> Flags:
+    """The objects to find that these detections find."""
+    return _at(kept, lane.taker, False) & lane.to_find
+
+
 def object_columns(lane: AtThreshold, kept: Flags, background: float) -> VerdictColumns:
     """With a row for each row of the scene's truth."""
     truth, predictions, table = lane.scene.truth, lane.scene.predictions, lane.table
-    is_taken = _at(kept, lane.taker, False)
-    found = is_taken & lane.to_find
+    found = found_by(lane, kept)
     missed = lane.to_find & ~found
     fate, nearest, overlap, other = _fates(lane, kept, missed)
     fate[found] = Fate.MATCHED
@@ -104,6 +108,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     fate[unscored == Cause.ON_CROWD], fate[unscored == Cause.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
     fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
 
+    partner = np.where(_at(kept, lane.taker, False), lane.taker, NOBODY)
     kind, claims = classify_errors(lane, missed, background, kept)
     error = np.where(missed, ErrorKind.MISSED, ErrorKind.NONE)
     error[claims.truth] = kind[claims.detection]
@@ -114,7 +119,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
         "reason": Coded(fate, list(FATE_WORDS.values())),
         "error": _errors(error),
         "iou": overlap,
-        **_references(predictions, partner=np.where(is_taken, lane.taker, NOBODY), nearest=nearest),
+        **_references(predictions, partner=partner, nearest=nearest),
         "other_class": _class_of(predictions, other),
     }
 

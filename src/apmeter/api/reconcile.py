@@ -18,6 +18,7 @@ from apmeter.protocols.rules import Protocol
 from apmeter.result import Result
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
@@ -44,11 +45,11 @@ class Reconciliation(Shown, Walk):
     def _data(self) -> dict[str, Any]:
         return walk_dict(self)
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """A waterfall from one figure to the other, saved if a path is given."""
         from apmeter.present.plots.waterfall import waterfall
 
-        return waterfall(self, path)
+        return waterfall(self, path, ax)
 
 
 class SideBySide(Shown, Mapping[str, Result]):

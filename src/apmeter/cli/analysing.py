@@ -67,10 +67,8 @@ def add_verdict_options(parser: argparse.ArgumentParser) -> None:
     add_options(parser)
 
 
-def add_plot(parser: argparse.ArgumentParser, subject: str) -> None:
-    parser.add_argument(
-        "--plot", metavar="FILE", type=_plot_path, help=f"draw {subject}, as .png, .svg or .pdf"
-    )
+def add_plot(parser: argparse.ArgumentParser, subject: str, flag: str = "--plot") -> None:
+    parser.add_argument(flag, metavar="FILE", type=_plot_path, help=f"draw {subject}, as .png, .svg or .pdf")
 
 
 def _plot_path(path: str) -> str:

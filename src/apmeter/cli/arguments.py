@@ -1,17 +1,19 @@
 """The arguments that the commands share."""
 
 import argparse
+import os
 from typing import cast, get_args
 
 from apmeter.base.output import refuse_overwriting
 from apmeter.cli.output import add_formats, chosen_format
+from apmeter.errors import InputError
 from apmeter.options import InputOptions, Option, Options, RuleOptions
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.rules import IouType
 
-OUTPUTS = ("json", "csv", "output", "plot")
+OUTPUTS = ("json", "csv", "output", "plot", "curves")
 """The arguments that name a file to write."""
-WORDS = ("protocol", "split", "title", "name", "format", "table", "truth_format", "pred_format")
+WORDS = ("protocol", "split", "title", "name", "names", "format", "table", "truth_format", "pred_format")
 """These may happen to spell a folder's name. Any other argument that names a file is an input."""
 
 
@@ -76,7 +78,10 @@ def options_of(arguments: argparse.Namespace) -> Options:
     given = {name: value for name, value in vars(arguments).items() if value is not None}
     values = [value for name, value in given.items() if name not in OUTPUTS + WORDS]
     inputs = [each for value in values for each in (value if isinstance(value, list) else [value])]
-    for name in OUTPUTS:
-        if given.get(name, "-") != "-":
-            refuse_overwriting(given[name], inputs)
+    outputs = [given[name] for name in OUTPUTS if given.get(name, "-") != "-"]
+    for path in outputs:
+        refuse_overwriting(path, inputs)
+    files = [os.path.realpath(path) for path in outputs if os.path.isfile(path) or not os.path.exists(path)]
+    if len(set(files)) < len(files):
+        raise InputError("Two outputs name the same file. Give each its own.", "bad-output")
     return cast(Options, {name: value for name, value in given.items() if name in Options.__annotations__})

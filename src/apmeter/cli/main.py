@@ -22,7 +22,7 @@ COMMANDS = {
     "objects": "list every truth object with its verdict and the reason",
     "subsets": "score groups of images side by side",
     "report": "write one HTML file with curves, errors and the worst images",
-    "compare": "test whether one model is better than another",
+    "compare": "test whether one model is better than another, or rank many",
     "reconcile": "show why two protocols give different numbers",
     "run": "run a script with apmeter in the place of pycocotools",
 }

@@ -13,6 +13,7 @@ from apmeter.present.operating_points import at_score, score_notes
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MOST_PRINTED_CLASSES, MOST_MISTAKES = 20, 15
@@ -29,7 +30,7 @@ MOST_JSON_CLASSES = 500
 class ShownConfusion(Confusion, Shown):
     """Which classes are taken for which: `matrix`, `mistakes` and `accuracy`."""
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """The matrix. Of many classes, those that are mixed up most."""
         from apmeter.present.plots.charts import MOST_MATRIX_ROWS, plot_confusion
 
@@ -37,7 +38,7 @@ class ShownConfusion(Confusion, Shown):
         names = [*(self.classes[label] for label in labels), BACKGROUND]
         note = f"; the {len(labels)} most mixed-up classes" if len(labels) < len(self._in_use()) else ""
         totals = np.append(self.lane.truth_counts[labels], self.spurious.sum())
-        return plot_confusion(self.matrix_of(labels), totals, names, self._title() + note, path)
+        return plot_confusion(self.matrix_of(labels), totals, names, self._title() + note, path, ax)
 
     def _in_use(self) -> Counts:
         used = self.lane.truth_counts + self.spurious

@@ -8,6 +8,7 @@ from apmeter.present.blocks import Cell, TextTable, show
 from apmeter.present.shown import Shown, overlap_of, provenance
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 MEANINGS = {
@@ -33,12 +34,12 @@ def kind_name(kind: ErrorKind) -> str:
 class ShownErrorKinds(ErrorKinds, Shown):
     """How many errors there are of each kind and what they cost, in `overall` and `per_class`."""
 
-    def plot(self, path: PathLike | None = None) -> "Figure":
+    def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """The AP that each kind costs."""
         from apmeter.present.plots.charts import plot_errors
 
         costs = dict(zip(map(kind_name, REPORTED_KINDS), self.overall.values(), strict=True))
-        return plot_errors(costs, len(SIX_KINDS), self.title(), path)
+        return plot_errors(costs, len(SIX_KINDS), self.title(), path, ax)
 
     def title(self) -> str:
         return f"Where AP is lost at {overlap_of(self.lane)}, from a mean of {show(self.ap)}"

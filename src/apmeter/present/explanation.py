@@ -17,6 +17,7 @@ from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 from apmeter.spelling import option
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 WHOLE_RANKING, FIRST_RANKS = 60, 30
@@ -37,14 +38,16 @@ class ShownExplanation(Explanation, Shown):
         self.top = top and int(top)
         return self
 
-    def plot(self, path: PathLike | None = None, points: int | str | None = None) -> "Figure":
+    def plot(
+        self, path: PathLike | None = None, points: int | str | None = None, *, ax: "Axes | None" = None
+    ) -> "Figure":
         """The curve, its envelope and the area, by the protocol's rule or by `points`: 11, 101 or "all"."""
         from apmeter.present.plots.charts import plot_curve
 
         name = self.lane.protocol.integration.name if points is None else f"{points}-points"
         for reading in self.readings:
             if reading.rule.name == name:
-                return plot_curve(self, reading, path)
+                return plot_curve(self, reading, path, ax)
         raise InputError(f'points can\'t be {points!r}. Choose from 11, 101 and "all".', "bad-option")
 
     def csv(self, *, for_terminal: bool = False) -> str:

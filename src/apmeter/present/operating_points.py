@@ -16,6 +16,7 @@ from apmeter.present.shown import Shown, overlap_of, provenance
 from apmeter.present.summary import ALL_CLASSES, notice_lines
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 GOALS = {
@@ -65,19 +66,21 @@ class ShownOperatingPoints(OperatingPoints, Shown):
         """Write the JSON, which `score=` takes for another set of images."""
         self._write(path, json.dumps(self.to_dict(), indent=2) + "\n")
 
-    def plot(self, path: PathLike | None = None, name: Key | None = None) -> "Figure":
+    def plot(
+        self, path: PathLike | None = None, name: Key | None = None, *, ax: "Axes | None" = None
+    ) -> "Figure":
         """F1, precision and recall against the score: of all classes, or of the one named."""
         from apmeter.present.plots.charts import plot_f1
 
         lane = self.lane
         if name is None:
             return plot_f1(
-                ScoreCounts.overall(lane), self.overall, f"All classes at {overlap_of(lane)}", path
+                ScoreCounts.overall(lane), self.overall, f"All classes at {overlap_of(lane)}", path, ax
             )
         label = find_class(lane.evaluation, name)
         name = lane.table.classes.name(label)
         return plot_f1(
-            ScoreCounts.of_class(lane, label), self.per_class[name], f"{name} at {overlap_of(lane)}", path
+            ScoreCounts.of_class(lane, label), self.per_class[name], f"{name} at {overlap_of(lane)}", path, ax
         )
 
     def table(self) -> TextTable:

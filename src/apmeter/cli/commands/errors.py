@@ -6,7 +6,6 @@ from typing import Any
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.cli.analysing import add_background, add_overlap, add_plot, add_score, emit_analyses, evaluated
 from apmeter.cli.arguments import add_options, add_sides
-from apmeter.formats.lists.thresholds import read_score
 from apmeter.present.error_kinds import ShownErrorKinds
 from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
 
@@ -32,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     result = evaluated(arguments)
     lane = AtThreshold(result, arguments.at_iou)
     kinds = ShownErrorKinds.of(lane, arguments.background)
-    worst = ShownWorstImages.of(lane, arguments.top, read_score(arguments.score))
+    worst = ShownWorstImages.of(lane, arguments.top, arguments.score)
     missing = ShownMissingLabels.of(lane, arguments.top, worst.score)
     if arguments.plot is not None:
         kinds.plot(arguments.plot)

@@ -2,6 +2,7 @@
 
 import io
 import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +14,7 @@ from apmeter.present.shown import shortened
 
 matplotlib = import_extra("matplotlib", "plot", "Plotting")
 
+from matplotlib.axes import Axes  # noqa: E402
 from matplotlib.figure import Figure  # noqa: E402
 from matplotlib.font_manager import fontManager  # noqa: E402
 
@@ -61,17 +63,54 @@ STYLE: dict[str, Any] = {
 class Plot(Figure):
     """A matplotlib figure that a notebook shows even if pyplot was never imported."""
 
+    was_shown = False
+
     def _repr_png_(self) -> bytes:
         return _encoded(self, "png", 100)
 
+    def _ipython_display_(self) -> None:
+        self.was_shown = True
+        content = {"image/png": self._repr_png_(), "text/plain": repr(self)}
+        sys.modules["IPython"].display.display(content, raw=True)
+
+    def show_after_cell(self) -> None:
+        """As pyplot's figures are, with any later changes. One that the cell has shown isn't repeated."""
+        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+        if shell is None:
+            return
+
+        def show_once() -> None:
+            shell.events.unregister("post_execute", show_once)
+            if not self.was_shown:
+                self._ipython_display_()
+
+        shell.events.register("post_execute", show_once)
+
 
 @contextmanager
-def canvas(width: float, height: float) -> Iterator[Figure]:
-    """A figure, in inches, to draw on inside the block. The user's matplotlib settings stay as they are."""
+def canvas(width: float, height: float, ax: Axes | None = None) -> Iterator[Axes]:
+    """The user's axes, or a new figure's of this size in inches, to draw on inside the block.
+
+    The user's matplotlib settings stay as they are.
+    """
     installed = {font.name for font in fontManager.ttflist}
     fonts = ["DejaVu Sans", *[name for name in CHINESE_FONTS if name in installed][:1]]
     with matplotlib.rc_context(STYLE | {"font.family": fonts}):
-        yield Plot(figsize=(width, height), layout="constrained")
+        yield ax or Plot(figsize=(width, height), layout="constrained").add_subplot()
+
+
+def legend(axes: Axes, columns: int, *, is_own: bool) -> None:
+    """Under a figure of our own. On the user's axes it stays inside them."""
+    lines = [
+        each for each in axes.get_children() if not str(each.get_label() or "_child").startswith("_child")
+    ]
+    names = [str(each.get_label()) for each in lines]  # matplotlib would skip a name that begins with _
+    if lines and is_own:
+        axes.figure.legend(
+            lines, names, loc="outside lower center", ncols=columns, columnspacing=1.2, handlelength=1.5
+        )
+    elif lines:
+        axes.legend(lines, names, loc="lower left", fontsize=8)
 
 
 def label(text: str, longest: int = LONGEST_LABEL) -> str:
@@ -86,10 +125,13 @@ def file_kind(path: PathLike) -> str:
     return kind
 
 
-def saved(figure: Figure, path: PathLike | None) -> Figure:
-    """The figure, after writing it to `path` if there is one."""
+def saved(axes: Axes, path: PathLike | None) -> Figure:
+    """The axes' figure, after writing it to `path`. Without a path, a notebook shows a new figure."""
+    figure = axes.figure.figure  # past any subfigure
     if path is not None:
         write_whole(path, _encoded(figure, file_kind(path), 150))
+    elif isinstance(figure, Plot):
+        figure.show_after_cell()
     return figure
 
 

@@ -1,4 +1,4 @@
-"""The analyses as matplotlib figures. Each function also writes its figure to `path`, if there is one."""
+"""The analyses as matplotlib figures. Each draws on `ax` and writes to `path`, if they are given."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,7 @@ from apmeter.present.plots.canvas import (
     RED,
     canvas,
     label,
+    legend,
     saved,
 )
 from apmeter.present.shown import overlap_of
@@ -41,11 +42,12 @@ MOST_NUMBERED, LONGEST_TITLE = 12, 90
 Row = TypeVar("Row")
 
 
-def plot_curve(explanation: Explanation, reading: CurveValue, path: PathLike | None) -> "Figure":
+def plot_curve(
+    explanation: Explanation, reading: CurveValue, path: PathLike | None, ax: "Axes | None"
+) -> "Figure":
     rule, envelope = reading.rule, explanation.envelope
     recall, precision = explanation.recall, explanation.precision
-    with canvas(WIDTH, 4.8) as figure:
-        axes = figure.add_subplot()
+    with canvas(WIDTH, 4.8, ax) as axes:
         if len(envelope.recall):
             corners = np.append(0, envelope.recall).repeat(2)[1:], np.append(envelope.precision.repeat(2), 0)
             axes.plot(*corners, color=BLUE, linewidth=2, label="Envelope", zorder=2)
@@ -75,16 +77,17 @@ def plot_curve(explanation: Explanation, reading: CurveValue, path: PathLike | N
         axes.set_title(f"{name}: AP {show(reading.ap)} by {label(rule.name.replace('-', ' '))}")
         axes.set(xlabel="Recall", ylabel="Precision", xlim=(-0.015, 1.015), ylim=(-0.02, 1.03))
         axes.grid(True)
-        figure.legend(loc="outside lower center", ncols=6, columnspacing=1.2, handlelength=1.5)
-    return saved(figure, path)
+        legend(axes, 6, is_own=ax is None)
+    return saved(axes, path)
 
 
-def plot_f1(tally: ScoreCounts, point: OperatingPoint, title: str, path: PathLike | None) -> "Figure":
+def plot_f1(
+    tally: ScoreCounts, point: OperatingPoint, title: str, path: PathLike | None, ax: "Axes | None"
+) -> "Figure":
     # Cuts at both kinds of score: false positives crowd the low end, and true ones the high.
     cuts = np.unique(np.concatenate([s[:: len(s) // MOST_CUTS + 1] for s in (tally.right, tally.wrong)]))
     precision, recall, f1 = tally.ratios(cuts)
-    with canvas(WIDTH, 4.4) as figure:
-        axes = figure.add_subplot()
+    with canvas(WIDTH, 4.4, ax) as axes:
         for name, values, colour, width in (
             ("Precision", precision, GREEN, 1.2),
             ("Recall", recall, ORANGE, 1.2),
@@ -103,17 +106,17 @@ def plot_f1(tally: ScoreCounts, point: OperatingPoint, title: str, path: PathLik
             axes.set_xlim(0, 1.01)
         axes.set(title=title, xlabel="Score threshold", ylim=(0, 1.03))
         axes.grid(True)
-        figure.legend(loc="outside lower center", ncols=3)
-    return saved(figure, path)
+        legend(axes, 3, is_own=ax is None)
+    return saved(axes, path)
 
 
 def plot_classes(
-    evaluation: Evaluation, intervals: Mapping[str, Interval] | None, path: PathLike | None
+    evaluation: Evaluation, intervals: Mapping[str, Interval] | None, path: PathLike | None, ax: "Axes | None"
 ) -> "Figure":
     scored = [result for result in evaluation.per_class.values() if not math.isnan(result.ap)]
     results, note = _ends(sorted(scored, key=lambda result: -result.ap))
-    with canvas(WIDTH, _height(len(results))) as figure:
-        axes = _rows(figure, [result.name for result in results])
+    with canvas(WIDTH, _height(len(results)), ax) as axes:
+        _name_rows(axes, [result.name for result in results])
         axes.barh(
             range(len(results)),
             [result.ap for result in results],
@@ -131,14 +134,14 @@ def plot_classes(
         axes.set(
             title=title, xlabel=label(f"AP, protocol {evaluation.protocol.name}", LONGEST_TITLE), xlim=(0, 1)
         )
-    return saved(figure, path)
+    return saved(axes, path)
 
 
-def plot_comparison(comparison: Comparison, path: PathLike | None) -> "Figure":
+def plot_comparison(comparison: Comparison, path: PathLike | None, ax: "Axes | None") -> "Figure":
     classes, note = _ends(sorted(comparison.per_class.items(), key=lambda item: -item[1].difference))
     rows = [("(all classes)", comparison.map), *classes]
-    with canvas(WIDTH, _height(len(rows))) as figure:
-        axes = _rows(figure, [name for name, _ in rows])
+    with canvas(WIDTH, _height(len(rows)), ax) as axes:
+        _name_rows(axes, [name for name, _ in rows])
         axes.axhspan(-0.5, 0.5, color=FAINT, zorder=0)
         axes.axvline(0, color=INK, linewidth=0.8)
         for place, (_, gap) in enumerate(rows):
@@ -147,16 +150,16 @@ def plot_comparison(comparison: Comparison, path: PathLike | None) -> "Figure":
             axes.plot(gap.difference, place, "o", color=colour, markersize=6)
         axes.set_title(f"B − A by class{note}")
         axes.set_xlabel(f"Difference in AP, with its {comparison.plan.confidence * 100:g}% interval")
-    return saved(figure, path)
+    return saved(axes, path)
 
 
 def plot_errors(
-    costs: Mapping[str, ErrorCost], main_count: int, title: str, path: PathLike | None
+    costs: Mapping[str, ErrorCost], main_count: int, title: str, path: PathLike | None, ax: "Axes | None"
 ) -> "Figure":
     """The first `main_count` kinds are TIDE's own, and the rest sum them up."""
     values = np.nan_to_num([cost.cost for cost in costs.values()])
-    with canvas(WIDTH, 3.8) as figure:
-        axes = _rows(figure, list(costs))
+    with canvas(WIDTH, 3.8, ax) as axes:
+        _name_rows(axes, list(costs))
         colours = [BLUE if place < main_count else GREY for place in range(len(costs))]
         bars = axes.barh(range(len(costs)), values, color=colours, height=0.68)
         axes.bar_label(
@@ -165,17 +168,16 @@ def plot_errors(
         axes.axhline(main_count - 0.5, color=GREY, linewidth=0.8, linestyle=":")
         axes.set(title=title, xlabel="AP gained if this kind alone were mended (count)")
         axes.set_xlim(0, values.max() * 1.35 or 1)
-    return saved(figure, path)
+    return saved(axes, path)
 
 
 def plot_confusion(
-    matrix: Counts, totals: Counts, names: Sequence[str], title: str, path: PathLike | None
+    matrix: Counts, totals: Counts, names: Sequence[str], title: str, path: PathLike | None, ax: "Axes | None"
 ) -> "Figure":
     """Each cell shows its count, and is shaded by its share of its row's total."""
     shares = matrix / np.maximum(totals, 1)[:, None]
     side = max(0.36 * len(names) + 2.4, 4.6)
-    with canvas(side + 1, side) as figure:
-        axes = figure.add_subplot()
+    with canvas(side + 1, side, ax) as axes:
         # Right is blue and wrong is red. The root keeps the small shares, which are the mistakes, in sight.
         signs = np.where(np.eye(len(names)), 1, -1)
         axes.imshow(signs * np.sqrt(shares), cmap="RdBu", vmin=-1.25, vmax=1.25)
@@ -199,8 +201,8 @@ def plot_confusion(
         for draw_line in (axes.axhline, axes.axvline):
             draw_line(len(names) - 1.5, color=GREY, linewidth=0.8)
         axes.set(xlabel="Predicted", ylabel="Truth")
-        figure.suptitle(title.replace(">=", "≥"))
-    return saved(figure, path)
+        (axes.figure.suptitle if ax is None else axes.set_title)(title.replace(">=", "≥"))
+    return saved(axes, path)
 
 
 def _short(count: int) -> str:
@@ -219,11 +221,9 @@ def _height(rows: int) -> float:
     return 1.4 + 0.24 * max(rows, 2)
 
 
-def _rows(figure: "Figure", names: Sequence[str]) -> "Axes":
-    """Axes with one named row for each, from the top down."""
-    axes = figure.add_subplot()
+def _name_rows(axes: "Axes", names: Sequence[str]) -> None:
+    """From the top down."""
     axes.set_yticks(range(len(names)), [label(name) for name in names])
     axes.set_ylim(max(len(names), 1) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
     axes.grid(True, axis="x")
-    return axes

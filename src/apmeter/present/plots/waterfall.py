@@ -18,12 +18,11 @@ LONGEST_ROW_LABEL, LONGEST_CLASS = 64, 16
 CLASSES_NAMED = 2
 
 
-def waterfall(walk: Walk, path: PathLike | None = None) -> "Figure":
+def waterfall(walk: Walk, path: PathLike | None = None, ax: "Axes | None" = None) -> "Figure":
     """A row a step, top to bottom. The axis needn't begin at 0, so the two ends are dots and not bars."""
     first, last = figure_name(walk.source), figure_name(walk.target)
     names = [first, *(f"{step.rule}: {step.old} → {step.new}" for step in walk.steps), last]
-    with canvas(12, 1.5 + 0.36 * len(names)) as figure:
-        axes = figure.subplots()
+    with canvas(12, 1.5 + 0.36 * len(names), ax) as axes:
         for row, value in ((0, walk.start), (len(names) - 1, walk.end)):
             axes.plot(value, row, "o", color=BLUE, markersize=9, zorder=3)
             _note(axes, show(value), value, row, BLUE, "bold")
@@ -53,7 +52,7 @@ def waterfall(walk: Walk, path: PathLike | None = None) -> "Figure":
         axes.grid(axis="x")
         axes.set_title(f"{label(first)} to {label(last)}: {signed(walk.end - walk.start)}")
         axes.set_xlabel("The figure after each step. Another order would split the gap differently.")
-        return saved(figure, path)
+        return saved(axes, path)
 
 
 def _name_classes(axes: "Axes", walk: Walk) -> None:
