@@ -65,7 +65,17 @@ def test_csv_holds_the_text_and_no_formula(text):
     assert row[0] in (text, "'" + text) and not row[0].lstrip().startswith(tuple("=+-@"))
 
 
-ANALYSES = ["explain", "thresholds", "confusion", "errors", "worst_images", "missing_labels", "bootstrap"]
+ANALYSES = [
+    "detections",
+    "objects",
+    "explain",
+    "thresholds",
+    "confusion",
+    "errors",
+    "worst_images",
+    "missing_labels",
+    "bootstrap",
+]
 
 
 @pytest.mark.parametrize("analysis", [None, *ANALYSES])

@@ -1,8 +1,10 @@
+import sys
 import warnings
 
 import matplotlib
 import pytest
 from analysis_cases import HOSTILE_NAMES, muddled_case, result_under, scene
+from matplotlib.figure import Figure
 
 import apmeter
 
@@ -11,7 +13,8 @@ BOX = [0, 0, 100, 100]
 
 def plots_of(result):
     analyses = (result, result.explain(), result.thresholds(), result.confusion(), result.errors())
-    return [analysis.plot for analysis in (*analyses, result.bootstrap(5), result.compare(result, 5))]
+    analyses += (result.bootstrap(5), result.compare(result, 5), apmeter.rank({"_a": result, "$": result}, 5))
+    return [result.plot_curves, *(analysis.plot for analysis in analyses)]
 
 
 def lines_of(figure):
@@ -40,6 +43,43 @@ def test_the_other_plots_show_their_figures():
     assert lines_of(points.plot(name="class 2"))["F1"].get_ydata().max() == points.per_class["class 2"].f1
     confusion = result.confusion()
     assert sum(int(text.get_text()) for text in confusion.plot().axes[0].texts) == confusion.matrix.sum()
+
+
+def test_the_mean_curve_is_the_mean_of_the_classes_envelopes():
+    result = result_under("coco")
+    mean = result.plot_curves(iou=0.75).axes[0].lines[0].get_ydata()
+    assert mean == pytest.approx(result.precision[5, :, :, 0, -1].mean(axis=1))
+    assert mean.mean() == pytest.approx(result.metrics["AP75"])
+    figure = apmeter.rank({"_a": result, "b": result}, 2).plot_curves(iou=0.75)
+    assert [line.get_ydata().tolist() for line in figure.axes[0].lines] == [mean.tolist()] * 2
+    assert [text.get_text()[:2] for text in figure.legends[0].texts] == ["_a", "b:"]
+
+
+def test_every_plot_draws_on_the_given_axes_alone():
+    steps = apmeter.reconcile(*muddled_case(1), "voc07", "voc12")
+    for plot in [*plots_of(result_under("coco")), steps.plot]:
+        figure = Figure()
+        mine, other = figure.subplots(2)
+        assert plot(ax=mine) is figure
+        assert mine.has_data() and not (other.has_data() or figure.legends or figure.texts)
+
+
+@pytest.mark.parametrize(
+    ("cell", "count"),
+    [("r.plot(); r.errors().plot(); x = 1", 2), ("r.plot()", 1), ("r.plot('a.png'); x = 1", 0), ("x = 1", 0)],
+)
+def test_a_notebook_shows_each_plot_once(cell, count, tmp_path, monkeypatch):
+    shells = pytest.importorskip("IPython.core.interactiveshell").InteractiveShell
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("IPYTHONDIR", str(tmp_path))
+    monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # the shell replaces it
+    shell, shown = shells.instance(user_ns={"r": result_under("coco")}), []
+    monkeypatch.setattr(shell.display_pub, "publish", lambda data, **_: shown.append(data["image/png"]))
+    try:
+        assert shell.run_cell(cell).success and shell.run_cell("x = 2").success
+    finally:
+        shells.clear_instance()
+    assert len(shown) == count
 
 
 CASES = {

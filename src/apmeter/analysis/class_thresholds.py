@@ -94,7 +94,7 @@ def resolved(score: GivenScore, classes: Classes) -> Threshold:
         return ClassThresholds.of(given, classes)
     if not (hasattr(given, "__float__") and math.isfinite(given)):
         raise InputError(
-            f"{option('score')} takes a number, such as 0.5, or a threshold for each class, not {quoted(given)}.",
+            f"{option('score')} takes a number, such as 0.5, or one for each class, not {quoted(given)}.",
             "bad-option",
         )
     return float(given)

@@ -101,7 +101,7 @@ def _named(evaluation: Evaluation, limits: Limits, keyword: str) -> list[tuple[s
     known = {HEADLINE: next(iter(evaluation.metrics))} | {
         name.casefold(): name for name in evaluation.metrics
     }
-    found = []
+    found: list[tuple[str, str | None, float]] = []
     for key, amount in limits.items() if isinstance(limits, Mapping) else [(HEADLINE, limits)]:
         if not (isinstance(amount, Real) and 0 <= float(amount) <= 1):
             raise InputError(
@@ -165,8 +165,8 @@ class Baseline:
         now = {name: result.truth_count for name, result in evaluation.per_class.items()}
         if differing := [name for name in now | objects if now.get(name, 0) != objects.get(name, 0)]:
             raise InputError(
-                f"{source} had other objects to find in the classes {examples(differing)}, so a drop would say "
-                "nothing of the model. Score the earlier model against the present truth.",
+                f"{source} had other objects to find in the classes {examples(differing)}, so a drop would "
+                "say nothing of the model. Score the earlier model against the present truth.",
                 "not-comparable",
             )
         return baseline
@@ -196,6 +196,6 @@ def _require_same_rules(then: dict[str, str], now: dict[str, str], source: str) 
     ]
     if differences:
         raise InputError(
-            f"{source} was scored by other rules: {'; '.join(differences[:3])}. Use the same options for both.",
+            f"{source} was scored by other rules: {'; '.join(differences[:3])}. Use the same options.",
             "not-comparable",
         )

@@ -167,20 +167,20 @@ class Comparison:
             values = _figures(model, side.labels).tolist()
             return values, plan.run(side.figures, len(images), len(values), a.threads)
 
-        def compared(b: Evaluation) -> Self:
+        values_a, samples_a = measured(a)
+        comparisons = []
+        for b in others:
             values, samples = measured(b)
             samples -= samples_a
+            columns = zip(values_a, values, plan.limits(samples), is_lower, strict=True)
             rows = (
                 Difference.of(first, second, low, high, lower)
-                for first, second, (low, high), lower in zip(
-                    values_a, values, plan.limits(samples), is_lower, strict=True
-                )
+                for first, second, (low, high), lower in columns
             )
             metrics = {name: next(rows) for name in a.metrics}
-            return cls(a, b, plan, metrics, dict(zip(names, rows, strict=True)), samples[:, 0].copy())
-
-        values_a, samples_a = measured(a)
-        return list(map(compared, others))
+            per_class = dict(zip(names, rows, strict=True))
+            comparisons.append(cls(a, b, plan, metrics, per_class, samples[:, 0].copy()))
+        return comparisons
 
     @property
     def map(self) -> Difference:

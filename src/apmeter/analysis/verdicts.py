@@ -93,7 +93,8 @@ def detection_columns(lane: AtThreshold, kept: Flags, background: float) -> Verd
 
 def found_by(lane: AtThreshold, kept: Flags) -> Flags:
     """The objects to find that these detections find."""
-    return _at(kept, lane.taker, False) & lane.to_find
+    found: Flags = _at(kept, lane.taker, False) & lane.to_find
+    return found
 
 
 def object_columns(lane: AtThreshold, kept: Flags, background: float) -> VerdictColumns:
@@ -217,7 +218,7 @@ def _errors(kind: NDArray[Any]) -> Coded:
 
 def _at(column: NDArray[Any], rows: NDArray[Any], empty: float) -> NDArray[Any]:
     """NOBODY, being -1, finds the value that is put at the end."""
-    return np.append(column, np.array(empty, column.dtype))[rows]
+    return np.append(column, np.array(empty, column.dtype)).take(rows)
 
 
 def in_input_order(side: Objects, chosen: Flags) -> Counts | slice:

@@ -101,10 +101,10 @@ def canvas(width: float, height: float, ax: Axes | None = None) -> Iterator[Axes
 
 def legend(axes: Axes, columns: int, *, is_own: bool) -> None:
     """Under a figure of our own. On the user's axes it stays inside them."""
-    lines = [
-        each for each in axes.get_children() if not str(each.get_label() or "_child").startswith("_child")
-    ]
-    names = [str(each.get_label()) for each in lines]  # matplotlib would skip a name that begins with _
+    # Left to itself, matplotlib would skip a name that begins with _.
+    drawn = (*axes.lines, *axes.collections)
+    lines = [each for each in drawn if not str(each.get_label()).startswith("_child")]
+    names = [str(each.get_label()) for each in lines]
     if lines and is_own:
         axes.figure.legend(
             lines, names, loc="outside lower center", ncols=columns, columnspacing=1.2, handlelength=1.5

@@ -40,9 +40,10 @@ def plot_mean_curve(lane: AtThreshold, path: PathLike | None, ax: "Axes | None")
 def plot_models(lanes: Mapping[str, AtThreshold], path: PathLike | None, ax: "Axes | None") -> "Figure":
     with canvas(7, 4.2 + 0.22 * len(lanes), ax) as axes:
         for place, (name, lane) in enumerate(lanes.items()):
+            recall, envelopes, _ = class_envelopes(lane)
             turn, colour = divmod(place, len(COLOURS))
             style = {"color": COLOURS[colour], "linestyle": DASHES[turn % len(DASHES)], "linewidth": 1.8}
-            _draw_mean(axes, lane, label(name, LONGEST_NAME), *class_envelopes(lane)[:2], **style)
+            _draw_mean(axes, lane, label(name, LONGEST_NAME), recall, envelopes, **style)
         _frame(axes, lane)
         legend(axes, 1, is_own=ax is None)
     return saved(axes, path)
