@@ -60,6 +60,8 @@ class Hints:
     image_offset: int = 0
     image_order: str | None = None
     unpredicted_images: str | None = None
+    class_map: tuple[tuple[str, str], ...] = ()
+    only_classes: tuple[str, ...] = ()
 
     @cached_property
     def size_index(self) -> ImageIndex | None:
