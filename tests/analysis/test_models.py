@@ -1,7 +1,6 @@
 """Rankings against comparisons two at a time, and gates against arithmetic."""
 
 import json
-from dataclasses import replace
 
 import pytest
 from analysis_cases import SETTINGS, muddled_case, result_under, scene, with_shapes
@@ -129,14 +128,11 @@ def test_a_gate_that_checks_nothing_is_refused(limits):
 
 
 def test_where_lower_is_better():
-    protocol = replace(
-        apmeter.protocols.PROTOCOLS["voc12"], figures=(apmeter.Figure("MR", lower_is_better=True),)
-    )
-    high, low = before_and_after(protocol=protocol)
-    assert low.map < high.map
-    assert low.gate(high) and not high.gate(low) and not high.gate(low, max_class_drop=0.01)
-    assert low.gate(fail_under=high.map) and not high.gate(fail_under=low.map)
-    assert apmeter.rank({"high": high, "low": low}, 5).best == "low"
-    nothing = apmeter.evaluate(muddled_case(4, images=8)[0], [], protocol)
-    comparison = high.compare(nothing, 20)
-    assert comparison.map.better == comparison.per_class["class 1"].better == "B"
+    truth, found = with_shapes(*muddled_case(4))
+    good, bad = (apmeter.evaluate(truth, each, "citypersons", as_is=True) for each in (found, []))
+    assert good.map < bad.map - 0.01
+    assert good.gate(bad) and not bad.gate(good) and not bad.gate(good, max_class_drop=0.01)
+    assert good.gate(fail_under=bad.map) and not bad.gate(fail_under=good.map)
+    assert apmeter.rank({"bad": bad, "good": good}, 5).best == "good"
+    comparison = bad.compare(good, 20)
+    assert comparison.map.better == "B" and "A" not in {each.better for each in comparison.per_class.values()}

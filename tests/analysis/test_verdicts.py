@@ -173,6 +173,18 @@ def test_a_row_of_a_shard_comes_with_its_file(tmp_path):
     assert hits and all(shards[row["partner_file"]][row["partner"]]["score"] == row["score"] for row in hits)
 
 
+@settings(max_examples=10)
+@given(SEEDS)
+def test_predictions_without_scores_have_partners(seed):
+    truth, found = muddled_case(seed, images=6)
+    unscored = [{key: value for key, value in each.items() if key != "score"} for each in found * 2]
+    result = apmeter.evaluate(truth, unscored, as_is=True)
+    hits = {
+        (row["row"], row["partner"], row["score"]) for row in result.detections() if row["verdict"] == "TP"
+    }
+    assert hits == {(row["partner"], row["row"], None) for row in result.objects() if row["verdict"] == "TP"}
+
+
 def test_without_shapes_the_verdicts_remain():
     evaluator = apmeter.Evaluator()
     boxes = {"boxes": np.array([BOX]), "labels": np.array([1])}

@@ -28,13 +28,19 @@ class Cause(IntEnum):
     ON_IGNORED = auto()
     IN_FOUND_GROUP = auto()
     UNLABELLED = auto()
+    FILTERED = auto()
+    EMPTY_IMAGE = auto()
     OVER_CAP = auto()
     UNVERIFIED = auto()
     EXCLUDED = auto()
 
 
 def cause_words(protocol: Protocol) -> dict[Cause, str]:
-    cap = protocol.max_dets[-1] if protocol.max_dets else 0
+    caps = [
+        f"{cap} per image" + " and class" * (protocol.cap_per == "class") for cap in protocol.max_dets[-1:]
+    ]
+    caps += [f"{protocol.class_cap} per class"] * bool(protocol.class_cap)
+    excluded = "in an ignore region" if protocol.paint_regions else "on the blacklist"
     return {
         Cause.MATCHED: "matched",
         Cause.SECOND_CHOICE: "matched its second choice",
@@ -53,10 +59,17 @@ def cause_words(protocol: Protocol) -> dict[Cause, str]:
         Cause.UNLABELLED: "not every object of this class is labelled in this image"
         if protocol.federated
         else "its area is out of the range that is scored",
-        Cause.OVER_CAP: f"over the cap of {cap} per image" + " and class" * (protocol.cap_per == "class"),
+        Cause.FILTERED: "out of the range that is scored",
+        Cause.EMPTY_IMAGE: "in an image without objects, which is skipped",
+        Cause.OVER_CAP: f"over the cap of {' or '.join(caps)}",
         Cause.UNVERIFIED: "nobody looked for this class in this image",
-        Cause.EXCLUDED: "empty, or on the blacklist" if protocol.drop_empty else "on the blacklist",
+        Cause.EXCLUDED: f"empty, or {excluded}" if protocol.drop_empty else excluded,
     }
+
+
+def unfindable(lane: AtThreshold) -> Flags:
+    """The objects that count as missed, whatever lands on them."""
+    return lane.to_find & ((lane.matching.truth_role & TruthRole.ALWAYS_MISSED) != 0)
 
 
 def why_unscored(lane: AtThreshold) -> Bytes:
@@ -66,7 +79,7 @@ def why_unscored(lane: AtThreshold) -> Bytes:
     for flags, each in (
         (truth.difficult, Cause.ON_DIFFICULT),
         (truth.crowd, Cause.ON_CROWD),
-        (lane.to_find, Cause.IN_FOUND_GROUP),
+        (lane.to_find & ~unfindable(lane), Cause.IN_FOUND_GROUP),
     ):
         if flags is not None:
             cause[flags] = each
@@ -152,6 +165,10 @@ class Reasons:
             (only(first_choices, passed_over), lane.right, Cause.SECOND_CHOICE),
         ):
             self.cause[pairs.detection[among[pairs.detection]]] = cause
+        if lane.protocol.skip_empty_images:
+            self.cause[(np.diff(matching.truth_by_image.offsets) == 0)[lane.table.image]] = Cause.EMPTY_IMAGE
+        if matching.filtered is not None:
+            self.cause[matching.filtered] = Cause.FILTERED
         self._unscored = why_unscored(lane)
         excused = only(partners, ~lane.right[partners.detection])
         self.cause[excused.detection] = self._unscored[excused.truth]
@@ -181,7 +198,11 @@ class Reasons:
         if (truth := self.nearest[row]) != NOBODY:
             measure = lane.protocol.shape.measure
             if self._is_area[truth]:
-                area = "a group" if lane.to_find[truth] else self._words[self._unscored[truth]]
+                area = (
+                    "a group"
+                    if (cause := self._unscored[truth]) == Cause.IN_FOUND_GROUP
+                    else self._words[cause]
+                )
                 measure = f"overlap with {area.removeprefix('on ')}"
             found.append(f"{measure} {_short_of(float(self.overlap[row]), self._needed(truth))}")
         elif self._on_dropped[row]:

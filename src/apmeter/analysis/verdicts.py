@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind, classify_errors
-from apmeter.analysis.reasons import Cause, Reasons, cause_words, why_unscored
+from apmeter.analysis.reasons import Cause, Reasons, cause_words, unfindable, why_unscored
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Images, Objects
@@ -48,6 +48,7 @@ class Fate(IntEnum):
     OTHER_CLASS = auto()
     LOW_OVERLAP = auto()
     NO_OVERLAP = auto()
+    UNFINDABLE = auto()
     CROWD = auto()
     DIFFICULT = auto()
     IGNORED = auto()
@@ -62,6 +63,7 @@ FATE_WORDS = {
     Fate.OTHER_CLASS: "taken for another class",
     Fate.LOW_OVERLAP: "too little overlap",
     Fate.NO_OVERLAP: "no detection of its class overlaps it",
+    Fate.UNFINDABLE: "the protocol always counts it as missed",
     Fate.CROWD: "a crowd",
     Fate.DIFFICULT: "a difficult object",
     Fate.IGNORED: "an ignored object",
@@ -72,7 +74,7 @@ FATE_WORDS = {
 def detection_columns(lane: AtThreshold, kept: Flags, background: float) -> VerdictColumns:
     table, reasons = lane.table, Reasons(lane, kept)
     judged: VerdictColumns = {
-        "score": table.score,
+        "score": _scores(lane),
         "verdict": Coded(lane.right + 2 * lane.wrong.view(np.int8), ("ignored", "TP", "FP")),
         "reason": Coded(reasons.cause, list(cause_words(lane.protocol).values())),
     }
@@ -93,13 +95,13 @@ def detection_columns(lane: AtThreshold, kept: Flags, background: float) -> Verd
 
 def found_by(lane: AtThreshold, kept: Flags) -> Flags:
     """The objects to find that these detections find."""
-    found: Flags = _at(kept, lane.taker, False) & lane.to_find
+    found: Flags = _at(kept & lane.right, lane.taker, False) & lane.to_find
     return found
 
 
 def object_columns(lane: AtThreshold, kept: Flags, background: float) -> VerdictColumns:
     """With a row for each row of the scene's truth."""
-    truth, predictions, table = lane.scene.truth, lane.scene.predictions, lane.table
+    truth, predictions = lane.scene.truth, lane.scene.predictions
     found = found_by(lane, kept)
     missed = lane.to_find & ~found
     fate, nearest, overlap, other = _fates(lane, kept, missed)
@@ -107,6 +109,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     unscored = why_unscored(lane)
     fate[~lane.to_find] = Fate.IGNORED
     fate[unscored == Cause.ON_CROWD], fate[unscored == Cause.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
+    fate[unfindable(lane)] = Fate.UNFINDABLE
     fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
 
     partner = np.where(_at(kept, lane.taker, False), lane.taker, NOBODY)
@@ -115,7 +118,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     error[claims.truth] = kind[claims.detection]
     return {
         **described(truth, lane.matching.geometry.truth),
-        "score": _at(table.score, nearest, np.nan),
+        "score": _at(_scores(lane), nearest, np.nan),
         "verdict": Coded(found + 2 * missed.view(np.int8), ("ignored", "TP", "FN")),
         "reason": Coded(fate, list(FATE_WORDS.values())),
         "error": _errors(error),
@@ -143,6 +146,8 @@ def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indi
         return by_object(only(pairs, lane.passes(pairs) & ~lane.same_class(pairs)))
 
     counted, every = lane.table.counted, np.ones(len(kept), np.bool_)
+    if lane.matching.filtered is not None:
+        counted &= ~lane.matching.filtered
     blocks = lane.search(every, of_own_class, ANY_OVERLAP, across_classes=False)
     near, uncounted, elsewhere, takers = map(joined, zip(*blocks, strict=True))
     others = joined(lane.search(kept & ~lane.right, of_other_classes, truth=missed))
@@ -177,6 +182,10 @@ def described(side: Objects, extents: Extents) -> VerdictColumns:
         **_named(side.images, side.image, side.classes, side.label),
         **dict(zip(("xmin", "ymin", "xmax", "ymax"), boxes.T, strict=True)),
     }
+
+
+def _scores(lane: AtThreshold) -> Floats:
+    return lane.table.score if lane.protocol.is_ranked else np.full(len(lane.right), np.nan)
 
 
 def _named(images: Images, image: Indices, classes: Classes, label: Indices) -> VerdictColumns:

@@ -108,15 +108,18 @@ def summary_tables(evaluation: Evaluation) -> list[TextTable]:
     """Every class, with a last row for all of them; and the figures."""
     classes, scores = class_table(evaluation, None), evaluation.scores
     recalls = [result.recall for result in evaluation.per_class.values() if not isnan(result.recall)]
+    own = [  # The protocol may weigh the classes.
+        named.name
+        for named in named_figures(evaluation.protocol)
+        if (named.figure.measure, named.figure.threshold, named.band) == ("recall", None, 0)
+    ]
     total: list[Cell] = [
         ALL_CLASSES,
         int(scores.truth_counts[:, 0].sum()),
         int(scores.detection_counts.sum()),
         evaluation.map,
         *(evaluation.metrics[name] for name in classes.header[4:-1]),
-        sum(recalls) / (len(recalls) or nan)
-        if evaluation.protocol.is_ranked
-        else evaluation.metrics.get("recall", nan),
+        evaluation.metrics[own[-1]] if own else sum(recalls) / (len(recalls) or nan),
     ]
     return [replace(classes, total=total), figure_table(evaluation)]
 

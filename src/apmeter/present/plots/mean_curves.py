@@ -3,10 +3,13 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.curves import class_envelopes
 from apmeter.base.arrays import Floats
 from apmeter.base.phrases import counted
+from apmeter.engine.figures import class_weights, named_figures
 from apmeter.options import PathLike
 from apmeter.present.blocks import show
 from apmeter.present.plots.canvas import BLUE, GREEN, GREY, INK, ORANGE, RED, canvas, label, legend, saved
@@ -56,9 +59,14 @@ def _ap(lane: AtThreshold) -> Floats:
 def _draw_mean(
     axes: "Axes", lane: AtThreshold, name: str, recall: Floats, envelopes: Floats, **style: Any
 ) -> None:
-    if len(envelopes):
-        ap = float(_ap(lane)[lane.truth_counts > 0].mean())
-        axes.plot(recall, envelopes.mean(axis=0), label=f"{name}: {show(ap)}", **style)
+    """The classes weigh as they do in the headline figure."""
+    if not len(envelopes):
+        return
+    scored = lane.truth_counts > 0
+    weights = class_weights(next(named_figures(lane.protocol)), lane.protocol, lane.evaluation.scores)
+    weights = None if weights is None else weights[scored]
+    ap = float(np.average(_ap(lane)[scored], weights=weights))
+    axes.plot(recall, np.average(envelopes, axis=0, weights=weights), label=f"{name}: {show(ap)}", **style)
 
 
 def _frame(axes: "Axes", lane: AtThreshold) -> None:
