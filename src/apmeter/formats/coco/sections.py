@@ -20,6 +20,7 @@ from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.records import read_records
 from apmeter.parsing.json.stream import JsonStream, open_json
 from apmeter.parsing.keys import Keys
+from apmeter.spelling import option
 
 RecordColumns: TypeAlias = Columns | DictColumns
 
@@ -36,6 +37,10 @@ ANY_CORNERS = Field("poly", FieldKind.LIST)
 """For a box run, where the first record has it. Other files don't pay for it."""
 HAS_CORNERS = re.compile(rb'"poly"\s*+:\s*+\[([-+.\deE\s]++,){7}[-+.\deE\s]++\]')
 HEAD_SIZE = 2048
+COCO_START = re.compile(
+    rb'\A\[\s*\]\s*\Z|"licenses"|"supercategory"|"images"\s*:\s*\[\s*\{[^{}\[]*"id"\s*:[^{}\[]*\}'
+    rb'|(\A\[?|"annotations"\s*:\s*\[)\s*\{(?=[^{}]*"image_id")(?=[^{}]*"category_id"\s*:\s*+[^\[])'
+)
 MOST_KEPT = 40
 
 
@@ -50,6 +55,15 @@ class Sections(NamedTuple):
     """Of the annotations, and of the images."""
     corners: Floats | None = None
     """Where some oriented boxes are given otherwise than as "poly"."""
+
+
+def is_plainly_coco(source: object, head: bytes) -> bool:
+    """A quick look, which spares most COCO files the search for nested boxes."""
+    if isinstance(source, Mapping):
+        return "annotations" in source and ("images" in source or "categories" in source)
+    if isinstance(source, list | tuple):
+        return not source or (isinstance(source[0], Mapping) and "category_id" in source[0])
+    return not head or bool(COCO_START.search(head))
 
 
 def annotation_fields(request: Request) -> list[Field]:
@@ -206,6 +220,7 @@ def _no_annotations(name: str, keys: Iterable[str]) -> InputError:
     return InputError(
         f'{name} has no "annotations" list; its keys are {examples(keys, 8)}. COCO JSON is an object with '
         '"images", "annotations" and "categories", or a list of results. '
-        "If it has a record a line, name it .jsonl.",
+        "If it has a record a line, name it .jsonl. "
+        f"For JSON of another shape, say where the boxes are with {option('columns', 'box=NAME')}.",
         "malformed-file",
     )
