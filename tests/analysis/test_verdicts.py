@@ -150,6 +150,9 @@ def test_rows_are_the_inputs_where_some_are_left_out(tmp_path):
         assert list(part.detections()) == [row for row in whole.detections() if row["image_id"] in ids]
         assert list(part.objects()) == [row for row in whole.objects() if row["image_id"] in ids]
 
+    some = apmeter.evaluate(truth, found, only_classes=["class 2"]).detections()
+    assert some["row"].tolist() == [place for place, each in enumerate(found) if each["category_id"] == 2]
+
     table = tmp_path / "truth.csv"
     table.write_text(
         "image,split,class,xmin,ymin,xmax,ymax\na,train,cat,0,0,9,9\nb,val,,,,,\nc,val,cat,0,0,9,9\n"

@@ -79,7 +79,7 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
         shown = {result.name for result in sorted(results, key=lambda result: -result.truth_count)[:most]}
         results = [result for result in results if result.name in shown]
     protocol = evaluation.protocol
-    first, *rest = named_figures(protocol)
+    _, *rest = named_figures(protocol)
     extra = [
         named.name
         for named in rest
@@ -90,11 +90,15 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
     for result in results:
         figures = [result.ap, *(result.metrics[name] for name in extra), result.recall]
         rows.append([result.name, result.truth_count, result.detection_count, *figures])
-    is_plain = first.figure.measure == "ap" and not any(
-        figure.band and figure.measure == "ap" for figure in protocol.figures
-    )
     last = "AR" if protocol.is_ranked else "recall"
-    return TextTable(("Class", "Objects", "Detections", "AP" if is_plain else first.name, *extra, last), rows)
+    return TextTable(("Class", "Objects", "Detections", class_figure(protocol), *extra, last), rows)
+
+
+def class_figure(protocol: Protocol) -> str:
+    """What to call a class's share of the headline figure."""
+    first = next(named_figures(protocol))
+    has_settings = any(figure.band and figure.measure == "ap" for figure in protocol.figures)
+    return "AP" if first.figure.measure == "ap" and not has_settings else first.name
 
 
 def _is_shown_by_class(figure: Figure, protocol: Protocol) -> bool:

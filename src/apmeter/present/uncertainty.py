@@ -8,7 +8,7 @@ from apmeter.base.phrases import counted
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, provenance
-from apmeter.present.summary import MOST_CLASSES_SHOWN
+from apmeter.present.summary import MOST_CLASSES_SHOWN, class_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -45,7 +45,9 @@ class ShownIntervals(Intervals, Shown):
 
         return [
             resampling_words(self.plan),
-            *class_blocks(("Class", "AP", "Low", "High"), rows(self.per_class)),
+            *class_blocks(
+                ("Class", class_figure(self.evaluation.protocol), "Low", "High"), rows(self.per_class)
+            ),
             TextTable(("Figure", "Value", "Low", "High"), rows(self.metrics)),
         ]
 

@@ -30,6 +30,7 @@ from apmeter.present.plots.canvas import (
     saved,
 )
 from apmeter.present.shown import overlap_of
+from apmeter.present.summary import class_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -130,9 +131,12 @@ def plot_classes(
                 )
             axes.text(1.015, place, show(result.ap, 3), va="center", fontsize=9)
         axes.axvline(evaluation.map, color=ORANGE, linewidth=1.4, linestyle="--")
-        title = f"AP by class: {evaluation.protocol.figures[0].over_classes} {show(evaluation.map)}{note}"
+        name = label(class_figure(evaluation.protocol))
+        title = f"{name} by class: {evaluation.protocol.figures[0].over_classes} {show(evaluation.map)}{note}"
         axes.set(
-            title=title, xlabel=label(f"AP, protocol {evaluation.protocol.name}", LONGEST_TITLE), xlim=(0, 1)
+            title=title,
+            xlabel=label(f"{name}, protocol {evaluation.protocol.name}", LONGEST_TITLE),
+            xlim=(0, 1),
         )
     return saved(axes, path)
 
@@ -149,7 +153,8 @@ def plot_comparison(comparison: Comparison, path: PathLike | None, ax: "Axes | N
             axes.hlines(place, gap.low, gap.high, color=colour, linewidth=2)
             axes.plot(gap.difference, place, "o", color=colour, markersize=6)
         axes.set_title(f"B − A by class{note}")
-        axes.set_xlabel(f"Difference in AP, with its {comparison.plan.confidence * 100:g}% interval")
+        figure = label(class_figure(comparison.a.protocol))
+        axes.set_xlabel(f"Difference in {figure}, with its {comparison.plan.confidence * 100:g}% interval")
     return saved(axes, path)
 
 
