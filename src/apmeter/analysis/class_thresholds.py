@@ -22,7 +22,7 @@ GivenScore: TypeAlias = float | Mapping[Any, Any] | HasDict | PathLike | None
 
 
 class ClassThresholds(dict[str, float]):
-    """A threshold for every class, by name. None is NaN.
+    """A threshold for every class, by name. No threshold is NaN.
 
     Attributes:
         lacking: The classes that were given none. They have the `fallback`.

@@ -76,9 +76,8 @@ class Gate:
                 check(name, each, amount, baseline) for each in ([only] if only else evaluation.per_class)
             ]
             # A class with nothing to find has no figure on either side. If that is all of them, they fail.
-            checks += [
-                each for each in every if not math.isnan(each.value) or not math.isnan(each.limit)
-            ] or every
+            defined = [each for each in every if not (math.isnan(each.value) and math.isnan(each.limit))]
+            checks += defined or every
         if not checks:
             raise InputError(
                 f"There is nothing to check. Pass {option('fail_under')} or {option('baseline')}.",
@@ -98,9 +97,8 @@ def _named(evaluation: Evaluation, limits: Limits, keyword: str) -> list[tuple[s
     """Each limit with its figure, and its class if it names one."""
     if limits is None:
         return []
-    known = {HEADLINE: next(iter(evaluation.metrics))} | {
-        name.casefold(): name for name in evaluation.metrics
-    }
+    known = {name.casefold(): name for name in evaluation.metrics}
+    known[HEADLINE] = next(iter(evaluation.metrics))
     found: list[tuple[str, str | None, float]] = []
     for key, amount in limits.items() if isinstance(limits, Mapping) else [(HEADLINE, limits)]:
         if not (isinstance(amount, Real) and 0 <= float(amount) <= 1):

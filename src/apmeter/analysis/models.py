@@ -64,9 +64,8 @@ class Disagreements:
 
         def of_model(name: str, model: np.ndarray) -> Coded | np.ndarray:
             columns = [each[name] for each in judged]
-            values = np.array([each.codes if isinstance(each, Coded) else each for each in columns])[
-                model, rows
-            ]
+            by_model = [each.codes if isinstance(each, Coded) else each for each in columns]
+            values = np.array(by_model)[model, rows]
             return Coded(values, columns[0].words) if isinstance(columns[0], Coded) else values
 
         columns = {

@@ -69,7 +69,8 @@ def cause_words(protocol: Protocol) -> dict[Cause, str]:
 
 def unfindable(lane: AtThreshold) -> Flags:
     """The objects that count as missed, whatever lands on them."""
-    return lane.to_find & ((lane.matching.truth_role & TruthRole.ALWAYS_MISSED) != 0)
+    flags: Flags = lane.to_find & ((lane.matching.truth_role & TruthRole.ALWAYS_MISSED) != 0)
+    return flags
 
 
 def why_unscored(lane: AtThreshold) -> Bytes:

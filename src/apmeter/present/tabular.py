@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
-from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.base.phrases import examples, quoted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
@@ -94,6 +93,8 @@ class Tabular(ABC):
         return replace(tables[chosen], most=None)
 
     def _write(self, path: PathLike | None, content: str | bytes, encoding: str = "utf-8") -> None:
+        from apmeter.base.output import refuse_overwriting, write_whole
+
         if path is None:
             return
         refuse_overwriting(path, [source for each in self.evaluations() for source in sources(each)])
