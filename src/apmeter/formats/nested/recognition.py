@@ -129,9 +129,7 @@ def format_with_names(name: str | None, glance: Glance, request: Request) -> str
     is_data_set = (
         name == "coco"
         and is_plainly_coco(glance.source, glance.head)
-        and (
-            (glance.head.startswith(b"{") and glance.suffix == ".json") or isinstance(glance.source, Mapping)
-        )
+        and (glance.head.startswith(b"{") and glance.suffix == ".json" or isinstance(glance.source, Mapping))
     )
     if (
         name == "coco"
