@@ -12,7 +12,7 @@ from apmeter.engine.pairs import ANY_OVERLAP, Pairs
 from apmeter.protocols.rules import Protocol
 
 
-class Cause(IntEnum):
+class Why(IntEnum):
     MATCHED = 0
     SECOND_CHOICE = auto()
     SMALL_OBJECT = auto()
@@ -35,35 +35,35 @@ class Cause(IntEnum):
     EXCLUDED = auto()
 
 
-def cause_words(protocol: Protocol) -> dict[Cause, str]:
+def cause_words(protocol: Protocol) -> dict[Why, str]:
     caps = [
         f"{cap} per image" + " and class" * (protocol.cap_per == "class") for cap in protocol.max_dets[-1:]
     ]
     caps += [f"{protocol.class_cap} per class"] * bool(protocol.class_cap)
     excluded = "in an ignore region" if protocol.paint_regions else "on the blacklist"
     return {
-        Cause.MATCHED: "matched",
-        Cause.SECOND_CHOICE: "matched its second choice",
-        Cause.SMALL_OBJECT: "matched a small object",
-        Cause.UNMATCHED: "matched nothing",
-        Cause.DUPLICATE: "duplicate",
-        Cause.OTHER_CLASS: "fits another class",
-        Cause.LOW_OVERLAP: "too little overlap",
-        Cause.ON_DROPPED: "overlaps an object that the protocol leaves out",
-        Cause.NO_OVERLAP: "overlaps no object of its class",
-        Cause.UNCOUNTED: "doesn't count",
-        Cause.ON_CROWD: "on a crowd",
-        Cause.ON_DIFFICULT: "on a difficult object",
-        Cause.ON_IGNORED: "on an ignored object",
-        Cause.IN_FOUND_GROUP: "in a group that was already found",
-        Cause.UNLABELLED: "not every object of this class is labelled in this image"
+        Why.MATCHED: "matched",
+        Why.SECOND_CHOICE: "matched its second choice",
+        Why.SMALL_OBJECT: "matched a small object",
+        Why.UNMATCHED: "matched nothing",
+        Why.DUPLICATE: "duplicate",
+        Why.OTHER_CLASS: "fits another class",
+        Why.LOW_OVERLAP: "too little overlap",
+        Why.ON_DROPPED: "overlaps an object that the protocol leaves out",
+        Why.NO_OVERLAP: "overlaps no object of its class",
+        Why.UNCOUNTED: "doesn't count",
+        Why.ON_CROWD: "on a crowd",
+        Why.ON_DIFFICULT: "on a difficult object",
+        Why.ON_IGNORED: "on an ignored object",
+        Why.IN_FOUND_GROUP: "in a group that was already found",
+        Why.UNLABELLED: "not every object of this class is labelled in this image"
         if protocol.federated
         else "its area is out of the range that is scored",
-        Cause.FILTERED: "out of the range that is scored",
-        Cause.EMPTY_IMAGE: "in an image without objects, which is skipped",
-        Cause.OVER_CAP: f"over the cap of {' or '.join(caps)}",
-        Cause.UNVERIFIED: "nobody looked for this class in this image",
-        Cause.EXCLUDED: f"empty, or {excluded}" if protocol.drop_empty else excluded,
+        Why.FILTERED: "out of the range that is scored",
+        Why.EMPTY_IMAGE: "in an image without objects, which is skipped",
+        Why.OVER_CAP: f"over the cap of {' or '.join(caps)}",
+        Why.UNVERIFIED: "nobody looked for this class in this image",
+        Why.EXCLUDED: f"empty, or {excluded}" if protocol.drop_empty else excluded,
     }
 
 
@@ -76,11 +76,11 @@ def unfindable(lane: AtThreshold) -> Flags:
 def why_unscored(lane: AtThreshold) -> Bytes:
     """For each truth object, the cause of a detection that lands on it and so isn't counted."""
     truth = lane.scene.truth
-    cause = np.full(len(truth), Cause.ON_IGNORED, np.uint8)
+    cause = np.full(len(truth), Why.ON_IGNORED, np.uint8)
     for flags, each in (
-        (truth.difficult, Cause.ON_DIFFICULT),
-        (truth.crowd, Cause.ON_CROWD),
-        (lane.to_find & ~unfindable(lane), Cause.IN_FOUND_GROUP),
+        (truth.difficult, Why.ON_DIFFICULT),
+        (truth.crowd, Why.ON_CROWD),
+        (lane.to_find & ~unfindable(lane), Why.IN_FOUND_GROUP),
     ):
         if flags is not None:
             cause[flags] = each
@@ -101,15 +101,15 @@ class Reasons:
     def __init__(self, lane: AtThreshold, chosen: Flags) -> None:
         self._lane, self._words = lane, cause_words(lane.protocol)
         self._has_shapes = lane.evaluation.scene is not None
-        wrong, ignored = Cause.NO_OVERLAP, Cause.UNLABELLED
+        wrong, ignored = Why.NO_OVERLAP, Why.UNLABELLED
         if not self._has_shapes:
-            wrong, ignored = Cause.UNMATCHED, Cause.UNCOUNTED
+            wrong, ignored = Why.UNMATCHED, Why.UNCOUNTED
         self.cause: Bytes = np.full(len(chosen), ignored, np.uint8)
-        self.cause[lane.wrong], self.cause[lane.right] = wrong, Cause.MATCHED
+        self.cause[lane.wrong], self.cause[lane.right] = wrong, Why.MATCHED
         if self._has_shapes:
             self._compare_shapes(chosen)
         for name in ("OVER_CAP", "UNVERIFIED", "EXCLUDED"):
-            self.cause[lane.table.tier == getattr(Tier, name)] = Cause[name]
+            self.cause[lane.table.tier == getattr(Tier, name)] = Why[name]
 
     def _compare_shapes(self, chosen: Flags) -> None:
         lane, matching, count = self._lane, self._lane.matching, len(chosen)
@@ -156,20 +156,20 @@ class Reasons:
         passed_over = first_choices.overlap > self.overlap[first_choices.detection]
         passed_over &= ~self._is_area[self.nearest[first_choices.detection]]
         for pairs, among, cause in (
-            (dropped, lane.wrong, Cause.ON_DROPPED),
-            (areas, lane.wrong, Cause.LOW_OVERLAP),
-            (singles, lane.wrong, Cause.LOW_OVERLAP),
-            (groups, lane.wrong, Cause.OTHER_CLASS),
-            (others, lane.wrong, Cause.OTHER_CLASS),
-            (duplicates, lane.wrong, Cause.DUPLICATE),
-            (only(partners, partners.overlap < lane.least_overlap), lane.right, Cause.SMALL_OBJECT),
-            (only(first_choices, passed_over), lane.right, Cause.SECOND_CHOICE),
+            (dropped, lane.wrong, Why.ON_DROPPED),
+            (areas, lane.wrong, Why.LOW_OVERLAP),
+            (singles, lane.wrong, Why.LOW_OVERLAP),
+            (groups, lane.wrong, Why.OTHER_CLASS),
+            (others, lane.wrong, Why.OTHER_CLASS),
+            (duplicates, lane.wrong, Why.DUPLICATE),
+            (only(partners, partners.overlap < lane.least_overlap), lane.right, Why.SMALL_OBJECT),
+            (only(first_choices, passed_over), lane.right, Why.SECOND_CHOICE),
         ):
             self.cause[pairs.detection[among[pairs.detection]]] = cause
         if lane.protocol.skip_empty_images:
-            self.cause[(np.diff(matching.truth_by_image.offsets) == 0)[lane.table.image]] = Cause.EMPTY_IMAGE
+            self.cause[(np.diff(matching.truth_by_image.offsets) == 0)[lane.table.image]] = Why.EMPTY_IMAGE
         if matching.filtered is not None:
-            self.cause[matching.filtered] = Cause.FILTERED
+            self.cause[matching.filtered] = Why.FILTERED
         self._unscored = why_unscored(lane)
         excused = only(partners, ~lane.right[partners.detection])
         self.cause[excused.detection] = self._unscored[excused.truth]
@@ -182,15 +182,15 @@ class Reasons:
 
     def in_detail(self, row: int, ranks: Counts) -> str:
         """The cause, with its figures and with other detections' ranks."""
-        lane, cause = self._lane, Cause(int(self.cause[row]))
-        if cause == Cause.SMALL_OBJECT:
+        lane, cause = self._lane, Why(int(self.cause[row]))
+        if cause == Why.SMALL_OBJECT:
             return f"{self._words[cause]}, which needs only {self._needed(self.nearest[row]):.3g}"
-        if cause == Cause.IN_FOUND_GROUP:
+        if cause == Why.IN_FOUND_GROUP:
             return f"in the group that rank {ranks[lane.taker[self.nearest[row]]]} found"
-        if cause == Cause.DUPLICATE:
+        if cause == Why.DUPLICATE:
             rank = ranks[lane.taker[self.nearest[row]]]
             return f"duplicate of rank {rank}" if rank else "duplicate of an ignored detection"
-        if cause in (Cause.LOW_OVERLAP, Cause.OTHER_CLASS):
+        if cause in (Why.LOW_OVERLAP, Why.OTHER_CLASS):
             return self._near_misses(row)
         return self._words[cause]
 
@@ -201,13 +201,13 @@ class Reasons:
             if self._is_area[truth]:
                 area = (
                     "a group"
-                    if (cause := self._unscored[truth]) == Cause.IN_FOUND_GROUP
+                    if (cause := self._unscored[truth]) == Why.IN_FOUND_GROUP
                     else self._words[cause]
                 )
                 measure = f"overlap with {area.removeprefix('on ')}"
             found.append(f"{measure} {_short_of(float(self.overlap[row]), self._needed(truth))}")
         elif self._on_dropped[row]:
-            found.append(self._words[Cause.ON_DROPPED])
+            found.append(self._words[Why.ON_DROPPED])
         for other, words in ((self.other_class[row], "fits"), (self._other_group[row], "lies in a group of")):
             if other != NOBODY:
                 found.append(f"{words} the class {lane.table.classes.name(lane.table.truth_label[other])}")

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind, classify_errors
-from apmeter.analysis.reasons import Cause, Reasons, cause_words, unfindable, why_unscored
+from apmeter.analysis.reasons import Reasons, Why, cause_words, unfindable, why_unscored
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Images, Objects
@@ -108,7 +108,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     fate[found] = Fate.MATCHED
     unscored = why_unscored(lane)
     fate[~lane.to_find] = Fate.IGNORED
-    fate[unscored == Cause.ON_CROWD], fate[unscored == Cause.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
+    fate[unscored == Why.ON_CROWD], fate[unscored == Why.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
     fate[unfindable(lane)] = Fate.UNFINDABLE
     fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
 
