@@ -82,7 +82,7 @@ def hotcoco_confusion(job: Job) -> Figures:
 
 
 def compare(job: Job) -> Figures:
-    import apmeter.present.models  # noqa: F401
+    import apmeter.present.comparing.models  # noqa: F401
 
     a, b = _ours(job), _ours(job, job.options["second_model"])
     with job.timed():

@@ -21,11 +21,11 @@ if TYPE_CHECKING:
     from apmeter.analysis.at_threshold import AtThreshold
     from apmeter.analysis.class_thresholds import GivenScore
     from apmeter.analysis.gate import Limits
+    from apmeter.present.comparing.gate import ShownGate
+    from apmeter.present.comparing.models import ShownComparison
     from apmeter.present.confusion import ShownConfusion
     from apmeter.present.error_kinds import ShownErrorKinds
     from apmeter.present.explanation import ShownExplanation
-    from apmeter.present.gate import ShownGate
-    from apmeter.present.models import ShownComparison
     from apmeter.present.operating_points import ShownOperatingPoints
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownIntervals
@@ -201,7 +201,7 @@ class Result(Evaluation, Tabular):
     ) -> "ShownComparison":
         """The other model (B) minus this one (A), with intervals from a paired bootstrap."""
         from apmeter.analysis.uncertainty import Resampling
-        from apmeter.present.models import ShownComparison
+        from apmeter.present.comparing.models import ShownComparison
 
         return ShownComparison.of_each(self, [other], Resampling(resamples, seed, confidence))[0]
 
@@ -224,7 +224,7 @@ class Result(Evaluation, Tabular):
             fail_under: The worst value that passes.
         """
         from apmeter.analysis.gate import Baseline
-        from apmeter.present.gate import ShownGate
+        from apmeter.present.comparing.gate import ShownGate
 
         earlier = None if baseline is None else Baseline.of(baseline, self)
         return ShownGate.of(self, fail_under, earlier, max_drop, max_class_drop)

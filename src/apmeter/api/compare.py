@@ -13,7 +13,7 @@ from apmeter.result import Result
 from apmeter.spelling import option
 
 if TYPE_CHECKING:
-    from apmeter.present.models import ShownComparison, ShownRanking
+    from apmeter.present.comparing.models import ShownComparison, ShownRanking
 
 
 @overload
@@ -78,7 +78,7 @@ def rank(
 ) -> "ShownRanking":
     """Put results in order, given by their models' names, each with paired intervals against the best."""
     from apmeter.analysis.uncertainty import Resampling
-    from apmeter.present.models import ShownRanking
+    from apmeter.present.comparing.models import ShownRanking
 
     if not isinstance(results, Mapping) or len(results) < 2:
         raise InputError("A ranking needs two or more results, in a dict by name.", "bad-option")

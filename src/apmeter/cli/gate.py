@@ -9,7 +9,7 @@ from apmeter.errors import InputError
 from apmeter.result import Result
 
 if TYPE_CHECKING:
-    from apmeter.present.gate import ShownGate
+    from apmeter.present.comparing.gate import ShownGate
 
 LIMITS = {
     "fail_under": "exit with 1 if a figure is worse than X: 0.4 for the headline, or AP50=0.7,AP/cat=0.3",

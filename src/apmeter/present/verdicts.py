@@ -21,7 +21,7 @@ from apmeter.analysis.verdicts import (
 from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.present.blocks import Cell, TextTable
-from apmeter.present.column_rows import ColumnRows, cells
+from apmeter.present.export.column_rows import ColumnRows, cells
 from apmeter.present.operating_points import at_score, score_notes
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
 

@@ -9,7 +9,7 @@ from apmeter.cli.arguments import add_options, add_sides, options_of
 from apmeter.cli.output import Printout, Reworded, emit
 from apmeter.cli.progress_bar import progress_bar
 from apmeter.present.blocks import printable
-from apmeter.present.models import ShownComparison
+from apmeter.present.comparing.models import ShownComparison
 
 EXAMPLES = """examples:
   apmeter compare truth.json old.json new.json

@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.analysis.verdicts import Coded, RowNumbers, VerdictColumn
 from apmeter.errors import import_extra
 from apmeter.present.blocks import Cell, TextTable, encodable
-from apmeter.present.column_rows import ColumnRows
+from apmeter.present.export.column_rows import ColumnRows
 
 
 def data_frame(table: TextTable) -> Any:

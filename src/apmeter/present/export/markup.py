@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 from apmeter.present.blocks import Cell, TextTable, json_ready, printable, visible
-from apmeter.present.column_rows import ColumnRows
+from apmeter.present.export.column_rows import ColumnRows
 
 _WORD_OR_MARK = re.compile(r"(?P<word>[\w.+:/@#-]+)|[\\`*\[\]<>|~&$]")
 _LINKED = re.compile(r"(?<![A-Za-z0-9])@|@[\w-]+\.|#\d|GH-\d|://|www\.|:[\w+-]+:", re.IGNORECASE)

@@ -15,7 +15,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import Notice
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable
-from apmeter.present.column_rows import ColumnRows
+from apmeter.present.export.column_rows import ColumnRows
 from apmeter.present.operating_points import at_score, score_notes
 from apmeter.present.shown import Shown, overlap_of, paragraph
 from apmeter.present.summary import notice_lines

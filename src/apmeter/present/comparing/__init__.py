@@ -1,0 +1,1 @@
+"""A result set against other models, or against limits."""
