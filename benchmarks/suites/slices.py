@@ -22,7 +22,7 @@ def write_with_fields(folder: Path, seed: int, scale: float) -> None:
 
 def _sliced(job: Job, method: str, name: str) -> Figures:
     """The clock covers reading the attribute from the truth's file. The figures are the whole set's."""
-    import apmeter.present.slices.by_attribute  # noqa: F401
+    import apmeter.present.slices.by_attribute
 
     result = apmeter.evaluate(job.truth, job.predictions, threads=job.threads)
     with job.timed():

@@ -63,9 +63,9 @@ class Attributes:
         origin, scene = self._evaluation.origin, self._evaluation.scene
         if origin is None or scene is None:
             raise InputError(
-                f"The truth can't be read again for {examples(names)}: it came from a pipe or an iterator, or "
-                "the result from batches or a pickle. Name it in keep_attributes when evaluating, or give a table with "
-                f"{option('attributes')}.",
+                f"The truth can't be read again for {examples(names)}: it came from a pipe or an iterator, "
+                "or the result from batches or a pickle. Name it in keep_attributes when evaluating, or "
+                f"give a table with {option('attributes')}.",
                 "unknown-attribute",
             )
         scored, truth = scene.truth, read(*_located(origin, names))

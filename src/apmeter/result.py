@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from apmeter.present.confusion import ShownConfusion
     from apmeter.present.error_kinds import ShownErrorKinds
     from apmeter.present.explanation import ShownExplanation
+    from apmeter.present.miss_rate import ShownMissRates
     from apmeter.present.operating_points import ShownOperatingPoints
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownIntervals
@@ -112,7 +113,7 @@ class Result(Evaluation, Tabular):
         """
         from apmeter.present.explanation import ShownExplanation
 
-        return ShownExplanation.of(self._lane(iou), name).showing(top)
+        return ShownExplanation.of(self._lane(iou).ranked(), name).showing(top)
 
     def thresholds(
         self,
@@ -135,7 +136,7 @@ class Result(Evaluation, Tabular):
         """
         from apmeter.present.operating_points import ShownOperatingPoints
 
-        return ShownOperatingPoints.of(self._lane(iou), score, top, precision, recall)
+        return ShownOperatingPoints.of(self._lane(iou).ranked(), score, top, precision, recall)
 
     def confusion(self, *, score: "GivenScore" = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
@@ -151,7 +152,13 @@ class Result(Evaluation, Tabular):
         """
         from apmeter.present.error_kinds import ShownErrorKinds
 
-        return ShownErrorKinds.of(self._lane(iou), background)
+        return ShownErrorKinds.of(self._lane(iou).ranked(), background)
+
+    def miss_rate(self, *, iou: float | None = None) -> "ShownMissRates":
+        """The log-average miss rate, and its curve against false positives per image."""
+        from apmeter.present.miss_rate import ShownMissRates
+
+        return ShownMissRates.of(self._lane(iou).ranked())
 
     def worst_images(
         self, count: int = 10, *, score: "GivenScore" = None, iou: float | None = None
@@ -235,7 +242,7 @@ class Result(Evaluation, Tabular):
         """The mean precision-recall curve over classes, in front of each class's own."""
         from apmeter.present.plots.mean_curves import plot_mean_curve
 
-        return plot_mean_curve(self._lane(iou), path, ax)
+        return plot_mean_curve(self._lane(iou).ranked(), path, ax)
 
     def plot(self, path: PathLike | None = None, *, ax: "Axes | None" = None) -> "Figure":
         """AP by class, as a matplotlib figure, and as a file if `path` is given."""
@@ -267,7 +274,7 @@ class Result(Evaluation, Tabular):
             if pictures is not None:
                 root = as_path(pictures, option("pictures"))
                 folder = PictureFolder(root, pictures_in(root), self.matches.images, opened)
-            write_report(self._lane(iou), path, folder, title, score)
+            write_report(self._lane(iou).ranked(), path, folder, title, score)
 
     def blocks(self) -> list[str | TextTable]:
         return summary_blocks(self)

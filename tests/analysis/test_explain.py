@@ -104,7 +104,8 @@ def test_the_rows_and_the_arithmetic_give_the_result(setting):
         hits = [row.verdict == "TP" for row in rows if row.rank]
         rule = result.protocol.integration
         expected = result.scores.ap[label, 0, explanation.lane.index]
-        assert apmeter.average_precision(hits, figures.truth_count, points=rule) == expected
+        if not rule.score_cuts:  # That one depends on the scores themselves.
+            assert apmeter.average_precision(hits, figures.truth_count, points=rule) == expected
         assert explanation.ap[rule.name] == expected
         for rule in CLASSIC_RULES:
             total = (

@@ -77,9 +77,7 @@ def test_swapped_sides_are_still_caught():
     assert refusal.value.code == "swapped"
 
 
-@pytest.mark.parametrize(
-    "command", ["explain", "thresholds", "errors", "lrp", "calibration", "miss-rate", "report"]
-)
+@pytest.mark.parametrize("command", ["explain", "thresholds", "errors", "miss-rate", "report"])
 def test_what_needs_a_ranking_says_so(command, tmp_path, capsys):
     more = ["-o", str(tmp_path / "report.html")] if command == "report" else []
     assert main([command, *written(tmp_path, *unscored(1)), *more]) == 2

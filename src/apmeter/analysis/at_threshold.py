@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from dataclasses import replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
@@ -54,6 +54,16 @@ class AtThreshold:
         self.right, self.wrong = self.table.verdicts(self.index)
         self.to_find: Flags = (self.table.truth_ignored & 1) == 0
         self.truth_counts: Counts = evaluation.scores.truth_counts[:, 0]
+
+    def ranked(self) -> Self:
+        """Itself, for an analysis that needs the detections in order."""
+        if not self.protocol.is_ranked:
+            raise InputError(
+                "This ranks the predictions by score, and they have none. Save each prediction's confidence "
+                "with it (in Ultralytics, save_conf=True).",
+                "missing-score",
+            )
+        return self
 
     @property
     def scene(self) -> Scene:

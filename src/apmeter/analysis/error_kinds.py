@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold, closest, joined, only, rows_of
 from apmeter.base.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
-from apmeter.engine.figures import over_classes
+from apmeter.engine.figures import class_weights, named_figures, over_classes
 from apmeter.engine.integration import integrate, rank
 from apmeter.engine.match_table import EVERY_BAND, UNMATCHED, MatchTable, Tier
 from apmeter.engine.pairs import Pairs
@@ -101,7 +101,9 @@ class ErrorKinds:
         return {self.lane.table.classes.name(label): _costs(*row) for label, row in enumerate(rows)}
 
     def _mean_ap(self) -> list[float]:
-        return [over_classes(self.lane.protocol.figures[0], column) for column in self.mended_ap.T]
+        protocol = self.lane.protocol
+        weights = class_weights(next(named_figures(protocol)), protocol, self.lane.evaluation.scores)
+        return [over_classes(protocol.figures[0], column, weights) for column in self.mended_ap.T]
 
 
 def _costs(counts: list[int], ap: list[float]) -> dict[str, ErrorCost]:

@@ -114,7 +114,7 @@ def short_thresholds(scores: Floats, next_scores: Floats) -> Floats:
 
 def kept_at(lane: AtThreshold, score: GivenScore) -> tuple[Threshold, Flags]:
     """The threshold, by default the one with the best F1 over all classes, and the detections it keeps."""
-    table = lane.table
+    table = lane.table if score is None else lane.ranked().table
     threshold = (
         ScoreCounts.overall(lane).best().threshold if score is None else resolved(score, table.classes)
     )

@@ -95,6 +95,8 @@ def average_precision(
     rule = points if isinstance(points, Integration) else INTEGRATIONS.get(points)
     if rule is None:
         raise InputError(f'points can\'t be {points!r}. Choose from 11, 101 and "all".')
+    if rule.score_cuts and scores is None:
+        raise InputError(f"The rule {rule.name} cuts the scores. Pass them as scores=.", "missing-score")
     table = replace(_table(hits, truth_count, scores), protocol=Protocol("plain", integration=rule))
     return float(integrate(table, rank(table, 1), 1).ap.item())
 

@@ -33,6 +33,13 @@ def review(
     notices = list(table_notices(table, scene, threads))
     if scene is not None:
         notices += record_notices(scene, table.protocol, every_record)
+        if scene.truth.region is not None and not table.protocol.paint_regions and scene.truth.region.any():
+            message = (
+                f"The truth has {counted(int(scene.truth.region.sum()), 'ignore region')} without a class. "
+                f"They play no part under the {table.protocol.name} rules, so a detection inside one is "
+                "wrong. The visdrone rules take it out."
+            )
+            notices.append(Notice("regions-unused", message))
         if default_protocol:
             notices += benchmark_hint(scene.truth)
     return tuple(notices)

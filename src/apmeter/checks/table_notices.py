@@ -11,6 +11,7 @@ from apmeter.data.columns import Scene
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable, Tier, lane_flags
+from apmeter.engine.raw_curves import FPPI_MARKS
 from apmeter.errors import InputError, Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
 from apmeter.protocols.rules import Protocol
@@ -35,6 +36,13 @@ def table_notices(table: MatchTable, scene: Scene | None = None, threads: int = 
     if table.protocol.is_ranked:
         yield from _scores(table, to_find, scene, threads)
     yield from _caps_unlike_coco(table)
+    if table.protocol.miss_rate_at == "last-within-or-end" and len(table.images) * FPPI_MARKS[0] < 1:
+        yield Notice(
+            "too-few-images",
+            f"With {counted(len(table.images), 'image')}, one false positive is already past the lowest "
+            f"mark of {FPPI_MARKS[0]:g} an image. If the best detection is one, these rules read the final "
+            "recall there, which flatters. Score 100 images or more.",
+        )
     if table.protocol.name == VOC07.name:
         yield from _classes_unlike_devkit(table, to_find)
 

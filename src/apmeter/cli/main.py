@@ -21,6 +21,7 @@ COMMANDS = {
     "detections": "list every detection with its verdict and the reason",
     "objects": "list every truth object with its verdict and the reason",
     "subsets": "score groups of images side by side",
+    "miss-rate": "give the log-average miss rate, and its curve against false positives per image",
     "report": "write one HTML file with curves, errors and the worst images",
     "compare": "test whether one model is better than another, or rank many",
     "reconcile": "show why two protocols give different numbers",
@@ -87,7 +88,7 @@ def main(argv: Sequence[str]) -> int:
             allow_abbrev=False,
         )
         if words[:1] == [name]:  # the others' modules aren't even imported
-            module = import_module(f"apmeter.cli.commands.{name}")
+            module = import_module(f"apmeter.cli.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)
     arguments = parser.parse_args(words or ["--help"])

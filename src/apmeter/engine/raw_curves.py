@@ -33,13 +33,16 @@ class RawCurve(NamedTuple):
     def false_positives_per(self, image_count: int) -> Floats:
         return (np.arange(1, len(self.found) + 1) - self.found) / image_count
 
-    def misses_at_marks(self, image_count: int, reading: str | None) -> Floats:
-        """The miss rate at each of `FPPI_MARKS`. See `Protocol.miss_rate_at`."""
-        fppi, missed = self.false_positives_per(image_count), np.append(1.0, 1 - self.recall)
+    def ranks_at_marks(self, image_count: int, reading: str | None) -> Counts:
+        """Where the curve is read for each of `FPPI_MARKS`, from 1. See `Protocol.miss_rate_at`."""
+        fppi = self.false_positives_per(image_count)
         if reading == "first-reaching":
-            return missed[np.minimum(fppi.searchsorted(FPPI_MARKS) + 1, len(fppi))]
+            return np.minimum(fppi.searchsorted(FPPI_MARKS) + 1, len(fppi))
         ranks = fppi.searchsorted(FPPI_MARKS, "right")
-        return missed[np.where(ranks == 0, len(fppi), ranks) if reading else ranks]
+        return np.where(ranks == 0, len(fppi), ranks) if reading else ranks
+
+    def misses_at_marks(self, image_count: int, reading: str | None) -> Floats:
+        return np.append(1.0, 1 - self.recall)[self.ranks_at_marks(image_count, reading)]
 
     def miss_rate(self, image_count: int, reading: str | None) -> float:
         with np.errstate(divide="ignore"):

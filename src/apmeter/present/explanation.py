@@ -8,12 +8,16 @@ import numpy as np
 
 from apmeter.analysis.curves import CLASSIC_RULES, CurveValue
 from apmeter.analysis.explanation import Detection, Explanation
+from apmeter.analysis.measures.miss_rate import MissRates
 from apmeter.analysis.operating_points import check_count
 from apmeter.base.phrases import counted
+from apmeter.engine.figures import class_weights, named_figures
 from apmeter.errors import InputError
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable, printable, show
+from apmeter.present.miss_rate import marks_table
 from apmeter.present.shown import Shown, overlap_of, paragraph, provenance
+from apmeter.protocols.descriptions import OVER_CLASSES, miss_rate_reading
 from apmeter.spelling import option
 
 if TYPE_CHECKING:
@@ -44,7 +48,9 @@ class ShownExplanation(Explanation, Shown):
         """The curve, its envelope and the area, by the protocol's rule or by `points`: 11, 101 or "all"."""
         from apmeter.present.plots.charts import plot_curve
 
-        name = self.lane.protocol.integration.name if points is None else f"{points}-points"
+        own = self.lane.protocol.integration
+        points = "all" if points is None and (own.raw or own.score_cuts) else points  # They aren't drawn.
+        name = own.name if points is None else f"{points}-points"
         for reading in self.readings:
             if reading.rule.name == name:
                 return plot_curve(self, reading, path, ax)
@@ -63,7 +69,9 @@ class ShownExplanation(Explanation, Shown):
             f"{self.name} at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}: "
             f"{counted(self.truth_count, 'object')} to find, {counted(len(self.rows), 'detection')}"
         )
-        return [printable(title), *self._ranking_blocks(), *self._area_blocks(), *self._mean_blocks()]
+        is_miss_rate = self.lane.protocol.figures[0].measure == "miss-rate"
+        readings = self._miss_rate_blocks() if is_miss_rate and self.truth_count else self._area_blocks()
+        return [printable(title), *self._ranking_blocks(), *readings, *self._mean_blocks()]
 
     def ranking_table(self) -> TextTable:
         places = self._places_shown()
@@ -137,6 +145,10 @@ class ShownExplanation(Explanation, Shown):
 
     def _sum(self, reading: CurveValue) -> str:
         rule = reading.rule
+        if rule.raw:
+            return f"the trapezoids between the {len(self.recall):,} ranks, with no envelope"
+        if rule.score_cuts:
+            return f"all points, of only the ranks at {rule.score_cuts:,} even cuts of the score"
         if rule not in CLASSIC_RULES:
             average = "the trapezoids under" if rule.average == "trapezoid" else "the mean of"
             return f"{average} {len(rule.levels)} samples" + ", with a line down to recall 1" * (
@@ -167,6 +179,16 @@ class ShownExplanation(Explanation, Shown):
             self.arithmetic_table(),
         ]
 
+    def _miss_rate_blocks(self) -> list[str | TextTable]:
+        return [
+            paragraph(
+                "2. The miss rate is 1 - Recall@K, and FP per image is FP / "
+                f"{self.lane.evaluation.image_count:,}. {miss_rate_reading(self.lane.protocol).sentence}"
+            ),
+            "3. The figure is the geometric mean of those nine. Lower is better.",
+            marks_table(MissRates.of(self.lane).per_class[self.name]),
+        ]
+
     def _mean_blocks(self) -> list[str | TextTable]:
         evaluation, protocol = self.lane.evaluation, self.lane.protocol
         blocks: list[str | TextTable] = []
@@ -182,19 +204,25 @@ class ShownExplanation(Explanation, Shown):
             step += 1
         defined = [result for result in evaluation.per_class.values() if not math.isnan(result.ap)]
         shown = [each for place, each in enumerate(defined) if place < MOST_CLASSES or each.name == self.name]
+        headline = next(named_figures(protocol))
+        figure, weights = headline.figure, class_weights(headline, protocol, evaluation.scores)
+        header = ["Class", "AP" if figure.measure == "ap" else headline.name]
         rows = [[result.name, result.ap] for result in shown]
+        if weights is not None:
+            weight_of = dict(zip(evaluation.per_class, weights.astype(int).tolist(), strict=True))
+            header, rows = [*header, "Weight"], [[each.name, each.ap, weight_of[each.name]] for each in shown]
         if len(shown) < len(defined):
-            rows.append([f"... {len(defined) - len(shown):,} more", None])
-        average = protocol.figures[0].over_classes
-        total = (
-            f"{show(sum(result.ap for result in defined))} / {len(defined)} = "
-            if average == "mean" and defined
-            else ""
-        )
+            rows.append([f"... {len(defined) - len(shown):,} more", *[None] * (len(header) - 1)])
+        is_sum = figure.over_classes == "mean" and defined
+        total = f"{show(sum(result.ap for result in defined))} / {len(defined)} = " if is_sum else ""
+        weighing = " A class weighs as many images as have it." * (figure.over_classes == "by-images")
         return [
             *blocks,
-            f"{step}. Take the {average} over the classes that have something to find.",
-            TextTable(("Class", "AP"), rows) if rows else "",
+            paragraph(
+                f"{step}. Take the {OVER_CLASSES[figure.over_classes]} over the classes that have something "
+                f"to find.{weighing}"
+            ),
+            TextTable(header, rows) if rows else "",
             printable(f"{next(iter(evaluation.metrics))} = {total}{show(evaluation.map)}"),
         ]
 

@@ -69,7 +69,8 @@ class ShownCalibration(Calibration, Shown):
         lacks_shapes = isnan(self.laece) and not isnan(self.d_ece)
         return [
             printable(
-                f"Calibration at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}. Lower is better."
+                f"Calibration at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}. Lower is "
+                "better."
             ),
             *class_blocks(("Class", "Detections", "D-ECE", "LaECE", "LaACE"), classes),
             TextTable(bins, [astuple(each) for each in self.bins], name="bin"),

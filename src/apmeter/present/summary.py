@@ -45,7 +45,10 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
     figure = named.figure
     thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
     overlap = f"{protocol.shape.measure} {spell('thresholds', thresholds)}"
-    parts = [f"{OVER_CLASSES[figure.over_classes]} {MEASURES[figure.measure]} at {overlap}"]
+    average = (
+        "" if figure.lower_is_better and figure.over_classes == "mean" else OVER_CLASSES[figure.over_classes]
+    )
+    parts = [f"{average} {MEASURES[figure.measure]} at {overlap}".lstrip()]
     if figure.measure == "ap" and not protocol.is_ranked:
         return "undefined without scores"
     band = protocol.bands[named.band]

@@ -131,7 +131,7 @@ def _amount(title: str, field: str, off: tuple[str, str], on: tuple[str, str]) -
     return Rule(title, (field,), word)
 
 
-def _counted(protocol: Protocol) -> Wording:
+def counted_objects(protocol: Protocol) -> Wording:
     band = protocol.bands[0]
     limits = [f"{band.low:g} to {band.high:g}"] * ((band.low, band.high) != (-inf, inf))
     sentences = [f"Only objects and unmatched detections with an area of {each} count." for each in limits]
@@ -150,7 +150,7 @@ def _out_of_band(protocol: Protocol) -> Wording:
     return Wording(value, f"An object that the figure doesn't cover {predicate}.")
 
 
-def _miss_rate_at(protocol: Protocol) -> Wording:
+def miss_rate_reading(protocol: Protocol) -> Wording:
     value, where = {
         None: ("last within", "the last rank within it, and is 1 if there is none"),
         "last-within-or-end": ("last within, or end", "the last rank within it, or else at the very last"),
@@ -278,6 +278,12 @@ RULES = (
         ("come last", "A detection goes to an ignored object only if no other fits."),
     ),
     Rule("IoU tie", ("iou_tie",), _iou_tie),
+    _amount(
+        "Classes left out",
+        "dropped_classes",
+        ("none", "Objects of every class count."),
+        ("{}", "Objects of these classes are taken out of the truth: {}."),
+    ),
     _flag("Crowd or group-of", "crowd", "A crowd"),
     _flag("Difficult object", "difficult", "A difficult object"),
     _flag("Object flagged ignore", "ignore_flag", "An object flagged ignore"),
@@ -306,19 +312,13 @@ RULES = (
         ("no part", "An ignore region without a class plays no part."),
         ("take out", "Objects and detections that ignore regions half cover are taken out."),
     ),
-    _amount(
-        "Classes left out",
-        "dropped_classes",
-        ("none", "Objects of every class count."),
-        ("{}", "Objects of these classes are taken out of the truth: {}."),
-    ),
     _switch(
         "Images without objects",
         "skip_empty_images",
         ("count", "A detection in an image without objects is wrong."),
         ("skipped", "No detection is wrong in an image without objects."),
     ),
-    Rule("Areas", ("bands",), _counted),
+    Rule("Areas", ("bands",), counted_objects),
     Rule("Objects out of range", ("out_of_band",), _out_of_band),
     _switch(
         "A class is scored in",
@@ -348,5 +348,5 @@ RULES = (
         ("pooled", "All objects and detections are scored as one class."),
     ),
     Rule("Over classes", ("figures",), _figure),
-    Rule("Miss rate is read at", ("miss_rate_at",), _miss_rate_at),
+    Rule("Miss rate is read at", ("miss_rate_at",), miss_rate_reading),
 )

@@ -70,8 +70,8 @@ def slices_of(attribute: Attribute, bins: Bins = None) -> list[Slice]:
             slices = _by_bin(attribute, USUAL_BINS)
     if len(slices) > MOST_SLICES:
         raise InputError(
-            f"{quoted(attribute.name)} has {len(slices):,} values, and at most {MOST_SLICES:,} slices are scored. "
-            f"For numbers, pass {option('bins', USUAL_BINS)}.",
+            f"{quoted(attribute.name)} has {len(slices):,} values, and at most {MOST_SLICES:,} slices are "
+            f"scored. For numbers, pass {option('bins', USUAL_BINS)}.",
             "too-large",
         )
     return slices
@@ -148,8 +148,8 @@ def _numbers(attribute: Attribute) -> Floats:
             return float(value)
         except (TypeError, ValueError, OverflowError):
             raise InputError(
-                f"{quoted(attribute.name)} has the value {quoted(value)}, which is no number, so it can't be put "
-                f"into bins. Leave out {option('bins')}.",
+                f"{quoted(attribute.name)} has the value {quoted(value)}, which is no number, so it can't "
+                f"be put into bins. Leave out {option('bins')}.",
                 "bad-option",
             ) from None
 
@@ -171,8 +171,8 @@ def _cuts(bins: object, numbers: Floats) -> list[float]:
         digits = 1 - math.floor(math.log10(gaps.min())) if len(gaps) else 15
         return sorted({round(cut, max(digits, 0)) for cut in cuts.tolist()})
     raise InputError(
-        f"{option('bins')} takes a number of bins from 2 to {MOST_SLICES:,}, or the rising values at which to "
-        f"cut, not {quoted(bins)}.",
+        f"{option('bins')} takes a number of bins from 2 to {MOST_SLICES:,}, or the rising values at which "
+        f"to cut, not {quoted(bins)}.",
         "bad-option",
     )
 

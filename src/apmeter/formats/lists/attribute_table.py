@@ -27,8 +27,8 @@ def read_attribute_table(source: object, images: Images, lone_name: str = "value
     headings = _key_headings(table.header)
     if not headings or len(cells) < 2:
         raise InputError(
-            f"{table.source} needs a header with a column for the image (image, file_name or image_id) and one "
-            f"for each attribute. It has {examples(table.header, 12)}.",
+            f"{table.source} needs a header with a column for the image (image, file_name or image_id) and "
+            f"one for each attribute. It has {examples(table.header, 12)}.",
             "missing-column",
         )
     keys, places = _paired(table, {heading: cells.pop(heading) for heading in headings}, images)
@@ -87,8 +87,8 @@ def _paired(table: InputTable, columns: dict[Any, Any], images: Images) -> tuple
             return keys, index.pair(Images(keys), "id or name")[0]
         if any(MISSING != one != other != MISSING for one, other in zip(by_id, by_name, strict=True)):
             raise InputError(
-                f"The column {quoted(heading)} of {table.source} could hold the images' ids or their names, which "
-                "differ. Call it image_id for ids, or give the names with their extensions.",
+                f"The column {quoted(heading)} of {table.source} could hold the images' ids or their names, "
+                "which differ. Call it image_id for ids, or give the names with their extensions.",
                 "ambiguous-image",
             )
         places = min(by_name, by_id, key=lambda each: each.count(MISSING))
@@ -110,8 +110,8 @@ def _by_image(
         if place != MISSING and value is not None:
             if column[place] is not None and column[place] != value:
                 raise InputError(
-                    f"{table.where(row)}: an earlier row gives the image {quoted(images.name(place))} another "
-                    f"{quoted(name)}. Keep one row an image.",
+                    f"{table.where(row)}: an earlier row gives the image {quoted(images.name(place))} "
+                    f"another {quoted(name)}. Keep one row an image.",
                     "bad-row",
                 )
             column[place] = value
@@ -122,11 +122,14 @@ def _notices(source: str, keys: list[Key], places: list[int], images: Images) ->
     listed, notices = set(places), []
     if absent := [images.name(place) for place in range(len(images)) if place not in listed]:
         message = (
-            f"{source} lacks {counted(len(absent), 'image')} of {len(images):,} ({examples(absent)}). They are "
-            "in the slice without a value."
+            f"{source} lacks {counted(len(absent), 'image')} of {len(images):,} ({examples(absent)}). They "
+            "are in the slice without a value."
         )
         notices.append(Notice("images-without-attributes", message))
     if unknown := [key for key, place in zip(keys, places, strict=True) if place == MISSING]:
-        message = f"{source} has {counted(len(unknown), 'row')} for images that weren't scored: {examples(unknown)}."
+        message = (
+            f"{source} has {counted(len(unknown), 'row')} for images that weren't scored: "
+            f"{examples(unknown)}."
+        )
         notices.append(Notice("attributes-unused", message))
     return tuple(notices)
