@@ -64,8 +64,8 @@ class Attributes:
         if origin is None or scene is None:
             raise InputError(
                 f"The truth can't be read again for {examples(names)}, as with a pipe, an iterator, batches, "
-                "a pickled result, or arrays without ids of their own. Save it as a file, pass keep_attributes "
-                f"in Python, or give a table with {option('attributes')}.",
+                "a pickled result, or arrays without ids of their own. Save it as a file, pass "
+                f"keep_attributes in Python, or give a table with {option('attributes')}.",
                 "unknown-attribute",
             )
         scored, truth = scene.truth, read(*_located(origin, names))

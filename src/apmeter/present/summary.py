@@ -45,7 +45,10 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
     figure = named.figure
     thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
     overlap = f"{protocol.shape.measure} {spell('thresholds', thresholds)}"
-    parts = [f"{OVER_CLASSES[figure.over_classes]} {MEASURES[figure.measure]} at {overlap}"]
+    average = (
+        "" if figure.lower_is_better and figure.over_classes == "mean" else OVER_CLASSES[figure.over_classes]
+    )
+    parts = [f"{average} {MEASURES[figure.measure]} at {overlap}".lstrip()]
     if figure.measure == "ap" and not protocol.is_ranked:
         return "undefined without scores"
     band = protocol.bands[named.band]
@@ -79,7 +82,7 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
         shown = {result.name for result in sorted(results, key=lambda result: -result.truth_count)[:most]}
         results = [result for result in results if result.name in shown]
     protocol = evaluation.protocol
-    first, *rest = named_figures(protocol)
+    _, *rest = named_figures(protocol)
     extra = [
         named.name
         for named in rest
@@ -90,11 +93,15 @@ def class_table(evaluation: Evaluation, most: int | None = MOST_CLASSES_SHOWN) -
     for result in results:
         figures = [result.ap, *(result.metrics[name] for name in extra), result.recall]
         rows.append([result.name, result.truth_count, result.detection_count, *figures])
-    is_plain = first.figure.measure == "ap" and not any(
-        figure.band and figure.measure == "ap" for figure in protocol.figures
-    )
     last = "AR" if protocol.is_ranked else "recall"
-    return TextTable(("Class", "Objects", "Detections", "AP" if is_plain else first.name, *extra, last), rows)
+    return TextTable(("Class", "Objects", "Detections", class_figure(protocol), *extra, last), rows)
+
+
+def class_figure(protocol: Protocol) -> str:
+    """What to call a class's share of the headline figure."""
+    first = next(named_figures(protocol))
+    has_settings = any(figure.band and figure.measure == "ap" for figure in protocol.figures)
+    return "AP" if first.figure.measure == "ap" and not has_settings else first.name
 
 
 def _is_shown_by_class(figure: Figure, protocol: Protocol) -> bool:
@@ -108,15 +115,18 @@ def summary_tables(evaluation: Evaluation) -> list[TextTable]:
     """Every class, with a last row for all of them; and the figures."""
     classes, scores = class_table(evaluation, None), evaluation.scores
     recalls = [result.recall for result in evaluation.per_class.values() if not isnan(result.recall)]
+    own = [  # The protocol may weigh the classes.
+        named.name
+        for named in named_figures(evaluation.protocol)
+        if (named.figure.measure, named.figure.threshold, named.band) == ("recall", None, 0)
+    ]
     total: list[Cell] = [
         ALL_CLASSES,
         int(scores.truth_counts[:, 0].sum()),
         int(scores.detection_counts.sum()),
         evaluation.map,
         *(evaluation.metrics[name] for name in classes.header[4:-1]),
-        sum(recalls) / (len(recalls) or nan)
-        if evaluation.protocol.is_ranked
-        else evaluation.metrics.get("recall", nan),
+        evaluation.metrics[own[-1]] if own else sum(recalls) / (len(recalls) or nan),
     ]
     return [replace(classes, total=total), figure_table(evaluation)]
 
