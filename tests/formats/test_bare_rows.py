@@ -87,6 +87,13 @@ def test_other_separators(gap, tmp_path):
     assert_same(apmeter.evaluate(truth, predictions), in_coco(tmp_path))
 
 
+def test_files_of_a_folder_with_different_separators(tmp_path):
+    folder = row_cases.visdrone(tmp_path / "b", PREDICTIONS)
+    resave(folder / "a.txt", lambda text: text.replace(",", ";").replace(".", ","))
+    resave(folder / "c.txt", lambda text: text.replace(",", " "))
+    assert_same(apmeter.evaluate(row_cases.visdrone(tmp_path / "a", TRUTH), folder), in_coco(tmp_path))
+
+
 def test_in_an_archive(tmp_path):
     with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
         archive.writestr("MOT17-02/gt/gt.txt", row_cases.mot_lines(TRUTH))
@@ -114,6 +121,13 @@ def test_a_bad_number_names_its_line(writer, tmp_path, monkeypatch):
 def test_no_row_is_dropped(last, tmp_path):
     path = resave(row_cases.retinanet(tmp_path, TRUTH), lambda text: text + last)
     assert f"line {len(TRUTH) + 2}:" in str(refusal(path, []))
+
+
+def test_a_list_with_landmarks_isnt_taken_for_more_boxes(tmp_path):
+    path = write(tmp_path / "a.txt", "a.jpg\nb.jpg 1,2,30,40,5,6,7,80,90,0\n")
+    assert "line 2: '1,2,30,40,5,6,7,80,90,0'" in str(refusal(path, []))
+    found = read(path, truth_columns="x1,y1,x2,y2,-,-,-,-,-,class")
+    assert (found.boxes.tolist(), found.classes.ids) == ([[1, 2, 30, 40]], [0])
 
 
 def test_a_tools_lines_with_widths_and_heights(tmp_path):

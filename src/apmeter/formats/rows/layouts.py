@@ -17,7 +17,7 @@ CORNERS, SIDES = "x1 y1 x2 y2", "left top width height"
 NUMBER, WHOLE, SHARE, DECIMAL = r"-?[\d.]+", r"\d+", r"(0|1|0\.\d+)", r"-?\d+\.\d+"
 BOX = rf"{NUMBER},{NUMBER},(([2-9]|\d\d+)(\.\d+)?,{NUMBER}|{NUMBER},([2-9]|\d\d+)(\.\d+)?)"
 LINE_END = r"(\.0*)?[ \t,;]*([\r\n]|\Z)"
-WORD, PICTURE = r"[^,]*[^-,.\d][^,]*", rf"[^,]+{EXTENSION}"
+WORD, PICTURE = r"(?=[^,]*[^-,.\d])[^,]++", rf"[^,]+{EXTENSION}"
 
 
 class RowLayout(NamedTuple):
@@ -32,6 +32,7 @@ class RowLayout(NamedTuple):
     """...one that most rows have, with commas between their fields."""
     cut: Callable[[Passage], Iterator[Passage]] = passages.below_titles
     repeats: bool = False
+    """Whether a line holds any number of boxes."""
     separators: Separators | None = None
     """None if the file shows them."""
     open_layouts: tuple[BoxFormat, ...] = ()
@@ -66,10 +67,10 @@ class RowLayout(NamedTuple):
 TOOLS = {
     "keras-yolo3": RowLayout(
         (f"{CORNERS} class", f"{CORNERS} class score"),
-        sign=rf'{EXTENSION}"?[ \t]+({NUMBER},){{4}}',
+        truth_forms=(f"{CORNERS} class",),
+        sign=rf'{EXTENSION}"?[ \t]+({NUMBER}, ?){{4}}',
         cut=passages.after_paths,
-        repeats=True,
-        separators=Separators(blanks=b",;"),
+        separators=Separators(b","),
         lists_every_image=True,
     ),
     "kaggle": RowLayout(

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.rows.samples import BOX_NUMBERS, DELIMITERS, EXTENSION
-from apmeter.formats.table.roles import role_spelled
+from apmeter.formats.table.meanings import Meaning, meaning_of
 from apmeter.parsing.text.fields import Passage
 
 MOST_TITLES = 5
@@ -15,11 +15,16 @@ PICTURE = rf"{EXTENSION}\b".encode()
 PATH_FIRST = re.compile(rf'\s*+"?(?:(.+?{EXTENSION})"?(?:[\s,;]|$)|(\S+))'.encode())
 PREDICTION_STRING = rb"(?i)prediction[ _]?string"
 PREDICTED, PROMPT, DARKNET_BOX = b": Predicted in ", b"Enter Image Path:", b"(left_x:"
+GAPS_AS_LINE_ENDS = bytes.maketrans(b" \t;", b"\n\n\n")
+NAME_AND_COUNT = re.compile(rb".+\n(\d{1,9})\n")
 EMPTY_CELLS = b' \t",;|'
 
 
 def below_titles(file: Passage) -> Iterator[Passage]:
     """The whole file, but for a title or a header: lines at the top without a number or a picture."""
+    if file.text[:1].isdigit():  # The usual case, of which a folder has thousands.
+        yield file
+        return
     start = skipped = 0
     for number, found in enumerate(re.finditer(rb".*\n?", file.text), 1):
         line = found[0]
@@ -31,10 +36,11 @@ def below_titles(file: Passage) -> Iterator[Passage]:
 
 
 def after_paths(file: Passage) -> Iterator[Passage]:
-    """A line is a picture's path, which may have spaces, and then its boxes."""
+    """A line is a picture's path, which may have spaces, and then its boxes, each with commas in it."""
     for number, line in numbered_lines(next(below_titles(file))):
         if found := PATH_FIRST.match(line):
-            yield Passage(file.path, number, line[found.end() :], (found[1] or found[2]).decode())
+            boxes = line[found.end() :].replace(b", ", b",").translate(GAPS_AS_LINE_ENDS)
+            yield Passage(file.path, number, boxes, (found[1] or found[2]).decode(), is_one_line=True)
 
 
 def in_prediction_strings(file: Passage) -> Iterator[Passage]:
@@ -45,10 +51,10 @@ def in_prediction_strings(file: Passage) -> Iterator[Passage]:
     names = _cells(header, delimiter)
     boxes = [place for place, name in enumerate(names) if re.fullmatch(PREDICTION_STRING, name)]
     # pandas writes its index under no name.
-    others = [
-        place for place, name in enumerate(names) if place not in boxes and not re.match(b"$|Unnamed:", name)
-    ]
-    if len(boxes) != 1 or len(others) != 1 or role_spelled(names[others[0]].decode()) in ("class", "score"):
+    others = [at for at, name in enumerate(names) if at not in boxes and not re.match(b"$|Unnamed:", name)]
+    if len(others) > 1:
+        others = [at for at in others if meaning_of(names[at].decode()) is not Meaning.HARMLESS]
+    if len(boxes) != 1 or len(others) != 1:
         raise InputError(
             f"{file.path} must have two columns, the image and PredictionString. "
             f"It has {examples(map(bytes.decode, filter(None, names)), 12)}.",
@@ -87,8 +93,8 @@ def after_darknets_timings(file: Passage) -> Iterator[Passage]:
         name = text[text.rfind(b"\n", 0, at) + 1 : at].rpartition(PROMPT)[2].strip()
         following = text.find(PREDICTED, at + 1)
         rest = text[at:following].rpartition(b"\n")[0] if following >= 0 else text[at:]
-        if following >= 0 and not text.count(b"\n", at, following):
-            raise _bad_line(file, line, text[at : following + 1], "each image needs a line of its own")
+        if not rest:
+            raise _bad_line(file, line, name, "each image needs a line of its own")
         body = rest.partition(b"\n")[2]
         stop = (body + b"\n").find(b"\n", max(body.rfind(b"%"), body.rfind(DARKNET_BOX)))
         yield Passage(path, line + 1, _with_shared_boxes(body[:stop]) if b"%" in body else b"", name.decode())
@@ -109,6 +115,11 @@ def _with_shared_boxes(body: bytes) -> bytes:
 
 def after_counts(file: Passage) -> Iterator[Passage]:
     """A name, the number of its boxes, and so many lines. A file of one image goes by its own name."""
+    if file.name and (top := NAME_AND_COUNT.match(file.text)):
+        boxes = file.text[top.end() :]
+        if boxes.count(b"\n") == int(top[1]) and boxes[-1:] in b"\n":  # The usual case, likewise.
+            yield Passage(file.path, 3, boxes, file.name)
+            return
     lines = file.text.split(b"\n")
     filled = [place for place, line in enumerate(lines) if line.strip(EMPTY_CELLS)]
     at = 0

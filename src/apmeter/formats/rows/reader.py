@@ -26,7 +26,7 @@ from apmeter.formats.rows.keys import classes_of, images_of
 from apmeter.formats.rows.layouts import TOOLS, RowLayout
 from apmeter.formats.rows.passages import after_counts
 from apmeter.formats.rows.recognition import no_layout
-from apmeter.formats.rows.samples import EXTENSION, find_separators, opening
+from apmeter.formats.rows.samples import EXTENSION, find_separators, opening, with_tabs
 from apmeter.formats.table.roles import CORNERS, FLAG_ROLES, BoxColumns, find_box
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
 from apmeter.formats.yolo.reader import with_data_set
@@ -97,11 +97,16 @@ def _fitted_rows(passages: Sequence[Passage], layout: RowLayout, request: Reques
     forms = (layout.truth_forms if request.is_truth else ()) or layout.forms
     written = forms[0]
     if len(forms) > 1:
-        written = min(forms, key=lambda form: _misfits(sample, line_form(form, layout.repeats), separators))
-    rows = read_fields(passages, line_form(written, layout.repeats), separators, request.threads)
-    unit = "box" if layout.repeats else "line"
-    rule = f"a {unit} must be `{written.replace('| ', '')}`, with finite numbers"
-    rows.refuse(rows.misfit, f"{rule}. {layout.advice}" if layout.advice else rule)
+        written = min(forms, key=lambda each: _misfits(sample, line_form(each, layout.repeats), separators))
+    form = line_form(written, layout.repeats)
+    rows = read_fields(passages, form, separators, request.threads)
+    if rows.misfit.any() and layout.separators is None and passages[0].path != passages[-1].path:
+        # Some files of a folder may have been saved again with another separator.
+        alike = read_fields(map(with_tabs, passages), form, Separators(b"\t"), request.threads)
+        rows = rows if alike.misfit.any() else alike
+    rule = f"a box's fields must be `{written.replace('| ', '')}`, with finite numbers"
+    advice = layout.advice or f"Correct it, or give another order with {request.flag('columns')}"
+    rows.refuse(rows.misfit, f"{rule}. {advice}")
     if not request.options.get("as_is"):
         rows.refuse(_has_odd_class(rows), f"{rule}, and a class is a name or a whole number")
     return rows

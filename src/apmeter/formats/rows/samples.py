@@ -41,6 +41,15 @@ def find_separators(text: bytes) -> Separators:
     return max([*delimited, Separators()], key=lines_with_boxes)
 
 
+def with_tabs(passage: Passage) -> Passage:
+    """In place of its own separators, unless quotes may hide some."""
+    if b'"' in passage.text:
+        return passage
+    delimiter = find_separators(opening([passage])[0].text).delimiter or None
+    lines = (b"\t".join(line.split(delimiter)) for line in passage.text.split(b"\n"))
+    return passage._replace(text=b"\n".join(lines))
+
+
 @lru_cache(1)
 def first_rows(head: bytes) -> list[list[str]]:
     """The fields of the first lines. Each number is spelled plainly, and no word has a comma."""

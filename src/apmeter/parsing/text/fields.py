@@ -27,6 +27,8 @@ class Passage(NamedTuple):
     line: int
     text: bytes
     name: str = ""
+    is_one_line: bool = False
+    """Whether the file has it all on one line."""
 
 
 class Separators(NamedTuple):
@@ -79,7 +81,9 @@ class FieldRows:
         if bad.any():
             passage, line = self.passages[self.passage[bad.argmax()]], int(self.line[bad.argmax()])
             text = passage.text.split(b"\n")[line]
-            raise bad_line(passage.path, passage.line + line, text, fault, bad, "row", code)
+            raise bad_line(
+                passage.path, passage.line + line * (not passage.is_one_line), text, fault, bad, "row", code
+            )
 
 
 def split_fields(padded: bytes, separators: Separators) -> Fields:
@@ -147,14 +151,14 @@ def _chunks(passages: Iterable[Passage]) -> Iterator[list[Passage]]:
                     f"{passage.path} has a line of over {LONGEST_LINE >> 20} MB. Check its line ends.",
                     "too-large",
                 )
-            chunk.append(Passage(passage.path, line, piece, passage.name))
+            chunk.append(Passage(passage.path, line, piece, passage.name, passage.is_one_line))
             size += len(piece) + 1
             if size >= CHUNK_SIZE:
                 yield chunk
                 chunk, size = [], 0
             if stop < 0:
                 break
-            start, line = stop + 1, line + piece.count(b"\n") + 1
+            start, line = stop + 1, line if passage.is_one_line else line + piece.count(b"\n") + 1
     yield chunk
 
 
