@@ -123,6 +123,10 @@ def test_no_row_is_dropped(last, tmp_path):
     assert f"line {len(TRUTH) + 2}:" in str(refusal(path, []))
 
 
+def test_a_rows_words_arent_a_header(tmp_path):
+    assert read(write(tmp_path / "a.csv", "img/a.jpg,1,2,30,40,box\n")).classes.ids == ["box"]
+
+
 def test_a_list_with_landmarks_isnt_taken_for_more_boxes(tmp_path):
     path = write(tmp_path / "a.txt", "a.jpg\nb.jpg 1,2,30,40,5,6,7,80,90,0\n")
     assert "line 2: '1,2,30,40,5,6,7,80,90,0'" in str(refusal(path, []))
@@ -313,13 +317,18 @@ def test_an_order_that_cant_be(roles, code, tmp_path):
     assert refusal(format_cases.coco(tmp_path, TRUTH), path, pred_columns=roles).code == code
 
 
+def test_a_lone_file_that_names_pictures_isnt_one_images_labels(tmp_path):
+    path = write(tmp_path / "gt.txt", "".join(line(f"{r.image}.jpg", "cat", *r.xyxy) for r in TRUTH))
+    assert refusal(path, []).options == {"truth_columns": "image,class,box"}
+
+
 @pytest.mark.parametrize(("name", "gap"), [("a.txt", "\t"), ("a.csv", ",")])
 def test_an_unknown_layout_is_shown_with_its_plain_reading(name, gap, tmp_path):
     text = "".join(line(f"{row.image}.jpg", row.name, row.score, *row.xyxy, gap=gap) for row in PREDICTIONS)
     sides = format_cases.coco(tmp_path, TRUTH), write(tmp_path / name, text)
     error = refusal(*sides)
     assert repr(text.partition("\n")[0]) in str(error)
-    assert "retinanet: image x1 y1 x2 y2 class" in str(error)
+    assert "retinanet `image x1 y1 x2 y2 class" in str(error)
     assert (error.code, error.options) == ("unknown-format", {"pred_columns": "image,class,score,box"})
     assert_same(apmeter.evaluate(*sides, **error.options), in_coco(tmp_path))
 
@@ -363,6 +372,7 @@ def test_one_track_is_told_from_a_score_of_one(ending, scores, tmp_path):
     for frame in range(3):
         write(tmp_path / "labels" / f"{frame}.txt", f"0 0.5 0.5 0.2 0.2 {ending}\n")
     assert read(tmp_path / "labels", "predictions").score.tolist() == scores
+    assert read(tmp_path / "labels", "predictions", pred_format="yolo").score.tolist() == scores
 
 
 def test_ultralytics_joins_a_subfolder_to_the_name(tmp_path):

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from functools import lru_cache
 from importlib import import_module
 from typing import NamedTuple, TypeAlias
 
@@ -18,6 +19,7 @@ JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+(,\d+)?[ \t,;]+){8}[^-+.,;\d\s]"
 ROW_SUFFIXES = (".txt", ".csv", ".tsv", ".log", ".out")
 YOLO_LINE = rb"\d+(\.0*)?\s+0?\.\d"
+ROW_OF_NUMBERS = rb"\d[ \t,;|]++(-?[\d.]++[ \t,;|]++){2}-?\d"
 PADDLE_LINE = rb'(?i)\.[a-z]{3,4}"?[ \t,;]+\S.*\.xml\W*$'
 USUAL_KEYS = frozenset({"id", "image_id", "file_name", "category_id", "bbox", "score", "area", "iscrowd"})
 COCO_SHAPES = (b'"bbox"', b'"segmentation"', b'"keypoints"')
@@ -101,9 +103,16 @@ def _may_be_rows(glance: Glance) -> bool:
 
 
 def _has_header(glance: Glance) -> bool:
+    return _names_a_box(glance.head, is_json=glance.suffix in JSON_SUFFIXES)
+
+
+@lru_cache(1)
+def _names_a_box(head: bytes, is_json: bool) -> bool:
     from apmeter.formats.table.roles import names_a_box
 
-    return names_a_box(glance.head)
+    # The words in a row, such as img/a.jpg and the class box, are no columns' names.
+    lines = (line for line in head.splitlines() if not re.search(ROW_OF_NUMBERS, line))
+    return names_a_box(head if is_json else b"\n".join(lines))
 
 
 def _rows_of(tool: str, one_file: bool = True) -> Format:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Iterator
-from dataclasses import replace
 
 import numpy as np
 
@@ -24,7 +23,8 @@ from apmeter.formats.locate.glance import glance_at
 from apmeter.formats.request import Request
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
-from apmeter.formats.yolo.reader import ANGLE, with_data_set, yolo_objects
+from apmeter.formats.yolo.reader import ANGLE, tracked_objects, with_data_set, yolo_objects
+from apmeter.join.file_names import split_name
 from apmeter.parsing.files import as_path
 from apmeter.parsing.text.rows import TextRows, read_rows
 
@@ -45,38 +45,26 @@ def read_text_folder(source: object, request: Request) -> Objects:
         return read_voc_results(source, request)
     rows = read_rows(list(listing.labels.values()))
     if not request.forced_format:
-        if (tracked := _without_track_ids(rows, request)) is None:
-            _refuse_other_rows(rows, source, request)
-        else:
-            message = f"The last number on each line of {listing.source} was read as a track id."
-            data_set = replace(data_set, notices=(*data_set.notices, Notice("track-ids", message)))
-            return with_data_set(yolo_objects(tracked, data_set, request), data_set, request)
+        if tracked := tracked_objects(rows, data_set, request):
+            return with_data_set(tracked, data_set, request)
+        if len(rows) and request.normalised is not False and _have_other_layout(rows):
+            from apmeter.formats.rows.recognition import no_layout
+
+            raise no_layout(glance_at(source, request), request)
         if _is_yolo(rows, data_set, request):
             return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
     return with_data_set(_text_objects(rows, listing, request), data_set, request)
 
 
-def _without_track_ids(rows: TextRows, request: Request) -> TextRows | None:
-    if request.is_truth or request.normalised is False or not len(rows) or rows.counts.min() < 4:
-        return None
-    # A frame in which the tracker has confirmed nothing is written without ids.
-    last = rows.last_numbers()
-    if 2 * (has_id := (np.floor(last) == last) & (rows.counts > 4)).sum() <= len(rows):
-        return None
-    from apmeter.formats.yolo.track_ids import without_track_ids
-
-    return without_track_ids(rows, has_id, request)
-
-
-def _refuse_other_rows(rows: TextRows, source: object, request: Request) -> None:
-    """Where most lines are of another layout, YOLO's and this one's rules would only mislead."""
-    is_worded = np.array([ending.lower() != "difficult" for ending in rows.endings] + [False])[rows.ending]
-    if request.normalised is False or not len(rows):
-        return
-    if np.mean((rows.counts < 4) | is_worded | ((rows.counts > 6) & _are_pixels(rows))) > 0.5:
-        from apmeter.formats.rows.recognition import no_layout
-
-        raise no_layout(glance_at(source, request), request)
+def _have_other_layout(rows: TextRows) -> bool:
+    """Whether most lines do, so that YOLO's rules and this format's would only mislead."""
+    sample = slice(None, None, len(rows) // SAMPLE + 1)
+    counts = rows.counts[sample]
+    ends_in_word = np.array([*(ending.lower() != "difficult" for ending in rows.endings), False])
+    is_odd = (counts < 4) | ends_in_word[rows.ending[sample]] | ((counts > 6) & _are_pixels(rows))
+    return bool(is_odd.mean() > 0.5) or any(
+        split_name(word).extension for word in str(rows.labels[0]).split()
+    )
 
 
 def _are_pixels(rows: TextRows) -> bool:

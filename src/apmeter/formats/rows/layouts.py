@@ -7,7 +7,7 @@ from typing import NamedTuple
 from apmeter.data.columns import BoxFormat, Classes, Objects
 from apmeter.formats.request import Request
 from apmeter.formats.rows import mot, passages, visdrone
-from apmeter.formats.rows.samples import EXTENSION, rows_with_boxes
+from apmeter.formats.rows.samples import EXTENSION, is_number, rows_with_boxes
 from apmeter.formats.yolo.data_set import DataSet
 from apmeter.parsing.text.fields import FieldRows, Passage, Separators
 
@@ -55,13 +55,16 @@ class RowLayout(NamedTuple):
     advice: str = ""
     """For a line that doesn't fit."""
 
+    def forms_for(self, request: Request) -> tuple[str, ...]:
+        return self.truth_forms if request.is_truth and self.truth_forms else self.forms
+
     def fits(self, head: bytes) -> bool:
         if self.sign:
             return bool(re.search(self.sign.encode(), head))
-        fit = [bool(re.fullmatch(self.row, ",".join(row))) for row in rows_with_boxes(head)]
-        # A header may name the fields otherwise.
-        has_header = bool(fit) and not any(re.fullmatch(NUMBER, cell) for cell in rows_with_boxes(head)[0])
-        return 2 * sum(fit) > len(fit) and not has_header
+        rows = rows_with_boxes(head)
+        fitting = sum(bool(re.fullmatch(self.row, ",".join(row))) for row in rows)
+        # A first row without a number is a header, which may name the fields otherwise.
+        return 2 * fitting > len(rows) and any(map(is_number, rows[0]))
 
 
 TOOLS = {
@@ -100,6 +103,7 @@ TOOLS = {
     ),
     "retinanet": RowLayout(
         (f"image {CORNERS} class", f"image {CORNERS} class score", f"image {CORNERS} score class"),
+        truth_forms=(f"image {CORNERS} class",),
         # A class that is a number is told from a coordinate by being short.
         row=rf"{PICTURE},({BOX},({WORD}(,{SHARE})?|{SHARE},{WORD})|(?=\d\d){BOX},\d\d?)",
         lists_every_image=True,

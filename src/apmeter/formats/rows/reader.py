@@ -51,6 +51,8 @@ def read_bare_rows(source: object, request: Request, tool: str = "") -> Objects:
     rows = _fitted_rows(passages, layout, request)
     objects = _objects(rows, data_set.listing, layout, request)
     objects = layout.finish(objects, rows, request) if layout.finish else objects
+    if objects.images.names is None:  # The rows name their images, so a file's picture says nothing.
+        data_set = replace(data_set, listing=replace(data_set.listing, pictures={}))
     pictures = data_set.listing.pictures
     if layout.needs_sizes and pictures and request.options.get("image_sizes") is None:
         sizes = picture_sizes([pictures.get(name) for name in objects.images.names or ()])
@@ -94,7 +96,7 @@ def _fitted_rows(passages: Sequence[Passage], layout: RowLayout, request: Reques
     """In the form that fits the first rows best. Every other row must fit it too."""
     sample = opening(passages)
     separators = layout.separators or find_separators(b"\n".join(passage.text for passage in sample))
-    forms = (layout.truth_forms if request.is_truth else ()) or layout.forms
+    forms = layout.forms_for(request)
     written = forms[0]
     if len(forms) > 1:
         written = min(forms, key=lambda each: _misfits(sample, line_form(each, layout.repeats), separators))

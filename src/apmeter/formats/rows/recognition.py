@@ -2,24 +2,25 @@
 
 import os
 import re
+from itertools import islice
 
-from apmeter.base.phrases import quoted
+from apmeter.base.phrases import examples
 from apmeter.errors import InputError
 from apmeter.formats.locate.glance import Glance
 from apmeter.formats.request import Request
 from apmeter.formats.rows.forms import chosen_forms
 from apmeter.formats.rows.layouts import PICTURE, TOOLS
 from apmeter.formats.rows.passages import below_titles
-from apmeter.formats.rows.samples import BOX_NUMBERS, rows_with_boxes
+from apmeter.formats.rows.samples import BOX_NUMBERS, is_number, rows_with_boxes
 from apmeter.formats.table.chosen_columns import ChosenColumns
 from apmeter.parsing.files import is_folder
-from apmeter.spelling import option, passing
+from apmeter.spelling import passing
 
-LINES_SHOWN = 3
 FEW_ROWS = 5
 OTHERS_TRIED = {
     "yolo": "class cx cy w h [score]",
     "text": "class [score] box [difficult]",
+    "voc-results": "image score x1 y1 x2 y2",
     "imagenet": "image_index class_index score x1 y1 x2 y2",
 }
 
@@ -41,24 +42,18 @@ def has_their_width(glance: Glance, chosen: ChosenColumns) -> bool:
 
 
 def no_layout(glance: Glance, request: Request) -> InputError:
-    lines = [line.strip().decode(errors="replace") for line in glance.head.splitlines() if line.strip()]
-    tried = {name: (tool.truth_forms * request.is_truth or tool.forms)[0] for name, tool in TOOLS.items()}
+    lines = (line.strip().decode(errors="replace") for line in glance.head.splitlines() if line.strip())
     roles = _plain_roles(rows_with_boxes(glance.head))
     options = {request.own("columns"): ",".join(roles)} if roles else {}
-    example = option(request.own("columns"), "image,x1,y1,x2,y2,class,score")
+    example = request.flag("columns", "image,x1,y1,x2,y2,class,score")
+    remedy = f"Give its fields in order, with - for any to leave out, as in {example}."
+    tools = {name: tool.forms_for(request)[0].replace("| ", "") for name, tool in TOOLS.items()}
+    tried = "; ".join(f"{name} `{form}`" for name, form in (OTHERS_TRIED | tools).items())
     return InputError(
-        "\n".join(
-            [
-                f"{glance.source} has no header, and fits no known layout. "
-                f"{'A file there' if glance.is_folder else 'It'} begins:",
-                *(f"  {quoted(line)}" for line in lines[:LINES_SHOWN]),
-                "These were tried:",
-                *(f"  {name}: {form.replace('| ', '')}" for name, form in (OTHERS_TRIED | tried).items()),
-                f"Its fields look like {passing(options)}. Pass that."
-                if options
-                else f"Give its fields in order, with - for any to leave out, as in {example}.",
-            ]
-        ),
+        f"{glance.source} has no header, and fits no known layout. "
+        f"{'A file there' if glance.is_folder else 'It'} begins with {examples(islice(lines, 3))}. "
+        f"{f'To read it as it looks, pass {passing(options)}.' if options else remedy} "
+        f"Each box's fields were tried as: {tried}.",
         "unknown-format",
         options,
     )
@@ -79,7 +74,7 @@ def _plain_roles(rows: list[list[str]]) -> list[str] | None:
 
 
 def _kind(cells: tuple[str, ...]) -> str:
-    numbers = [float(cell) for cell in cells if re.fullmatch(r"-?\d+(\.\d+)?", cell)]
+    numbers = [float(cell) for cell in cells if is_number(cell)]
     if not numbers:
         return "i" if all(re.fullmatch(PICTURE, cell) for cell in cells) else "c"
     if len(numbers) < len(cells):

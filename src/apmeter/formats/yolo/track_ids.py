@@ -13,10 +13,12 @@ FEWEST_LINES = 3
 LOW_ID = 5
 
 
-def without_track_ids(rows: TextRows, has_id: Flags, request: Request) -> TextRows | None:
-    """`has_id` are the lines that end in a whole number. None if those numbers are something else."""
+def without_track_ids(rows: TextRows, request: Request) -> TextRows | None:
+    """None if the whole numbers that most lines end in are something else."""
+    # A frame in which the tracker has confirmed nothing is written without ids.
+    has_id = (rows.last_numbers() % 1 == 0) & (rows.counts > 4)
     numbers = np.delete(rows.numbers, rows.offsets[1:][has_id] - 1)
-    if np.abs(numbers).max() >= LARGEST_FRACTION or not _are_ids(rows, has_id, request):
+    if not has_id.any() or np.abs(numbers).max() >= LARGEST_FRACTION or not _are_ids(rows, has_id, request):
         return None
     counts = rows.counts - has_id
     return replace(rows, numbers=numbers, counts=counts, offsets=np.append(0, counts.cumsum()))
