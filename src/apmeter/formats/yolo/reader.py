@@ -10,7 +10,8 @@ from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Objects
 from apmeter.data.masks.column import from_polygons
 from apmeter.data.rows import moved
-from apmeter.formats.box_format import LARGEST_FRACTION
+from apmeter.errors import Notice
+from apmeter.formats.box_format import LARGEST_FRACTION, SAMPLE
 from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
@@ -29,7 +30,22 @@ ANGLE = "a fifth number may be an angle, whose unit and direction vary. Give `cl
 def read_yolo(source: object, request: Request) -> Objects:
     data_set = find_data_set(as_path(source, "YOLO labels"), request)
     rows = read_rows(list(data_set.listing.labels.values()))
-    return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
+    objects = tracked_objects(rows, data_set, request) or yolo_objects(rows, data_set, request)
+    return with_data_set(objects, data_set, request)
+
+
+def tracked_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects | None:
+    """Predictions whose lines end in a track id. None for any others."""
+    if request.is_truth or request.normalised is False or not len(rows) or rows.counts.min() < 4:
+        return None
+    if np.mean(rows.numbers[rows.offsets[1 :: len(rows) // SAMPLE + 1] - 1] % 1 == 0) <= 0.5:
+        return None
+    from apmeter.formats.yolo.track_ids import without_track_ids
+
+    if (plain := without_track_ids(rows, request)) is None:
+        return None
+    message = f"The last number on each line of {data_set.listing.source} was read as a track id."
+    return replace(yolo_objects(plain, data_set, request), notices=(Notice("track-ids", message),))
 
 
 def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects:
