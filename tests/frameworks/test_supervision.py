@@ -44,6 +44,18 @@ def test_names_go_before_numbers(numbers, options):
     assert_scores_as(evaluator.compute(), PLAIN_TRUTH, PREDICTIONS, **options)
 
 
+@pytest.mark.filterwarnings("error")
+def test_a_class_that_the_first_truth_lacks_raises_no_false_alarm():
+    boxes = np.arange(100.0)[:, None] * 20 + [0, 0, 15, 15]
+    labels = np.arange(100) % 5
+    found = sv.Detections(
+        boxes, None, np.linspace(0, 1, 100), labels, data={"class_name": np.array(NAMES)[labels]}
+    )
+    apmeter.Evaluator().update(found, found[labels > 0])
+    with pytest.warns(UserWarning, match="one too low"):
+        apmeter.Evaluator().update([found], [{"boxes": boxes, "labels": labels + 1}])
+
+
 def test_one_number_with_two_names_is_refused_unless_the_numbers_are_asked_for():
     first, second = (
         sv.Detections(

@@ -62,7 +62,9 @@ def write_data_set(folder, task):
         if "dfl" not in name and (weight.ndim == 4 or name.endswith(".2.bias")):
             torch.nn.init.normal_(weight, std=0.25)
     with torch.no_grad():  # Small boxes
-        model.model.model[-1].cv2[0][-1].bias -= 1.5 * torch.arange(16.0).repeat(4)
+        sides = model.model.model[-1].cv2[0][-1]
+        sides.weight /= 20
+        sides.bias -= 0.7 * torch.arange(16.0).repeat(4)
     model.model.names = {0: "cat", 1: "dog"}
     model.model.args = {"task": task, "imgsz": 64, "max_det": 20}
     torch.save({"model": model.model, "train_args": model.model.args}, folder / "best.pt")

@@ -125,41 +125,38 @@ class Scorer:
         }
 
     def match(self, batch: Stacked) -> Matched:
-        scene, truth, predicted, classes = self._scene(batch)
+        truth, predictions = self._sides(batch)
+        scene, lacking = self._scene(truth, predictions)
         scene = prepare(scene, self.protocol, self.pipeline.threads)
         part = Part.of(match(scene, with_room(self.protocol), self.pipeline.threads), self._shared_classes)
-        if not (self.protocol.class_agnostic or is_numbered(predicted)):
-            # With a list of classes, the truth's that it lacks come between the shared and the predicted.
-            first = len(self.truth.objects.classes) if self.truth else max(classes.truth_places or [-1]) + 1
-            own = dict(enumerate(part.own_classes, part.shared_classes))
-            for key, place in zip(predicted.ids, classes.places or (), strict=True):
-                if place >= max(first, part.shared_classes):
-                    own[place] = unpaired(key)
-            part = replace(part, own_classes=list(own.values()))
-        return Matched(scene, part, () if self.truth else truth.ids, predicted.ids)
+        if lacking and not self.protocol.class_agnostic and not is_numbered(predictions.classes):
+            known = part.own_classes[: -len(lacking)]
+            part = replace(part, own_classes=[*known, *map(unpaired, lacking)])
+            scene = _with_last_ids(scene, lacking) if is_numbered(truth.classes) else scene
+        return Matched(scene, part, () if self.truth else truth.classes.ids, predictions.classes.ids)
 
-    def _scene(self, batch: Stacked) -> tuple[Scene, Classes, Classes, Paired[Classes]]:
-        """With each side's own classes, and how they were paired."""
+    def _sides(self, batch: Stacked) -> tuple[Objects, Objects]:
         predictions = self._objects(batch.predictions, Images(batch.ids), "predictions")
         if self.truth is not None:
-            truth = self.truth.part(batch.ids)
-            known = truth.classes
-            # Bare places in a model's list pair with no name, so no later batch could do better.
-            is_hopeless = predictions.classes.names and is_numbered(known) and known.first_index is not None
-            classes = self.truth.join.classes.pair(
-                classes_of(predictions), self.hints, is_part=not is_hopeless
-            )
-            classes, images = classes._replace(truth_places=None), truth.images
-        else:
-            assert batch.targets is not None
-            truth = self._objects(batch.targets, Images(batch.ids), "truth")
-            classes = ClassJoin(classes_of(truth), self.hints).pair(
-                classes_of(predictions), self.hints, is_part=True
-            )
-            images = with_given_sizes(truth.images, self.hints.size_index)
-        images = with_sizes_of(images, predictions.images, list(range(len(images))))
+            return self.truth.part(batch.ids), predictions
+        assert batch.targets is not None
+        truth = self._objects(batch.targets, Images(batch.ids), "truth")
+        return replace(truth, images=with_given_sizes(truth.images, self.hints.size_index)), predictions
+
+    def _scene(self, truth: Objects, predictions: Objects) -> tuple[Scene, list[Key]]:
+        """Its last classes are the predicted ones that the truth lacks. Their own ids come with it."""
+        join = self.truth.join.classes if self.truth else ClassJoin(classes_of(truth), self.hints)
+        known, predicted = join.listed.items, predictions.classes
+        # Bare places in a model's list pair with no name, so no later batch could do better.
+        is_hopeless = predicted.names and known.first_index is not None and is_numbered(known)
+        classes = join.pair(classes_of(predictions), self.hints, is_part=not is_hopeless)
+        classes = classes._replace(truth_places=None) if self.truth else classes
+        images = with_sizes_of(truth.images, predictions.images, list(range(len(truth.images))))
         pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), classes)
-        return pairing.scene(truth, predictions), truth.classes, predictions.classes, classes
+        id_at = dict(zip(classes.places or (), predicted.ids, strict=True))
+        return pairing.scene(truth, predictions), [
+            id_at[place] for place in range(len(known), len(classes.items))
+        ]
 
     def result(self, tallies: Sequence[Tally], seen_only: bool) -> Evaluation:
         """`tallies` has one for each way in which the images could still pair with a loaded truth."""
@@ -184,7 +181,7 @@ class Scorer:
         classes = class_join.pair(predicted, self.hints, is_part=True)
         if self.keep_shapes and batches:
             whole = Stacked.joined(batches)
-            scene = self._scene(whole.only(key_order(whole.ids)))[0]
+            scene = self._scene(*self._sides(whole.only(key_order(whole.ids))))[0]
             evaluation = Evaluation.of_scene(scene, self.protocol, self.pipeline.threads)
         else:
             evaluation = Evaluation.of_table(
@@ -246,6 +243,16 @@ class Scorer:
         if request.is_truth and self.hints.classes and objects.classes.names:  # The list numbers them.
             objects = replace(objects, classes=Classes(list(map(as_key, class_names(objects.classes)))))
         return checked(as_told(objects, request), request)
+
+
+def _with_last_ids(scene: Scene, ids: list[Key]) -> Scene:
+    """For the diagnosis of class numbers, which would find names in their place."""
+    classes = replace(scene.classes, ids=[*scene.classes.ids[: -len(ids)], *ids])
+    return replace(
+        scene,
+        truth=replace(scene.truth, classes=classes),
+        predictions=replace(scene.predictions, classes=classes),
+    )
 
 
 def _listed(source: str, labels: set[Key], names: Mapping[Key, str] | None) -> Listed[Classes]:

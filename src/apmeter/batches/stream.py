@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Sequence
 from operator import mul
+from typing import Any
 
 import numpy as np
 
@@ -91,7 +92,10 @@ class Stream:
     def _new_images(self, keys: Sequence[Key | None], targets: Batch | None) -> tuple[dict[Key, int], int]:
         """Each new image's position in the batch, and the number of repeats."""
         counts, repeats = self.tally.object_counts, 0
-        first: dict[Key, int] = {}
+        first: dict[Any, int] = dict(zip(keys, range(len(keys)), strict=True))
+        if len(first) == len(keys) and None not in first and counts.keys().isdisjoint(first):
+            return first, 0
+        first = {}
         for position, key in enumerate(keys):
             if key is None or (key not in counts and first.setdefault(key, position) == position):
                 continue
@@ -111,9 +115,8 @@ class Stream:
     def _class_names(self, batch: Stacked) -> ClassNames:
         """All so far, for each side that names classes in this batch."""
         sides = {"predictions": batch.predictions, "targets": batch.targets}
-        return self.tally.with_names(
-            {side: stack.class_names for side, stack in sides.items() if stack and stack.class_names}
-        )
+        names = {side: stack.class_names for side, stack in sides.items() if stack and stack.class_names}
+        return self.tally.with_names(names) if names else {}
 
     def _is_sound(self, batch: Stacked) -> bool:
         """Whether matching it later is sure to succeed. Any other batch is matched, or refused, at once."""

@@ -75,6 +75,7 @@ class MeanAveragePrecision(Metric):
     plot_upper_bound = 1.0
     warn_on_many_detections = True
     _forward_cache: Any
+    _own_states: dict[str, State] | None
 
     def __init__(
         self,
@@ -198,7 +199,7 @@ class MeanAveragePrecision(Metric):
         )
         _require(len(self.max_detection_thresholds) == 3, "max_detection_thresholds must have 3 values.")
         self._states, self._matched_by = self._new_states(), deepcopy(self._settings)
-        self._own_states: dict[str, State] | None = None
+        self._own_states = None
 
     def _follow_settings(self) -> None:
         """Callers set the attributes after construction, and may change a list in place."""

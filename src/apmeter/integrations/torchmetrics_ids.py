@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
@@ -29,7 +29,7 @@ def tag_of(target: Item) -> Tag:
 
 
 def _checksum(target: Item) -> int:
-    shapes = target["boxes"] if target.get("boxes") is not None else target.get("masks")
+    shapes: Any = target["boxes"] if target.get("boxes") is not None else target.get("masks")
     if not hasattr(shapes, "ndim"):
         return zlib.crc32(repr(shapes).encode())
     return zlib.crc32(as_array((shapes != 0).sum((-2, -1)) if shapes.ndim > 2 else shapes).tobytes())

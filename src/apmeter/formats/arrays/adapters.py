@@ -35,8 +35,12 @@ ADAPTERS = (
 OTHER_KEYS = frozenset({"is_crowd", "text_labels"})
 
 
+def converter(given: object, holds: Holds) -> Convert | None:
+    return _converter_of(type(given), holds)  # type: ignore[arg-type]  # Classes can be hashed.
+
+
 @lru_cache(256)
-def converter(kind: type, holds: Holds) -> Convert | None:
+def _converter_of(kind: type, holds: Holds) -> Convert | None:
     """For this class or any that it is derived from."""
     names = {(base.__module__.partition(".")[0], base.__name__) for base in kind.__mro__}
     for adapter in ADAPTERS:
@@ -49,7 +53,7 @@ def converter(kind: type, holds: Holds) -> Convert | None:
 
 def is_adapted(given: object) -> bool:
     """Whether it is a framework's object, or a list that begins with one."""
-    if converter(type(given), "images") or converter(type(given), "image"):
+    if converter(given, "images") or converter(given, "image"):
         return True
     return isinstance(given, list | tuple) and bool(given) and is_adapted(given[0])
 
@@ -70,9 +74,9 @@ def drained(given: Any, request: Request) -> Any:
 
 def as_items(given: Any, request: Request) -> Any:
     """With a dict for each image in place of a framework's objects. Anything else is left as it is."""
-    if convert := converter(type(given), "images"):
+    if convert := converter(given, "images"):
         return convert(given, request)
-    if convert := converter(type(given), "image"):
+    if convert := converter(given, "image"):
         return [convert(given, request)]
     given = given if type(given) is list else drained(given, request)
     if not isinstance(given, list | tuple) or all(
@@ -84,7 +88,7 @@ def as_items(given: Any, request: Request) -> Any:
 
 def _each_image(given: Iterable[Any], request: Request) -> Iterator[Any]:
     for each in given:
-        if convert := converter(type(each), "image"):
+        if convert := converter(each, "image"):
             yield convert(each, request)
         elif is_adapted(each):  # Ultralytics gives a list even for one picture.
             yield from as_items(each, request)
@@ -98,8 +102,10 @@ def _each_image(given: Iterable[Any], request: Request) -> Iterator[Any]:
 
 def need_adapting(items: Sequence[Item], keys: set[str]) -> bool:
     """Whether `adapted` would change any of them. `keys` are those of them all."""
-    kinds = {type(item.get("boxes")) for item in items}
-    return not OTHER_KEYS.isdisjoint(keys) or any(converter(kind, "boxes") for kind in kinds)
+    if not OTHER_KEYS.isdisjoint(keys):
+        return True
+    one_of_each = {type(boxes := item.get("boxes")): boxes for item in items}.values()
+    return any(converter(boxes, "boxes") for boxes in one_of_each)
 
 
 def adapted(item: Item, request: Request) -> Item:
@@ -109,6 +115,6 @@ def adapted(item: Item, request: Request) -> Item:
     if (texts := item.get("text_labels")) is not None and not (goes_by_number(request) and "labels" in item):
         # The numbers count each image's own prompts. For no boxes, some processors give one empty text.
         item = {**item, "labels": texts if len(item.get("scores", texts)) else []}
-    if convert := converter(type(item.get("boxes")), "boxes"):
+    if convert := converter(item.get("boxes"), "boxes"):
         item = {**item, **convert(item["boxes"], request)}
     return item

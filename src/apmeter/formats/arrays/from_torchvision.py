@@ -40,7 +40,8 @@ def _corners(boxes: Floats, is_centred: bool) -> Floats:
     """The box turns about its stated point, by degrees, against the clock as the picture is seen."""
     steps = (SIDE_STEPS - 0.5 * is_centred) * boxes[:, None, 2:4]
     turned = (steps[..., 0] + 1j * steps[..., 1]) * np.exp(-1j * np.radians(boxes[:, 4:]))
-    return (np.stack([turned.real, turned.imag], axis=2) + boxes[:, None, :2]).reshape(-1, 8)
+    corners: Floats = np.stack([turned.real, turned.imag], axis=2) + boxes[:, None, :2]
+    return corners.reshape(-1, 8)
 
 
 def annotations(rows: Sequence[Mapping[str, Any]], request: Request) -> Item:
@@ -58,7 +59,7 @@ def annotations(rows: Sequence[Mapping[str, Any]], request: Request) -> Item:
 def data_set(given: Any, request: Request) -> list[Item]:
     """A `CocoDetection`, or a `Subset` of any data set that has an adapter. No picture is opened."""
     if (found := _coco_and_ids(given)) is None:
-        if not converter(type(given.dataset), "images"):
+        if not converter(given.dataset, "images"):
             raise InputError(
                 f"The {request.side} are a Subset of {quoted(type(given.dataset).__name__)}, which can't be "
                 "read without loading its pictures. Give its targets, as a list with a dict for each image.",
@@ -76,7 +77,7 @@ def data_set(given: Any, request: Request) -> list[Item]:
 
 def as_coco(given: Any) -> tuple[dict[str, Any], list[Key]] | None:
     """A `CocoDetection`'s file, with only the images that it gives, and their ids in its order."""
-    if converter(type(given), "images") is not data_set or (found := _coco_and_ids(given)) is None:
+    if converter(given, "images") is not data_set or (found := _coco_and_ids(given)) is None:
         return None
     coco, ids = found
     content = coco.dataset
