@@ -14,6 +14,9 @@ import apmeter
 def test_generators_of_dicts_records_and_paths(tmp_path):
     expected = apmeter.evaluate(TARGETS, PREDICTIONS)
     assert_same(apmeter.evaluate(iter(TARGETS), dict(enumerate(PREDICTIONS)).values()), expected)
+    batches = [PREDICTIONS[:9], PREDICTIONS[9:]]
+    assert_same(apmeter.evaluate(TARGETS, batches), expected)
+    assert_same(apmeter.evaluate(TARGETS, iter(batches)), expected)
     evaluator = apmeter.Evaluator()
     evaluator.update(iter(PREDICTIONS), iter(TARGETS))
     assert_same(evaluator.compute(), expected)

@@ -61,6 +61,15 @@ def test_a_selection_with_a_transform_pairs_by_path():
         apmeter.evaluate(truth, found, truth_box_format="xywh")
 
 
+def test_columns_names_the_fields_of_a_flattened_one():
+    truth = data_set().flatten().rename_column("objects.bbox", "rectangles")
+    truth = truth.add_column("label", truth["objects.iscrowd"])
+    options = {"truth_box_format": "xywh", "truth_columns": "box=rectangles,class=objects.category"}
+    assert_scores_as(apmeter.evaluate(truth, PREDICTIONS, **options), PLAIN_TRUTH, PREDICTIONS)
+    with pytest.raises(apmeter.InputError, match="streaming"):
+        apmeter.evaluate(truth.to_iterable_dataset(), PREDICTIONS, **options)
+
+
 def test_masks_and_attributes():
     mask = {"size": List(Value("int32")), "counts": Value("string")}
     truth = data_set("list of dicts", FIELDS | {"segmentation": mask}).add_column("site", list("ab" * 12))
@@ -93,6 +102,13 @@ def test_inferred_features_with_fractions_names_and_ids_that_repeat():
     ("columns", "options", "message"),
     [
         ({"bbox": [[[1, 1, 9, 9]]], "label": [[1]]}, {}, "doesn't say what the four numbers"),
+        ({"bbox": [[1, 1, 9, 9]], "label": [1]}, {"box_format": "xyxy"}, "each row is one object"),
+        ({"bbox": [[[1, 1, 9, 9]]]}, {"columns": "class=kind"}, "gives a field"),
+        (
+            {"bbox": [[[1, 1, 9, 9]]], "angle": [[30]]},
+            {"box_format": "xyxy", "iou_type": "obb"},
+            "turn their",
+        ),
         ({"rectangles": [[[1, 1, 9, 9]]]}, {"box_format": "xyxy"}, "Its fields are 'rectangles'"),
         (
             {"bbox": [[[1, 1, 9, 9]]], "label": [[1]], "category": [[2]]},

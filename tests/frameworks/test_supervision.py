@@ -81,6 +81,8 @@ def test_a_data_set_scores_as_its_file_without_a_picture(iou_type, force_masks, 
     by_path = [item | {"image_id": path} for item, path in zip(PLAIN_TRUTH, dataset.image_paths, strict=True)]
     result = apmeter.evaluate(dataset, iter(found), iou_type=iou_type)
     assert_scores_as(result, by_path, PREDICTIONS, iou_type=iou_type)
+    by_name = dict(zip(dataset.image_paths[::-1], found[::-1], strict=True))
+    assert_same(apmeter.evaluate(dataset, by_name, iou_type=iou_type), result)
     at_once, loaded = (
         apmeter.Evaluator(iou_type=iou_type),
         apmeter.Evaluator(iou_type=iou_type, truth=dataset),

@@ -45,13 +45,13 @@ BATCH_OPTIONS = (
     *UNIT_OPTIONS,
     "threads",
     "keep_attributes",
-    *("class_offset", "class_order", "join_classes_by"),
+    *("class_offset", "class_order", "join_classes_by", "columns", "truth_columns", "pred_columns"),
 )
 """The options that still matter once the protocol is chosen and the lists are read."""
 TRUTH_OPTIONS = (
     *("truth_format", "split", "images", "exclude", "image_labels", "hierarchy"),
     *("truth_classes", "pred_classes", "class_order", "join_images_by", "unknown_images"),
-    *("image_offset", "image_order", "unpredicted_images", "columns", "truth_columns", "pred_columns"),
+    *("image_offset", "image_order", "unpredicted_images"),
 )
 """The options that need the whole truth."""
 TARGETS, PREDICTIONS = "the targets", "the predictions"

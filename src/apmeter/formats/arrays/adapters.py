@@ -7,7 +7,7 @@ from io import IOBase
 from typing import Any, Literal, NamedTuple, TypeAlias
 
 from apmeter.errors import InputError
-from apmeter.formats.arrays.items import Item, goes_by_number
+from apmeter.formats.arrays.items import Item, annotations, goes_by_number
 from apmeter.formats.request import Request
 
 Convert: TypeAlias = Callable[[Any, Request], Any]
@@ -31,6 +31,7 @@ ADAPTERS = (
     Adapter("torch", "Subset", "images", "from_torchvision.data_set"),
     Adapter("datasets", "Dataset", "images", "from_hugging_face.data_set"),
     Adapter("datasets", "DatasetDict", "images", "from_hugging_face.split"),
+    Adapter("datasets", "IterableDataset", "images", "from_hugging_face.streamed"),
 )
 OTHER_KEYS = frozenset({"is_crowd", "text_labels"})
 
@@ -52,17 +53,25 @@ def _converter_of(kind: type, holds: Holds) -> Convert | None:
 
 
 def is_adapted(given: object) -> bool:
-    """Whether it is a framework's object, or a list that begins with one."""
-    if converter(given, "images") or converter(given, "image"):
-        return True
-    return isinstance(given, list | tuple) and bool(given) and is_adapted(given[0])
+    """Whether it is a framework's object, or a list or a dict by image id that begins with one."""
+    if isinstance(given, list | tuple):
+        return bool(given) and (is_adapted(given[0]) or _is_batch(given[0]))
+    if type(given) is dict:
+        return converter(next(iter(given.values()), None), "image") is not None
+    return bool(converter(given, "images") or converter(given, "image"))
+
+
+def _is_batch(given: object) -> bool:
+    """As a model gives it for several pictures."""
+    first = given[0] if isinstance(given, list) and given else None
+    return isinstance(first, Mapping) and "boxes" in first
 
 
 def drained(given: Any, request: Request) -> Any:
     """A generator as a list. Each object is converted as it comes, so that no pictures pile up."""
     if not isinstance(given, Iterator | ValuesView) or isinstance(given, IOBase):
         return given
-    listed = [item for each in given for item in (as_items(each, request) if is_adapted(each) else [each])]
+    listed = list(_each_image(given, request))
     if not listed:
         raise InputError(
             f"The generator of {request.side} gave nothing. If it was used before, make it again, or keep "
@@ -78,24 +87,29 @@ def as_items(given: Any, request: Request) -> Any:
         return convert(given, request)
     if convert := converter(given, "image"):
         return [convert(given, request)]
+    if type(given) is dict and is_adapted(given):
+        items = _each_image(given.values(), request)
+        return [{**item, "image_id": key} for key, item in zip(given, items, strict=True)]
     given = given if type(given) is list else drained(given, request)
-    if not isinstance(given, list | tuple) or all(
-        issubclass(kind, Mapping) for kind in set(map(type, given))
-    ):
+    if not isinstance(given, list | tuple):
         return given
-    return list(_each_image(given, request))
+    return [
+        annotations(each, request) if _are_records(each) else each for each in _each_image(given, request)
+    ]
+
+
+def _are_records(given: object) -> bool:
+    return isinstance(given, list) and all(isinstance(row, Mapping) and "bbox" in row for row in given)
 
 
 def _each_image(given: Iterable[Any], request: Request) -> Iterator[Any]:
     for each in given:
-        if convert := converter(each, "image"):
+        if type(each) is dict:
+            yield each
+        elif convert := converter(each, "image"):
             yield convert(each, request)
-        elif is_adapted(each):  # Ultralytics gives a list even for one picture.
+        elif isinstance(each, list) and (is_adapted(each) or _is_batch(each)):
             yield from as_items(each, request)
-        elif isinstance(each, list) and all(isinstance(row, Mapping) and "bbox" in row for row in each):
-            from apmeter.formats.arrays.from_torchvision import annotations
-
-            yield annotations(each, request)
         else:
             yield each
 

@@ -1,6 +1,6 @@
-"""torchvision's `BoundingBoxes`, its `CocoDetection` and the targets that it gives."""
+"""torchvision's `BoundingBoxes`, and its `CocoDetection`."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from apmeter.data.boxes import boxes_around
 from apmeter.data.columns import Key, as_key
 from apmeter.errors import InputError
 from apmeter.formats.arrays.adapters import as_items, converter
-from apmeter.formats.arrays.items import STATED, Item, Stated
+from apmeter.formats.arrays.items import STATED, Item, Stated, annotations
 from apmeter.formats.arrays.tensors import as_array
 from apmeter.formats.request import Request
 
@@ -19,13 +19,6 @@ UPRIGHT = {"XYXY": Stated("xyxy"), "XYWH": Stated("xywh"), "CXCYWH": Stated("cxc
 ORIENTED = Stated("xyxy", is_oriented=True)
 SIDE_STEPS = np.array([[0, 0], [1, 0], [1, 1], [0, 1]], np.float64)
 """Each corner, in widths and heights from the first."""
-COCO_KEYS = {
-    "category_id": "labels",
-    "bbox": "boxes",
-    "score": "scores",
-    "iscrowd": "iscrowd",
-    "area": "area",
-}
 
 
 def bounding_boxes(given: Any, request: Request) -> Item:
@@ -42,18 +35,6 @@ def _corners(boxes: Floats, is_centred: bool) -> Floats:
     turned = (steps[..., 0] + 1j * steps[..., 1]) * np.exp(-1j * np.radians(boxes[:, 4:]))
     corners: Floats = np.stack([turned.real, turned.imag], axis=2) + boxes[:, None, :2]
     return corners.reshape(-1, 8)
-
-
-def annotations(rows: Sequence[Mapping[str, Any]], request: Request) -> Item:
-    """One image's COCO records, as `CocoDetection` gives them without transforms."""
-    keys = {**COCO_KEYS, "num_keypoints": "num_keypoints", request.shape.field: request.shape.column}
-    absent = {"iscrowd": 0, "area": np.nan, "num_keypoints": np.nan}
-    item = {
-        ours: [row.get(theirs, absent.get(theirs)) for row in rows]
-        for theirs, ours in keys.items()
-        if any(theirs in row for row in rows)
-    }
-    return {"labels": [], **item, STATED: UPRIGHT["XYWH"]}
 
 
 def data_set(given: Any, request: Request) -> list[Item]:

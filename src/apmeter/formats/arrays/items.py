@@ -1,6 +1,7 @@
 """One image's objects as a dict of arrays: the form that every framework's objects are brought to."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from math import nan
 from typing import Any, NamedTuple, TypeAlias
 
 from apmeter.data.columns import BoxFormat
@@ -26,6 +27,25 @@ class Stated(NamedTuple):
 
 
 UNSTATED = Stated()
+COCO_KEYS = {
+    "category_id": "labels",
+    "bbox": "boxes",
+    "score": "scores",
+    "iscrowd": "iscrowd",
+    "area": "area",
+}
+
+
+def annotations(rows: Sequence[Mapping[str, Any]], request: Request) -> Item:
+    """One image's COCO records, as `CocoDetection` gives them without transforms."""
+    keys = {**COCO_KEYS, "num_keypoints": "num_keypoints", request.shape.field: request.shape.column}
+    absent = {"iscrowd": 0, "area": nan, "num_keypoints": nan}
+    item = {
+        ours: [row.get(theirs, absent.get(theirs)) for row in rows]
+        for theirs, ours in keys.items()
+        if any(theirs in row for row in rows)
+    }
+    return {"labels": [], **item, STATED: Stated("xywh")}
 
 
 def goes_by_number(request: Request) -> bool:

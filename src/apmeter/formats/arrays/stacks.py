@@ -263,8 +263,9 @@ def _check_lengths(
         is_unrelated = not count and item.keys().isdisjoint(OBJECT_KEYS) and item.keys() - {"image_id"}
         if length is None and is_required and (count or (is_unrelated and CLASS_LIST_KEYS[0] not in item)):
             remedy = " Give the predictions first, then the targets." * (key == "scores")
+            keys = [name for name, value in item.items() if value is not None and name != STATED]
             raise InputError(
-                f"{where(index)} has no {key!r}. Its keys are {examples(item, 10)}.{remedy}",
+                f"{where(index)} has no {key!r}. Its keys are {examples(keys, 10)}.{remedy}",
                 "missing-score" if key == "scores" else "missing-field",
             )
         # torch.tensor([[]]) is a common way to write no boxes.
