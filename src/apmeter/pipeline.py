@@ -3,6 +3,7 @@
 Every front door takes it. Batches and large shards take its steps a part at a time.
 """
 
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
@@ -13,6 +14,7 @@ from apmeter.checks.misreading.report import join_checked
 from apmeter.checks.notices import review
 from apmeter.data.attributes import require_attributes
 from apmeter.data.columns import Images, Objects, Scene
+from apmeter.data.regions import with_named_regions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError, Notice
@@ -28,6 +30,7 @@ from apmeter.join.lists import Lists
 from apmeter.options import Options
 from apmeter.parsing.files import is_folder, is_pipe
 from apmeter.protocols.rules import Protocol
+from apmeter.protocols.unranked import without_ranking
 from apmeter.spelling import option, passing
 
 
@@ -49,17 +52,28 @@ class Pipeline:
         self.options: Options = {**options, "class_agnostic": protocol.class_agnostic}
         self.threads = thread_count(options.get("threads"))
         self.notices: tuple[Notice, ...] = ()
+        self._other_attributes: Sequence[str] = ()
         self._use(protocol)
 
+    def also_reading(self, attributes: Sequence[str]) -> Self:
+        """For scenes that other protocols will score too."""
+        self._other_attributes = attributes
+        self._use(self.protocol)
+        return self
+
     def _use(self, protocol: Protocol) -> None:
-        self.protocol = protocol
-        request = Request("truth", protocol.iou_type, self.options, self.threads)
+        self.protocol, options = protocol, self.options
+        self._asked_for = Request(options=options).attributes
+        if needed := [*protocol.attributes, *self._other_attributes]:
+            options = {**options, "keep_attributes": [*self._asked_for, *needed]}
+        request = Request("truth", protocol.iou_type, options, self.threads)
         self.requests: dict[Side, Request] = {side: replace(request, side=side) for side in get_args(Side)}
         self._read_truth: Objects | None = None
 
     @cached_property
     def hints(self) -> Hints:
-        return read_hints(self.options)
+        rules = self.protocol
+        return replace(read_hints(self.options), class_map=rules.class_map, only_classes=rules.only_classes)
 
     def with_other(self, truth: object, options: Options) -> Self:
         other = type(self)(truth, self.protocol, options, is_default=self.is_default, may_turn=self.may_turn)
@@ -103,7 +117,7 @@ class Pipeline:
         truth, source = self.locate(predictions)
         if self._read_truth is None:
             self._read_truth = read(truth, self.requests["truth"])
-            require_attributes(self._read_truth, self.requests["truth"].attributes)
+            require_attributes(self._read_truth, self._asked_for)
         request = replace(self.requests["predictions"], truth=self._read_truth)
         sides = self._read_truth, source and read(source, request)
         if (
@@ -178,11 +192,15 @@ class Pipeline:
                     options,
                 )
 
+    def rules_for(self, predictions: Objects, protocol: Protocol | None = None) -> Protocol:
+        rules = protocol or self.protocol
+        return without_ranking(rules) if len(predictions) and predictions.score is None else rules
+
     def score(
         self, scene: Scene, protocol: Protocol | None = None, *, every_record: bool = False
     ) -> Evaluation:
         """Under any protocol that compares the same shapes."""
-        scored = Evaluation.of_scene(scene, protocol or self.protocol, self.threads)
+        scored = Evaluation.of_scene(scene, self.rules_for(scene.predictions, protocol), self.threads)
         notices = review(
             scored.matches,
             scored.scene,
@@ -234,6 +252,7 @@ def _with_hidden_corners(objects: Objects, source: Source, request: Request) -> 
 def read_part(part: Found, request: Request) -> Objects:
     with request.reading():
         objects, options = as_told(part.read(request), request), request.options
+        objects = with_named_regions(objects) if request.is_truth else objects
         if request.is_truth and (options.get("image_labels") or options.get("hierarchy")):
             from apmeter.formats.lists.image_labels import with_image_labels
 
@@ -256,6 +275,8 @@ def as_told(objects: Objects, request: Request) -> Objects:
 def checked(objects: Objects, request: Request) -> Objects:
     if not request.is_truth:
         check_scores(objects)
+        if len(objects) and not has_scores(objects):
+            objects = replace(objects, score=None)
     check_geometry(objects, request.iou_type)
     check_numbers(objects, request.iou_type)
     return settled(objects, request)

@@ -33,6 +33,7 @@ from apmeter.join.hints import Hints
 from apmeter.join.images import with_given_sizes, with_sizes_of
 from apmeter.join.join import Pairing
 from apmeter.join.lists import Listed, Lists, Paired, classes_of
+from apmeter.join.regrouping import of_chosen_classes, only_chosen
 from apmeter.options import EVERY_CLASS_VERIFIED, FRAMES, NO_HIERARCHY, Options
 from apmeter.pipeline import Pipeline, as_told, checked
 from apmeter.protocols.rules import Protocol
@@ -129,7 +130,8 @@ class Scorer:
         scene, lacking = self._scene(truth, predictions)
         scene = prepare(scene, self.protocol, self.pipeline.threads)
         part = Part.of(match(scene, with_room(self.protocol), self.pipeline.threads), self._shared_classes)
-        if lacking and not self.protocol.class_agnostic and not is_numbered(predictions.classes):
+        go_by_name = self.hints.class_map or not is_numbered(predictions.classes)
+        if lacking and go_by_name and not self.protocol.class_agnostic:
             known = part.own_classes[: -len(lacking)]
             part = replace(part, own_classes=[*known, *map(unpaired, lacking)])
             scene = _with_last_ids(scene, lacking) if is_numbered(truth.classes) else scene
@@ -143,7 +145,7 @@ class Scorer:
         truth = self._objects(batch.targets, Images(batch.ids), "truth")
         return replace(truth, images=with_given_sizes(truth.images, self.hints.size_index)), predictions
 
-    def _scene(self, truth: Objects, predictions: Objects) -> tuple[Scene, list[Key]]:
+    def _scene(self, truth: Objects, predictions: Objects, is_whole: bool = False) -> tuple[Scene, list[Key]]:
         """Its last classes are the predicted ones that the truth lacks. Their own ids come with it."""
         join = self.truth.join.classes if self.truth else ClassJoin(classes_of(truth), self.hints)
         known, predicted = join.listed.items, predictions.classes
@@ -152,11 +154,12 @@ class Scorer:
         classes = join.pair(classes_of(predictions), self.hints, is_part=not is_hopeless)
         classes = classes._replace(truth_places=None) if self.truth else classes
         images = with_sizes_of(truth.images, predictions.images, list(range(len(truth.images))))
-        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), classes)
+        # The other classes stay in a part's list, without their rows, so that all parts can share it.
+        chosen = of_chosen_classes(classes, self.hints, keeps_list=not is_whole)
+        pairing = Pairing.of((Lists.of(truth), Lists.of(predictions)), Paired(images), chosen)
         id_at = dict(zip(classes.places or (), predicted.ids, strict=True))
-        return pairing.scene(truth, predictions), [
-            id_at[place] for place in range(len(known), len(classes.items))
-        ]
+        lacking = [id_at[place] for place in range(len(known), len(classes.items))]
+        return pairing.scene(truth, predictions), lacking
 
     def result(self, tallies: Sequence[Tally], seen_only: bool) -> Evaluation:
         """`tallies` has one for each way in which the images could still pair with a loaded truth."""
@@ -181,7 +184,7 @@ class Scorer:
         classes = class_join.pair(predicted, self.hints, is_part=True)
         if self.keep_shapes and batches:
             whole = Stacked.joined(batches)
-            scene = self._scene(*self._sides(whole.only(key_order(whole.ids))))[0]
+            scene = self._scene(*self._sides(whole.only(key_order(whole.ids))), is_whole=True)[0]
             evaluation = Evaluation.of_scene(scene, self.protocol, self.pipeline.threads)
         else:
             evaluation = Evaluation.of_table(
@@ -190,7 +193,9 @@ class Scorer:
         table = evaluation.matches
         if len(table.hit) > len(table.truth_label) / 4:  # The first images were only unlucky.
             notices = [notice for notice in notices if notice.code != "no-better-than-luck"]
-        return replace(evaluation, notices=(*notices, *classes.notices, *review(table)))
+        return replace(
+            evaluation, notices=(*notices, *of_chosen_classes(classes, self.hints).notices, *review(table))
+        )
 
     def _table(self, parts: list[Part], predicted: Classes, classes: Paired[Classes]) -> MatchTable:
         paired = dict(zip(map(unpaired, predicted.ids), classes.places or (), strict=True))
@@ -198,6 +203,12 @@ class Scorer:
             parts, self.protocol, ANY_CLASS if self.protocol.class_agnostic else classes.items, paired
         )
         table = replace(table, images=self.truth.images_of(table.images.ids)) if self.truth else table
+        if self.hints.only_classes and not self.protocol.class_agnostic:
+            items, places, _ = only_chosen(table.classes, self.hints)
+            label = np.array(places, np.int32)
+            table = replace(
+                table, classes=items, label=label[table.label], truth_label=label[table.truth_label]
+            )
         return cut_to_cap(_in_image_order(table, self.pipeline.threads), self.protocol)
 
     def _image_notices(self, truth: KnownTruth, tally: Tally) -> tuple[Notice, ...]:
@@ -235,7 +246,7 @@ class Scorer:
             return len(ANY_CLASS)
         if self.truth is not None:
             return len(self.truth.objects.classes)
-        return len(self.hints.classes.names) if self.hints.classes else 0
+        return len(ClassJoin(Listed(TARGETS, Classes([])), self.hints).listed.items)
 
     def _objects(self, stack: Stack, images: Images, side: Side) -> Objects:
         request = self.pipeline.requests[side]
@@ -281,7 +292,9 @@ def _unseen_notice(count: int, truth: Objects) -> Notice:
 
 def _in_image_order(table: MatchTable, threads: int) -> MatchTable:
     """Where file order breaks ties, the order of the ids stands for it, so that arrival doesn't matter."""
-    if table.protocol.score_tie == "image" or (table.image[1:] >= table.image[:-1]).all():
+    if (table.protocol.score_tie == "image" and not table.protocol.class_cap) or (
+        table.image[1:] >= table.image[:-1]
+    ).all():
         return table
     rows = group_rows(table.image, len(table.images), threads=threads).rows
     return table.take(rows, np.arange(len(table.truth_image)))

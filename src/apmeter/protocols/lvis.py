@@ -23,3 +23,13 @@ LVIS = replace(
         Figure("AR{band}@{cap}", "recall"),
     ),
 )
+
+LVIS_FIXED = replace(
+    LVIS,
+    name="lvis-fixed",
+    mask_area=True,
+    max_dets=(),
+    cap_per="class",
+    class_cap=10_000,
+)
+"""Fixed AP, of Dave and others (2021): classes don't compete for the places under an image's cap."""
