@@ -1,5 +1,6 @@
 """The front door for training loops."""
 
+from collections.abc import Mapping
 from typing import Any, Self, Unpack
 
 from apmeter.api.evaluate import pipeline_for
@@ -162,6 +163,13 @@ class Evaluator:
         other = object.__new__(type(self))
         vars(other).update(vars(self), _intake=Intake(self._intake.scorer))
         return other
+
+    def _compute_as(self, ids: Mapping[Key, Key]) -> Result:
+        """For these images alone, under other ids."""
+        (tally,) = self._intake.tallies()
+        result = Result.of(self._intake.scorer.result([tally.only(ids)], seen_only=False))
+        self._warn()
+        return result
 
     def _number_images(self) -> list[Key] | None:
         """Go on without ids. Returns those so far, as they came."""

@@ -44,6 +44,17 @@ def test_names_go_before_numbers(numbers, options):
     assert_scores_as(evaluator.compute(), PLAIN_TRUTH, PREDICTIONS, **options)
 
 
+@pytest.mark.parametrize(
+    "options",
+    [{"class_map": {"kind 2": "kind 9", "kind 1": "other", "kind 3": "other"}}, {"only_classes": NAMES[2:5]}],
+    ids=str,
+)
+def test_classes_are_merged_or_chosen_by_their_names(options):
+    truth, found = (list(map(detections, side)) for side in (TARGETS, PREDICTIONS))
+    result = through_every_door(truth, found, **options)
+    assert_scores_as(result, PLAIN_TRUTH, PREDICTIONS, classes=NAMES, **options)
+
+
 @pytest.mark.filterwarnings("error")
 def test_a_class_that_the_first_truth_lacks_raises_no_false_alarm():
     boxes = np.arange(100.0)[:, None] * 20 + [0, 0, 15, 15]

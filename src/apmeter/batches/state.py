@@ -162,13 +162,24 @@ class Tally:
 
     def numbered(self, first: int) -> "Tally":
         """With the images numbered as they came, in place of any ids."""
-        number: dict[Key, Key] = {key: place for place, key in enumerate(self.object_counts, first)}
+        numbers = {key: place for place, key in enumerate(self.object_counts, first)}
+        return replace(self.only(numbers), has_ids=False if numbers else None)
+
+    def only(self, ids: Mapping[Key, Key]) -> "Tally":
+        """With these images alone, under their new ids. The others count as repeats."""
+        parts = [
+            part if all(kept := list(map(ids.__contains__, part.images))) else part.only(kept)
+            for part in self.parts
+        ]
+        batches = [
+            batch.only([at for at, key in enumerate(batch.ids) if key in ids]) for batch in self.batches
+        ]
         return replace(
             self,
-            has_ids=False if number else None,
-            object_counts=dict(zip(number.values(), self.object_counts.values(), strict=True)),
-            parts=[replace(part, images=[number[key] for key in part.images]) for part in self.parts],
-            batches=[replace(batch, ids=[number[key] for key in batch.ids]) for batch in self.batches],
+            object_counts={ids[key]: count for key, count in self.object_counts.items() if key in ids},
+            repeats=self.repeats + len(self.object_counts) - len(ids),
+            parts=[replace(part, images=[ids[key] for key in part.images]) for part in parts],
+            batches=[replace(batch, ids=[ids[key] for key in batch.ids]) for batch in batches],
         )
 
     def add(self, part: Part, protocol: Protocol) -> None:
@@ -188,30 +199,20 @@ class Tally:
         """Add the other's images, apart from those that are here. Nothing changes if it fails."""
         if other.has_ids is False:
             other = other.numbered(len(self.object_counts))
-        counts, parts, batches = other.object_counts, other.parts, other.batches
         names = self.with_names(other.class_names)
-        if shared := counts.keys() & self.object_counts.keys():
+        if shared := other.object_counts.keys() & self.object_counts.keys():
             for key in shared:
-                if counts[key] != self.object_counts[key]:
+                if other.object_counts[key] != self.object_counts[key]:
                     raise two_images_one_id(key)
-            parts = [
-                part
-                if shared.isdisjoint(part.images)
-                else part.only([key not in shared for key in part.images])
-                for part in parts
-            ]
-            batches = [
-                batch.only([place for place, key in enumerate(batch.ids) if key not in shared])
-                for batch in batches
-            ]
+            other = other.only({key: key for key in other.object_counts if key not in shared})
         self.has_ids = other.has_ids if self.has_ids is None else self.has_ids
-        self.repeats += other.repeats + len(shared)
-        self.object_counts |= counts
+        self.repeats += other.repeats
+        self.object_counts |= other.object_counts
         self.given |= other.given
         self.truth_labels |= other.truth_labels
         self.predicted_labels |= other.predicted_labels
         self.note(list(other.notices.values()))
         self.class_names |= names
-        self.parts += parts
-        self.batches += batches
+        self.parts += other.parts
+        self.batches += other.batches
         self.loose_count = 0

@@ -18,7 +18,7 @@ from apmeter.formats.arrays.batches import read_batch
 from apmeter.formats.arrays.items import STATED, Item
 from apmeter.formats.arrays.tensors import as_array, end_to_end
 from apmeter.formats.request import Request
-from apmeter.integrations.torchmetrics_ids import Tag, each_once, first_copies, tag_of
+from apmeter.integrations.torchmetrics_ids import Tag, first_copies, tag_of
 from apmeter.integrations.torchmetrics_ious import OverlapLog
 from apmeter.options import BOX_FORMATS, Options
 from apmeter.protocols import COCO
@@ -58,7 +58,7 @@ class State(NamedTuple):
         return [self.by_class] if self.pooled is None else [self.by_class, self.pooled]
 
     def results(self) -> list[Result]:
-        return [each_once(each.compute(), first_copies(self.tags)) for each in self.evaluators]
+        return [each._compute_as(first_copies(self.tags)) for each in self.evaluators]
 
 
 class MeanAveragePrecision(Metric):
@@ -318,13 +318,10 @@ class MeanAveragePrecision(Metric):
 
 
 def _extended_summary(
-    result: Result, overlaps: OverlapLog, copies: dict[Key, int] | None, max_dets: Sequence[int]
+    result: Result, overlaps: OverlapLog, copies: dict[Key, Key], max_dets: Sequence[int]
 ) -> dict[str, Any]:
     caps = list(map(result.protocol.max_dets.index, max_dets))
-    tables_of = {
-        image: overlaps.images[place][1]
-        for image, place in (copies.items() if copies else enumerate(range(len(overlaps.images))))
-    }
+    tables_of = {image: overlaps.images[int(place)][1] for place, image in copies.items()}
     ids: Sequence[Key] = [0] if result.protocol.class_agnostic else result.classes.ids
     order = key_order(ids)
     scores = [
