@@ -138,6 +138,7 @@ class Evaluator:
                 "truth": scorer.truth and scorer.truth.as_read,
                 "is_default": scorer.is_default,
                 "keep_shapes": scorer.keep_shapes,
+                "may_turn": scorer.may_turn,
                 "tallies": self._intake.tallies(),
             }
         )
@@ -152,6 +153,7 @@ class Evaluator:
             truth,
             state["is_default"],
             state.get("keep_shapes", False),
+            state.get("may_turn", False),
         )
         self._intake = Intake(scorer, state["tallies"])
 

@@ -12,11 +12,12 @@ sv = pytest.importorskip("supervision")
 PLAIN_TRUTH = only(TARGETS, "boxes", "masks", "corners", "labels", "iscrowd", "area")
 
 
-def detections(item, numbers=lambda labels: labels, named=True):
+def detections(item, numbers=lambda labels: labels, named=True, oriented=False):
     if not len(item["labels"]):
         return sv.Detections.empty()
     data = {key: item[key] for key in ("iscrowd", "area") if key in item}
-    data["xyxyxyxy"] = item["corners"].reshape(-1, 4, 2)
+    if oriented:
+        data["xyxyxyxy"] = item["corners"].reshape(-1, 4, 2)
     if named:
         data["class_name"] = np.array(NAMES)[item["labels"]]
     return sv.Detections(item["boxes"], item["masks"], item.get("scores"), numbers(item["labels"]), data=data)
@@ -26,7 +27,7 @@ def detections(item, numbers=lambda labels: labels, named=True):
 @pytest.mark.parametrize("named", [(True, True), (True, False), (False, True), (False, False)])
 def test_detections_on_both_sides(named, iou_type):
     truth, found = (
-        [detections(item, named=each) for item in side]
+        [detections(item, named=each, oriented=True) for item in side]
         for side, each in zip((TARGETS, PREDICTIONS), named, strict=True)
     )
     result = through_every_door(truth, found, iou_type=iou_type)

@@ -110,6 +110,8 @@ def test_every_task_of_a_real_model(task, tmp_path):
     assert_same(evaluator.compute(), expected)
     if task == "obb":
         assert_same(apmeter.evaluate(truth, iter(found), as_is=True), expected)
+        with pytest.raises(apmeter.InputError, match="iou_type='obb'"):
+            apmeter.Evaluator(truth=truth).update(found)
 
 
 def test_the_recipes(tmp_path, monkeypatch):

@@ -18,6 +18,7 @@ from apmeter.formats.arrays.stacks import object_count
 from apmeter.join.file_names import split_name
 from apmeter.join.image_index import IMAGE_KEYS
 from apmeter.join.lists import Listed
+from apmeter.spelling import option
 
 
 class Intake:
@@ -41,6 +42,12 @@ class Intake:
         given = self._targets(targets, found)
         if not found.items:
             return
+        if self.scorer.may_turn and found.is_oriented:
+            raise InputError(
+                f"The predictions are oriented boxes. Create the Evaluator with {option('iou_type', 'obb')}, "
+                f"or with {option('iou_type', 'bbox')} to score their upright bounds.",
+                "bad-option",
+            )
         with self.lock:
             ids = self._ids(found, given)
             readings = self._readings(ids, found) if self.scorer.truth else [(self.streams[0], ids)]

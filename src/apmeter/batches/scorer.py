@@ -73,6 +73,8 @@ class Scorer:
     truth: KnownTruth | None
     is_default: bool = False
     keep_shapes: bool = False
+    may_turn: bool = False
+    """Whether the user chose no geometry, so that `evaluate` would score oriented boxes as such."""
 
     @classmethod
     def of(cls, pipeline: Pipeline, keep_shapes: bool = False) -> Self:
@@ -80,9 +82,17 @@ class Scorer:
         kept = cast(Options, {name: given[name] for name in BATCH_OPTIONS if name in given})
         if pipeline.truth is None:
             _refuse_truth_options(given)
-            return cls(pipeline.protocol, kept, pipeline.hints, None, keep_shapes=keep_shapes)
+            return cls(pipeline.protocol, kept, pipeline.hints, None, False, keep_shapes, pipeline.may_turn)
         truth = KnownTruth(pipeline.read(None)[0], pipeline.hints)
-        return cls(pipeline.protocol, kept, pipeline.hints, truth, pipeline.is_default, keep_shapes)
+        return cls(
+            pipeline.protocol,
+            kept,
+            pipeline.hints,
+            truth,
+            pipeline.is_default,
+            keep_shapes,
+            pipeline.may_turn,
+        )
 
     @cached_property
     def pipeline(self) -> Pipeline:

@@ -31,6 +31,10 @@ class Batch(NamedTuple):
     """Those of all the items."""
 
     @property
+    def is_oriented(self) -> bool:
+        return STATED in self.keys and any(item.get(STATED, UNSTATED).is_oriented for item in self.items)
+
+    @property
     def ids_are_paths(self) -> bool:
         return STATED in self.keys and all(item.get(STATED, UNSTATED).id_is_path for item in self.items)
 
