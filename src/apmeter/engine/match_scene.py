@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import replace
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -29,7 +30,13 @@ from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import PairSearch, mark_outside
 from apmeter.engine.prepare import require_files
 from apmeter.engine.ranges import measured, within
-from apmeter.engine.truth_rules import ROLES, WITH_AREA, outside_bands, small_object_thresholds, truth_roles
+from apmeter.engine.scene_rules.truth_rules import (
+    ROLES,
+    WITH_AREA,
+    outside_bands,
+    small_object_thresholds,
+    truth_roles,
+)
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band, Protocol
 from apmeter.spelling import option
@@ -72,7 +79,7 @@ class SceneMatcher:
         self.in_region: Flags | None = None
         """The detections that ignore regions take out."""
         if protocol.paint_regions:
-            from apmeter.engine.image_rules import half_painted
+            from apmeter.engine.scene_rules.image_rules import half_painted
 
             covered, self.in_region = half_painted(scene, self.geometry)
             self._roles[covered] |= TruthRole.DROPPED
@@ -140,15 +147,16 @@ class SceneMatcher:
         )
         if shares_pairs or len(bands) == 1:
             return self._table(keep_links)
-        tables = [
-            self.with_bands(
-                (band,),
-                _bit(self.truth_outside, index),
-                None if self._outside is None else _bit(self._outside, index),
-            )._table(keep_links and not index)
-            for index, band in enumerate(bands)
-        ]
+        if not protocol.out_of_band and any(band.pairing == "most-overlap" for band in bands):
+            self._in_regions  # noqa: B018  The regions are the same in every band, so each copy gets it.
+        tables = [self._one_band(band)._table(keep_links and not band) for band in range(len(bands))]
         return side_by_side_bands(tables, protocol)
+
+    def _one_band(self, band: int) -> Self:
+        other = copy(self)
+        other._outside = None if self._outside is None else _bit(self._outside, band)
+        other._use_bands(self.protocol.bands[band : band + 1], _bit(self.truth_outside, band))
+        return other
 
     def _table(self, keep_links: bool) -> MatchTable:
         predictions, protocol, score = self.scene.predictions, self.protocol, self.score
@@ -256,13 +264,20 @@ class SceneMatcher:
         is_missed = (roles & (TruthRole.ALWAYS_MISSED | TruthRole.DROPPED)) == TruthRole.ALWAYS_MISSED
         ignored = np.where(is_missed, self.truth_outside, self.truth_ignored)
         if links is not None and protocol.bands[0].pairing == "most-overlap":
-            truth, label = self.geometry.truth, self.truth_label
-            search = replace(self.search, geometry=Geometry(truth, truth), detection_label=label)
-            present = self.truth_by_image
-            covering = search.find(present, Groups(present.rows.copy(), present.offsets))
-            covered = covering.detection[self.is_region[covering.truth]]
-            ignored[np.setdiff1d(covered, links.truth[lane_flags(links.won, 0)])] = EVERY_BAND
+            is_left_over = self._in_regions.copy()
+            is_left_over[links.truth[lane_flags(links.won, 0)]] = False
+            ignored[is_left_over] = EVERY_BAND
         return ignored
+
+    @cached_property
+    def _in_regions(self) -> Flags:
+        """The objects that a region would excuse if they were detections."""
+        truth, present = self.geometry.truth, self.truth_by_image
+        search = replace(self.search, geometry=Geometry(truth, truth), detection_label=self.truth_label)
+        regions = group_rows(
+            self.scene.truth.image, len(self.scene.images), present.rows[self.is_region[present.rows]]
+        )
+        return np.bincount(search.find(present, regions).detection, minlength=len(self.is_region)) > 0
 
     def _outside_bands(self, bands: tuple[Band, ...]) -> BandBits:
         truth, extents = self.scene.truth, self.geometry.truth
@@ -324,7 +339,7 @@ def _geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
         scene = replace(scene, predictions=replace(scene.predictions, boxes=None))
     geometry = geometry_of(scene, protocol, threads)
     if protocol.clip_to_image and protocol.shape.is_box:
-        from apmeter.engine.image_rules import clipped
+        from apmeter.engine.scene_rules.image_rules import clipped
 
         return clipped(scene, geometry)
     return geometry
