@@ -107,12 +107,8 @@ class TrainerMetrics:
         if getattr(outputs, "ndim", 0):
             yield as_array(outputs) if outputs.ndim == 3 else as_array(outputs)[None]
         elif isinstance(outputs, list):
-            for index, batch in enumerate(outputs, 1):
-                yield from self._packed(
-                    batch,
-                    labels[index - 1] if index <= len(labels) else None,
-                    is_last and index == len(outputs),
-                )
+            for number, (batch, own) in enumerate(zip(outputs, labels, strict=True), 1):
+                yield from self._packed(batch, own, is_last and number == len(outputs))
         else:
             self._refuse_damaged(outputs, labels, is_last)
             yield as_array(self.pack(outputs, labels))

@@ -55,16 +55,16 @@ def _converter_of(kind: type, holds: Holds) -> Convert | None:
 def is_adapted(given: object) -> bool:
     """Whether it is a framework's object, or a list or a dict by image id that begins with one."""
     if isinstance(given, list | tuple):
-        return bool(given) and (is_adapted(given[0]) or _is_batch(given[0]))
+        return bool(given) and (converter(given[0], "image") is not None or _is_batch(given[0]))
     if type(given) is dict:
         return converter(next(iter(given.values()), None), "image") is not None
     return bool(converter(given, "images") or converter(given, "image"))
 
 
 def _is_batch(given: object) -> bool:
-    """As a model gives it for several pictures."""
+    """As a model gives it. Ultralytics gives a list even for one picture."""
     first = given[0] if isinstance(given, list) and given else None
-    return isinstance(first, Mapping) and "boxes" in first
+    return "boxes" in first if isinstance(first, Mapping) else converter(first, "image") is not None
 
 
 def drained(given: Any, request: Request) -> Any:
@@ -108,8 +108,8 @@ def _each_image(given: Iterable[Any], request: Request) -> Iterator[Any]:
             yield each
         elif convert := converter(each, "image"):
             yield convert(each, request)
-        elif isinstance(each, list) and (is_adapted(each) or _is_batch(each)):
-            yield from as_items(each, request)
+        elif _is_batch(each):
+            yield from _each_image(each, request)
         else:
             yield each
 

@@ -12,8 +12,8 @@ from apmeter.formats.arrays.batches import OBJECT_KEYS
 from apmeter.formats.arrays.items import STATED, Item, Stated
 from apmeter.formats.box_format import LAYOUTS
 from apmeter.formats.request import Request
-from apmeter.formats.table.chosen_columns import UNUSED
 from apmeter.formats.table.meanings import Meaning, meaning_of
+from apmeter.formats.table.roles import UNUSED
 from apmeter.spelling import option
 
 FIELDS = {
