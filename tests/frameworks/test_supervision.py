@@ -12,11 +12,12 @@ sv = pytest.importorskip("supervision")
 PLAIN_TRUTH = only(TARGETS, "boxes", "masks", "corners", "labels", "iscrowd", "area")
 
 
-def detections(item, numbers=lambda labels: labels, named=True):
+def detections(item, numbers=lambda labels: labels, named=True, oriented=False):
     if not len(item["labels"]):
         return sv.Detections.empty()
     data = {key: item[key] for key in ("iscrowd", "area") if key in item}
-    data["xyxyxyxy"] = item["corners"].reshape(-1, 4, 2)
+    if oriented:
+        data["xyxyxyxy"] = item["corners"].reshape(-1, 4, 2)
     if named:
         data["class_name"] = np.array(NAMES)[item["labels"]]
     return sv.Detections(item["boxes"], item["masks"], item.get("scores"), numbers(item["labels"]), data=data)
@@ -26,7 +27,7 @@ def detections(item, numbers=lambda labels: labels, named=True):
 @pytest.mark.parametrize("named", [(True, True), (True, False), (False, True), (False, False)])
 def test_detections_on_both_sides(named, iou_type):
     truth, found = (
-        [detections(item, named=each) for item in side]
+        [detections(item, named=each, oriented=True) for item in side]
         for side, each in zip((TARGETS, PREDICTIONS), named, strict=True)
     )
     result = through_every_door(truth, found, iou_type=iou_type)
@@ -42,6 +43,29 @@ def test_names_go_before_numbers(numbers, options):
         evaluator.update(detections(found, numbers), detections(target))
         evaluator = pickle.loads(pickle.dumps(evaluator))
     assert_scores_as(evaluator.compute(), PLAIN_TRUTH, PREDICTIONS, **options)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{"class_map": {"kind 2": "kind 9", "kind 1": "other", "kind 3": "other"}}, {"only_classes": NAMES[2:5]}],
+    ids=str,
+)
+def test_classes_are_merged_or_chosen_by_their_names(options):
+    truth, found = (list(map(detections, side)) for side in (TARGETS, PREDICTIONS))
+    result = through_every_door(truth, found, **options)
+    assert_scores_as(result, PLAIN_TRUTH, PREDICTIONS, classes=NAMES, **options)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_class_that_the_first_truth_lacks_raises_no_false_alarm():
+    boxes = np.arange(100.0)[:, None] * 20 + [0, 0, 15, 15]
+    labels = np.arange(100) % 5
+    found = sv.Detections(
+        boxes, None, np.linspace(0, 1, 100), labels, data={"class_name": np.array(NAMES)[labels]}
+    )
+    apmeter.Evaluator().update(found, found[labels > 0])
+    with pytest.warns(UserWarning, match="one too low"):
+        apmeter.Evaluator().update([found], [{"boxes": boxes, "labels": labels + 1}])
 
 
 def test_one_number_with_two_names_is_refused_unless_the_numbers_are_asked_for():
@@ -69,6 +93,8 @@ def test_a_data_set_scores_as_its_file_without_a_picture(iou_type, force_masks, 
     by_path = [item | {"image_id": path} for item, path in zip(PLAIN_TRUTH, dataset.image_paths, strict=True)]
     result = apmeter.evaluate(dataset, iter(found), iou_type=iou_type)
     assert_scores_as(result, by_path, PREDICTIONS, iou_type=iou_type)
+    by_name = dict(zip(dataset.image_paths[::-1], found[::-1], strict=True))
+    assert_same(apmeter.evaluate(dataset, by_name, iou_type=iou_type), result)
     at_once, loaded = (
         apmeter.Evaluator(iou_type=iou_type),
         apmeter.Evaluator(iou_type=iou_type, truth=dataset),

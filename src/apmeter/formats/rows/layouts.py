@@ -7,7 +7,7 @@ from typing import NamedTuple
 from apmeter.data.columns import BoxFormat, Classes, Objects
 from apmeter.formats.request import Request
 from apmeter.formats.rows import mot, passages, visdrone
-from apmeter.formats.rows.samples import EXTENSION, rows_with_boxes
+from apmeter.formats.rows.samples import EXTENSION, is_number, rows_with_boxes
 from apmeter.formats.yolo.data_set import DataSet
 from apmeter.parsing.text.fields import FieldRows, Passage, Separators
 
@@ -17,7 +17,7 @@ CORNERS, SIDES = "x1 y1 x2 y2", "left top width height"
 NUMBER, WHOLE, SHARE, DECIMAL = r"-?[\d.]+", r"\d+", r"(0|1|0\.\d+)", r"-?\d+\.\d+"
 BOX = rf"{NUMBER},{NUMBER},(([2-9]|\d\d+)(\.\d+)?,{NUMBER}|{NUMBER},([2-9]|\d\d+)(\.\d+)?)"
 LINE_END = r"(\.0*)?[ \t,;]*([\r\n]|\Z)"
-WORD, PICTURE = r"[^,]*[^-,.\d][^,]*", rf"[^,]+{EXTENSION}"
+WORD, PICTURE = r"(?=[^,]*[^-,.\d])[^,]++", rf"[^,]+{EXTENSION}"
 
 
 class RowLayout(NamedTuple):
@@ -32,6 +32,7 @@ class RowLayout(NamedTuple):
     """...one that most rows have, with commas between their fields."""
     cut: Callable[[Passage], Iterator[Passage]] = passages.below_titles
     repeats: bool = False
+    """Whether a line holds any number of boxes."""
     separators: Separators | None = None
     """None if the file shows them."""
     open_layouts: tuple[BoxFormat, ...] = ()
@@ -54,22 +55,25 @@ class RowLayout(NamedTuple):
     advice: str = ""
     """For a line that doesn't fit."""
 
+    def forms_for(self, request: Request) -> tuple[str, ...]:
+        return self.truth_forms if request.is_truth and self.truth_forms else self.forms
+
     def fits(self, head: bytes) -> bool:
         if self.sign:
             return bool(re.search(self.sign.encode(), head))
-        fit = [bool(re.fullmatch(self.row, ",".join(row))) for row in rows_with_boxes(head)]
-        # A header may name the fields otherwise.
-        has_header = bool(fit) and not any(re.fullmatch(NUMBER, cell) for cell in rows_with_boxes(head)[0])
-        return 2 * sum(fit) > len(fit) and not has_header
+        rows = rows_with_boxes(head)
+        fitting = sum(bool(re.fullmatch(self.row, ",".join(row))) for row in rows)
+        # A first row without a number is a header, which may name the fields otherwise.
+        return 2 * fitting > len(rows) and any(map(is_number, rows[0]))
 
 
 TOOLS = {
     "keras-yolo3": RowLayout(
         (f"{CORNERS} class", f"{CORNERS} class score"),
-        sign=rf'{EXTENSION}"?[ \t]+({NUMBER},){{4}}',
+        truth_forms=(f"{CORNERS} class",),
+        sign=rf'{EXTENSION}"?[ \t]+({NUMBER}, ?){{4}}',
         cut=passages.after_paths,
-        repeats=True,
-        separators=Separators(blanks=b",;"),
+        separators=Separators(b","),
         lists_every_image=True,
     ),
     "kaggle": RowLayout(
@@ -99,6 +103,7 @@ TOOLS = {
     ),
     "retinanet": RowLayout(
         (f"image {CORNERS} class", f"image {CORNERS} class score", f"image {CORNERS} score class"),
+        truth_forms=(f"image {CORNERS} class",),
         # A class that is a number is told from a coordinate by being short.
         row=rf"{PICTURE},({BOX},({WORD}(,{SHARE})?|{SHARE},{WORD})|(?=\d\d){BOX},\d\d?)",
         lists_every_image=True,
