@@ -1,4 +1,4 @@
-"""Finds attributes for a finished evaluation: in a table, among those that were kept, or in the truth again."""
+"""Finds attributes for a finished evaluation: in a table, among those kept, or in the truth again."""
 
 from collections.abc import Sequence
 from dataclasses import replace

@@ -1,4 +1,5 @@
 import json
+from itertools import pairwise
 from math import nan
 
 import numpy as np
@@ -83,7 +84,7 @@ def binned_error(pairs, bins):
     edges = np.linspace(0, 1, bins + 1)
     groups = [
         [pair for pair in pairs if (low < pair[0] or low == 0) and pair[0] <= high]
-        for low, high in zip(edges, edges[1:], strict=False)
+        for low, high in pairwise(edges)
     ]
     gaps = [len(group) * abs(np.subtract(*np.mean(group, axis=0))) for group in groups if group]
     return sum(gaps) / len(pairs) if pairs else nan

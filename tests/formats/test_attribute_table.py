@@ -32,7 +32,8 @@ def ids_of(slices):
         "image_id,camera\n1,front\n2,rear\n3,front\n",
         "id,camera\n1.0,front\n2.0,rear\n3.0,front\n3.0,front\n",
         ",id,file_name,camera\n0,0,0002.jpg,front\n1,1,0001.jpg,rear\n2,2,0007.jpg,front\n",
-        "\ufeffOur images\r\n\r\nCamera;File name\r\nfront ;val/0002.JPG\r\n;\r\nrear;val/0001.JPG\r\nfront;val/0007.JPG",
+        "\ufeffOur images\r\n\r\nCamera;File name\r\nfront ;val/0002.JPG\r\n"
+        ";\r\nrear;val/0001.JPG\r\nfront;val/0007.JPG",
         "stem\tcamera\n0002\tfront\n0001\trear\n0007\tfront\n",
     ],
 )

@@ -35,7 +35,7 @@ class Origin(NamedTuple):
     request: Any
     """How it was read."""
     versions: list[tuple[int, ...]]
-    """Of its files, before they were read. A folder has none: its date moves with any file put beside them."""
+    """Of its files, before they were read. A folder has none: its date moves with any file put in it."""
 
     @classmethod
     def of(cls, given: object, parts: Iterable[object], request: Any) -> Self | None:
@@ -94,7 +94,7 @@ def from_text(cell: Any) -> Any:
 
 
 def from_texts(cells: Iterable[Any]) -> list[Any]:
-    """A column's values. It stays text if two texts would become one number, as versions 1.1 and 1.10 would."""
+    """A column's values. It stays text if two texts would become one number, as 1.1 and 1.10 would."""
     cells = [normalize("NFC", cell.strip()) if isinstance(cell, str) else from_text(cell) for cell in cells]
     texts = {cell for cell in cells if isinstance(cell, str) and cell}
     # "1,250" alone could be thousands.
