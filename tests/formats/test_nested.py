@@ -169,6 +169,27 @@ def test_several_models_splits_and_videos(tmp_path):
     assert sorted(objects.images.ids) == ["u/1", "u/2", "v/1", "v/2"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"name": "run", "results": [{"shot": shot, "found": pipeline("c.jpg")} for shot in "ab"]},
+        [{"shot": shot, **pipeline("c.jpg")[0]} for shot in (1, 2)],
+        {"a.jpg": [pipeline("a.jpg"), pipeline("c.jpg")]},
+    ],
+)
+def test_images_that_have_no_known_name_are_not_taken_for_one(content, tmp_path):
+    assert "several images" in str(refusal(saved(content, tmp_path), "truth"))
+
+
+def test_frames_within_a_file_are_not_taken_for_one_image(tmp_path):
+    video = json.dumps({"1": pipeline("a.jpg"), "2": pipeline("c.jpg")})
+    path = write({"x/u.json": video, "x/v.json": video}, tmp_path)
+    assert refusal(path, "truth").code == "unused-column"
+    assert len(side(path, "truth", columns="image=key,video=file").images) == 4
+    pages = [{"page": page, **pipeline("c.jpg")[0]} for page in (1, 2)]
+    assert len(side(saved({"a.tif": pages, "b.tif": pages}, tmp_path), "truth").images) == 4
+
+
 def test_names_for_unknown_keys(tmp_path):
     def entry(image):
         found = layouts.each(

@@ -18,7 +18,18 @@ from apmeter.parsing.json.tree import Branch, JsonPath, NeedsMaps, TreeReading, 
 Found = TypeVar("Found")
 
 BULKY = frozenset(
-    {"segments", "points", "mask", "masks", "embedding", "bytes", "imagedata", "segmentation", "keypoints"}
+    {
+        "detectionid",
+        "segments",
+        "points",
+        "mask",
+        "masks",
+        "embedding",
+        "bytes",
+        "imagedata",
+        "segmentation",
+        "keypoints",
+    }
 )
 """Their values are passed over, unless a run needs them."""
 MOST_READINGS = 16

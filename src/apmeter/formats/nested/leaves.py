@@ -4,18 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from apmeter.formats.nested.sites import Site, are_parallel, dotted, levels_to
 from apmeter.formats.nested.tools import KnownTool
 from apmeter.formats.table.meanings import Meaning, meaning_of, plain
 from apmeter.formats.table.renaming import BOX_ROLES
-from apmeter.formats.table.roles import LIST_ROLES, role_spelled
+from apmeter.formats.table.roles import role_spelled
 from apmeter.parsing.json.fields import ValueKind
-from apmeter.parsing.json.tree import Branch
+from apmeter.parsing.json.tree import Branch, container
 
 HIDDEN = "unnamed"
 """A harmless name."""
 ABOUT_THE_IMAGE = re.compile("image|img|size|meta|asset|frame|file|resolution|dimension|data")
 CLASS_ROLES = ("class", "class_id")
+SHAPE_ROLES = ("segmentation", "keypoints")
 IMAGE_ROLES = ("image", "image_id")
 
 
@@ -36,7 +39,7 @@ def leaves_of(site: Site) -> list[Leaf]:
 
     def below(branch: Branch, depth: int, keys: tuple[str, ...]) -> Iterator[Leaf]:
         item, inner = branch.item, levels[depth + 1 : depth + 2]
-        is_shape = depth == len(levels) - 1 and role_spelled("".join(keys[-1:])) in LIST_ROLES
+        is_shape = depth == len(levels) - 1 and role_spelled("".join(keys[-1:])) in SHAPE_ROLES
         if branch is site.holder and not branch.members:
             yield Leaf(dotted(branch) or "box", branch, depth, ("bbox",))
         elif item is not None and inner and item is inner[0]:
@@ -56,12 +59,23 @@ def leaves_of(site: Site) -> list[Leaf]:
         Leaf(f"key{number}" if number > 1 else "key", keys, depth)
         for number, (depth, keys) in enumerate(maps, 1)
     ]
-    leaves = [*below(levels[0], 0, ()), *leaves]
+    leaves += [leaf for leaf in below(levels[0], 0, ()) if len(leaf.branch) or leaf.branch is site.holder]
     return sorted(leaves, key=lambda leaf: (-leaf.depth, not _is_in(leaf, site), len(leaf.keys)))
 
 
+def numbering(levels: Sequence[Branch], file_names: list[str], taken: Sequence[str]) -> tuple[Leaf, Leaf]:
+    """Two values that the text doesn't spell out: the file's name, and each list of boxes' position."""
+    files, lists = (
+        container((None,), None, ValueKind.NUMBER, level.owners) for level in (levels[0], levels[-2])
+    )
+    files.kinds[:], files.values[:], files.texts = ValueKind.TEXT, np.arange(len(files)), file_names
+    lists.values[:] = np.arange(len(lists)) - np.searchsorted(lists.owners, lists.owners)
+    file, position = (f"own_{name}" if name in taken else name for name in ("file", "position"))
+    return Leaf(file, files, 0), Leaf(position, lists, len(levels) - 2)
+
+
 def _lies_beside(item: Branch, level: Branch, keys: Sequence[str]) -> bool:
-    """Beside a list of records, a list of the same length is more likely chance, unless its name has a role."""
+    """Beside a list of records, one of the same length is likely chance, unless its name has a role."""
     has_role = bool(keys and role_spelled(_singular(keys[-1])))
     return (has_role or not level.members) and are_parallel(item, level)
 
@@ -71,9 +85,9 @@ def _singular(key: str) -> str:
     return next(filter(role_spelled, forms), key)
 
 
-def list_role(leaf: Leaf) -> str | None:
+def list_role(leaf: Leaf) -> str:
     """The role that a list's name gives to its items."""
-    return None if leaf.branch.item is None else role_spelled(_singular(leaf.keys[-1]))
+    return (leaf.branch.item is not None and role_spelled(_singular(leaf.keys[-1]))) or ""
 
 
 def _is_in(leaf: Leaf, site: Site) -> bool:
@@ -87,9 +101,9 @@ def _is_in(leaf: Leaf, site: Site) -> bool:
 def spelling_of(leaf: Leaf, site: Site, tool: KnownTool, row_depth: int) -> str:
     """A key means one thing beside a box, and another beside an image: width is then the image's."""
     if not leaf.keys:
-        return leaf.name
+        return HIDDEN
     last, joined = leaf.keys[-1], "_".join(leaf.keys[-2:])
-    if leaf.depth == row_depth and (leaf.branch is site.holder or role_spelled(last) in LIST_ROLES[1:]):
+    if leaf.depth == row_depth and (leaf.branch is site.holder or role_spelled(last) in SHAPE_ROLES):
         return last
     if not leaf.branch.is_scalar or last in (*tool.harmless, tool.layout_column):
         return HIDDEN
@@ -102,7 +116,9 @@ def spelling_of(leaf: Leaf, site: Site, tool: KnownTool, row_depth: int) -> str:
         return last if role_spelled(last) == "score" else "class"
     if role_spelled(last) in BOX_ROLES and not _is_in(leaf, site):
         return last if leaf.keys in (("width",), ("height",)) and last not in site.holder.members else HIDDEN
-    return last if role_spelled(last) else _telling(last, joined)
+    if role_spelled(last) and (last == joined or meaning_of(joined) is Meaning.UNKNOWN):  # Not model.name.
+        return last
+    return _telling(last, joined)
 
 
 def _beside_an_image(leaf: Leaf, last: str, joined: str) -> str:
@@ -110,9 +126,11 @@ def _beside_an_image(leaf: Leaf, last: str, joined: str) -> str:
     if last == joined or ABOUT_THE_IMAGE.search(plain(leaf.keys[-2])):
         if role in ("width", "height") and not {"x", "left"} & set(map(role_spelled, siblings)):
             return f"image_{role}"
-        if role in (*IMAGE_ROLES, "name", "image_width", "image_height") or plain(last) == "id":
+        if role in (*IMAGE_ROLES, "name", "image_width", "image_height"):
             return last
-    if role in CLASS_ROLES and last == joined:
+        if plain(last) == "id":
+            return "id"
+    if (role in CLASS_ROLES or plain(last) == "species") and last == joined:
         return last
     name = _telling(last, joined)
     is_telling = meaning_of(name) is not Meaning.UNKNOWN or leaf.branch.present == {ValueKind.TEXT}

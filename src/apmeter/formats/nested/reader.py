@@ -8,12 +8,13 @@ import numpy as np
 
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.boxes import to_xyxy
-from apmeter.data.columns import Key, Objects, as_key
+from apmeter.data.columns import Objects, as_key
 from apmeter.data.layouts import LAYOUTS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.locate.serials import are_parts, refuse_gaps
 from apmeter.formats.nested.documents import Documents, with_maps_found
 from apmeter.formats.nested.flattening import Flattening
+from apmeter.formats.nested.naming import Naming
 from apmeter.formats.nested.sites import Site, dotted, find_site
 from apmeter.formats.nested.tools import BOX_MODES, VIA_SHAPE, KnownTool, tool_of
 from apmeter.formats.nested.via import Regions
@@ -22,6 +23,7 @@ from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.others import combined
 from apmeter.formats.table.reader import table_objects
 from apmeter.formats.table.sources import InputTable
+from apmeter.parsing.files import suffix_of
 from apmeter.parsing.json.tree import Branch, JsonPath
 from apmeter.parsing.keys import Keys, factorise
 from apmeter.spelling import option
@@ -50,12 +52,13 @@ def _objects(root: Branch, site: Site, documents: Documents, request: Request) -
     source = documents.name
     tool = tool_of(dotted(site.holder), [dotted(branch) for branch in root.walk()])
     regions = Regions(site.holder, source, request.wants("masks")) if tool.box == VIA_SHAPE else None
-    flattening = Flattening(site, tool, documents.files, source, request)
-    table = flattening.table()
-    if len(documents.files) > 1:
-        _refuse_mixed_files(table, flattening.file_of_rows(), list(documents.files.values()), request)
-    if tool.layout_column and not request.forced_layout:
-        tool = tool._replace(layout=_one_layout(table, flattening.keys(tool.layout_column), tool))
+    naming, paths = Naming(site, tool, list(documents.files), source, request), list(documents.files.values())
+    flattening = Flattening(site, naming, paths, request)
+    table = flattening.table(source)
+    if len(paths) > 1 and "video" not in request.named_columns:
+        _refuse_mixed_files(table, flattening.places[0], paths, request)
+    if tool.layout_column and not request.forced_layout and (modes := naming.leaf(tool.layout_column)):
+        tool = tool._replace(layout=_one_layout(table, flattening.keys(modes), tool))
     if regions:
         regions.complete(table)
     objects = table_objects(table, request)
@@ -84,8 +87,8 @@ def _refuse_mixed_files(table: InputTable, file: Any, paths: list[str], request:
     if np.bincount(file[first]).max(initial=0) > 1:
         if not are_parts(paths):
             raise InputError(
-                f"{table.source} is a folder, with {examples(paths)}, which hold several images each. Give one "
-                "file, or a quoted pattern such as 'folder/*.json' to read them all as one set.",
+                f"{table.source} is a folder, with {examples(paths)}, which hold several images each. Give "
+                "one file, or a quoted pattern such as 'folder/*.json' to read them all as one set.",
                 "unknown-format",
             )
         if not request.options.get("as_is") and request.options.get("images") is None:
@@ -127,16 +130,17 @@ def _in_its_layout(objects: Objects, tool: KnownTool, request: Request) -> Objec
 
 
 def _with_class_names(objects: Objects, root: Branch, table: InputTable) -> Objects:
-    members = root.item.members if root.item is not None else {}
-    listed = [members[name].cells()[0] for name in CLASS_LISTS if name in members]
-    own_key = table.name("class_id" if "class_id" in table.columns else "class").rpartition(".")[2]
-    listed += [dict(enumerate(names)) for key, names in root.texts if key == own_key]
-    name_of: dict[Key, Any] = {}
-    for classes in listed[:1]:
-        if isinstance(classes, list) and all(isinstance(each, Mapping) for each in classes):
-            classes = {each.get("id"): each.get("name") for each in classes}
-        name_of = {as_key(key): name for key, name in classes.items()} if isinstance(classes, Mapping) else {}
-    names = [name if isinstance(name := name_of.get(key), str) else "" for key in objects.classes.ids]
-    if objects.classes.names or not any(names):
+    if objects.classes.names:
         return objects
-    return replace(objects, classes=replace(objects.classes, names=names))
+    members = root.item.members if root.item is not None else {}
+    listed = next((members[name].cells()[0] for name in CLASS_LISTS if name in members), None)
+    if suffix_of(table.source) == ".parquet":
+        from apmeter.formats.nested.arrow import class_labels
+
+        key = table.name("class_id" if "class_id" in table.columns else "class").rpartition(".")[2]
+        listed = dict(enumerate(class_labels(table.source).get(key, ())))
+    if isinstance(listed, list) and all(isinstance(each, Mapping) for each in listed):
+        listed = {str(each.get("id")): each.get("name") for each in listed}
+    name_of = {as_key(key): name for key, name in listed.items()} if isinstance(listed, Mapping) else {}
+    names = [name if isinstance(name := name_of.get(key), str) else "" for key in objects.classes.ids]
+    return replace(objects, classes=replace(objects.classes, names=names)) if any(names) else objects

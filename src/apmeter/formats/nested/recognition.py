@@ -4,29 +4,29 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum, auto
-from itertools import islice, product
+from itertools import islice
 
 from apmeter.errors import InputError
 from apmeter.formats.coco.sections import is_plainly_coco
 from apmeter.formats.locate.glance import Glance
+from apmeter.formats.locate.strays import HEAD_SIZE, head_of
 from apmeter.formats.nested.documents import as_json, stream_of, with_maps_found
-from apmeter.formats.nested.image_names import names_pictures
+from apmeter.formats.nested.naming import names_pictures
 from apmeter.formats.nested.sites import Site, Sureness, last_key, levels_to, possible_sites
 from apmeter.formats.request import Request
 from apmeter.formats.table.roles import UNUSED, role_spelled
-from apmeter.parsing.files import streamed
-from apmeter.parsing.json.stream import JsonStream
+from apmeter.parsing.json.stream import open_json
 from apmeter.parsing.json.tree import Branch, JsonPath, TreeReading
 
 LABEL_STUDIO = re.compile(
     rb'"(from_name|original_width|rectanglelabels|polygonlabels|completed_by)"'
-    rb'|\A(?=.*"annotations")(?=.*"data"\s*:\s*\{)',
+    rb'|\A\[(?=.*"annotations")(?=.*"data"\s*:\s*\{)',
     re.DOTALL,
 )
 COCO_SECTIONS = frozenset({"info", "licenses", "images", "annotations", "categories"})
 ITEMS_SAMPLED = 20
-HEAD_SIZES = (1 << 13, 1 << 22)
-"""The second is for a file that begins with a long list of something else."""
+LONG_HEAD_SIZE = 1 << 22
+"""For a file that begins with a long list of something else."""
 
 
 class Verdict(Enum):
@@ -44,33 +44,30 @@ def is_nested(glance: Glance) -> bool:
                 return verdict is Verdict.NESTED
             is_empty |= verdict is Verdict.NO_BOXES_YET
         return is_empty
-    return glance.has(b'"relative_coordinates"')  # Darknet doesn't escape the backslashes of Windows' paths.
+    # Darknet's file is invalid on Windows, since it doesn't escape the backslashes of paths.
+    return glance.has(b'"relative_coordinates"')
 
 
 def _verdicts(glance: Glance) -> Iterator[Verdict]:
-    source, is_folder = glance.source, len(glance.files) > 1
+    source = glance.source
     if isinstance(source, Mapping):
         yield _of_text(as_json(dict(islice(source.items(), ITEMS_SAMPLED)), ""), False)
     elif isinstance(source, list | tuple):
         yield _of_text(as_json(source[:ITEMS_SAMPLED], ""), False)
     elif glance.suffix == ".parquet":
-        from apmeter.formats.nested.arrow import read_parquet_tree
+        from apmeter.formats.nested.arrow import has_nested_columns, read_parquet_tree
 
-        root = read_parquet_tree(glance.files[0], lambda key: True, ITEMS_SAMPLED)
-        yield (
-            _of_tree(root, False)
-            if any(branch.members for branch in root.walk() if branch is not root.item)
-            or any(site.rows is not root.item for site in possible_sites(root))
-            else Verdict.OTHER
-        )
-    else:
-        for path, size in product(glance.files, HEAD_SIZES[: 1 if is_folder else 2]):
-            with streamed(path) as (file, _):
-                head = memoryview(bytearray(size))
-                count = JsonStream(file, path, 0).read_into(head)
-            yield _of_text(head[:count].tobytes().decode(errors="replace").lstrip().encode(), is_folder)
-            if count < size and not is_folder:
-                return
+        if has_nested_columns(glance.files[0]):
+            yield _of_tree(read_parquet_tree(glance.files[0], lambda key: True, only_start=True), False)
+    elif len(glance.files) > 1:
+        yield from (_of_text(head_of(path), True) for path in glance.files)
+    elif glance.files:
+        yield _of_text(glance.head, False)
+        if len(glance.head) > HEAD_SIZE // 4:
+            with open_json(glance.files[0]) as stream:
+                room = memoryview(bytearray(LONG_HEAD_SIZE))
+                head = room[: stream.read_into(room)].tobytes()
+            yield _of_text(head.decode(errors="replace").encode(), False)
 
 
 def _of_text(head: bytes, is_folder: bool) -> Verdict:
@@ -79,7 +76,7 @@ def _of_text(head: bytes, is_folder: bool) -> Verdict:
         reading.add(stream_of(head, ""), is_whole=False)
         return reading.tree("")
 
-    start = head[: HEAD_SIZES[0]]
+    start = head[:HEAD_SIZE]
     if (b'"' in start and is_plainly_coco(None, start)) or LABEL_STUDIO.search(start):
         return Verdict.OTHER
     return _of_tree(with_maps_found(tree, ""), is_folder)
@@ -96,21 +93,16 @@ def _of_tree(root: Branch, is_folder: bool) -> Verdict:
     if site is None or (site.sureness is Sureness.OTHER_NAME and sections.keys() & COCO_SECTIONS):
         return Verdict.UNKNOWN
     if site.sureness is Sureness.NO_BOXES:
-        is_section = (
-            not is_folder and site.rows.parent in sections.values() and last_key(site.rows) in COCO_SECTIONS
-        )
-        return Verdict.OTHER if is_section else Verdict.NO_BOXES_YET
+        is_section = site.rows.parent in sections.values() and last_key(site.rows) in COCO_SECTIONS
+        return Verdict.OTHER if is_section and not is_folder else Verdict.NO_BOXES_YET
     return Verdict.OTHER if _is_flat(site, is_folder) else Verdict.NESTED
 
 
 def _is_flat(site: Site, is_folder: bool) -> bool:
     """Whether each record has its image, class, score and box among its own keys."""
     rows = site.rows
-    if (
-        any(rows.path)
-        or any(level.parent and level.parent.keys for level in levels_to(rows))
-        or len(rows.path) > 2
-    ):
+    is_keyed = any(level.parent and level.parent.keys for level in levels_to(rows))
+    if is_keyed or rows.path not in ((None,), (None, None)):
         return False
     roles = {role_spelled(name): member for name, member in rows.members.items() if not member.members}
     inner = {role_spelled(name) for member in rows.members.values() for name in member.members}
@@ -122,30 +114,25 @@ def _is_flat(site: Site, is_folder: bool) -> bool:
 
 
 def format_with_names(name: str | None, glance: Glance, request: Request) -> str | None:
-    """The format that takes the names in `columns`. An option for both sides passes over one that has none."""
+    """The format that takes the names in `columns`. An option for both sides passes over any other."""
     names = [column for column in request.named_columns.values() if column != UNUSED]
     is_own = request.given("columns") is not None
     are_there = bool(names) and all(column.rpartition(".")[2].encode() in glance.head for column in names)
-    is_data_set = (
-        name == "coco"
-        and is_plainly_coco(glance.source, glance.head)
-        and (glance.head.startswith(b"{") and glance.suffix == ".json" or isinstance(glance.source, Mapping))
-    )
-    if (
-        name == "coco"
-        and not is_data_set
-        and (is_own or are_there or not is_plainly_coco(glance.source, glance.head))
-    ):
-        return "json"
-    is_structured = glance.suffix in (".json", ".jsonl", ".ndjson") or isinstance(glance.source, list | tuple)
-    if name == "table" and is_structured and any("." in column for column in names):
+    if name == "coco":
+        is_object = isinstance(glance.source, Mapping) or (glance.suffix, glance.head[:1]) == (".json", b"{")
+        if not is_plainly_coco(glance.source, glance.head):
+            return "json" if is_own or are_there or not glance.has(b'"images"') else name
+        if (is_own or are_there) and not is_object:
+            return "json"
+    is_json = glance.head.startswith((b"{", b"[")) or isinstance(glance.source, list | tuple)
+    if name == "table" and is_json and any("." in column for column in names):
         return "json"
     if glance.suffix in (".txt", ".csv", ".tsv") and are_there and name != "openimages":
         return "table"
-    if is_own and name not in ("table", "openimages", "json", "json-folder"):
+    if is_own and name not in ("table", "openimages", "json"):
         raise InputError(
-            f"{request.flag('columns')} names the columns of a table or of nested JSON, and the {request.side} "
-            f"side is read as {name or 'neither'}. Leave the option out, or pass {request.flag('format')}.",
+            f"{request.flag('columns')} names the columns of a table or of nested JSON, but this side's "
+            f"format is {name or 'unknown'}. Leave the option out, or pass {request.flag('format')}.",
             "bad-option",
         )
     return name

@@ -73,7 +73,7 @@ def are_parallel(one: Branch, other: Branch) -> bool:
     keys = [() if parent.keys is None else parent.keys.values for parent in (one.parent, other.parent)]
     return (
         len(one) == len(other)
-        and np.array_equal(*keys)
+        and np.array_equal(keys[0], keys[1])
         and are_parallel(above, beside)
         and np.array_equal(one.places_in(above), other.places_in(beside))
     )
@@ -132,7 +132,7 @@ def find_site(root: Branch, source: str, request: Request) -> Site:
     if not sites:
         raise InputError(
             f"{source} has no boxes under a known name. It has {examples(leaf_paths(root), MOST_LISTED)}. "
-            f"Say where they are with {request.flag('columns', 'box=NAME')}, or with x1, y1, x2 and y2 in it.",
+            f"Say where they are with {request.flag('columns', 'box=NAME')}, or x1=NAME and so on.",
             "missing-column",
         )
     best = min(sites, key=lambda site: site.sureness)
@@ -215,6 +215,6 @@ def _name_fields(root: Branch, chosen: ChosenColumns, source: str) -> None:
         branch.item = None
     if not fitting and chosen.option_name != "columns":
         raise InputError(
-            f"{chosen.flag} gives {count} roles in order, but {source} has no lists that all hold {count} values.",
+            f"{chosen.flag} gives {count} roles in order, but no lists of {source} all hold so many values.",
             "missing-column",
         )

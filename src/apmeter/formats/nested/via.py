@@ -51,7 +51,7 @@ class Regions:
         return (Notice("shapes-skipped", message),) if kinds else ()
 
     def complete(self, table: InputTable) -> None:
-        """With the outlines, and without the class of each point or line: its row then only lists its image."""
+        """Adds the outlines. A point or a line loses its class, so that its row only lists its image."""
         for role in table.columns.keys() & {"class", "class_id"}:
             table.columns[role].codes[np.flatnonzero(~self._are_objects)] = -1
         if self._outlines is not None:

@@ -1,7 +1,7 @@
 """What a table lacks: the columns that it has instead, and the option that names them if they plainly fit."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,14 +23,17 @@ OF_MANY = re.compile(r"(?i)(?<![a-z])(max|min|mean|avg|num|n|iou|gt|true|parent|
 """max_conf is no detection's score, and true_class no prediction's class."""
 
 
-def refuse_unknown_names(header: list[Any], source: str, request: Request) -> None:
+def refuse_unknown_names(
+    header: list[Any], source: str, request: Request, settled: Sequence[str] = ()
+) -> None:
     """An option for both sides may name a score that only the predictions have."""
     if not (chosen := request.columns):
         return
     is_shared = chosen.option_name == "columns"
     for role, name in chosen.by_name.items():
         found = [header[place] for place in places_named(name, header)]
-        if name == UNUSED or len(found) == 1 or (role == "score" and is_shared and request.is_truth):
+        is_optional = role == "score" and is_shared and request.is_truth
+        if name == UNUSED or len(found) == 1 or is_optional or role in settled:
             continue
         fault = f"has {f'several ({examples(found)})' if found else 'no such column'}"
         other = f" For one side alone, use {option('pred_columns' if request.is_truth else 'truth_columns')}."

@@ -144,7 +144,7 @@ class NeedsMaps(Exception):
 
 
 class TreeReading:
-    """Gathers any number of documents. Members whose key `is_wanted` refuses are only passed over."""
+    """Gathers any number of documents. Members whose key `is_wanted` refuses are left without values."""
 
     def __init__(self, maps: Collection[JsonPath], is_wanted: Callable[[str], bool]) -> None:
         self._maps, self._is_wanted = maps, is_wanted
@@ -226,8 +226,7 @@ class TreeReading:
                 is_text = found.kinds == ValueKind.TEXT
                 found.values[is_text] = codes[found.values[is_text].astype(np.intp)]
             for name, member in self._members.get(node, {}).items():
-                if member.count:
-                    found.members[name] = branch(member, (*path, name), found)
+                found.members[name] = branch(member, (*path, name), found)
             if node.item is not None and node.item.count:
                 found.item = branch(node.item, (*path, None), found)
                 found.keys = node.keys and branch(node.keys, path, found)

@@ -126,7 +126,11 @@ class Node:
 @cython.final
 @cython.cclass
 class TreeParser:
-    """The root is a list without brackets or commas, whose items are the documents."""
+    """The root is a list without brackets or commas, whose items are the documents.
+
+    `new_node` is given a parent, a key (None for items) and whether a list or an object follows. It returns
+    None if it has made the parent a map instead.
+    """
 
     buffer = cython.declare(object, visibility="readonly")
     string_spans = cython.declare(object, visibility="readonly")
@@ -144,10 +148,6 @@ class TreeParser:
     value: f64
 
     def __init__(self, root: Node, new_node: Callable[[Node, bytes | None, bool], Node | None]) -> None:
-        """`new_node` is given a parent, a key (None for items) and whether a list or an object follows.
-
-        It returns None if it has made the parent a map instead.
-        """
         self.innermost, self.new_node, self.growth = root, new_node, 2
 
     def make_room(self, room: i64) -> None:
@@ -200,7 +200,8 @@ class TreeParser:
                     break
                 child = self.child_of(node, key_start, at)
                 if key_start == FAILED or not node.is_map:
-                    lead.start = lead.text = text[done:at]
+                    lead.text = text[done:at]
+                    lead.start = cython.cast(BytePointer, lead.text)
                     lead.length, lead.closer, lead.node = at - done, node.closer, child
                     key_start = FAILED
 
