@@ -207,6 +207,7 @@ def test_names_for_unknown_keys(tmp_path):
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
+        ([{"file": "a", "found": [{"u": 1, "v": 2}]}], "missing-column", "'found.u'"),
         ({"a.jpg": {"boxes": [[1, 2, 3, 4]] * 2, "scores": [0.5]}}, "bad-record", "'scores' for each box"),
         ({"a.jpg": [{"bbox": [1, 2, 3, 4]}, {"bbox": [1, 2, 3]}]}, "bad-row", "['a.jpg'][1]"),
         ({"a.jpg": pipeline("c.jpg"), "b.jpg": "timed out"}, "bad-record", "['b.jpg']"),

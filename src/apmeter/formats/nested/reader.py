@@ -57,7 +57,8 @@ def _objects(root: Branch, site: Site, documents: Documents, request: Request) -
     table = flattening.table(source)
     if len(paths) > 1 and "video" not in request.named_columns:
         _refuse_mixed_files(table, flattening.places[0], paths, request)
-    if tool.layout_column and not request.forced_layout and (modes := naming.leaf(tool.layout_column)):
+    modes = naming.leaf(tool.layout_column) if tool.layout_column else None
+    if modes and "box" in table.columns and not request.forced_layout:
         tool = tool._replace(layout=_one_layout(table, flattening.keys(modes), tool))
     if regions:
         regions.complete(table)

@@ -33,6 +33,7 @@ class Verdict(Enum):
     OTHER = auto()
     UNKNOWN = auto()
     NO_BOXES_YET = auto()
+    """But it is no COCO file."""
     NESTED = auto()
 
 
@@ -90,12 +91,21 @@ def _of_tree(root: Branch, is_folder: bool) -> Verdict:
     is_faint = site is None or site.sureness >= Sureness.OTHER_NAME
     if "image_id" in keys.get("annotations", ()) or (is_faint and "id" in keys.get("images", ())):
         return Verdict.OTHER
+    if site is None and _has_other_records(root):
+        return Verdict.NO_BOXES_YET
     if site is None or (site.sureness is Sureness.OTHER_NAME and sections.keys() & COCO_SECTIONS):
         return Verdict.UNKNOWN
     if site.sureness is Sureness.NO_BOXES:
         is_section = site.rows.parent in sections.values() and last_key(site.rows) in COCO_SECTIONS
         return Verdict.OTHER if is_section and not is_folder else Verdict.NO_BOXES_YET
     return Verdict.OTHER if _is_flat(site, is_folder) else Verdict.NESTED
+
+
+def _has_other_records(root: Branch) -> bool:
+    """Then the message should list its keys, and not COCO's."""
+    records = [branch for branch in root.walk() if branch.members and branch.path[1:] != ()]
+    keys = {key for branch in root.walk() for key in branch.members}
+    return bool(records) and not keys & {*COCO_SECTIONS, "category_id", "segmentation", "keypoints"}
 
 
 def _is_flat(site: Site, is_folder: bool) -> bool:
@@ -117,7 +127,8 @@ def format_with_names(name: str | None, glance: Glance, request: Request) -> str
     """The format that takes the names in `columns`. An option for both sides passes over any other."""
     names = [column for column in request.named_columns.values() if column != UNUSED]
     is_own = request.given("columns") is not None
-    are_there = bool(names) and all(column.rpartition(".")[2].encode() in glance.head for column in names)
+    words = (rb"(?i)(?<!\w)%s(?!\w)" % re.escape(column.rpartition(".")[2].encode()) for column in names)
+    are_there = bool(names) and all(re.search(word, glance.head) for word in words)
     if name == "coco":
         is_object = isinstance(glance.source, Mapping) or (glance.suffix, glance.head[:1]) == (".json", b"{")
         if not is_plainly_coco(glance.source, glance.head):
@@ -127,7 +138,8 @@ def format_with_names(name: str | None, glance: Glance, request: Request) -> str
     is_json = glance.head.startswith((b"{", b"[")) or isinstance(glance.source, list | tuple)
     if name == "table" and is_json and any("." in column for column in names):
         return "json"
-    if glance.suffix in (".txt", ".csv", ".tsv") and are_there and name != "openimages":
+    is_delimited = glance.suffix in (".csv", ".tsv") or (glance.suffix == ".txt" and not glance.is_folder)
+    if is_delimited and (are_there or is_own) and name != "openimages":
         return "table"
     if is_own and name not in ("table", "openimages", "json"):
         raise InputError(

@@ -9,7 +9,6 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from typing import Any
-from urllib.parse import unquote
 
 from apmeter.errors import import_extra
 from apmeter.formats.locate.serials import SHARD_WORD
@@ -21,7 +20,7 @@ from apmeter.formats.table.others import doubts, settle
 from apmeter.formats.table.reader import keyed_rows
 from apmeter.formats.table.renaming import respelled
 from apmeter.formats.table.roles import find_roles, is_table, other_roles
-from apmeter.formats.table.sources import Shard, Wanted, load_table
+from apmeter.formats.table.sources import Shard, Wanted, load_table, partition_columns
 from apmeter.parsing.files import is_pipe, opened, size_of, suffix_of
 
 NUMBERED_PLACE = re.compile(r"(?i)(?<![a-z])(video|vid|sequence|seq|clip|scene|camera|cam)[-_]?\d+")
@@ -65,10 +64,8 @@ def as_shards(paths: Sequence[str], request: Request) -> list[Shard]:
 
 
 def _columns_in(name: str, is_placed: bool) -> dict[str, str]:
-    """Spark and Arrow move a column into the folders' names: model=a/part-0.parquet. So does video2.csv."""
-    pairs = (folder.partition("=") for folder in name.split("/")[:-1])
-    columns = {unquote(key): unquote(value) for key, _, value in pairs if key and value}
-    columns = {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in columns.items()}
+    """Those of its partition, or else the video of video2.csv."""
+    columns = partition_columns(name.split("/")[:-1])
     if is_placed or columns:
         return columns
     return {found[1].lower(): found[0] for found in NUMBERED_PLACE.finditer(name)}

@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
@@ -16,7 +17,7 @@ from apmeter.formats.table.frames import column_values
 from apmeter.formats.table.json_records import read_json_table
 from apmeter.formats.table.meanings import Meaning, meaning_of
 from apmeter.formats.table.renaming import respelled
-from apmeter.formats.table.roles import OTHER, find_roles, is_key, other_roles, role_spelled
+from apmeter.formats.table.roles import KEY_ROLES, OTHER, find_roles, is_key, other_roles, role_spelled
 from apmeter.parsing.files import as_path, opened, read_bytes, read_json, suffix_of, unreadable
 from apmeter.parsing.keys import Keys
 
@@ -130,29 +131,48 @@ def load_table(
 
     Unless `others` is None the columns with no role are read too: if it is True, even those of measurements.
     """
-    constants = source.constants if isinstance(source, Shard) else {}
     by_name = request.named_columns if request else {}
+    shard, source = (source, source.path) if isinstance(source, Shard) else (None, source)
+    constants = _keys_in_folders(source, by_name) | (shard.constants if shard else {})
     wanted = Wanted(kept, others, constants, by_name, bool(request and not request.is_truth))
 
     def is_header(names: Iterable[Any]) -> bool:
         return accepts(respelled([*names, *constants], by_name))
 
-    table = _load(
-        source.path if isinstance(source, Shard) else source, name, is_header, threads, unheaded, wanted
-    )
+    table = _load(source, name, is_header, threads, unheaded, wanted)
     table = replace(table, names=wanted.all_of(table.header))
-    if not isinstance(source, Shard):
-        return table
     some: Any = next(iter(table.columns.values()), ())
     count = len(some.codes if isinstance(some, Keys) else some)
-    added = [name for name in source.constants if name not in table.header and table.header]
+    added = [name for name in constants if name not in table.header and table.header]
     for role, column in table.names.items():
         if column in added:
-            value = source.constants[column]
+            value = constants[column]
             table.columns[role] = (
                 Keys([value], np.zeros(count, np.int32)) if is_key(role) and count else [value] * count
             )
-    return replace(table, header=[*table.header, *added], is_shard=True, names_repeat=source.names_repeat)
+    table = replace(table, header=[*table.header, *added])
+    return replace(table, is_shard=True, names_repeat=shard.names_repeat) if shard else table
+
+
+def partition_columns(folders: Iterable[str]) -> dict[str, str]:
+    """Spark and Arrow move a column into the folders' names: model=a/part-0.parquet."""
+    from urllib.parse import unquote
+
+    pairs = (folder.partition("=") for folder in folders)
+    columns = {unquote(key): unquote(value) for key, _, value in pairs if key and value}
+    return {key: "" if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in columns.items()}
+
+
+def _keys_in_folders(source: object, by_name: Mapping[str, str]) -> dict[str, str]:
+    """A partition by image or class counts even if it is the only one. conf=0.25 may be any run's folder."""
+    if not isinstance(source, str) or suffix_of(source) != ".parquet":
+        return {}
+    folders = takewhile(lambda name: "=" in name, reversed(os.path.abspath(source).split(os.sep)[:-1]))
+    return {
+        key: value
+        for key, value in partition_columns(folders).items()
+        if role_spelled(key) in KEY_ROLES or key in by_name.values()
+    }
 
 
 def _load(

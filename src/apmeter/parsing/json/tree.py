@@ -92,11 +92,11 @@ class Branch:
         return self.values if self.present <= {ValueKind.NUMBER, ValueKind.FLAG} else None
 
     def distinct(self) -> Keys:
-        """Of scalars."""
+        """Any list or object counts as its text."""
         if self.present == {ValueKind.TEXT} and not np.isnan(self.values).any():
             used, codes = factorise(self.values.astype(np.int32))
             return Keys([self.texts[int(place)] for place in used], codes)
-        return Keys(*factorise(self.cells()))
+        return Keys(*factorise(self.cells() if self.is_scalar else map(str, self.cells())))
 
     def cells(self) -> list[Any]:
         """The values as the `json` module gives them, but that whole numbers are ints. This is slow."""
