@@ -3,16 +3,50 @@
 They are one NumPy record a row, so they go wherever the other columns go. An absent value is None.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+import os
+import re
+import stat
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple, Self
+from unicodedata import normalize
 
 import numpy as np
 
 from apmeter.base.arrays import Indices, Records
 from apmeter.base.phrases import quoted
 from apmeter.data.columns import Objects, as_key
-from apmeter.errors import InputError
+from apmeter.errors import InputError, Notice
+
+_WITH_COMMA, _SURELY_DECIMAL = r"-?\d+(,\d+)?", r",(?!\d{3}$)|^-?0,"
+
+
+class AttributeTable(NamedTuple):
+    source: str
+    columns: dict[str, list[Any]]
+    """By heading: a value for each of the evaluation's images, or None."""
+    notices: tuple[Notice, ...]
+
+
+class Origin(NamedTuple):
+    """Where the truth came from, so that an attribute can be read after the scoring."""
+
+    given: object
+    request: Any
+    """How it was read."""
+    versions: list[tuple[int, ...]]
+    """Of its files, before they were read. A folder has none: its date moves with any file put beside them."""
+
+    @classmethod
+    def of(cls, given: object, parts: Iterable[object], request: Any) -> Self | None:
+        """None for a pipe or an iterator, which can't be read twice."""
+        if isinstance(given, str | os.PathLike):
+            given = os.path.abspath(os.path.expanduser(given))
+        found = [os.stat(path) for path in (given, *parts) if isinstance(path, str) and os.path.exists(path)]
+        files = [status for status in found if not stat.S_ISDIR(status.st_mode)]
+        if isinstance(given, Iterator) or not all(stat.S_ISREG(status.st_mode) for status in files):
+            return None
+        return cls(given, request, [(each.st_size, each.st_mtime_ns, each.st_ctime_ns) for each in files])
 
 
 def records(
@@ -26,6 +60,11 @@ def records(
         if (column := values(name)) is not None:
             rows[name] = np.fromiter(column, object, count)
     return rows
+
+
+def records_of(names: Sequence[str], rows: Sequence[Mapping[str, Any]]) -> Records | None:
+    """From each row's fields, as text."""
+    return records(names, len(rows), lambda name: from_texts(row.get(name) for row in rows))
 
 
 def by_image(rows: Records | None, image: Indices, count: int) -> Records | None:
@@ -52,6 +91,20 @@ def from_text(cell: Any) -> Any:
     with suppress(ValueError):
         return float(cell) if "." in cell else as_key(cell.strip()) if cell.strip() else None
     return cell.strip()
+
+
+def from_texts(cells: Iterable[Any]) -> list[Any]:
+    """A column's values. It stays text if two texts would become one number, as versions 1.1 and 1.10 would."""
+    cells = [normalize("NFC", cell.strip()) if isinstance(cell, str) else from_text(cell) for cell in cells]
+    texts = {cell for cell in cells if isinstance(cell, str) and cell}
+    # "1,250" alone could be thousands.
+    has_commas = all(re.fullmatch(_WITH_COMMA, text) for text in texts) and any(
+        re.search(_SURELY_DECIMAL, text) for text in texts
+    )
+    values = {text: from_text(text.replace(",", ".") if has_commas else text) for text in texts}
+    if len(set(values.values())) < len(texts):
+        values = {text: text for text in texts}
+    return [values.get(cell) if isinstance(cell, str) else cell for cell in cells]
 
 
 def require_attributes(truth: Objects, names: Sequence[str]) -> None:
