@@ -113,7 +113,7 @@ def roboflow(image):
             "detection_id": f"{score}-uuid",
         },
     )
-    return {"inference_id": image[:2], "time": 0.1 * len(image), "image": size(image), "predictions": found}
+    return {"frame_id": None, "time": 0.1 * len(image), "image": size(image), "predictions": found}
 
 
 def ultralytics(image):

@@ -120,6 +120,11 @@ def test_a_model_that_found_nothing(files, tmp_path):
     assert apmeter.evaluate(TRUTH, write(files, tmp_path)).map == 0
 
 
+@pytest.mark.parametrize("wrap", [dict, lambda content: {"results": content, "version": 2}])
+def test_one_image_with_boxes_keyed_by_a_word(wrap):
+    assert stems(side(wrap({"c": pipeline("c.jpg"), "empty": []}))) == ["c", "empty"]
+
+
 def test_ids_that_a_float_cannot_hold(tmp_path):
     ids = [2**60 + 1, 2**60 + 2]
     objects = side(saved([{"id": key, "found": pipeline("c.jpg")} for key in ids], tmp_path))

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from apmeter.base.arrays import Indices
 from apmeter.errors import InputError
-from apmeter.formats.nested.leaves import CLASS_ROLES, Leaf
+from apmeter.formats.nested.leaves import CLASS_ROLES, TreeLeaf
 from apmeter.formats.nested.naming import Naming
 from apmeter.formats.nested.sites import Site, levels_to
 from apmeter.formats.request import Request
@@ -49,7 +49,7 @@ class Flattening:
         names = {role: leaf.name for role, leaf in self._naming.leaf_of.items()}
         return InputTable(source, self._naming.header, columns, names=names, describe=self._where)
 
-    def keys(self, leaf: Leaf) -> Keys:
+    def keys(self, leaf: TreeLeaf) -> Keys:
         numbers = leaf.branch.numbers()
         # Images stay in the order of the file, so only the boxes' own numbers take the quick way.
         if numbers is not None and leaf.depth == len(self.places) and _are_whole(numbers):
@@ -58,7 +58,7 @@ class Flattening:
             values, codes = leaf.branch.distinct()
         return Keys(values, self._spread(codes, leaf, -1))
 
-    def _column(self, leaf: Leaf, role: str) -> Any:
+    def _column(self, leaf: TreeLeaf, role: str) -> Any:
         branch, numbers = leaf.branch, leaf.branch.numbers()
         if role == "box":
             return self._boxes(leaf)
@@ -74,10 +74,10 @@ class Flattening:
             return self._cells(leaf)
         return self._spread(numbers, leaf, np.nan)
 
-    def _cells(self, leaf: Leaf) -> list[Any]:
+    def _cells(self, leaf: TreeLeaf) -> list[Any]:
         return list(self._spread(np.fromiter(leaf.branch.cells(), object, len(leaf.branch)), leaf, None))
 
-    def _boxes(self, leaf: Leaf) -> Any:
+    def _boxes(self, leaf: TreeLeaf) -> Any:
         branch = leaf.branch
         if branch.item is None:
             return self._cells(leaf) if len(branch) else np.full((len(self._empty), 4), np.nan)
@@ -92,7 +92,7 @@ class Flattening:
             return self._cells(leaf)
         return self._spread(numbers.reshape(-1, 4), leaf, np.nan)
 
-    def _spread(self, values: NDArray[Any], leaf: Leaf, blank: Any) -> Any:
+    def _spread(self, values: NDArray[Any], leaf: TreeLeaf, blank: Any) -> Any:
         """A leaf's values, one for each row."""
 
         def blanks(count: int) -> NDArray[Any]:
@@ -119,7 +119,7 @@ def _are_whole(numbers: NDArray[Any]) -> bool:
     return bool(((np.floor(numbers) == numbers) & np.isfinite(numbers)).all())
 
 
-def _places_in_level(leaf: Leaf) -> NDArray[Any]:
+def _places_in_level(leaf: TreeLeaf) -> NDArray[Any]:
     holder = leaf.branch.parent
     if leaf.keys or holder is None or holder.item is None:
         return leaf.branch.places_in(leaf.branch.level())

@@ -22,7 +22,7 @@ SHAPE_ROLES = ("segmentation", "keypoints")
 IMAGE_ROLES = ("image", "image_id")
 
 
-class Leaf(NamedTuple):
+class TreeLeaf(NamedTuple):
     name: str
     """Its dotted path, by which users name it."""
     branch: Branch
@@ -32,23 +32,23 @@ class Leaf(NamedTuple):
     """Its path within that level. A map's keys and the files' names have none."""
 
 
-def leaves_of(site: Site) -> list[Leaf]:
+def leaves_of(site: Site) -> list[TreeLeaf]:
     """The innermost first."""
     levels = levels_to(site.rows)
     on_the_way = {level.path[:length] for level in levels for length in range(len(level.path) + 1)}
 
-    def below(branch: Branch, depth: int, keys: tuple[str, ...]) -> Iterator[Leaf]:
+    def below(branch: Branch, depth: int, keys: tuple[str, ...]) -> Iterator[TreeLeaf]:
         item, inner = branch.item, levels[depth + 1 : depth + 2]
         is_shape = depth == len(levels) - 1 and role_spelled("".join(keys[-1:])) in SHAPE_ROLES
         if branch is site.holder and not branch.members:
-            yield Leaf(dotted(branch) or "box", branch, depth, ("bbox",))
+            yield TreeLeaf(dotted(branch) or "box", branch, depth, ("bbox",))
         elif item is not None and inner and item is inner[0]:
             # A list of coordinates is a level and a column at once.
             yield from below(item, depth + 1, keys if item.is_scalar else ())
         elif item is not None and inner and _lies_beside(item, inner[0], keys):
             yield from below(item, depth + 1, (*keys[:-1], _singular(keys[-1])) if keys else ())
         elif keys and branch.path not in on_the_way - {site.rows.path} and (is_shape or not branch.members):
-            yield Leaf(dotted(branch), branch, depth, keys)
+            yield TreeLeaf(dotted(branch), branch, depth, keys)
         for key, member in branch.members.items():
             yield from below(member, depth, (*keys, key))
 
@@ -56,14 +56,16 @@ def leaves_of(site: Site) -> list[Leaf]:
         (depth, level.parent.keys) for depth, level in enumerate(levels) if level.parent and level.parent.keys
     ]
     leaves = [
-        Leaf(f"key{number}" if number > 1 else "key", keys, depth)
+        TreeLeaf(f"key{number}" if number > 1 else "key", keys, depth)
         for number, (depth, keys) in enumerate(maps, 1)
     ]
-    leaves += [leaf for leaf in below(levels[0], 0, ()) if len(leaf.branch) or leaf.branch is site.holder]
+    leaves += [leaf for leaf in below(levels[0], 0, ()) if leaf.branch.present or leaf.branch is site.holder]
     return sorted(leaves, key=lambda leaf: (-leaf.depth, not _is_in(leaf, site), len(leaf.keys)))
 
 
-def numbering(levels: Sequence[Branch], file_names: list[str], taken: Sequence[str]) -> tuple[Leaf, Leaf]:
+def numbering(
+    levels: Sequence[Branch], file_names: list[str], taken: Sequence[str]
+) -> tuple[TreeLeaf, TreeLeaf]:
     """Two values that the text doesn't spell out: the file's name, and each list of boxes' position."""
     files, lists = (
         container((None,), None, ValueKind.NUMBER, level.owners) for level in (levels[0], levels[-2])
@@ -71,7 +73,7 @@ def numbering(levels: Sequence[Branch], file_names: list[str], taken: Sequence[s
     files.kinds[:], files.values[:], files.texts = ValueKind.TEXT, np.arange(len(files)), file_names
     lists.values[:] = np.arange(len(lists)) - np.searchsorted(lists.owners, lists.owners)
     file, position = (f"own_{name}" if name in taken else name for name in ("file", "position"))
-    return Leaf(file, files, 0), Leaf(position, lists, len(levels) - 2)
+    return TreeLeaf(file, files, 0), TreeLeaf(position, lists, len(levels) - 2)
 
 
 def _lies_beside(item: Branch, level: Branch, keys: Sequence[str]) -> bool:
@@ -85,12 +87,12 @@ def _singular(key: str) -> str:
     return next(filter(role_spelled, forms), key)
 
 
-def list_role(leaf: Leaf) -> str:
+def list_role(leaf: TreeLeaf) -> str:
     """The role that a list's name gives to its items."""
     return (leaf.branch.item is not None and role_spelled(_singular(leaf.keys[-1]))) or ""
 
 
-def _is_in(leaf: Leaf, site: Site) -> bool:
+def _is_in(leaf: TreeLeaf, site: Site) -> bool:
     own = site.holder.path
     return (
         leaf.branch.path[: len(own)] == own
@@ -98,7 +100,7 @@ def _is_in(leaf: Leaf, site: Site) -> bool:
     )
 
 
-def spelling_of(leaf: Leaf, site: Site, tool: KnownTool, row_depth: int) -> str:
+def spelling_of(leaf: TreeLeaf, site: Site, tool: KnownTool, row_depth: int) -> str:
     """A key means one thing beside a box, and another beside an image: width is then the image's."""
     if not leaf.keys:
         return HIDDEN
@@ -121,7 +123,7 @@ def spelling_of(leaf: Leaf, site: Site, tool: KnownTool, row_depth: int) -> str:
     return _telling(last, joined)
 
 
-def _beside_an_image(leaf: Leaf, last: str, joined: str) -> str:
+def _beside_an_image(leaf: TreeLeaf, last: str, joined: str) -> str:
     role, siblings = role_spelled(last), leaf.branch.parent.members if leaf.branch.parent else {}
     if last == joined or ABOUT_THE_IMAGE.search(plain(leaf.keys[-2])):
         if role in ("width", "height") and not {"x", "left"} & set(map(role_spelled, siblings)):

@@ -10,13 +10,13 @@ from apmeter.formats.nested.leaves import (
     CLASS_ROLES,
     HIDDEN,
     IMAGE_ROLES,
-    Leaf,
+    TreeLeaf,
     leaves_of,
     list_role,
     numbering,
     spelling_of,
 )
-from apmeter.formats.nested.sites import Site, levels_to
+from apmeter.formats.nested.sites import Site, levels_to, lone_key_holder
 from apmeter.formats.nested.tools import KnownTool
 from apmeter.formats.request import Request
 from apmeter.formats.table.lacking import MOST_LISTED, refuse_unknown_names, with_columns
@@ -26,7 +26,7 @@ from apmeter.formats.table.roles import FLAG_ROLES, KEPT, OTHER, UNUSED, find_ro
 from apmeter.join.classes import class_names
 from apmeter.join.file_names import split_name
 from apmeter.parsing.json.fields import ValueKind
-from apmeter.parsing.json.tree import Branch
+from apmeter.parsing.json.tree import Branch, NeedsMaps
 from apmeter.spelling import option, passing
 
 SAMPLED = 200
@@ -76,17 +76,17 @@ class Naming:
         if image not in self._chosen and self._may_hold_several_images(image):
             raise self._no_image()
 
-    def leaf(self, name: str) -> Leaf | None:
+    def leaf(self, name: str) -> TreeLeaf | None:
         places = places_named(name, [leaf.name for leaf in self._leaves]) if name != UNUSED else []
         return self._leaves[places[0]] if places else None
 
-    def _names_an_image(self, leaf: Leaf) -> bool:
+    def _names_an_image(self, leaf: TreeLeaf) -> bool:
         role = role_spelled(self._spelling[leaf])
         if role == "name":  # Beside a box it is more often the class.
             return leaf.depth < self._row_depth or names_pictures(leaf.branch)
         return role in IMAGE_ROLES
 
-    def _image(self) -> Leaf:
+    def _image(self) -> TreeLeaf:
         named = list(filter(self._names_an_image, self._leaves))
         if chosen := [leaf for leaf in named if leaf in self._chosen]:
             return chosen[0]
@@ -100,6 +100,8 @@ class Naming:
         named = [leaf for leaf in named if not keys or len(leaf.branch) > file_count]
         if named or (keys and file_count == 1):
             return (named or keys)[0]
+        if file_count == 1 and (holder := lone_key_holder(self._levels[-1])) is not None:
+            raise NeedsMaps(holder.path)
         if keys or len(self._levels[-2]) <= file_count:
             return self._file
         if not self._request.is_truth and self._request.options.get("image_order"):
@@ -107,7 +109,7 @@ class Naming:
         ids = (leaf for leaf in self._leaves if self._spelling[leaf] == "id" and leaf.depth < self._row_depth)
         return next(ids, self._file)
 
-    def _beside(self, image: Leaf, leaf: Leaf) -> str:
+    def _beside(self, image: TreeLeaf, leaf: TreeLeaf) -> str:
         """A leaf's spelling, now that the image is known."""
         spelling = self._spelling[leaf]
         role = role_spelled(spelling)
@@ -127,7 +129,7 @@ class Naming:
             return spelling if is_class else HIDDEN
         return spelling
 
-    def _other_key(self, leaf: Leaf, image: Leaf) -> str:
+    def _other_key(self, leaf: TreeLeaf, image: TreeLeaf) -> str:
         """Boxes under different keys may be of different classes, frames or models."""
         keys, request = _first_texts(leaf.branch), self._request
         if leaf.depth < image.depth and _are_splits(leaf.branch):
@@ -147,8 +149,8 @@ class Naming:
             as_classes if are_classes and not any(map(str.isdigit, keys)) else None,
         )
 
-    def _roles(self) -> dict[str, Leaf]:
-        spelled: dict[str, Leaf] = {}
+    def _roles(self) -> dict[str, TreeLeaf]:
+        spelled: dict[str, TreeLeaf] = {}
         for leaf, spelling in self._spelling.items():
             # As in a CSV, a name that repeats stays a column of its own.
             while spelling in spelled and spelling != HIDDEN:
@@ -172,7 +174,7 @@ class Naming:
                     "bad-record",
                 )
 
-    def _may_hold_several_images(self, image: Leaf) -> bool:
+    def _may_hold_several_images(self, image: TreeLeaf) -> bool:
         """Whether something within what was taken for one image could tell images apart."""
         classes = (self.leaf_of.get(role) for role in CLASS_ROLES)
         explained = {leaf.depth for leaf in (*self._keys, *self._chosen, *classes) if leaf}
@@ -196,7 +198,7 @@ class Naming:
         )
 
 
-def _varies(leaf: Leaf) -> bool:
+def _varies(leaf: TreeLeaf) -> bool:
     """As names or ids do, and measurements don't."""
     values = leaf.branch.values[~np.isnan(leaf.branch.values)]
     return len(np.unique(values)) > 1 and bool((np.floor(values) == values).all())

@@ -15,7 +15,7 @@ from apmeter.formats.locate.serials import are_parts, refuse_gaps
 from apmeter.formats.nested.documents import Documents, with_maps_found
 from apmeter.formats.nested.flattening import Flattening
 from apmeter.formats.nested.naming import Naming
-from apmeter.formats.nested.sites import Site, dotted, find_site
+from apmeter.formats.nested.sites import dotted, find_site
 from apmeter.formats.nested.tools import BOX_MODES, VIA_SHAPE, KnownTool, tool_of
 from apmeter.formats.nested.via import Regions
 from apmeter.formats.request import Request
@@ -35,21 +35,21 @@ CLASS_LISTS = ("detection_categories", "categories", "id2label", "names", "class
 def read_nested(source: object, request: Request) -> Objects:
     documents = Documents(source, request)
 
-    def look(maps: set[JsonPath]) -> tuple[Branch, Site]:
+    def read(maps: set[JsonPath]) -> Objects:
         root = documents.tree(maps)
-        return root, find_site(root, documents.name, request)
+        branches = list(root.walk())
+        try:
+            return _objects(root, documents, request)
+        finally:
+            for branch in branches:  # Without cycles, the columns are freed before scoring begins.
+                branch.members, branch.item, branch.keys = {}, None, None
 
-    root, site = with_maps_found(look, documents.name)
-    branches = list(root.walk())
-    try:
-        return _objects(root, site, documents, request)
-    finally:
-        for branch in branches:  # Without cycles, the columns are freed before scoring begins.
-            branch.members, branch.item, branch.keys = {}, None, None
+    return with_maps_found(read, documents.name)
 
 
-def _objects(root: Branch, site: Site, documents: Documents, request: Request) -> Objects:
+def _objects(root: Branch, documents: Documents, request: Request) -> Objects:
     source = documents.name
+    site = find_site(root, source, request)
     tool = tool_of(dotted(site.holder), [dotted(branch) for branch in root.walk()])
     regions = Regions(site.holder, source, request.wants("masks")) if tool.box == VIA_SHAPE else None
     naming, paths = Naming(site, tool, list(documents.files), source, request), list(documents.files.values())

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ from apmeter.parsing.json.tree import Branch, NeedsMaps, container
 PLAIN_BOX = re.compile("(b|bnd|bounding)?box(es)?")
 BOX_WORD = re.compile(f"box|bound|rect(?!ion|ed)|coord|xyxy|xywh|position|location|{plain(VIA_SHAPE)}")
 NOT_A_BOX = re.compile("colou?r|rgb|point|segment|poly|mask|shape|size|pad|ids$|skeleton")
-OBJECTS_WORD = re.compile("|.*(box|detection|prediction|object|annotation|region|result|instance|det).*")
+OBJECTS_WORD = re.compile(
+    "|.*(box|detection|prediction|object|annotation|region|result|instance|det|data|output).*"
+)
 LONGEST_BARE_ROW = 8
 
 
@@ -157,8 +160,22 @@ def _map_among(rivals: list[Site], best: Site) -> Branch | None:
         fork = fork.parent
     if fork.parent is None or not fork.members or any(site.holder is fork for site in rivals):
         return None
-    has_others = any(member.is_scalar and member.present for member in fork.members.values())
-    return None if has_others or any("box" in key.lower() for key in fork.members) else fork
+    return fork if _may_be_a_map(fork) else None
+
+
+def lone_key_holder(rows: Branch) -> Branch | None:
+    """The object whose key may name the only image with boxes, as in {"a": [...], "b": []}."""
+    holder = levels_to(rows)[1]
+    for key in takewhile(lambda key: key is not None, rows.path[1:]):
+        if not OBJECTS_WORD.fullmatch(plain(key)) and _may_be_a_map(holder):
+            return holder
+        holder = holder.members[str(key)]
+    return None
+
+
+def _may_be_a_map(branch: Branch) -> bool:
+    has_scalars = any(member.is_scalar and member.present for member in branch.members.values())
+    return not has_scalars and not any("box" in key.lower() for key in branch.members)
 
 
 def _is_rival(site: Site, best: Site) -> bool:

@@ -36,8 +36,8 @@ TOOLS = (
     KnownTool("Detectron2", "bbox", ("bbox_mode",), layout_column="bbox_mode"),
     KnownTool("MegaDetector", "detections.bbox", ("file", "conf", "detection_categories"), "xywh", 1),
     KnownTool("VIA", VIA_SHAPE, layout="xywh", harmless=("size",), class_holder="region_attributes"),
-    KnownTool("Roboflow", "predictions", ("x", "class", "confidence", "image.width"), "cxcywh"),
-    KnownTool("Roboflow", "", ("x", "class", "confidence", "detection_id"), "cxcywh"),
+    KnownTool("Roboflow", "predictions", ("x", "confidence", "image.width"), "cxcywh"),
+    KnownTool("Roboflow", "", ("x", "confidence", "detection_id"), "cxcywh"),
     KnownTool("Qwen-VL", "bbox_2d", layout="xyxy", unit_is_unsure=True),
     KnownTool("Gemini", "box_2d", layout="yxyx", scale=1000),
 )
