@@ -4,6 +4,8 @@ from typing import NamedTuple
 
 BOUNDARY_RATIO = 0.02
 """The usual width of a mask's boundary, as a share of the image's diagonal."""
+USUAL_DISTANCES = (0.5, 1.0, 2.0, 4.0)
+"""The thresholds on the distance between two centres, in metres, where none are given."""
 
 
 class ShapeKind(NamedTuple):
@@ -17,10 +19,16 @@ class ShapeKind(NamedTuple):
     measure: str = "IoU"
     box_will_do: bool = False
     """Whether an upright box can stand for it."""
+    is_distance: bool = False
+    """Whether thresholds are lengths, which a pair must stay within. Its overlap is minus its distance."""
 
     @property
     def is_box(self) -> bool:
         return self.column == "boxes"
+
+    @property
+    def is_cuboid(self) -> bool:
+        return self.column == "cuboids"
 
 
 GEOMETRIES = {
@@ -31,4 +39,9 @@ GEOMETRIES = {
     ),
     "obb": ShapeKind("corners", "poly", "oriented boxes", "oriented.oriented_geometry", box_will_do=True),
     "boundary": ShapeKind("masks", "segmentation", "masks", "masks.boundary_geometry", "Boundary IoU"),
+    "bev": ShapeKind("cuboids", "bbox_3d", "3D boxes", "cuboids.cuboid_geometry", "Bird's-eye IoU"),
+    "3d": ShapeKind("cuboids", "bbox_3d", "3D boxes", "cuboids.cuboid_geometry", "3D IoU"),
+    "distance": ShapeKind(
+        "cuboids", "bbox_3d", "3D boxes", "cuboids.distance_geometry", "Distance", is_distance=True
+    ),
 }

@@ -175,7 +175,9 @@ def _repeats(predictions: Objects, iou_type: str) -> Flags | None:
     """The rows whose image, class, score and shape are those of an earlier row."""
     if predictions.score is None or len(predictions) < 2:
         return None
-    shapes = coordinates(predictions, iou_type)
+    shapes = coordinates(predictions, iou_type) if predictions.cuboids is None else predictions.cuboids
+    if predictions.cuboids is not None and predictions.boxes is not None:
+        shapes = np.hstack([predictions.boxes, shapes])
     keys = predictions.score.view(np.uint64) * MIXERS[0] + predictions.image.astype(np.uint64) * MIXERS[1]
     keys += predictions.label.astype(np.uint64) * MIXERS[2]
     if len(shapes):

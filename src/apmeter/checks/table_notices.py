@@ -11,6 +11,7 @@ from apmeter.data.columns import Scene
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable, Tier, lane_flags
+from apmeter.engine.matcher import effective_thresholds
 from apmeter.errors import InputError, Notice
 from apmeter.protocols import COCO, COCO_KEYPOINTS, VOC07
 from apmeter.protocols.rules import Protocol
@@ -96,7 +97,7 @@ def _scores(table: MatchTable, to_find: Flags, scene: Scene | None, threads: int
     if glance.min() == glance.max() and len(score) > 1 and score.min() == score.max():
         yield from _equal_scores(table, scene, threads)
     elif glance.min() >= LEAST_CUT and len(set(glance.tolist())) >= ENOUGH_SCORES:
-        lowest, strictest = float(score.min()), table.lane(len(table.protocol.thresholds) - 1)
+        lowest, strictest = float(score.min()), table.lane(int(effective_thresholds(table.protocol).argmax()))
         some_missed = np.count_nonzero(lane_flags(table.hit, strictest)) < np.count_nonzero(to_find)
         if lowest >= LEAST_CUT and score.max() <= 1 and some_missed:
             yield Notice(

@@ -174,6 +174,8 @@ class Objects:
     """Until a table's unit and layout are settled: the layouts that pixels, and fractions, could be in."""
     input_row: Indices | None = None
     """Each row's place among the input's records, from 0, once some have been left out or moved."""
+    cuboids: Floats | None = None
+    """(rows, 7): 3D boxes, as `data.cuboids` lays them out. A row without one is NaN."""
 
     def __len__(self) -> int:
         return len(self.image)

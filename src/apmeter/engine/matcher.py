@@ -24,7 +24,7 @@ class Outcomes(NamedTuple):
 
 def effective_thresholds(protocol: Protocol) -> Floats:
     """The least overlap that passes each threshold."""
-    thresholds = np.array(protocol.thresholds, np.float64)
+    thresholds = np.array(protocol.thresholds, np.float64) * (-1 if protocol.shape.is_distance else 1)
     if protocol.float32:
         thresholds = thresholds.astype(np.float32).astype(np.float64)
     return np.minimum(
@@ -45,7 +45,7 @@ class Matcher:
         thresholds = effective_thresholds(protocol)
         band_count = len(protocol.bands)
         rising = np.sort(thresholds)
-        reached = np.tile(thresholds, band_count) <= np.append(-1.0, rising)[:, None]
+        reached = np.tile(thresholds, band_count) <= np.append(-np.inf, rising)[:, None]
         band_lanes = pack_lanes(np.repeat(np.eye(band_count, dtype=np.bool_), len(thresholds), axis=1))
         self.words: int = band_lanes.shape[1]
         self._pairing, self._least_overlap = protocol.bands[0].pairing, thresholds[0]
@@ -79,6 +79,8 @@ class Matcher:
         passes = overlap >= (
             self._least_overlap if lowered is None else lowered[truth].clip(max=self._least_overlap)
         )
+        if self._least_overlap < 0:  # Distances, as shares from a half to 1.
+            overlap = 1 - overlap / (2 * self._least_overlap)
         finds, is_reusable = (ignored[truth] & 1) == 0, passes & ((role[truth] & TruthRole.REUSABLE) != 0)
         weight = overlap * finds
         if self._pairing == "most-pairs":
@@ -90,4 +92,4 @@ class Matcher:
         kept = np.zeros(len(overlap), np.bool_)
         kept[open_pairs] = heaviest(detection[open_pairs], truth[open_pairs], weight[open_pairs])
         kept |= is_reusable & ~np.isin(detection, detection[kept])
-        return Pairs(detection[kept], truth[kept], overlap[kept])
+        return Pairs(detection[kept], truth[kept], pairs.overlap[kept])

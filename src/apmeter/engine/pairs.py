@@ -82,8 +82,11 @@ class PairSearch:
         measure = self.geometry.measure
         if measure is None:
             return self._sweep(detections, truth, self.pixel, self.floor, self.float32)
-        everything = self.floor <= self.geometry.most_apart or self.geometry.reaches_past_boxes
-        near = self._sweep(detections, truth, 0.0, 0.0 if everything else ANY_OVERLAP)
+        if self.geometry.is_distance:  # Boxes that are widened by the distance touch.
+            near = self._sweep(detections, truth, (1e-9 - self.floor) / JUST_UNDER_ONE, ANY_OVERLAP)
+        else:
+            everything = self.floor <= self.geometry.most_apart or self.geometry.reaches_past_boxes
+            near = self._sweep(detections, truth, 0.0, 0.0 if everything else ANY_OVERLAP)
         if self.float32:
             overlap = measure(near.detection, near.truth, self.is_region, self.floor * JUST_UNDER_ONE)
             overlap = overlap.astype(np.float32).astype(np.float64)

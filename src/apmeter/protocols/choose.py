@@ -6,18 +6,20 @@ from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
 
-from apmeter.base.geometries import BOUNDARY_RATIO
+from apmeter.base.geometries import BOUNDARY_RATIO, GEOMETRIES, USUAL_DISTANCES, ShapeKind
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
 from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
 from apmeter.protocols.chosen_bands import with_chosen_bands
 from apmeter.protocols.rules import OF_DETECTIONS, Protocol
+from apmeter.protocols.unranked import USUAL_THRESHOLD
 from apmeter.spelling import option
 
 MOST_BANDS = 16
 MOST_CAPS = 100
 MOST_THRESHOLDS = 1001
+FARTHEST_THRESHOLD = 1_000_000
 
 
 def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: RuleOptions) -> Protocol:
@@ -30,6 +32,8 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
         protocol = PROTOCOLS[protocol.lower()]
     if protocol == COCO and iou_type == "keypoints":
         protocol = COCO_KEYPOINTS
+    if iou_type and iou_type in GEOMETRIES:
+        protocol = _for_shape(protocol, GEOMETRIES[iou_type])
 
     changes: dict[str, Any] = {"iou_type": iou_type or protocol.iou_type}
     if changes["iou_type"] == "keypoints" and not (protocol.stated_sigmas or protocol.even_sigmas):
@@ -76,6 +80,18 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
     return protocol
 
 
+def _for_shape(protocol: Protocol, shape: ShapeKind) -> Protocol:
+    """Without what is in the wrong unit: sizes in pixels for 3D boxes, and overlaps for distances."""
+    if shape.is_cuboid and not protocol.shape.is_cuboid:
+        first = protocol.bands[0]
+        bands = (band for band in protocol.bands if (band.low, band.high) == (first.low, first.high))
+        protocol = replace(protocol, bands=tuple(bands))
+    if shape.is_distance == protocol.shape.is_distance:
+        return protocol
+    protocol = replace(protocol, figures=tuple(each for each in protocol.figures if each.threshold is None))
+    return _with_thresholds(protocol, USUAL_DISTANCES if shape.is_distance else (USUAL_THRESHOLD,))
+
+
 def _is_name(value: object) -> bool:
     return isinstance(value, str | int | np.integer) and str(value) != ""
 
@@ -115,9 +131,14 @@ def _check(protocol: Protocol) -> None:
             if choices and given not in (*choices, field.default):
                 _require(False, f"{field.name} can't be {given!r}. Choose from {', '.join(choices)}.")
     thresholds, caps, levels = protocol.thresholds, list(protocol.max_dets), list(protocol.integration.levels)
+    highest = FARTHEST_THRESHOLD if protocol.shape.is_distance else 1
     _require(
-        0 < len(thresholds) <= MOST_THRESHOLDS and all(0 <= value <= 1 for value in thresholds),
-        f"{option('iou')} takes up to {MOST_THRESHOLDS} thresholds from 0 to 1, such as 0.5, not "
+        not (protocol.shape.is_cuboid and protocol.small_object_margin),
+        f"The {protocol.name} rules lower the threshold by a size in pixels, which 3D boxes don't have.",
+    )
+    _require(
+        0 < len(thresholds) <= MOST_THRESHOLDS and all(0 <= value <= highest for value in thresholds),
+        f"{option('iou')} takes up to {MOST_THRESHOLDS} thresholds from 0 to {highest:,}, such as 0.5, not "
         f"{list(thresholds)}.",
     )
     _require(

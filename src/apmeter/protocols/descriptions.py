@@ -27,6 +27,11 @@ MEASURES: dict[Statistic, str] = {
     "best-f1-precision": "precision at the best F1",
     "best-f1-recall": "recall at the best F1",
 }
+CUBOID_MEASURES = {
+    "bev": "the IoU of their footprints",
+    "3d": "the IoU of their volumes",
+    "distance": "the distance between their centres, seen from above",
+}
 OVER_CLASSES = {"mean": "mean", "median": "median", "by-images": "weighted mean", "pooled": "pooled"}
 
 
@@ -63,6 +68,10 @@ def _shapes(protocol: Protocol) -> Wording:
             "Overlap is the smaller of two masks' IoU and that of their boundaries, which are "
             f"{protocol.boundary_ratio:g} of the image's diagonal wide.",
         )
+    if protocol.shape.is_cuboid:
+        return Wording(
+            protocol.shape.measure, f"3D boxes are compared by {CUBOID_MEASURES[protocol.iou_type]}."
+        )
     sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
     if protocol.iou_type == "keypoints" and not protocol.sigmas:
         usual = "1 / n for each of n points, unless they are COCO's 17" if protocol.even_sigmas else "COCO's"
@@ -92,9 +101,10 @@ def _faulty_labels(protocol: Protocol) -> Wording:
 def _thresholds(protocol: Protocol) -> Wording:
     thresholds = protocol.thresholds
     value = spell("thresholds", thresholds)
+    kind = "distance" if protocol.shape.is_distance else "overlap"
     if len(thresholds) == 1:
-        return Wording(value, f"The figure is taken at the one overlap threshold {value}.")
-    extent = f"{len(thresholds)} overlap thresholds, from {min(thresholds):g} to {max(thresholds):g}"
+        return Wording(value, f"The figure is taken at the one {kind} threshold {value}.")
+    extent = f"{len(thresholds)} {kind} thresholds, from {min(thresholds):g} to {max(thresholds):g}"
     return Wording(value, f"The figure is averaged over {extent}.")
 
 

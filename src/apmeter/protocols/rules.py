@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.base.geometries import GEOMETRIES, ShapeKind
 
-IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb", "boundary"]
+IouType: TypeAlias = Literal["bbox", "segm", "keypoints", "obb", "boundary", "bev", "3d", "distance"]
 
 Treatment: TypeAlias = Literal["ordinary", "ignored", "difficult", "region", "group", "unfindable", "dropped"]
 """How a flagged truth object is scored.
@@ -175,6 +175,7 @@ class Protocol:
 
     # What a match needs
     thresholds: tuple[float, ...] = (0.5,)
+    """Overlaps; or, for the distance between centres, lengths that a pair must stay within."""
     strict_threshold: bool = False
     """Overlap must be above the threshold, not just reach it."""
     small_object_margin: float = 0.0
@@ -251,7 +252,8 @@ class Protocol:
     @property
     def idle_rules(self) -> set[str]:
         """The fields that are about other kinds of shape."""
-        return {name for names in SHAPE_RULES.values() for name in names} - set(SHAPE_RULES[self.iou_type])
+        own = SHAPE_RULES.get(self.iou_type, ())
+        return {name for names in SHAPE_RULES.values() for name in names if name not in own}
 
     @property
     def is_ranked(self) -> bool:

@@ -95,8 +95,10 @@ class Attempt:
             )
             for side, reading in zip((trial.truth, trial.predictions), readings, strict=True)
         )
+        # Evidence is counted in overlaps, which run from 0 to 1.
+        rules = replace(self.protocol, iou_type="bev") if self.protocol.shape.is_cuboid else self.protocol
         try:
-            return trial.fit(geometry_of(Scene(truth, predictions), self.protocol, 1))
+            return trial.fit(geometry_of(Scene(truth, predictions), rules, 1))
         except InputError:
             return None  # The engine names the faulty shape by its place in the file, which a sample can't.
 

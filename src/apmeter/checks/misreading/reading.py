@@ -28,9 +28,9 @@ ENOUGH_BOXES = 30
 
 
 def coordinates(objects: Objects, iou_type: str) -> Floats:
-    """Each row's coordinates. Masks have none to speak of."""
+    """Each row's coordinates. Masks have none to speak of, and 3D boxes none in the image."""
     column = getattr(objects, GEOMETRIES[iou_type].column)
-    if not isinstance(column, np.ndarray) or not len(column):
+    if not isinstance(column, np.ndarray) or not len(column) or GEOMETRIES[iou_type].is_cuboid:
         return np.empty((0, 4))
     return column[:, :, :2].reshape(len(column), -1) if column.ndim == 3 else column
 

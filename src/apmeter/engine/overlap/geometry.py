@@ -44,6 +44,8 @@ class Geometry:
     """Otherwise, the most that they can overlap though their boxes don't touch."""
     unscorable: Flags | None = None
     """Truth that is ignored for lack of a shape: people with no labelled keypoint."""
+    is_distance: bool = False
+    """Whether `measure` gives minus the distance between two points, each inside its box."""
 
 
 def refuse(objects: Objects, bad: Flags, problem: str, code: str) -> None:

@@ -6,7 +6,7 @@ from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects, Scene
-from apmeter.engine.overlap.geometry import Extents, Geometry, box_corners, first_known, refuse
+from apmeter.engine.overlap.geometry import Extents, Geometry, Measure, box_corners, first_known, refuse
 from apmeter.engine.overlap.oriented_kernel import SELF_CROSSING, Clipper, Quadrilaterals, survey
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol
@@ -19,9 +19,16 @@ FARTHEST_CORNER = 1e15
 def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
     """Check both sides' corners, and bound them. A row that has only a box is that upright rectangle."""
     require_corners(scene)
-    truth, truth_boxes, truth_areas = _survey(scene.truth, threads)
-    predictions, boxes, areas = _survey(scene.predictions, threads)
+    truth, truth_boxes, truth_areas = surveyed(scene.truth, corners_of(scene.truth), threads)
+    predictions, boxes, areas = surveyed(scene.predictions, corners_of(scene.predictions), threads)
+    return Geometry(
+        Extents(truth_boxes, "xyxy", first_known(scene.truth.area, truth_areas)),
+        Extents(boxes, "xyxy", areas),
+        clipping(truth, predictions),
+    )
 
+
+def clipping(truth: Quadrilaterals, predictions: Quadrilaterals) -> Measure:
     def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
         overlaps = np.zeros(len(truth_rows))
         Clipper(predictions, truth).measure(
@@ -29,11 +36,7 @@ def oriented_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
         )
         return overlaps
 
-    return Geometry(
-        Extents(truth_boxes, "xyxy", first_known(scene.truth.area, truth_areas)),
-        Extents(boxes, "xyxy", areas),
-        measure,
-    )
+    return measure
 
 
 def require_corners(scene: Scene) -> None:
@@ -69,9 +72,11 @@ def _all_in_range(corners: Floats) -> bool:
     return bool(corners.min(initial=0) >= -FARTHEST_CORNER and corners.max(initial=0) <= FARTHEST_CORNER)
 
 
-def _survey(objects: Objects, threads: int) -> tuple[Quadrilaterals, Floats, Floats]:
+def surveyed(
+    objects: Objects, corners: Floats, threads: int, levels: Floats | None = None
+) -> tuple[Quadrilaterals, Floats, Floats]:
     """Check every quadrilateral. Gives the column to measure with, the boxes around them, and their areas."""
-    corners, count = corners_of(objects), len(objects)
+    count = len(objects)
     boxes, signed_areas, shapes = np.empty((count, 4)), np.empty(count), np.empty(count, np.uint8)
     parallel_map(
         lambda rows: survey(corners[rows], boxes[rows], signed_areas[rows], shapes[rows]),
@@ -84,4 +89,7 @@ def _survey(objects: Objects, threads: int) -> tuple[Quadrilaterals, Floats, Flo
         "the quadrilateral's sides cross. List its corners in order around it",
         "bad-corners",
     )
-    return Quadrilaterals(corners, boxes, signed_areas, shapes), boxes, np.abs(signed_areas)
+    outlines = Quadrilaterals(
+        corners, boxes, signed_areas, shapes, np.empty((0, 2)) if levels is None else levels
+    )
+    return outlines, boxes, np.abs(signed_areas)

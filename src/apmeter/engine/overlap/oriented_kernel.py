@@ -93,9 +93,13 @@ class Quadrilaterals:
     boxes: F64Rows
     signed_areas: F64s
     shapes: U8s
+    levels: F64Rows  # the bottom and the top of a prism on each; empty for flat shapes
 
-    def __init__(self, corners: F64Rows, boxes: F64Rows, signed_areas: F64s, shapes: U8s) -> None:
+    def __init__(
+        self, corners: F64Rows, boxes: F64Rows, signed_areas: F64s, shapes: U8s, levels: F64Rows
+    ) -> None:
         self.corners, self.boxes, self.signed_areas, self.shapes = corners, boxes, signed_areas, shapes
+        self.levels = levels
 
 
 @cython.final
@@ -124,12 +128,18 @@ class Clipper:
                 area: f64 = fabs(self.predictions.signed_areas[row])
                 truth_area: f64 = fabs(self.truth.signed_areas[truth_row])
                 most: f64 = min(area, truth_area)
-                if most == 0:
+                height: f64 = 1
+                if self.truth.levels.shape[0]:  # The areas become volumes.
+                    area *= self.predictions.levels[row, 1] - self.predictions.levels[row, 0]
+                    truth_area *= self.truth.levels[truth_row, 1] - self.truth.levels[truth_row, 0]
+                    height = min(self.predictions.levels[row, 1], self.truth.levels[truth_row, 1])
+                    height -= max(self.predictions.levels[row, 0], self.truth.levels[truth_row, 0])
+                if most * height <= 0:
                     continue
-                bound: f64 = min(most, self.box_intersection(row, truth_row))
+                bound: f64 = min(most, self.box_intersection(row, truth_row)) * height
                 whole: f64 = area if is_region[truth_row] else area + truth_area - bound
                 if bound >= (floor - ROUNDING_MARGIN) * whole:
-                    shared: f64 = min(most, self.intersection(row, truth_row))
+                    shared: f64 = min(most, self.intersection(row, truth_row)) * height
                     overlaps[pair] = shared / (area if is_region[truth_row] else area + truth_area - shared)
 
     @cython.cfunc

@@ -1,0 +1,54 @@
+"""3D boxes, compared from above, by volume, or by the distance between their centres."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.data.columns import Objects, Scene
+from apmeter.data.cuboids import CUBOID_NUMBERS, SIDES, footprints, levels
+from apmeter.engine.overlap.geometry import Extents, Geometry, refuse
+from apmeter.engine.overlap.oriented import FARTHEST_CORNER, clipping, surveyed
+from apmeter.protocols.rules import Protocol
+
+
+def cuboid_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
+    """Its extents are those of the footprints."""
+    sides, extents = [], []
+    for objects in (scene.truth, scene.predictions):
+        cuboids = checked_cuboids(objects)
+        heights = levels(cuboids) if protocol.iou_type == "3d" else None
+        outlines, boxes, areas = surveyed(objects, footprints(cuboids), threads, heights)
+        sides.append(outlines)
+        extents.append(Extents(boxes, "xyxy", areas))
+    return Geometry(extents[0], extents[1], clipping(*sides))
+
+
+def distance_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
+    """A pair's overlap is minus its distance on the ground: more is better, and no digit is lost."""
+    truth, predictions = (checked_cuboids(side)[:, :2] for side in (scene.truth, scene.predictions))
+
+    def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
+        across, along = (predictions[prediction_rows] - truth[truth_rows]).T
+        return -np.sqrt(across * across + along * along)
+
+    return replace(cuboid_geometry(scene, protocol, threads), measure=measure, is_distance=True)
+
+
+def checked_cuboids(objects: Objects) -> Floats:
+    """An ignore region needs none, and becomes a point."""
+    cuboids = np.full((len(objects), CUBOID_NUMBERS), np.nan) if objects.cuboids is None else objects.cuboids
+    is_object = np.ones(len(objects), np.bool_) if objects.region is None else ~objects.region
+    refuse(
+        objects,
+        is_object & ~(np.abs(cuboids) <= FARTHEST_CORNER).all(axis=1),
+        f"its 3D box is missing, NaN or beyond ±{FARTHEST_CORNER:g}. Give its place, sides and heading",
+        "bad-cuboid",
+    )
+    refuse(
+        objects,
+        is_object & (cuboids[:, SIDES] <= 0).any(axis=1),
+        "its 3D box has a side of zero or less. Correct or remove it",
+        "bad-cuboid",
+    )
+    return cuboids if is_object.all() else np.where(is_object[:, None], cuboids, 0.0)
