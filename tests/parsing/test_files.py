@@ -37,7 +37,7 @@ def test_it_is_refused(write, change, tmp_path, monkeypatch):
     def and_then_change(read):
         def wrapped(*arguments):
             output = read(*arguments)
-            while pending:
+            while pending and "" not in arguments:  # A stream without a name holds only the head.
                 pending.pop()(path)
             return output
 
