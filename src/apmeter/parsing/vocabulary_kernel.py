@@ -60,19 +60,24 @@ class Vocabulary:
         """The distinct tokens, joined by commas."""
         return np.asarray(self.pool)[: max(self.starts[self.count] - 1, 0)].tobytes()
 
-    def encode(self, text: U8s, spans: F64Rows, codes: MutI32s) -> None:
-        """Give each (start, stop) span of the padded text its token's number; -1 for a NaN span."""
+    def encode(self, text: U8s, spans: F64Rows, codes: MutI32s, may_add: cython.bint = True) -> None:
+        """Give each (start, stop) span of the padded text its token's number.
+
+        It is -1 for a NaN span, and for a new token that may not be added.
+        """
         row: i64 = 0
         while row < spans.shape[0]:
             with cython.nogil:
-                row = self.encode_while_room(text, spans, codes, row)
+                row = self.encode_while_room(text, spans, codes, row, may_add)
             if row < spans.shape[0]:
                 self.make_room(cython.cast(i64, spans[row, 1] - spans[row, 0]))
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def encode_while_room(self, text: U8s, spans: F64Rows, codes: MutI32s, first: i64) -> i64:
+    def encode_while_room(
+        self, text: U8s, spans: F64Rows, codes: MutI32s, first: i64, may_add: cython.bint
+    ) -> i64:
         row: i64
         code: i32
         for row in range(first, spans.shape[0]):
@@ -88,7 +93,7 @@ class Vocabulary:
             while code != EMPTY and not self.holds(code, mixed, token, length):
                 slot = (slot + 1) & (self.slots.shape[0] - 1)
                 code = self.slots[slot]
-            if code == EMPTY:
+            if code == EMPTY and may_add:
                 code = self.count
                 used: i64 = self.starts[code]
                 if code == self.fingerprints.shape[0] or used + length >= self.pool.shape[0]:

@@ -71,7 +71,8 @@ class Columns:
     """The fields of a list of records. A field that no record has is None."""
 
     def __init__(self, fields: list[Field], name: str) -> None:
-        self.count = 0
+        self.count = self.passed = 0
+        """The records that were kept, and all that were read."""
         self._fields, self._name = fields, name
         self._cells: dict[str, _Growing] = {}
         self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind in KEY_KINDS}
@@ -79,8 +80,9 @@ class Columns:
         self._part_offsets = _Growing(np.int64)
         self._part_offsets.extend(1, 1)[:] = 0
 
-    def append(self, parser: RecordParser, growth: float) -> None:
-        """Take the parser's records. The whole list is expected to be `growth` times what is read so far."""
+    def append(self, parser: RecordParser, growth: float, rows: Counts | None = None) -> None:
+        """Take the parser's records, or these. The whole is expected to be `growth` times what is here."""
+        count, chosen = (parser.count, slice(None)) if rows is None else (len(rows), rows)
         for index, field in enumerate(self._fields):
             if field.name not in self._cells:
                 if not parser.fields_seen >> index & 1:
@@ -89,7 +91,7 @@ class Columns:
                 column = _Growing(np.int32) if is_key else _Growing(np.float64, cell_count(field))
                 column.extend(self.count, growth)[:] = -1 if is_key else np.nan
                 self._cells[field.name] = column
-            cells, target = parser.cells(index), self._cells[field.name].extend(parser.count, growth)
+            cells, target = parser.cells(index)[chosen], self._cells[field.name].extend(count, growth)
             if field.kind in KEY_KINDS:
                 self._vocabularies[field.name].encode(parser.buffer, cells, target)
                 continue
@@ -105,7 +107,8 @@ class Columns:
         for collected, more in ((self._numbers, numbers), (self._characters, characters)):
             if len(more):
                 collected.extend(len(more), growth)[:] = more
-        self.count += parser.count
+        self.count += count
+        self.passed += parser.count
 
     def vectors(self, name: str) -> Floats | None:
         """(rows, width), NaN where absent."""

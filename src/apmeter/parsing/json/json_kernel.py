@@ -453,6 +453,14 @@ class RecordParser(Scanner):
         with cython.nogil:
             self.read_records(has_commas)
 
+    def resume(self, at: i64) -> None:
+        """After the end of a list, go on with the records of another, the first of which is at `at`."""
+        if not self.consumed <= at <= self.end:
+            raise IndexError(at)
+        self.consumed = at
+        with cython.nogil:
+            self.read_records(True)
+
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)

@@ -23,17 +23,12 @@ def read_records(
     stream: JsonStream, fields: list[Field], threads: int, *, section: str = "", lines: bool = False
 ) -> Columns:
     """Read the list that comes next in the stream; with `lines`, read records to the end of the file."""
-    reading = _Reading(stream, fields, section, lines)
-    if not lines:
-        stream.take(b"[")
-        if stream.peek() == b"]":
-            stream.take(b"]")
-            return reading.columns
-    reading.run(threads)
-    return reading.columns
+    columns = Columns(fields, stream.name)
+    Reading(stream, fields, columns, section, lines).run(threads)
+    return columns
 
 
-class _Chunk(NamedTuple):
+class Chunk(NamedTuple):
     parser: RecordParser
     size: int
 
@@ -41,10 +36,19 @@ class _Chunk(NamedTuple):
         return bytes(self.parser.buffer[start : self.size].tobytes())
 
 
-class _Reading:
-    def __init__(self, stream: JsonStream, fields: list[Field], section: str, lines: bool) -> None:
+class Reading:
+    """Of one list, into `columns`."""
+
+    def __init__(
+        self,
+        stream: JsonStream,
+        fields: list[Field],
+        columns: Columns,
+        section: str = "",
+        lines: bool = False,
+    ) -> None:
         self.stream, self.fields, self.section, self.lines = stream, fields, section, lines
-        self.columns = Columns(fields, stream.name)
+        self.columns = columns
         self.idle_parsers: list[RecordParser] = []
         self.unparsed = bytearray()
         """What follows the last record accepted, after a wrong cut or the end of the list."""
@@ -52,6 +56,11 @@ class _Reading:
         self.closed = lines and not stream.peek()
 
     def run(self, threads: int) -> None:
+        if not self.lines:
+            self.stream.take(b"[")
+            if self.stream.peek() == b"]":
+                self.stream.take(b"]")
+                return
         self.start = self.position = self.stream.position
         self.advance = progress.stage(f"Reading {self.stream.name}", self.stream.size)
         self.advance(self.start)
@@ -62,7 +71,7 @@ class _Reading:
             raise self.stream.truncated(self.place())
         self.stream.put_back(bytes(self.unparsed))
 
-    def chunks(self) -> Iterator[_Chunk]:
+    def chunks(self) -> Iterator[Chunk]:
         # Touching fresh memory is slow, so a small file gets small buffers.
         room = (
             min(max(self.stream.size // 16, SMALLEST_CHUNK), LARGEST_CHUNK)
@@ -77,14 +86,14 @@ class _Reading:
             if size == room:
                 size = last_record_start(parser.buffer, room, ord("\n" if self.lines else ","))
                 self.stream.put_back(parser.buffer[size:room].tobytes())
-            yield _Chunk(parser, size)
+            yield Chunk(parser, size)
 
-    def parse(self, chunk: _Chunk) -> _Chunk:
+    def parse(self, chunk: Chunk) -> Chunk:
         chunk.parser.seal(chunk.size)
         chunk.parser.parse(not self.lines)
         return chunk
 
-    def finish(self, chunk: _Chunk) -> None:
+    def finish(self, chunk: Chunk) -> None:
         if self.closed or self.unparsed:
             self.unparsed += chunk.text()
         else:
@@ -96,13 +105,13 @@ class _Reading:
     def parse_again(self, is_last: bool) -> None:
         parser = RecordParser(len(self.unparsed), self.fields)
         while True:
-            chunk = _Chunk(parser, len(self.unparsed))
+            chunk = Chunk(parser, len(self.unparsed))
             memoryview(parser.buffer)[: chunk.size] = self.unparsed
             self.accept(self.parse(chunk), is_last)
             if parser.ending != Ending.FULL:
                 return
 
-    def accept(self, chunk: _Chunk, is_last: bool) -> None:
+    def accept(self, chunk: Chunk, is_last: bool) -> None:
         """Take the whole records of a chunk that is known to begin with one."""
         parser = chunk.parser
         done = self.position + parser.consumed - self.start
@@ -121,9 +130,9 @@ class _Reading:
         self.advance(parser.consumed)
 
     def place(self) -> str:
-        return f", {self.section} record {self.columns.count + 1},".replace("  ", " ")
+        return f", {self.section} record {self.columns.passed + 1},".replace("  ", " ")
 
-    def fault(self, chunk: _Chunk) -> InputError:
+    def fault(self, chunk: Chunk) -> InputError:
         parser, text, place = chunk.parser, chunk.text(), self.place()
         ending, at = parser.ending, parser.fault_position
         if ending in (Ending.SYNTAX, Ending.TOO_DEEP) or (
