@@ -21,7 +21,18 @@ ORDER = [
         "join",
         "parsing",
     ),
-    *("formats", "engine", "checks", "pipeline", "batches", "shards", "analysis", "present", "stored"),
+    *(
+        "formats",
+        "engine",
+        "checks",
+        "pipeline",
+        "attribute_sources",
+        "batches",
+        "shards",
+        "analysis",
+        "present",
+        "stored",
+    ),
     *("result", "api", "evaluator", "integrations", "patching", "pycocotools", "__init__", "cli", "__main__"),
 ]
 """Each part imports only those before it, whether at its top or inside a function."""

@@ -12,7 +12,7 @@ from typing import Self, get_args
 from apmeter.base.parallel import thread_count
 from apmeter.checks.misreading.report import join_checked
 from apmeter.checks.notices import review
-from apmeter.data.attributes import require_attributes
+from apmeter.data.attributes import Origin, require_attributes
 from apmeter.data.columns import Images, Objects, Scene
 from apmeter.data.regions import with_named_regions
 from apmeter.data.validate import check_geometry, check_numbers, check_scores, has_scores
@@ -52,6 +52,7 @@ class Pipeline:
         self.options: Options = {**options, "class_agnostic": protocol.class_agnostic}
         self.threads = thread_count(options.get("threads"))
         self.notices: tuple[Notice, ...] = ()
+        self.origin: Origin | None = None
         self._other_attributes: Sequence[str] = ()
         self._use(protocol)
 
@@ -110,6 +111,10 @@ class Pipeline:
                 split = split_of(str(source.parts[0].source), self.requests["predictions"])
             self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
         self._are_coco = source is not None and truth.parts[0].name == source.parts[0].name == "coco"
+        if self._read_truth is None:
+            self.origin = Origin.of(
+                self._given_truth, (part.source for part in truth.parts), self.requests["truth"]
+            )
         return truth, source
 
     def read(self, predictions: object | None) -> tuple[Objects, Objects | None]:
@@ -151,7 +156,9 @@ class Pipeline:
         if type(predictions.images) is not Images:
             from apmeter.formats.arrays.reader import with_ids_of
 
-            truth = with_ids_of(truth, predictions)
+            truth, as_read = with_ids_of(truth, predictions), truth
+            if truth is not as_read:  # Read again by itself, it would have other ids.
+                self.origin = None
         return truth, checked(predictions, self.requests["predictions"])
 
     def join(self, truth: Objects, predictions: Objects | None) -> Scene:
@@ -218,7 +225,7 @@ class Pipeline:
                 for each in notices
             )
             scored = replace(scored, scene=replace(scored.scene, predicted=None))
-        return replace(scored, notices=notices)
+        return replace(scored, notices=notices, origin=self.origin)
 
 
 def read(source: Source, request: Request) -> Objects:

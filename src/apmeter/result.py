@@ -21,13 +21,16 @@ if TYPE_CHECKING:
     from apmeter.analysis.at_threshold import AtThreshold
     from apmeter.analysis.class_thresholds import GivenScore
     from apmeter.analysis.gate import Limits
+    from apmeter.analysis.slices.values import Bins
     from apmeter.present.comparing.gate import ShownGate
     from apmeter.present.comparing.models import ShownComparison
     from apmeter.present.confusion import ShownConfusion
     from apmeter.present.error_kinds import ShownErrorKinds
     from apmeter.present.explanation import ShownExplanation
+    from apmeter.present.measures import ShownCalibration, ShownLrp
     from apmeter.present.miss_rate import ShownMissRates
     from apmeter.present.operating_points import ShownOperatingPoints
+    from apmeter.present.slices.by_attribute import ShownSlices, ShownWorstSlices
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownIntervals
     from apmeter.present.verdicts import Verdicts
@@ -194,6 +197,55 @@ class Result(Evaluation, Tabular):
             listed = read_image_list(images, "The subset")
         return subset(self, listed.images.ids, listed.source)
 
+    def by(self, name: str, *, bins: "Bins" = None, attributes: object = None) -> "ShownSlices[Self]":
+        """A result for each value of an attribute of the images: `result.by("camera")["front"].map`.
+
+        Args:
+            name: A field of the truth, a column of `attributes`, or height, width, area, aspect or crowding.
+            bins: For numbers: how many bins of equal count, or the values at which to cut.
+            attributes: A table with a row an image, by id or name: a file, a data frame or a dict by image.
+        """
+        from apmeter.present.slices.by_attribute import ShownSlices
+
+        return ShownSlices.of(self, "images", name, bins, attributes)
+
+    def by_object(self, name: str, *, bins: "Bins" = None) -> "ShownSlices[Self]":
+        """Like `by`, for an attribute of the objects. The others are ignored, as size bands ignore them."""
+        from apmeter.present.slices.by_attribute import ShownSlices
+
+        return ShownSlices.of(self, "objects", name, bins)
+
+    def worst_slices(
+        self,
+        count: int = 5,
+        *,
+        attributes: object = None,
+        resamples: int = 200,
+        seed: int = 0,
+        confidence: float = 0.95,
+    ) -> "ShownWorstSlices[Self]":
+        """The slices, by any attribute, that do worse than chance explains: `count` of each kind."""
+        from apmeter.analysis.uncertainty import Resampling
+        from apmeter.present.slices.by_attribute import ShownWorstSlices
+
+        return ShownWorstSlices.of(self, count, attributes, Resampling(resamples, seed, confidence))
+
+    def lrp(self, *, iou: float | None = None) -> "ShownLrp":
+        """The LRP error and its optimum, oLRP, with each class's best threshold. Any `iou` will do."""
+        from apmeter.present.measures import ShownLrp
+
+        return ShownLrp.of(self, iou)
+
+    def calibration(self, *, iou: float | None = None, bins: int | None = None) -> "ShownCalibration":
+        """D-ECE, LaECE and LaACE: how far the scores are from precision and overlap. Any `iou` will do.
+
+        Args:
+            bins: By default 10 for D-ECE and 25 for LaECE.
+        """
+        from apmeter.present.measures import ShownCalibration
+
+        return ShownCalibration.of(self, iou, bins)
+
     def bootstrap(
         self, resamples: int = 1000, *, seed: int = 0, confidence: float = 0.95
     ) -> "ShownIntervals":
@@ -291,7 +343,9 @@ class Result(Evaluation, Tabular):
         return AtThreshold(self, iou)
 
     def __getstate__(self) -> dict[str, Any]:
-        return to_state({field.name: getattr(self, field.name) for field in fields(self)})
+        return to_state(
+            {field.name: getattr(self, field.name) for field in fields(self) if field.name != "origin"}
+        )
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(from_state(state))

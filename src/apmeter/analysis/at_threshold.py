@@ -69,7 +69,8 @@ class AtThreshold:
     def scene(self) -> Scene:
         if self.evaluation.scene is None:
             raise InputError(
-                "This analysis compares shapes, and a result built batch by batch doesn't keep them. "
+                "This analysis compares shapes, and a slice of the objects doesn't keep them, nor does a "
+                "result built batch by batch. "
                 "Create the Evaluator with keep_shapes=True, or pass the whole data set to apmeter.evaluate.",
                 "no-shapes",
             )

@@ -16,12 +16,14 @@ from apmeter.present.tabular import Tabular
 from apmeter.result import Result
 
 
-def add_overlap(parser: argparse.ArgumentParser) -> None:
+def add_overlap(
+    parser: argparse.ArgumentParser, purpose: str = "which of the protocol's thresholds to look at"
+) -> None:
     parser.add_argument(
         "--at-iou",
         metavar="T",
         type=float,
-        help="which of the protocol's thresholds to look at (default: 0.5, or else the first)",
+        help=f"{purpose} (default: 0.5, or else the first)",
     )
 
 
@@ -82,9 +84,13 @@ def _plot_path(path: str) -> str:
     return path
 
 
-def add_resampling(parser: argparse.ArgumentParser) -> None:
+def add_resampling(parser: argparse.ArgumentParser, resamples: int = 1000) -> None:
     parser.add_argument(
-        "--resamples", metavar="N", type=int, default=1000, help="resamples of the images (default: 1000)"
+        "--resamples",
+        metavar="N",
+        type=int,
+        default=resamples,
+        help=f"resamples of the images (default: {resamples})",
     )
     parser.add_argument("--seed", metavar="N", type=int, default=0, help="for the resamples (default: 0)")
     parser.add_argument(

@@ -13,7 +13,19 @@ from apmeter.protocols.rules import IouType
 
 OUTPUTS = ("json", "csv", "output", "plot", "curves")
 """The arguments that name a file to write."""
-WORDS = ("protocol", "split", "title", "name", "names", "format", "table", "truth_format", "pred_format")
+WORDS = (
+    "protocol",
+    "by",
+    "by_object",
+    "split",
+    "title",
+    "name",
+    "names",
+    "format",
+    "table",
+    "truth_format",
+    "pred_format",
+)
 """These may happen to spell a folder's name. Any other argument that names a file is an input."""
 
 

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.base.arrays import Floats
+from apmeter.data.attributes import Origin
 from apmeter.data.columns import Classes, Key, Scene, as_key
 from apmeter.engine.figures import NamedFigure, class_values, class_weights, named_figures, over_classes
 from apmeter.engine.grouping import Groups
@@ -58,6 +59,8 @@ class Evaluation:
     scene: Scene | None = None
     """The shapes behind the table, row for row. None where they weren't kept."""
     threads: int = 1
+    origin: Origin | None = None
+    """Where the truth can be read again, for its attributes. A pickle leaves it out."""
 
     @classmethod
     def of_scene(cls, scene: Scene, protocol: Protocol, threads: int) -> Self:

@@ -31,6 +31,10 @@ def measured(objects: Objects, extents: Extents, name: str) -> Floats:
             f"sizes are unknown. Pass {option('image_sizes')}.",
             "need-image-sizes",
         )
+    return size_of(extents, name)
+
+
+def size_of(extents: Extents, name: str) -> Floats:
     width, height = box_sides(extents.boxes, extents.box_format)
     if name == "aspect":
         with np.errstate(divide="ignore", invalid="ignore"):

@@ -217,12 +217,19 @@ def _add_shape(
 
     if (score := shape.get("score")) is not None:
         shapes.state("score", number(score))
+    if request.attributes:
+        shapes.describe(fields_of(owner) | fields_of(shape))
     for attribute in shape.findall("attribute"):
         name = attribute.get("name", "").lower()
         if name in ("score", "confidence") and attribute.text:
             shapes.state("score", number(attribute.text))
         elif name in FLAGS:
             shapes.state(FLAGS[name], is_true(attribute.text))
+
+
+def fields_of(shape: Element) -> dict[str, str | None]:
+    own = {name: text for name in ("occluded", "source") if (text := shape.get(name))}
+    return own | {each.get("name", ""): each.text for each in shape.iterfind("attribute")}
 
 
 def _mask(

@@ -10,6 +10,7 @@ import numpy as np
 
 from apmeter.base.arrays import Floats
 from apmeter.base.phrases import counted, quoted
+from apmeter.data.attributes import records_of
 from apmeter.data.columns import Classes, Images, Key, Objects
 from apmeter.data.masks.column import from_segmentations
 from apmeter.errors import InputError, Notice
@@ -37,6 +38,7 @@ class Shapes:
         self._parts: list[tuple[list[Any], list[Any]]] = []
         """Each row's rectangles, and its polygons and RLEs, unless only boxes are wanted."""
         self._stated: dict[str, dict[int, float]] = {"score": {}, "difficult": {}, "crowd": {}}
+        self._kept, self._fields = request.attributes, dict[int, dict[str, str | None]]()
         self._groups: dict[Hashable, int] = {}
         self._row = -1
         """Of the last shape."""
@@ -93,6 +95,10 @@ class Shapes:
         self._shapes += 1
         self._rectangles += is_rectangle
 
+    def describe(self, fields: dict[str, str | None]) -> None:
+        """Give the last shape's object its attributes. Where its parts differ, the first holds."""
+        self._fields[self._row] = fields | self._fields.get(self._row, {})
+
     def state(self, column: str, value: float) -> None:
         """Give the last shape's object a score or a flag. Where its parts differ, the highest holds."""
         stated = self._stated[column]
@@ -110,6 +116,9 @@ class Shapes:
         for name in ("difficult", "crowd"):
             if self._stated[name]:
                 changes[name] = self._column(name, 0) != 0
+        if self._fields:
+            rows = [self._fields.get(row, {}) for row in range(len(self._image))]
+            changes["attributes"] = records_of(self._kept, rows)
         changes["notices"] = (*changes.get("notices", ()), *self._notices(source))
         only_rectangles = self._rectangles == self._shapes == len(self._image)
         return Objects(

@@ -10,7 +10,7 @@ import numpy as np
 from apmeter.base.arrays import Records
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.base.progress import stage
-from apmeter.data.attributes import from_text, records
+from apmeter.data.attributes import records_of
 from apmeter.data.columns import Objects
 from apmeter.errors import InputError, Notice
 from apmeter.formats.drawn_shapes import FAULTS, Shapes, bad_record, rectangle, rotated, size_or_nan
@@ -77,9 +77,14 @@ def voc_objects(path: str, listing: Listing, request: Request, notices: tuple[No
 
 
 def _attributes(elements: list[Element], request: Request) -> Records | None:
-    return records(
-        request.attributes, len(elements), lambda name: (from_text(each.findtext(name)) for each in elements)
-    )
+    return records_of(request.attributes, list(map(fields_of, elements)))
+
+
+def fields_of(element: Element) -> dict[str, str | None]:
+    """Of a file or an object. CVAT lists its own under <attributes>."""
+    listed = {each.findtext("name", ""): each.findtext("value") for each in element.iterfind("attributes/*")}
+    nested = {f"{part.tag}/{each.tag}": each.text for part in element.iterfind("source") for each in part}
+    return listed | nested | {each.tag: each.text for each in reversed(element) if not len(each)}
 
 
 def _size(size: Element) -> tuple[float, float]:

@@ -66,7 +66,8 @@ def evaluate_shards(runner: Runner, pipeline: Pipeline, predictions: object) -> 
         return _score(runner, job, pipeline, sides)
     wholes = [(side.lists, side.places) for side in sides]
     task = partial(tasks.score_at_once, job, pipeline.with_other(None, pipeline.options), wholes)
-    return cast(Evaluation, runner.call(task, [*sides[0].pieces, *sides[1].pieces]))
+    scored = cast(Evaluation, runner.call(task, [*sides[0].pieces, *sides[1].pieces]))
+    return replace(scored, origin=pipeline.origin)
 
 
 class ShardedSide(NamedTuple):

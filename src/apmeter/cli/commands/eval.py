@@ -8,8 +8,9 @@ from apmeter.api.evaluate import evaluate
 from apmeter.cli.analysing import add_plot, add_resampling
 from apmeter.cli.arguments import add_options, add_sides, options_of
 from apmeter.cli.gate import add_gate, gates
-from apmeter.cli.output import Reworded, emit
+from apmeter.cli.output import Printout, Reworded, emit
 from apmeter.cli.progress_bar import progress_bar
+from apmeter.cli.slicing import add_slicing, check_slicing, slicings
 from apmeter.cli.streams import to_stderr
 from apmeter.errors import InputError
 from apmeter.options import Options
@@ -38,6 +39,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_plot(parser, "the mean precision-recall curve over classes", "--curves")
     add("--scheduler", metavar="ADDRESS", help="score shards on the Dask cluster at this address")
     add_gate(parser)
+    add_slicing(parser)
     add_options(parser)
 
 
@@ -49,6 +51,7 @@ class Scored(NamedTuple):
 
 def run(arguments: argparse.Namespace) -> int:
     options = options_of(arguments)
+    check_slicing(arguments)
     most_classes = None if arguments.all_classes else MOST_CLASSES_SHOWN
     predictions = [arguments.predictions, *arguments.more] if arguments.more else arguments.predictions
     score = _by_several_protocols if "," in (arguments.protocol or "") else _by_one_protocol
@@ -82,14 +85,17 @@ def _by_one_protocol(
         (intervals or result).plot(arguments.plot)
     if arguments.curves is not None:
         result.plot_curves(arguments.curves)
-    blocks = summary_blocks(result, most_classes)
-    if intervals is None:
-        return Scored([result], Reworded(result, blocks), result.to_dict)
-    shown = Reworded(intervals, blocks + intervals.blocks())
-    return Scored([result], shown, lambda: result.to_dict() | {"ci": intervals.to_dict()})
+    blocks = summary_blocks(result, most_classes) + (intervals.blocks() if intervals else [])
+    sliced = slicings(arguments, result)
+
+    def data() -> dict[str, Any]:
+        by = {"by": [each.to_dict() for each in sliced]} if sliced else {}
+        return result.to_dict() | ({"ci": intervals.to_dict()} if intervals else {}) | by
+
+    return Scored([result], Printout(Reworded(intervals or result, blocks), *sliced), data)
 
 
-FOR_ONE_PROTOCOL = ("ci", "plot", "curves", "scheduler")
+FOR_ONE_PROTOCOL = ("ci", "plot", "curves", "scheduler", "by", "by_object")
 
 
 def _by_several_protocols(
@@ -100,7 +106,10 @@ def _by_several_protocols(
 
     for name in FOR_ONE_PROTOCOL:
         if getattr(arguments, name):
-            raise InputError(f"--{name} is for one protocol. Name only one with --protocol.", "bad-option")
+            raise InputError(
+                f"--{name.replace('_', '-')} is for one protocol. Name only one with --protocol.",
+                "bad-option",
+            )
     with progress_bar():
         results = side_by_side(
             arguments.truth, predictions, arguments.protocol, arguments.iou_type, **options

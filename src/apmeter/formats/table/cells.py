@@ -11,7 +11,7 @@ import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.base.phrases import counted, quoted
-from apmeter.data.attributes import from_text
+from apmeter.data.attributes import from_texts
 from apmeter.data.columns import Key
 from apmeter.errors import InputError
 from apmeter.formats.drawn_shapes import record
@@ -89,7 +89,7 @@ class Cells:
 
     def attribute(self, name: str) -> Iterable[Any] | None:
         column = self._table.columns.get(KEPT + name)
-        return None if column is None else map(from_text, column)
+        return None if column is None else from_texts(column)
 
     def flags(self, role: str) -> Flags | None:
         return self.numbers(role) > 0 if role in self._table.columns else None
