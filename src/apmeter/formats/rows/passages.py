@@ -103,7 +103,7 @@ def after_darknets_timings(file: Passage) -> Iterator[Passage]:
 
 def _with_shared_boxes(body: bytes) -> bytes:
     """Older versions print a box once, and its further classes below it."""
-    if body.count(b"%") == body.count(DARKNET_BOX):
+    if not re.search(rb"% *+(?:\n|\Z)", body):
         return body
     lines, box = [], b""
     for line in body.split(b"\n"):

@@ -289,7 +289,9 @@ class FieldScanner:
     @cython.exceptval(check=False)
     def read_field(self, start: i64, field: i64, values: MutF64s, spans: MutI32Rows) -> i64:
         value: F64Pointer = cython.address(values[field])
-        at: i64 = read_decimal(cython.address(self.text[0]), start, value)
+        at: i64 = (
+            read_decimal(cython.address(self.text[0]), start, value) if self.may_be_number(start) else NONE
+        )
         stop: i64 = at
         if at == NONE or not self.ends_field[self.text[at]]:
             is_quoted: cython.bint = self.text[start] == ord('"')
@@ -303,7 +305,17 @@ class FieldScanner:
                 stop -= 1
             if is_quoted and not is_open and self.text[stop - 1] == ord('"'):
                 start, stop = start + 1, stop - 1
-            if start == stop or not self.spellings.read_number(start, stop, value):
+            if start == stop or not (
+                self.may_be_number(start) and self.spellings.read_number(start, stop, value)
+            ):
                 value[0] = NAN
         spans[field, 0], spans[field, 1] = start, stop
         return at
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def may_be_number(self, at: i64) -> cython.bint:
+        """Signs, decimal marks and digits are neighbours in ASCII."""
+        return ord("+") <= self.text[at] <= ord("9")
