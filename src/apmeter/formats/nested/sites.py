@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from enum import IntEnum
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -22,7 +23,9 @@ from apmeter.parsing.json.tree import Branch, NeedsMaps, container
 PLAIN_BOX = re.compile("(b|bnd|bounding)?box(es)?")
 BOX_WORD = re.compile(f"box|bound|rect(?!ion|ed)|coord|xyxy|xywh|position|location|{plain(VIA_SHAPE)}")
 NOT_A_BOX = re.compile("colou?r|rgb|point|segment|poly|mask|shape|size|pad|ids$|skeleton")
-OBJECTS_WORD = re.compile("|.*(box|detection|prediction|object|annotation|region|result|instance|det).*")
+OBJECTS_WORD = re.compile(
+    "|.*(box|detection|prediction|object|annotation|region|result|instance|det|data|output).*"
+)
 LONGEST_BARE_ROW = 8
 
 
@@ -73,7 +76,7 @@ def are_parallel(one: Branch, other: Branch) -> bool:
     keys = [() if parent.keys is None else parent.keys.values for parent in (one.parent, other.parent)]
     return (
         len(one) == len(other)
-        and np.array_equal(*keys)
+        and np.array_equal(keys[0], keys[1])
         and are_parallel(above, beside)
         and np.array_equal(one.places_in(above), other.places_in(beside))
     )
@@ -132,8 +135,7 @@ def find_site(root: Branch, source: str, request: Request) -> Site:
     if not sites:
         raise InputError(
             f"{source} has no boxes under a known name. It has {examples(leaf_paths(root), MOST_LISTED)}. "
-            f"Say where they are with {request.flag('columns', 'box=NAME')}, or with x1, y1, x2 and y2 in "
-            "it.",
+            f"Say where they are with {request.flag('columns', 'box=NAME')}, or x1=NAME and so on.",
             "missing-column",
         )
     best = min(sites, key=lambda site: site.sureness)
@@ -158,8 +160,22 @@ def _map_among(rivals: list[Site], best: Site) -> Branch | None:
         fork = fork.parent
     if fork.parent is None or not fork.members or any(site.holder is fork for site in rivals):
         return None
-    has_others = any(member.is_scalar and member.present for member in fork.members.values())
-    return None if has_others or any("box" in key.lower() for key in fork.members) else fork
+    return fork if _may_be_a_map(fork) else None
+
+
+def lone_key_holder(rows: Branch) -> Branch | None:
+    """The object whose key may name the only image with boxes, as in {"a": [...], "b": []}."""
+    holder = levels_to(rows)[1]
+    for key in takewhile(lambda key: key is not None, rows.path[1:]):
+        if not OBJECTS_WORD.fullmatch(plain(key)) and _may_be_a_map(holder):
+            return holder
+        holder = holder.members[str(key)]
+    return None
+
+
+def _may_be_a_map(branch: Branch) -> bool:
+    has_scalars = any(member.is_scalar and member.present for member in branch.members.values())
+    return not has_scalars and not any("box" in key.lower() for key in branch.members)
 
 
 def _is_rival(site: Site, best: Site) -> bool:
@@ -216,7 +232,6 @@ def _name_fields(root: Branch, chosen: ChosenColumns, source: str) -> None:
         branch.item = None
     if not fitting and chosen.option_name != "columns":
         raise InputError(
-            f"{chosen.flag} gives {count} roles in order, but {source} has no lists that all hold {count} "
-            "values.",
+            f"{chosen.flag} gives {count} roles in order, but no lists of {source} all hold so many values.",
             "missing-column",
         )
