@@ -198,6 +198,18 @@ def test_mots_flag_and_distractors(tmp_path):
     assert refusal(*sides[::-1]).code == "swapped"
 
 
+def test_mots_first_frame_is_cvats_frame_0(tmp_path):
+    boxes = "".join(
+        f'<box frame="{frame}" xtl="{60 * frame}" ytl="0" xbr="{60 * frame + 50}" ybr="50" outside="0"/>'
+        for frame in range(3)
+    )
+    truth = write(
+        tmp_path / "video.xml", f'<annotations><track id="0" label="car">{boxes}</track></annotations>'
+    )
+    found = write(tmp_path / "yolo.txt", "1,-1,0,0,50,50,0.9,-1,-1,-1\n2,-1,60,0,50,50,0.8,-1,-1,-1\n")
+    assert apmeter.evaluate(truth, found, "voc12").map == pytest.approx(2 / 3)
+
+
 def test_mot_with_classes_and_sizes(tmp_path):
     write(tmp_path / "seqinfo.ini", "[Sequence]\nimWidth=200\nimHeight=100\n")
     write(tmp_path / "gt/labels.txt", "car\nbus\n")

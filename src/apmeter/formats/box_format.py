@@ -25,7 +25,7 @@ FITS = 0.02
 """A layout fits if at most this share of the boxes are misfits..."""
 FAILS = 0.1
 """...and fails from this share."""
-ENOUGH_BOXES = 30
+ENOUGH_BOXES = 20
 """So many boxes don't fit a wrong reading by chance."""
 
 

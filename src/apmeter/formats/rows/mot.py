@@ -22,6 +22,7 @@ PEDESTRIAN = Classes([1], ["pedestrian"], first_index=1)
 DISTRACTORS = (2, 7, 8, 12)
 """A person on a vehicle, a static person, a distractor and a reflection. Finding one is no fault."""
 MOT20_DISTRACTOR = 6
+CVAT_FRAME = r"frame_\d{6}"
 SIDE_NAME = r"(?i)(/(gt|det))+$"
 
 
@@ -65,6 +66,7 @@ def with_classes(objects: Objects, rows: FieldRows, request: Request) -> Objects
         has_class[:] = False
     if request.is_truth:
         return _truth(_with_sizes(objects, rows), rows, np.where(has_class, kind, 1))
+    objects = _as_cvat_frames(objects, request)
     if objects.score is not None and (objects.score == -1).all():
         objects = replace(objects, score=None)
     ids, label = factorise(kind[has_class])
@@ -73,6 +75,17 @@ def with_classes(objects: Objects, rows: FieldRows, request: Request) -> Objects
         return objects
     rows.refuse(~has_class, "the eighth field is a class in other lines, and this one has none")
     return replace(objects, classes=Classes(ids, first_index=0 if 0 in ids else 1), label=label)
+
+
+def _as_cvat_frames(objects: Objects, request: Request) -> Objects:
+    """One sequence, against one of CVAT's videos. MOT counts its frames from 1, and CVAT from 0."""
+    truth, parts = request.truth, [name.rpartition("/") for name in all_names(objects.images)]
+    if truth is None or not len(truth.images) or not re.fullmatch(CVAT_FRAME, truth.images.name(0)):
+        return objects
+    if len({sequence for sequence, _, _ in parts}) != 1:
+        return objects
+    names = [f"frame_{int(frame) - 1:06}" for _, _, frame in parts]
+    return replace(objects, images=replace(objects.images, ids=names, names=None))
 
 
 def _truth(objects: Objects, rows: FieldRows, kind: np.ndarray) -> Objects:
