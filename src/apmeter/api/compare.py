@@ -65,12 +65,26 @@ def compare(
         if protocol is None and _is_protocol(each):
             models, (protocol, iou_type, *_) = models[:place], [*models[place:], iou_type]
             break
+    results = score_models(truth, models, names, protocol, iou_type, options)
+    if len(models) == 2 and names is None:
+        a, b = results.values()
+        return a.compare(b, resamples, seed=seed, confidence=confidence)
+    return rank(results, resamples, seed=seed, confidence=confidence)
+
+
+def score_models(
+    truth: Any,
+    models: Sequence[Any],
+    names: Sequence[str] | None,
+    protocol: str | Protocol | None,
+    iou_type: str | None,
+    options: Options,
+) -> dict[str, Result]:
+    """Each model's result by its name, from one read of the truth."""
     labels = _names(models, names)
     pipeline = pipeline_for(truth, protocol, iou_type, options)
     results = [Result.of(pipeline.score(pipeline.scene(each))) for each in models]
-    if len(models) == 2 and names is None:
-        return results[0].compare(results[1], resamples, seed=seed, confidence=confidence)
-    return rank(dict(zip(labels, results, strict=True)), resamples, seed=seed, confidence=confidence)
+    return dict(zip(labels, results, strict=True))
 
 
 def rank(

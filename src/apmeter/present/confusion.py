@@ -34,7 +34,7 @@ class ShownConfusion(Confusion, Shown):
         """The matrix. Of many classes, those that are mixed up most."""
         from apmeter.present.plots.charts import MOST_MATRIX_ROWS, plot_confusion
 
-        labels = self._most_mixed_up(MOST_MATRIX_ROWS)
+        labels = self.most_mixed_up(MOST_MATRIX_ROWS)
         names = [*(self.classes[label] for label in labels), BACKGROUND]
         note = f"; the {len(labels)} most mixed-up classes" if len(labels) < len(self._in_use()) else ""
         totals = np.append(self.lane.truth_counts[labels], self.spurious.sum())
@@ -45,7 +45,7 @@ class ShownConfusion(Confusion, Shown):
         used[self.mixed_up[:, 1]] = 1
         return np.flatnonzero(used)
 
-    def _most_mixed_up(self, most: int) -> Counts:
+    def most_mixed_up(self, most: int) -> Counts:
         commonest = self._in_use()[np.argsort(-self.lane.truth_counts[self._in_use()], kind="stable")]
         ordered = dict.fromkeys([*self.mixed_up[:, :2].ravel().tolist(), *commonest.tolist()])
         return np.array(sorted(list(ordered)[:most]), np.int64)
