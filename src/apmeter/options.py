@@ -202,7 +202,7 @@ class InputOptions(TypedDict, total=False):
     ]
     image_sizes: Annotated[
         PathLike | Mapping[str, tuple[float, float]] | None,
-        Option("PATH", "an image folder or a name,width,height table, for normalised coordinates"),
+        Option("PATH", "an image folder, a name,width,height table, or annotations with sizes"),
     ]
     class_offset: Annotated[int | None, Option("N", "added to the predicted class ids", int)]
     class_order: Annotated[

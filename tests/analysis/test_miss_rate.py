@@ -28,7 +28,7 @@ def test_a_false_positive_that_ranks_first_flatters_only_citypersons():
     assert scene(*sides).miss_rate().per_class["cat"].at_marks.tolist() == [1] * 8 + [0]
     official = scene(*sides, protocol="citypersons")
     assert official.miss_rate().per_class["cat"].at_marks.tolist() == [0] * 9
-    assert "too-few-images" in [notice.code for notice in official.notices]
+    assert "flattering-miss-rate" in [notice.code for notice in official.notices]
 
 
 def test_lower_is_better_for_gates_comparisons_and_explain(tmp_path):

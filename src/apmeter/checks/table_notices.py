@@ -39,7 +39,7 @@ def table_notices(table: MatchTable, scene: Scene | None = None, threads: int = 
     yield from _caps_unlike_coco(table)
     if table.protocol.miss_rate_at == "last-within-or-end" and len(table.images) * FPPI_MARKS[0] < 1:
         yield Notice(
-            "too-few-images",
+            "flattering-miss-rate",
             f"With {counted(len(table.images), 'image')}, one false positive is already past the lowest "
             f"mark of {FPPI_MARKS[0]:g} an image. If the best detection is one, these rules read the final "
             "recall there, which flatters. Score 100 images or more.",
