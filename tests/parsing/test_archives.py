@@ -17,6 +17,7 @@ from PIL import Image
 
 import apmeter
 from apmeter.parsing import archives, files
+from apmeter.parsing.picture_sizes import picture_sizes
 
 each = pytest.mark.parametrize
 KINDS = {".zip": "zip", ".tar": "tar", ".tar.gz": "gztar", ".tgz": "gztar", ".TAR.XZ": "xztar"}
@@ -133,6 +134,12 @@ def test_options_that_take_a_folder_or_a_file(suffix, tmp_path):
     result.report(tmp_path / "report.html", pictures=archive)
     result.report(tmp_path / "plain.html")
     assert (tmp_path / "report.html").stat().st_size > (tmp_path / "plain.html").stat().st_size
+
+
+def test_a_picture_past_pillows_limit(tmp_path, monkeypatch):
+    archive = packed(pictures(tmp_path / "images"))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    assert picture_sizes([f"{archive}/images/a.png"]).tolist() == [list(SIZES["a"])]
 
 
 def test_what_packing_tools_add_makes_no_difference(tmp_path):

@@ -84,14 +84,12 @@ def _size(size: Element) -> tuple[float, float]:
 
 
 def _add_object(element: Element, image: int, shapes: Shapes, wants_corners: bool) -> None:
-    boxes, name = element.findall("bndbox"), element.findtext("name", "").strip()
-    if not boxes or element.findtext("type") == "robndbox":
-        boxes = element.findall("robndbox") or boxes
+    boxes = element.findall("bndbox") or element.findall("robndbox")
     if not boxes:
         raise KeyError("bndbox")
     if len(boxes) > 1:
         raise ValueError(f"it has several <{boxes[0].tag}>, and each needs an <object> of its own")
-    text = boxes[0].findtext
+    text, name = boxes[0].findtext, element.findtext("name", "").strip()
     if boxes[0].tag == "robndbox":
         x, y, width, height, angle = (number(text(tag)) for tag in ("cx", "cy", "w", "h", "angle"))
         if abs(angle) > LARGEST_ANGLE or min(width, height) < 0:

@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, TypeAlias, cast
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
@@ -26,8 +26,9 @@ Binary: TypeAlias = io.BufferedIOBase | io.FileIO
 
 UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 OPEN_FLAGS = os.O_RDONLY | getattr(os, "O_BINARY", 0)
+ON_DISK = -1
 TOOL_FOLDERS = ("__MACOSX", "__pycache__")
-ARCHIVE_SUFFIX = r"(?i)\.(zip|tar|tgz|tar\.gz|tar\.xz|tar\.bz2)(?=[/\\]|\Z)"
+ARCHIVE_SUFFIX = re.compile(r"\.(?i:zip|tar|tgz|tar\.gz|tar\.xz|tar\.bz2)(?=[/\\]|\Z)")
 
 _version = attrgetter("st_size", "st_mtime_ns", "st_ctime_ns", "st_nlink")
 _encoding: ContextVar[str | None] = ContextVar("apmeter_encoding", default=None)
@@ -49,7 +50,7 @@ def as_path(source: object, what: str) -> str:
 
 def _place(path: str) -> "tuple[Archive, str] | None":
     """The archive that a path is or leads into, and the rest of the path."""
-    for suffix in re.finditer(ARCHIVE_SUFFIX, path):
+    for suffix in ARCHIVE_SUFFIX.finditer(path):
         file, known = os.path.abspath(path[: suffix.end()]), _archives.get({})
         if file not in known and os.path.isfile(file):
             from apmeter.parsing.archives import Archive
@@ -89,9 +90,9 @@ def size_of(path: str) -> int:
 
 
 def stored_position(path: str) -> int:
-    """The order in which an archive's members are quickest to read."""
+    """The order in which an archive's members are quickest to read; ON_DISK for any other file."""
     place = _place(path)
-    return getattr(place[0].find(place[1]), "position", 0) if place else 0
+    return getattr(place[0].find(place[1]), "position", 0) if place else ON_DISK
 
 
 def matching(pattern: str) -> list[str]:
@@ -156,7 +157,7 @@ def unchanged(descriptor: int, path: str) -> Iterator[None]:
 
 
 @contextmanager
-def opened(path: str, buffering: int = 0) -> Iterator[Binary]:
+def opened(path: str) -> Iterator[Binary]:
     """A file's bytes as they are stored, for binary formats."""
     if place := _place(path):
         archive, name = place
@@ -167,8 +168,8 @@ def opened(path: str, buffering: int = 0) -> Iterator[Binary]:
             _refuse_if_changed(archive.file.fileno(), archive.opened_as, archive.path)
         return
     # A buffered file can't be closed on Ctrl-C while another thread waits to read it.
-    with open(path, "rb", buffering) as file, unchanged(file.fileno(), path):
-        yield cast(Binary, file)
+    with open(path, "rb", buffering=0) as file, unchanged(file.fileno(), path):
+        yield file
 
 
 @contextmanager

@@ -9,7 +9,7 @@ import numpy as np
 
 from apmeter.base.arrays import Floats
 from apmeter.base.progress import stage
-from apmeter.parsing.files import opened, stored_position
+from apmeter.parsing.files import ON_DISK, opened, stored_position
 
 ORIENTATION_TAG = 0x0112
 QUARTER_TURNS = (5, 6, 7, 8)
@@ -21,26 +21,31 @@ def picture_sizes(paths: Sequence[str | None]) -> Floats:
     present = sorted((stored_position(path), index, path) for index, path in enumerate(paths) if path)
     advance = stage("Reading image sizes", len(present))
     with warnings.catch_warnings(action="ignore"):  # They are about pixels, and none are decoded.
-        for _, index, path in present:
+        for position, index, path in present:
             advance(1)
             try:
-                with opened(path, buffering=-1) as file, _header(file, path) as picture:
-                    turned = (
-                        "exif" in picture.info and picture.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
-                    )
-                    sizes[index] = picture.size[::-1] if turned else picture.size
+                if position == ON_DISK:
+                    sizes[index] = _size(path, path)
+                else:
+                    with opened(path) as file:
+                        sizes[index] = _size(file, path)
             except (OSError, ValueError, SyntaxError, KeyError):
                 continue  # If this size is needed, the join names the image.
     return sizes
 
 
-def _header(file: Any, path: str) -> Any:
-    from PIL import Image
+def _size(source: Any, path: str) -> tuple[int, ...]:
+    import PIL.Image
 
+    picture: Any
     try:
-        return Image.open(file)
-    except Image.DecompressionBombError:
+        picture = PIL.Image.open(source)
+    except PIL.Image.DecompressionBombError:
         # Aerial pictures can be past Pillow's limit, which is for decoding. Its plugins read only the header.
-        plugin, _ = Image.OPEN[Image.registered_extensions()[os.path.splitext(path)[1].lower()]]
-        file.seek(0)
-        return plugin(file, path)
+        plugin, _ = PIL.Image.OPEN[PIL.Image.registered_extensions()[os.path.splitext(path)[1].lower()]]
+        if source is not path:
+            source.seek(0)
+        picture = plugin(source, path)
+    with picture:
+        is_turned = "exif" in picture.info and picture.getexif().get(ORIENTATION_TAG) in QUARTER_TURNS
+        return tuple(picture.size[::-1] if is_turned else picture.size)

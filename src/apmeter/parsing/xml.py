@@ -31,6 +31,8 @@ def read_xml(path: str) -> Element:
 
 
 def _text_of(data: bytes, path: str) -> str:
+    if data.isascii() and b"\0" not in data:
+        return data.decode()
     if not (declared := DECLARATION.match(data)):
         return decoded(data, path, given_encoding())
     name = declared[1].decode().lower()

@@ -79,7 +79,7 @@ def refuse_strays(folder: str, read: Collection[str], request: Request, *, are_s
             return False
         if read and request.forced_format and not are_shards and suffix_of(file) in LABEL_SUFFIXES:
             return False
-        if re.search(ARCHIVE_SUFFIX + "$", file):
+        if ARCHIVE_SUFFIX.search(os.path.basename(file)):  # Listing one can take minutes.
             head = b"\0"
         elif not is_file(path := os.path.join(folder, file)) or not (head := head_of(path)):
             return False
