@@ -1,7 +1,6 @@
 """YOLO's labels and saved predictions: a class index and fractions of the image, with any score last."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -15,6 +14,7 @@ from apmeter.formats.box_format import LARGEST_FRACTION
 from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
+from apmeter.formats.yolo.faults import overshoots, repeats
 from apmeter.formats.yolo.poses import keypoint_shape
 from apmeter.join.classes import with_names
 from apmeter.join.lists import classes_of
@@ -41,7 +41,7 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
     source = data_set.listing.source
     is_oriented = not data_set.keypoint_shape and _is_oriented(rows)
     shape = None if is_oriented else keypoint_shape(rows, data_set.keypoint_shape, source, request)
-    return Objects(
+    objects = Objects(
         source=source,
         images=data_set.listing.images(),
         classes=Classes(ids, first_index=0),
@@ -51,6 +51,11 @@ def yolo_objects(rows: TextRows, data_set: DataSet, request: Request) -> Objects
         normalised=request.normalised is not False,
         is_oriented=is_oriented,
         **(_poses(rows, *shape) if shape else _boxes_and_polygons(rows, request)),
+    )
+    if not request.is_truth or not len(rows):
+        return objects
+    return replace(
+        objects, sigmas=data_set.sigmas, repeated=repeats(rows), overshoot=overshoots(rows, objects)
     )
 
 
@@ -63,7 +68,7 @@ def with_data_set(objects: Objects, data_set: DataSet, request: Request) -> Obje
         classes, places = with_names(classes_of(objects), data_set.classes)
         objects = moved(objects, objects.images, classes, None, places)
     pictures = data_set.listing.pictures
-    if objects.normalised and pictures and request.options.get("image_sizes") is None and find_spec("PIL"):
+    if objects.normalised and pictures and request.options.get("image_sizes") is None:
         sizes = picture_sizes([pictures.get(name) for name in objects.images.names or ()])
         objects = replace(objects, images=replace(objects.images, sizes=sizes))
     return objects
@@ -97,6 +102,7 @@ def _poses(rows: TextRows, count: int, width: int) -> dict[str, Any]:
     return {
         "boxes": rows.columns(0, 4),
         "keypoints": keypoints,
+        "has_visibility": width == 3,
         "score": rows.last_numbers() if scored else None,
     }
 
@@ -114,6 +120,7 @@ def _boxes_and_polygons(rows: TextRows, request: Request) -> dict[str, Any]:
         points = np.delete(rows.numbers, rows.offsets[1:] - 1) if scored else rows.numbers
         offsets = np.concatenate([[0], np.cumsum(lengths)])
         columns["boxes"] = np.where(is_polygon[:, None], _bounds(points, offsets), columns["boxes"])
+        columns["boxes_are_bounds"] = True
         if request.wants("masks"):
             rows.refuse(~is_polygon, "a mask run needs a polygon on every line", "missing-geometry")
             columns["masks"] = from_polygons(points, offsets)
