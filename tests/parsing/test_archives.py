@@ -204,6 +204,11 @@ def test_names_in_a_local_encoding(tmp_path):
     assert apmeter.evaluate(path, found, encoding="gbk", box_format="xyxy").map == pytest.approx(1)
 
 
+def test_names_are_not_taken_for_utf_16(tmp_path):
+    path = zipped(tmp_path / "t.zip", ("a.txt", LINE.decode().encode("utf-16-le")))
+    assert not apmeter.check(path, encoding="utf-16-le", box_format="xyxy").errors
+
+
 MEMBERS = [(f"{number}.txt", LINE * number) for number in (1, 2, 3)]
 
 

@@ -26,7 +26,7 @@ MOST_MEMBERS = 1_000_000
 MOST_HELD = 2 << 30
 """In bytes. A compressed tar can be read only from its start, so all but its pictures are held in memory."""
 DEEPEST = 64
-"""The most folders and links on the way to a member."""
+"""The most folders on the way to a member, and the most names in the links there."""
 LONGEST_LINK = 4096
 PACKINGS: dict[bytes, Callable[[Any], Any]] = {b"\x1f\x8b": gzip.open, b"\xfd7": lzma.open, b"BZh": bz2.open}
 DAMAGE = (EOFError, zipfile.BadZipFile, tarfile.TarError, zlib.error, lzma.LZMAError)
@@ -49,6 +49,8 @@ class Archive:
         self.file = io.BufferedReader(io.FileIO(path))
         weakref.finalize(self, self.file.close)
         self.opened_as = os.fstat(self.file.fileno())
+        if encoding and "a".encode(encoding) != b"a":  # Names are never in UTF-16.
+            encoding = None
         try:
             if self.file.peek(4).startswith((b"PK\3\4", b"PK\5\6")) or path.lower().endswith(".zip"):
                 self._list_zip(encoding)
@@ -61,17 +63,17 @@ class Archive:
 
     def _trail(self, name: str) -> list[tuple[str, Any]]:
         """The names and entries from the top to this one. Links are followed as far as they stay inside."""
-        pending, links = name.replace(os.sep, "/").split("/")[::-1], 0
+        pending, linked = name.replace(os.sep, "/").split("/")[::-1], 0
         trail: list[tuple[str, Any]] = [("", self._root)]
         while pending:
             part, here = pending.pop(), trail[-1][1]
-            if not isinstance(here, dict) or links > DEEPEST or (part == ".." and len(trail) == 1):
+            if not isinstance(here, dict) or linked > DEEPEST or (part == ".." and len(trail) == 1):
                 return [("..", None)]
             if part == "..":
                 trail.pop()
             elif isinstance(found := here.get(part), str):
                 pending += found.split("/")[::-1]
-                links += DEEPEST + 1 if found.startswith("/") else 1
+                linked += DEEPEST + 1 if found.startswith("/") else 1 + found.count("/")
             elif part not in ("", "."):
                 trail.append((part, found))
         return trail
@@ -140,6 +142,8 @@ class Archive:
         self._refuse_many(self._count)
 
     def _count_bytes(self, size: int) -> None:
+        if size < 0:
+            raise self.damaged("a member's size is negative")
         self._unpacked += size
         refuse_expansion(self._unpacked, self.opened_as.st_size, self.path)
 
