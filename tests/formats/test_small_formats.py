@@ -111,7 +111,7 @@ def test_key_frames_alone_are_not_taken_for_the_whole_track(tmp_path):
 
 
 def test_json_min_with_labels_that_have_no_place(tmp_path):
-    boxes = [{"x": x, "y": 10, "width": 20, "height": 20, "original_width": 9} for x in (10, 50)]
+    boxes = [{"x": x, "y": 10, "width": 20, "height": 20, "original_width": 9} for x in (10, "50")]
     labels = [{"labels": [name], "original_width": 9} for name in ("cat", "dog")]
 
     def export(labels):

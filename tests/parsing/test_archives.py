@@ -130,6 +130,7 @@ def test_options_that_take_a_folder_or_a_file(suffix, tmp_path):
     options = {"image_sizes": archive, "images": archive, "classes": archive / "images" / "names.txt"}
     result = apmeter.evaluate(cases.yolo(tmp_path / "t", TRUTH), RECORDS, **options)
     assert result.map == result.subset(archive).map == EXPECTED
+    assert "Name the file in it" in str(refusal(RECORDS, RECORDS, classes=archive))
     pytest.importorskip("plotly")
     result.report(tmp_path / "report.html", pictures=archive)
     result.report(tmp_path / "plain.html")

@@ -245,15 +245,13 @@ def _outline(region: dict[str, Any], size: tuple[float, float]) -> list[float] |
         raise ValueError("closed vectors aren't read: draw them as polygons")
     if "radiusX" not in region and "height" not in region:
         return None
-    x, y = region["x"] / 100, region["y"] / 100
-    if "radiusX" in region:
-        points = ellipse(x, y, region["radiusX"] / 100, region["radiusY"] / 100)
-    else:
-        points = rectangle(x, y, x + region["width"] / 100, y + region["height"] / 100)
-    if not region.get("rotation"):
+    extent = ("radiusX", "radiusY") if "radiusX" in region else ("width", "height")
+    x, y, across, down = (float(region[key]) / 100 for key in ("x", "y", *extent))
+    points = ellipse(x, y, across, down) if "radiusX" in region else rectangle(x, y, x + across, y + down)
+    if not (degrees := float(region.get("rotation") or 0)):
         return points
     if math.isnan(size[0]):
         raise KeyError("original_width")
     sides = np.tile(size, len(points) // 2)
-    turned = rotated(np.multiply(points, sides).tolist(), x * size[0], y * size[1], region["rotation"])
+    turned = rotated(np.multiply(points, sides).tolist(), x * size[0], y * size[1], degrees)
     return [float(value) for value in turned / sides]

@@ -229,6 +229,8 @@ def read_bytes(path: str) -> bytes:
 
 
 def read_text(path: str) -> str:
+    if ARCHIVE_SUFFIX.search(os.path.basename(path)):
+        raise InputError(f"{path} is an archive. Name the file in it, as in {path}/NAME.", "bad-option")
     return decoded(read_stored(path), path, _encoding.get())
 
 
