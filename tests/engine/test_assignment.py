@@ -2,39 +2,43 @@
 
 import itertools
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 from analysis_cases import SETTINGS, muddled_case, scene, with_shapes
+from scipy.optimize import linear_sum_assignment
 
 import apmeter
-from apmeter.engine.maximum_matching import best_counts, maximum_matching
+from apmeter.engine.assignment import heaviest
+from apmeter.engine.evaluation import Evaluation
+from apmeter.protocols.unranked import without_ranking
 
 
 def counts_of(result, threshold=0.5):
-    return best_counts(result.scene, result.protocol, threshold, 2)
+    """TP, FP and FN for each class."""
+    rules = replace(without_ranking(result.protocol), thresholds=(threshold,))
+    table = Evaluation.of_scene(result.scene, rules, 2).matches
+    tp, fp = (np.bincount(table.label[rows], minlength=len(table.classes)) for rows in table.verdicts())
+    return np.array([tp, fp, table.truth_counts()[:, 0] - tp])
 
 
 @pytest.mark.parametrize("seed", range(100))
-def test_its_size_is_scipys(seed):
-    sparse = pytest.importorskip("scipy.sparse")
+def test_its_weight_is_that_of_one_whole_assignment(seed):
     rng = np.random.default_rng(seed)
     edges = rng.random(rng.integers(1, 80, 2)) < rng.choice([0.01, 0.03, 0.06, 0.3])
-    taken = maximum_matching(*(rows.astype(np.int32) for rows in edges.nonzero()))
+    weights = edges * (rng.random(edges.shape) + 0.5).round(seed % 3 * 4)
+    rows, columns = (side.astype(np.int32) for side in weights.nonzero())
+    chosen = heaviest(rows, columns, weights[rows, columns])
+    assert len(set(rows[chosen])) == len(set(columns[chosen])) == chosen.sum()
+    best = weights[linear_sum_assignment(weights, maximize=True)].sum()
+    assert weights[rows, columns][chosen].sum() == pytest.approx(best)
 
-    def size(graph):
-        return (sparse.csgraph.maximum_bipartite_matching(sparse.csr_array(graph)) >= 0).sum()
 
-    assert len(taken) == size(edges) == size(edges[:, taken])
-
-
-def test_a_path_far_longer_than_pythons_stack():
-    count = 50_000
-    rows = np.arange(count, dtype=np.int32)
-    # A chain in which each object first takes the wrong one of its two, so the last must move them all.
-    detection = np.concatenate([rows[:-1], rows[1:], [0, count - 1]]).astype(np.int32)
-    truth = np.concatenate([rows[:-1], rows[:-1], [count - 1, count - 2]]).astype(np.int32)
-    assert len(maximum_matching(detection, truth)) == count
+def test_a_knot_past_the_limit_is_refused():
+    rows = np.arange(5000, dtype=np.int32)
+    with pytest.raises(apmeter.InputError, match="too many to pair"):
+        heaviest(np.append(rows, rows), np.append(rows, np.roll(rows, 1)), np.ones(10_000))
 
 
 def overlap(one, other, is_crowd):
@@ -98,7 +102,7 @@ def test_no_order_changes_it_or_beats_it(setting):
         result = apmeter.evaluate(truth, results, as_is=True, **SETTINGS[setting])
         best = counts_of(result, result.protocol.thresholds[0])
         right, wrong = result.matches.verdicts()
-        assert best.tp.sum() >= right.sum() > 0
-        assert best.fp.sum() <= wrong.sum() or setting == "capped"
+        assert best[0].sum() >= right.sum() > 0
+        assert best[1].sum() <= wrong.sum() or setting == "capped"
         seen.add(np.array(best).tobytes())
     assert len(seen) == 1
