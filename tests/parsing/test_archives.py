@@ -130,11 +130,15 @@ def test_options_that_take_a_folder_or_a_file(suffix, tmp_path):
     options = {"image_sizes": archive, "images": archive, "classes": archive / "images" / "names.txt"}
     result = apmeter.evaluate(cases.yolo(tmp_path / "t", TRUTH), RECORDS, **options)
     assert result.map == result.subset(archive).map == EXPECTED
-    assert "Name the file in it" in str(refusal(RECORDS, RECORDS, classes=archive))
     pytest.importorskip("plotly")
     result.report(tmp_path / "report.html", pictures=archive)
     result.report(tmp_path / "plain.html")
     assert (tmp_path / "report.html").stat().st_size > (tmp_path / "plain.html").stat().st_size
+
+
+def test_an_archive_is_no_list(tmp_path):
+    archive = zipped(tmp_path / "names.zip", ("names.txt", b"cat"))
+    assert "Name the file in it" in str(refusal(cases.records(TRUTH), RECORDS, classes=archive))
 
 
 def test_a_picture_past_pillows_limit(tmp_path, monkeypatch):
