@@ -19,10 +19,12 @@ from apmeter.formats.box_format import (
     settle_layout,
 )
 from apmeter.formats.locate.folders import Listing
+from apmeter.formats.locate.glance import glance_at
 from apmeter.formats.request import Request
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
-from apmeter.formats.yolo.reader import ANGLE, with_data_set, yolo_objects
+from apmeter.formats.yolo.reader import ANGLE, tracked_objects, with_data_set, yolo_objects
+from apmeter.join.file_names import split_name
 from apmeter.parsing.files import as_path
 from apmeter.parsing.text.rows import TextRows, read_rows
 
@@ -42,19 +44,39 @@ def read_text_folder(source: object, request: Request) -> Objects:
     ):
         return read_voc_results(source, request)
     rows = read_rows(list(listing.labels.values()))
-    if not request.forced_format and _is_yolo(rows, data_set, request):
-        return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
+    if not request.forced_format:
+        if tracked := tracked_objects(rows, data_set, request):
+            return with_data_set(tracked, data_set, request)
+        if len(rows) and request.normalised is not False and _have_other_layout(rows):
+            from apmeter.formats.rows.recognition import no_layout
+
+            raise no_layout(glance_at(source, request), request)
+        if _is_yolo(rows, data_set, request):
+            return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
     return with_data_set(_text_objects(rows, listing, request), data_set, request)
+
+
+def _have_other_layout(rows: TextRows) -> bool:
+    """Whether most lines do, so that YOLO's rules and this format's would only mislead."""
+    sample = slice(None, None, len(rows) // SAMPLE + 1)
+    counts = rows.counts[sample]
+    ends_in_word = np.array([*(ending.lower() != "difficult" for ending in rows.endings), False])
+    is_odd = (counts < 4) | ends_in_word[rows.ending[sample]] | ((counts > 6) & _are_pixels(rows))
+    return bool(is_odd.mean() > 0.5) or any(
+        split_name(word).extension for word in str(rows.labels[0]).split()
+    )
+
+
+def _are_pixels(rows: TextRows) -> bool:
+    """Most numbers, not all: YOLO's reader names a stray line better."""
+    sample = rows.numbers[:: len(rows.numbers) // SAMPLE + 1]
+    return bool(len(sample) and np.mean(np.abs(sample) > LARGEST_FRACTION) > FAILS)
 
 
 def _is_yolo(rows: TextRows, data_set: DataSet, request: Request) -> bool:
     """Class indices and fractions are YOLO's, unless the boxes fit the image only when read another way."""
-    # Most numbers, not all: YOLO's reader names a stray line better.
-    sample = rows.numbers[:: len(rows.numbers) // SAMPLE + 1]
-    in_pixels = len(sample) and np.mean(np.abs(sample) > LARGEST_FRACTION) > FAILS
-    if (in_pixels and rows.counts.min() <= 6) or 2 * sum(isinstance(key, int) for key in rows.labels) <= len(
-        rows.labels
-    ):
+    is_numbered = 2 * sum(isinstance(key, int) for key in rows.labels) > len(rows.labels)
+    if not is_numbered or (_are_pixels(rows) and rows.counts.min() <= 6):
         return not len(rows)
     if rows.counts.min() < 4 or rows.counts.max() > 5:
         return True

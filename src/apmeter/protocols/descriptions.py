@@ -4,7 +4,7 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from apmeter.protocols.rules import Measure, Protocol, Treatment
+from apmeter.protocols.rules import Protocol, Statistic, Treatment
 from apmeter.protocols.signature import spell
 
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
@@ -17,7 +17,7 @@ TREATMENTS: dict[Treatment, tuple[str, str]] = {
     "unfindable": ("missed region", "is always missed, and no detection that lies inside it counts"),
     "dropped": ("removed", "is taken out of the truth, so a detection of it is wrong"),
 }
-MEASURES: dict[Measure, str] = {
+MEASURES: dict[Statistic, str] = {
     "ap": "AP",
     "recall": "recall",
     "precision": "precision",
@@ -26,6 +26,11 @@ MEASURES: dict[Measure, str] = {
     "jaccard": "Jaccard index",
     "best-f1-precision": "precision at the best F1",
     "best-f1-recall": "recall at the best F1",
+}
+CUBOID_MEASURES = {
+    "bev": "the IoU of their footprints",
+    "3d": "the IoU of their volumes",
+    "distance": "the distance between their centres, seen from above",
 }
 OVER_CLASSES = {"mean": "mean", "median": "median", "by-images": "weighted mean", "pooled": "pooled"}
 
@@ -63,6 +68,10 @@ def _shapes(protocol: Protocol) -> Wording:
             "Overlap is the smaller of two masks' IoU and that of their boundaries, which are "
             f"{protocol.boundary_ratio:g} of the image's diagonal wide.",
         )
+    if protocol.shape.is_cuboid:
+        return Wording(
+            protocol.shape.measure, f"3D boxes are compared by {CUBOID_MEASURES[protocol.iou_type]}."
+        )
     sigmas = f", with the sigmas {spell('sigmas', protocol.sigmas)}" if protocol.sigmas else ""
     if protocol.iou_type == "keypoints" and not protocol.sigmas:
         usual = "1 / n for each of n points, unless they are COCO's 17" if protocol.even_sigmas else "COCO's"
@@ -92,9 +101,10 @@ def _faulty_labels(protocol: Protocol) -> Wording:
 def _thresholds(protocol: Protocol) -> Wording:
     thresholds = protocol.thresholds
     value = spell("thresholds", thresholds)
+    kind = "distance" if protocol.shape.is_distance else "overlap"
     if len(thresholds) == 1:
-        return Wording(value, f"The figure is taken at the one overlap threshold {value}.")
-    extent = f"{len(thresholds)} overlap thresholds, from {min(thresholds):g} to {max(thresholds):g}"
+        return Wording(value, f"The figure is taken at the one {kind} threshold {value}.")
+    extent = f"{len(thresholds)} {kind} thresholds, from {min(thresholds):g} to {max(thresholds):g}"
     return Wording(value, f"The figure is averaged over {extent}.")
 
 
@@ -131,7 +141,7 @@ def _amount(title: str, field: str, off: tuple[str, str], on: tuple[str, str]) -
     return Rule(title, (field,), word)
 
 
-def _counted(protocol: Protocol) -> Wording:
+def counted_objects(protocol: Protocol) -> Wording:
     band = protocol.bands[0]
     limits = [f"{band.low:g} to {band.high:g}"] * ((band.low, band.high) != (-inf, inf))
     sentences = [f"Only objects and unmatched detections with an area of {each} count." for each in limits]
@@ -150,7 +160,7 @@ def _out_of_band(protocol: Protocol) -> Wording:
     return Wording(value, f"An object that the figure doesn't cover {predicate}.")
 
 
-def _miss_rate_at(protocol: Protocol) -> Wording:
+def miss_rate_reading(protocol: Protocol) -> Wording:
     value, where = {
         None: ("last within", "the last rank within it, and is 1 if there is none"),
         "last-within-or-end": ("last within, or end", "the last rank within it, or else at the very last"),
@@ -278,6 +288,12 @@ RULES = (
         ("come last", "A detection goes to an ignored object only if no other fits."),
     ),
     Rule("IoU tie", ("iou_tie",), _iou_tie),
+    _amount(
+        "Classes left out",
+        "dropped_classes",
+        ("none", "Objects of every class count."),
+        ("{}", "Objects of these classes are taken out of the truth: {}."),
+    ),
     _flag("Crowd or group-of", "crowd", "A crowd"),
     _flag("Difficult object", "difficult", "A difficult object"),
     _flag("Object flagged ignore", "ignore_flag", "An object flagged ignore"),
@@ -306,19 +322,13 @@ RULES = (
         ("no part", "An ignore region without a class plays no part."),
         ("take out", "Objects and detections that ignore regions half cover are taken out."),
     ),
-    _amount(
-        "Classes left out",
-        "dropped_classes",
-        ("none", "Objects of every class count."),
-        ("{}", "Objects of these classes are taken out of the truth: {}."),
-    ),
     _switch(
         "Images without objects",
         "skip_empty_images",
         ("count", "A detection in an image without objects is wrong."),
         ("skipped", "No detection is wrong in an image without objects."),
     ),
-    Rule("Areas", ("bands",), _counted),
+    Rule("Areas", ("bands",), counted_objects),
     Rule("Objects out of range", ("out_of_band",), _out_of_band),
     _switch(
         "A class is scored in",
@@ -348,5 +358,5 @@ RULES = (
         ("pooled", "All objects and detections are scored as one class."),
     ),
     Rule("Over classes", ("figures",), _figure),
-    Rule("Miss rate is read at", ("miss_rate_at",), _miss_rate_at),
+    Rule("Miss rate is read at", ("miss_rate_at",), miss_rate_reading),
 )
