@@ -28,7 +28,7 @@ from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.join.lists import Lists
 from apmeter.options import Options
-from apmeter.parsing.files import is_folder, is_pipe
+from apmeter.parsing.files import Folders, is_folder, is_pipe
 from apmeter.protocols.rules import Protocol
 from apmeter.protocols.unranked import without_ranking
 from apmeter.spelling import option, passing
@@ -112,9 +112,8 @@ class Pipeline:
             self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
         self._are_coco = source is not None and truth.parts[0].name == source.parts[0].name == "coco"
         if self._read_truth is None:
-            self.origin = Origin.of(
-                self._given_truth, (part.source for part in truth.parts), self.requests["truth"]
-            )
+            request = replace(self.requests["truth"], folders=Folders())  # A result keeps no archive open.
+            self.origin = Origin.of(self._given_truth, (part.source for part in truth.parts), request)
         return truth, source
 
     def read(self, predictions: object | None) -> tuple[Objects, Objects | None]:
