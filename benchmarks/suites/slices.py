@@ -101,7 +101,7 @@ CASES = [
         "calibration",
         "from the COCO workload's files to D-ECE; apmeter gives LaECE and LaACE too",
         ONE_MODEL,
-        # hotcoco closes its bins on the left.
+        # On COCO's sample results, hotcoco differs from the authors' code in the second digit.
         (Tool("apmeter", calibration, "ours"), Tool("hotcoco", hotcoco_calibration, tolerance=5e-3)),
     ),
 ]

@@ -117,6 +117,7 @@ def _has_same_shapes(truth: Objects, scored: Objects) -> bool:
         (truth.boxes, scored.boxes),
         (truth.corners, scored.corners),
         (truth.keypoints, scored.keypoints),
+        (truth.cuboids, scored.cuboids),
     )
     return all(new is None or old is None or np.array_equal(new, old, equal_nan=True) for new, old in pairs)
 

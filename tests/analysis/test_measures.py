@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from analysis_cases import SETTINGS, muddled_case, result_under, scene, written
 from box_cases import coco_cases, pycocotools_eval
+from cuboid_results import cuboid_result
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -145,6 +146,12 @@ def test_without_scores_lrp_keeps_everything_and_calibration_is_refused():
     assert 0 < result.lrp().olrp == result.lrp().lrp < 1
     with pytest.raises(apmeter.InputError, match="without any"):
         result.calibration()
+
+
+def test_3d_boxes_matched_by_distance():
+    result = cuboid_result([[0, 0, 0, 4, 2, 1.5, 0]], [[0.5, 0, 0, 4, 2, 1.5, 0]], "distance")
+    assert (result.lrp(iou=2).olrp, result.lrp(iou=2.5).localisation) == close((0.25, 0.5))
+    assert (result.calibration(iou=2).d_ece, result.calibration(iou=2).laece) == close((0.25, nan))
 
 
 def test_a_result_from_batches_has_d_ece_alone():

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from analysis_cases import SETTINGS, muddled_case, scene, with_shapes, written
 from box_cases import coco_cases, random_case
+from cuboid_results import cuboid_result
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -134,6 +135,13 @@ def test_bins_hold_every_image_once(values, bins):
     )
     assert sorted(key for part in slices.values() for key in part.matches.images.ids) == list(range(20))
     assert (slices[None].image_count if None in slices else 0) == values.count(None)
+
+
+def test_3d_boxes_go_by_their_own_sides():
+    car, lorry = [0, 0, 0, 4, 2, 1.5, 0.7], [20, 0, 0, 9, 2.5, 3.5, 0]
+    result = cuboid_result([car, lorry], [car], "3d")
+    for name, cut in (("height", 2), ("width", 2.2), ("area", 9)):
+        assert [part.map for part in result.by_object(name, bins=[cut]).values()] == [1, 0]
 
 
 def test_many_fractions_are_binned_and_tags_overlap():

@@ -20,7 +20,8 @@ class ShownLrp(Lrp, Shown):
     """`olrp`, its three parts and `lrp`: over all classes, and in `per_class` with the best `threshold`."""
 
     def blocks(self) -> list[str | TextTable]:
-        measure = self.lane.protocol.shape.measure
+        shape = self.lane.protocol.shape
+        looseness = "distance" if shape.is_distance else f"1 - {shape.measure}"
         classes: list[list[Cell]] = [
             [name, *astuple(each)[:4], Exact(each.threshold), each.lrp]
             for name, each in self.per_class.items()
@@ -30,7 +31,7 @@ class ShownLrp(Lrp, Shown):
         ]
         figures: list[list[Cell]] = [
             ["oLRP", self.olrp, "the error at each class's best threshold"],
-            ["Localisation", self.localisation, f"1 - {measure} of the true positives there"],
+            ["Localisation", self.localisation, f"{looseness} of the true positives there"],
             ["FP", self.false_positive, "1 - precision there"],
             ["FN", self.false_negative, "1 - recall there"],
             *sized,
@@ -66,7 +67,7 @@ class ShownCalibration(Calibration, Shown):
             ["LaECE", self.laece, f"score against {measure}, in {self.class_bins} bins of each class"],
             ["LaACE", self.laace, f"score against {measure}, detection by detection"],
         ]
-        lacks_shapes = isnan(self.laece) and not isnan(self.d_ece)
+        lacks_overlaps = isnan(self.laece) and not isnan(self.d_ece)
         return [
             printable(
                 f"Calibration at {overlap_of(self.lane)}, protocol {self.lane.protocol.name}. Lower is "
@@ -75,8 +76,8 @@ class ShownCalibration(Calibration, Shown):
             *class_blocks(("Class", "Detections", "D-ECE", "LaECE", "LaACE"), classes),
             TextTable(bins, [astuple(each) for each in self.bins], name="bin"),
             TextTable(("Figure", "Value", "Meaning"), figures),
-            paragraph("LaECE and LaACE need the shapes, which this result didn't keep.")
-            if lacks_shapes
+            paragraph("LaECE and LaACE need the shapes' overlaps, which this result doesn't have.")
+            if lacks_overlaps
             else "",
         ]
 

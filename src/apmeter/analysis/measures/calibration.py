@@ -43,7 +43,7 @@ class ClassCalibration:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Calibration:
-    """Lower is better. What needs overlaps is NaN for a result that didn't keep its shapes."""
+    """Lower is better. What needs overlaps is NaN for a result without shapes, or matched by distance."""
 
     lane: AtThreshold
     d_ece: float
@@ -117,7 +117,7 @@ class _Binned(NamedTuple):
 
 
 def _hits(lane: AtThreshold) -> Pairs:
-    if lane.evaluation.scene is not None:
+    if lane.evaluation.scene is not None and not lane.protocol.shape.is_distance:
         return Hits(lane).at(lane.index)
     rows = np.flatnonzero(lane.right).astype(np.int32)
     return Pairs(rows, rows[:0], np.full(len(rows), nan))

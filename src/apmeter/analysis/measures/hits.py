@@ -1,5 +1,6 @@
 """What the measures share: one threshold, and the true positives there with their overlaps."""
 
+import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -20,7 +21,7 @@ def at_any_threshold(evaluation: Evaluation, iou: float | None) -> AtThreshold:
     protocol, scene = evaluation.protocol, evaluation.scene
     if iou is None or scene is None or threshold_index(protocol, iou) is not None:
         return AtThreshold(evaluation, iou)
-    if not 0 <= iou <= 1:
+    if not (0 <= iou <= 1 or (protocol.shape.is_distance and 0 <= iou < math.inf)):
         raise InputError(f"A threshold of overlap is from 0 to 1, not {iou}.", "bad-option")
     again = evaluation.of_scene(scene, replace(protocol, thresholds=(float(iou),)), evaluation.threads)
     return AtThreshold(replace(again, notices=evaluation.notices), iou)

@@ -20,7 +20,7 @@ class ClassLrp:
     olrp: float
     """The least LRP of any first part of the ranking."""
     localisation: float
-    """The mean of 1 - IoU over the true positives."""
+    """The mean of 1 - IoU, or of the distance, over the true positives."""
     false_positive: float
     """1 - precision."""
     false_negative: float
@@ -51,8 +51,11 @@ class Lrp:
     @classmethod
     def of(cls, evaluation: Evaluation, iou: float | None) -> Self:
         lane = at_any_threshold(evaluation, iou)
-        if lane.iou == 1:
-            raise InputError("LRP divides by 1 - IoU, so choose a threshold under 1.", "bad-option")
+        if not _most_looseness(lane):
+            raise InputError(
+                "LRP needs a threshold that a loose box can pass: an IoU under 1, or a distance above 0.",
+                "bad-option",
+            )
         hits, bands = Hits(lane), size_bands(lane.protocol)
         per_class, *sized = (_classes(lane, hits, band) for band in range(len(bands) + 1))
         names = ("olrp", "localisation", "false_positive", "false_negative", "lrp")
@@ -60,6 +63,10 @@ class Lrp:
         return cls(
             lane, by_size=by_size, per_class=per_class, **{name: _mean(per_class, name) for name in names}
         )
+
+
+def _most_looseness(lane: AtThreshold) -> float:
+    return lane.iou if lane.protocol.shape.is_distance else 1 - lane.iou
 
 
 def _mean(per_class: dict[str, ClassLrp], name: str) -> float:
@@ -71,7 +78,7 @@ def _classes(lane: AtThreshold, hits: Hits, band: int) -> dict[str, ClassLrp]:
     table, ranking = lane.table, lane.evaluation.ranking
     pairs = hits.at(lane.index, band)
     looseness = np.empty(len(table.score))
-    looseness[pairs.detection] = 1 - pairs.overlap
+    looseness[pairs.detection] = -pairs.overlap if lane.protocol.shape.is_distance else 1 - pairs.overlap
     right, wrong = table.verdicts(lane.index, band)
 
     def best_cut(rows: Indices, truth_count: int) -> ClassLrp:
@@ -84,7 +91,7 @@ def _classes(lane: AtThreshold, hits: Hits, band: int) -> dict[str, ClassLrp]:
         false = np.flatnonzero(is_right.compress(is_right | is_wrong)) + 1 - true
         loose = looseness[found].cumsum()
         # ImageNet lets a small object match below the threshold. It then costs no more than a miss.
-        cost = np.minimum(looseness[found] / (1 - lane.iou), 1).cumsum() + (truth_count - true)
+        cost = np.minimum(looseness[found] / _most_looseness(lane), 1).cumsum() + (truth_count - true)
         all_false = np.count_nonzero(is_wrong)
         if not lane.protocol.is_ranked:  # The only cut keeps everything.
             false[:] = all_false

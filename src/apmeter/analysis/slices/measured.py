@@ -6,6 +6,7 @@ from apmeter.analysis.measures.hits import size_bands
 from apmeter.analysis.slices.values import USUAL_BINS, Attribute, Span
 from apmeter.base.arrays import Floats
 from apmeter.data.columns import Objects
+from apmeter.data.cuboids import SIDES
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import MatchTable
@@ -39,17 +40,27 @@ def of_images(table: MatchTable, name: str) -> Attribute:
 
 def of_objects(matching: SceneMatcher, name: str) -> Attribute:
     scene, geometry = matching.scene, matching.geometry
+    is_cuboid = matching.protocol.shape.is_cuboid
     if name == "crowding":
-        crowding = _crowding(matching, _own_boxes(scene.truth, geometry.truth))
+        crowding = _crowding(
+            matching, geometry.truth if is_cuboid else _own_boxes(scene.truth, geometry.truth)
+        )
         return Attribute(name, crowding, "the box's highest IoU with another object's", CROWDING_CUTS)
-    values, found = (
-        measured(side, extents if name == "area" else _own_boxes(side, extents), name)
-        for side, extents in ((scene.truth, geometry.truth), (scene.predictions, geometry.predictions))
-    )
+
+    def sizes(side: Objects, around: Extents) -> Floats:
+        if name == "area":
+            return measured(side, around, name)
+        if is_cuboid and side.cuboids is not None:
+            front = side.cuboids[:, SIDES][:, 1:]  # Its width and height.
+            return size_of(Extents(np.hstack([front, front]), "xywh"), name)
+        return measured(side, _own_boxes(side, around), name)
+
+    values, found = sizes(scene.truth, geometry.truth), sizes(scene.predictions, geometry.predictions)
+    meaning = ("of the footprint" if name == "area" else "of the 3D box") if is_cuboid else SIZES[name]
     if name != "area":
-        return Attribute(name, values, SIZES[name], USUAL_BINS, found)
+        return Attribute(name, values, meaning, USUAL_BINS, found)
     bands = tuple(Span(band.name, band.low, band.high, True) for band in size_bands(matching.protocol))
-    return Attribute(name, values, SIZES[name], bands or USUAL_BINS, found, has_high_ends=True)
+    return Attribute(name, values, meaning, bands or USUAL_BINS, found, has_high_ends=True)
 
 
 def _own_boxes(objects: Objects, around: Extents) -> Extents:

@@ -1,5 +1,6 @@
 """The reliability diagram."""
 
+from math import isnan
 from typing import TYPE_CHECKING
 
 from apmeter.analysis.measures.calibration import Calibration
@@ -30,7 +31,7 @@ def plot_reliability(calibration: Calibration, path: PathLike | None, ax: "Axes 
         )
         axes.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="Perfect calibration")
         axes.plot(scores, [each.precision for each in bins], "o-", color=BLUE, linewidth=2, label="Precision")
-        if calibration.lane.evaluation.scene is not None:
+        if not isnan(calibration.laece):
             overlaps = [each.overlap for each in bins]
             axes.plot(scores, overlaps, "s-", color=ORANGE, markersize=4, label=f"Mean {measure}, 0 if false")
         errors = f"D-ECE {show(calibration.d_ece)}, LaECE {show(calibration.laece)}"
