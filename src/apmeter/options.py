@@ -101,6 +101,7 @@ class RuleOptions(TypedDict, total=False):
         float | Sequence[float] | None,
         Option("T", "replace the IoU thresholds: 0.5, or 0.5,0.75, or 0.5:0.05:0.95", thresholds),
     ]
+    loose: Annotated[bool, Option(None, "KITTI's looser bird's-eye and 3D thresholds: 0.5, 0.25, 0.25")]
     max_dets: Annotated[
         int | Sequence[int] | None,
         Option("N", "replace the largest cap on detections (300), or all caps (1,10,300; none)", counts),
@@ -150,6 +151,11 @@ class InputOptions(TypedDict, total=False):
         Option("LAYOUT", "the truth's layout, whatever its format says; any order: yxyx, xxyy, lbrt"),
     ]
     pred_box_format: Annotated[str | None, Option("LAYOUT", "the predictions', likewise")]
+    cuboid_format: Annotated[
+        str | None, Option("WORDS", "3D boxes' order, vertical axis and origin: xyzlwhr,z-up,centre")
+    ]
+    truth_cuboid_format: Annotated[str | None, Option("WORDS", "the truth's, whatever its format says")]
+    pred_cuboid_format: Annotated[str | None, Option("WORDS", "the predictions', likewise")]
     columns: Annotated[
         ColumnChoice,
         Option("ROLES", "which column is which: class=species,score=det.confidence; or roles in order"),

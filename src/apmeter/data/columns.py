@@ -176,6 +176,10 @@ class Objects:
     """Each row's place among the input's records, from 0, once some have been left out or moved."""
     cuboids: Floats | None = None
     """(rows, 7): 3D boxes, as `data.cuboids` lays them out. A row without one is NaN."""
+    cuboid_format: str = ""
+    """How they were written, if an option can say otherwise."""
+    alpha: Floats | None = None
+    """KITTI's observation angle, in radians. NaN or -10 where a row has none."""
 
     def __len__(self) -> int:
         return len(self.image)

@@ -6,7 +6,7 @@ box's centre. The heading is the angle in radians from the x axis to the length,
 
 import numpy as np
 
-from apmeter.base.arrays import Floats
+from apmeter.base.arrays import Flags, Floats
 
 CUBOID_NUMBERS = 7
 CENTRE, SIDES, HEADING = slice(0, 3), slice(3, 6), 6
@@ -24,3 +24,15 @@ def footprints(cuboids: Floats) -> Floats:
 def levels(cuboids: Floats) -> Floats:
     """(n, 2): the z of the bottom and of the top."""
     return cuboids[:, 2:3] + cuboids[:, 5:6] * (-0.5, 0.5)
+
+
+def needed_numbers(iou_type: str) -> list[int]:
+    """Seen from above, a box needs no z and no height."""
+    return list(range(CUBOID_NUMBERS)) if iou_type == "3d" else [0, 1, 3, 4, HEADING]
+
+
+def has_cuboid(cuboids: Floats | None, count: int, iou_type: str) -> Flags:
+    """Whether each of `count` rows has the sides that this overlap compares."""
+    if cuboids is None:
+        return np.zeros(count, np.bool_)
+    return np.asarray(~np.isnan(cuboids[:, 5 if iou_type == "3d" else 3]))

@@ -74,6 +74,9 @@ def _by_threshold(named: NamedFigure, protocol: Protocol, scores: ClassScores) -
     if measure in ("precision", "f1"):
         part, whole = _fraction(named, scores)
         return part / np.where(whole > 0, whole, np.nan)
+    if measure == "orientation":
+        assert scores.orientation is not None
+        return scores.orientation[:, band]
     if measure == "miss-rate":
         assert scores.miss_rate is not None
         return scores.miss_rate[:, band]
@@ -116,12 +119,14 @@ def class_weights(named: NamedFigure, protocol: Protocol, scores: ClassScores) -
         return scores.image_counts[:, named.band]
     if named.figure.over_classes == "pooled":
         return _fraction(named, scores)[1][:, threshold_index(protocol, named.figure.threshold or 0) or 0]
+    if protocol.integration.at_hits:  # A class with nothing to find has a figure of 0, but no part in the mean.
+        return np.where(scores.truth_counts[:, named.band] > 0, 1.0, np.nan)
     return None
 
 
 def over_classes(figure: Figure, values: Floats, weights: Floats | None = None) -> float:
     """The mean or median of the classes for which the figure is defined."""
-    is_defined = ~np.isnan(values)
+    is_defined = ~np.isnan(values if weights is None else values * weights)
     defined = values[is_defined]
     if not len(defined):
         return float("nan")

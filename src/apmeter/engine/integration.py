@@ -38,6 +38,8 @@ class ClassScores:
     """(classes, bands): the images that have an object to find."""
     by_score: Floats | None = None
     """(classes, 2, scores): precision and recall at even scores from 0 to 1."""
+    orientation: Floats | None = None
+    """(classes, bands, thresholds): AP with each hit weighed by how well its angle fits."""
 
 
 def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
@@ -64,7 +66,7 @@ def class_scores(
     """All that the protocol's figures need. With `copies`, the ranking holds image i `copies[i]` times."""
     scores = integrate(table, ranking, threads, truth_counts=truth_counts)
     if all(
-        figure.measure in ("ap", "recall") and figure.over_classes != "by-images"
+        figure.measure in ("ap", "recall", "orientation") and figure.over_classes != "by-images"
         for figure in table.protocol.figures
     ):
         return scores
@@ -121,7 +123,12 @@ def integrate(
     outputs = (ap, recall, samples, sample_scores) if keep_samples else (ap, recall)
     for array in outputs:
         array[truth_counts == 0] = np.nan
-    return ClassScores(ap, recall, truth_counts, detection_counts, *outputs[2:])
+    scores = ClassScores(ap, recall, truth_counts, detection_counts, *outputs[2:])
+    if protocol.integration.at_hits:
+        from apmeter.engine.truth_first.cuts import read_at_cuts
+
+        return read_at_cuts(scores, table, ranking)
+    return scores
 
 
 def _detection_counts(table: MatchTable) -> Counts:

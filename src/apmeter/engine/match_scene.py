@@ -75,7 +75,7 @@ class SceneMatcher:
             found = np.empty(len(truth), np.uint8)
             marks.look_up(truth, self.truth_by_image, (0, len(scene.images)), found)
             self._roles[(found & Mark.EXCLUDED) != 0] |= TruthRole.DROPPED
-        self._outside: BandBits | None = None
+        self.more_outside: BandBits | None = None
         self.in_region: Flags | None = None
         """The detections that ignore regions take out."""
         if protocol.paint_regions:
@@ -95,7 +95,7 @@ class SceneMatcher:
     ) -> Self:
         """In other bands. The arrays put more objects and detections out of band b by bit b."""
         other, own = copy(self), self._outside_bands(bands)
-        other._outside = outside
+        other.more_outside = outside
         other._use_bands(bands, own if truth_outside is None else own | truth_outside)
         return other
 
@@ -142,6 +142,10 @@ class SceneMatcher:
     def table(self, keep_links: bool = False) -> MatchTable:
         """Where bands are matched apart, the links are those of the first."""
         protocol, bands = self.protocol, self.protocol.bands
+        if protocol.truth_first:
+            from apmeter.engine.truth_first.matching import TruthFirst
+
+            return TruthFirst(self).table()
         shares_pairs = not protocol.out_of_band and not any(
             band.detections or band.pairing != "greedy" for band in bands
         )
@@ -154,7 +158,7 @@ class SceneMatcher:
 
     def _one_band(self, band: int) -> Self:
         other = copy(self)
-        other._outside = None if self._outside is None else _bit(self._outside, band)
+        other.more_outside = None if self.more_outside is None else _bit(self.more_outside, band)
         other._use_bands(self.protocol.bands[band : band + 1], _bit(self.truth_outside, band))
         return other
 
@@ -234,8 +238,8 @@ class SceneMatcher:
             if flags is not None:
                 marks[rows[flags[rows]]] |= mark
         mark_outside(self.geometry.predictions, protocol.bands, rows, outside)
-        if self._outside is not None:
-            outside[rows] |= self._outside[rows]
+        if self.more_outside is not None:
+            outside[rows] |= self.more_outside[rows]
         if self.filtered is not None:
             outside[rows[self.filtered[rows]]] = EVERY_BAND
         if protocol.skip_empty_images:

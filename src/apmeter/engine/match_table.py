@@ -15,6 +15,9 @@ from apmeter.protocols.rules import Protocol
 
 EVERY_BAND = 0xFFFF
 UNMATCHED = -1
+AT_CUTS = np.dtype([("has_shape", "?"), ("offers_cut", "?"), ("likeness", "f8")])
+"""Of one detection in one band: whether it has the shape that the band compares, whether its score may be
+a cut, and what it adds to the hits' orientation similarity, which is NaN without an angle."""
 
 
 class Tier:
@@ -97,6 +100,8 @@ class MatchTable:
     links: Links | None = None
     """Kept on request."""
     truth_attributes: Records | None = None
+    at_cuts: Records | None = None
+    """(detections, bands) of `AT_CUTS`, where the objects choose."""
 
     @property
     def counted(self) -> Flags:
@@ -139,6 +144,7 @@ class MatchTable:
             truth_label=self.truth_label[truth_rows],
             truth_ignored=self.truth_ignored[truth_rows],
             links=None,
+            at_cuts=None if self.at_cuts is None else self.at_cuts[rows],
             truth_attributes=None if self.truth_attributes is None else self.truth_attributes[truth_rows],
         )
 

@@ -1,5 +1,6 @@
 """The one matcher, set up for a protocol."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 import numpy as np
@@ -24,7 +25,11 @@ class Outcomes(NamedTuple):
 
 def effective_thresholds(protocol: Protocol) -> Floats:
     """The least overlap that passes each threshold."""
-    thresholds = np.array(protocol.thresholds, np.float64) * (-1 if protocol.shape.is_distance else 1)
+    return least_overlaps(protocol, protocol.thresholds)
+
+
+def least_overlaps(protocol: Protocol, given: Collection[float]) -> Floats:
+    thresholds = np.array(list(given), np.float64) * (-1 if protocol.shape.is_distance else 1)
     if protocol.float32:
         thresholds = thresholds.astype(np.float32).astype(np.float64)
     return np.minimum(

@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Indices
+from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Indices, Records
 from apmeter.data.columns import Classes, Images
 from apmeter.data.pieces import narrowed
-from apmeter.engine.match_table import UNMATCHED, MatchTable
+from apmeter.engine.match_table import AT_CUTS, UNMATCHED, MatchTable
 from apmeter.protocols.rules import Protocol
 
 WORD_BYTES = 8
@@ -33,6 +33,7 @@ class PackedTable:
     truth_image: NDArray[Any]
     truth_label: NDArray[Any]
     truth_ignored: NDArray[Any]
+    at_cuts: Records | None = None
 
     @classmethod
     def of(cls, table: MatchTable) -> Self:
@@ -58,14 +59,19 @@ class PackedTable:
             table.truth_image.astype(image_type),
             table.truth_label.astype(label_type),
             table.truth_ignored.astype(band_type),
+            table.at_cuts,
         )
 
     def __len__(self) -> int:
         return len(self.score)
 
     @property
+    def columns(self) -> dict[str, NDArray[Any]]:
+        return {name: column for name, column in vars(self).items() if column is not None}
+
+    @property
     def nbytes(self) -> int:
-        return sum(column.nbytes for column in vars(self).values())
+        return sum(column.nbytes for column in self.columns.values())
 
     def take(self, rows: Indices | Counts, truth_rows: Indices | Counts) -> Self:
         matched = self.matched.take(rows)
@@ -73,7 +79,7 @@ class PackedTable:
         chosen = {"hit": slots, "excused": slots}
         columns = {
             name: column.take(truth_rows if name.startswith("truth_") else chosen.get(name, rows), axis=0)
-            for name, column in vars(self).items()
+            for name, column in self.columns.items()
         }
         return replace(self, **columns)
 
@@ -86,7 +92,7 @@ class PackedTable:
             name: np.split(
                 column, (truth_offsets if name.startswith("truth_") else cuts.get(name, offsets))[1:-1]
             )
-            for name, column in vars(self).items()
+            for name, column in self.columns.items()
         }
         return [
             replace(self, **{name: pieces[name][index] for name in pieces}) for index in range(len(counts))
@@ -139,6 +145,7 @@ def to_table(
         truth_image=column("truth_image", np.int32),
         truth_label=column("truth_label", np.int32),
         truth_ignored=column("truth_ignored", np.uint16),
+        at_cuts=column("at_cuts", AT_CUTS).reshape(-1, len(protocol.bands)) if protocol.truth_first else None,
     )
 
 

@@ -22,6 +22,10 @@ def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
     if protocol.refuse_polygons:
         _refuse_polygons(scene, protocol)
     scene = _without_repeats(_without_faulty_images(scene, protocol), protocol)
+    if protocol.truth_first:
+        from apmeter.engine.truth_first.classes import with_regions
+
+        scene = with_regions(scene)
     # Pooled into one class, an object and its copies would each have to be found.
     if protocol.class_agnostic or not protocol.hierarchy:
         scene = _without_inherited(scene, protocol)

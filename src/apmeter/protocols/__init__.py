@@ -5,6 +5,7 @@ from apmeter.protocols.coco import COCO, COCO_KEYPOINTS
 from apmeter.protocols.crowdhuman import CROWDHUMAN
 from apmeter.protocols.dota import DOTA
 from apmeter.protocols.imagenet import IMAGENET
+from apmeter.protocols.kitti import KITTI, KITTI_R11
 from apmeter.protocols.lvis import LVIS, LVIS_FIXED
 from apmeter.protocols.openimages import OPENIMAGES
 from apmeter.protocols.ultralytics import ULTRALYTICS, ULTRALYTICS_8_3
@@ -29,6 +30,8 @@ PROTOCOLS = {
         WIDERFACE,
         CROWDHUMAN,
         CITYPERSONS,
+        KITTI,
+        KITTI_R11,
     )
 }
 
@@ -39,6 +42,8 @@ __all__ = [
     "CROWDHUMAN",
     "DOTA",
     "IMAGENET",
+    "KITTI",
+    "KITTI_R11",
     "LVIS",
     "LVIS_FIXED",
     "OPENIMAGES",

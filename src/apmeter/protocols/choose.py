@@ -10,7 +10,7 @@ from apmeter.base.geometries import BOUNDARY_RATIO, GEOMETRIES, USUAL_DISTANCES,
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError
 from apmeter.options import EVERY_CLASS_VERIFIED, NO_HIERARCHY, RuleOptions
-from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS
+from apmeter.protocols import COCO, COCO_KEYPOINTS, PROTOCOLS, kitti
 from apmeter.protocols.chosen_bands import with_chosen_bands
 from apmeter.protocols.rules import OF_DETECTIONS, Protocol
 from apmeter.protocols.unranked import USUAL_THRESHOLD
@@ -32,7 +32,7 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
         protocol = PROTOCOLS[protocol.lower()]
     if protocol == COCO and iou_type == "keypoints":
         protocol = COCO_KEYPOINTS
-    if iou_type and iou_type in GEOMETRIES:
+    if iou_type and iou_type in GEOMETRIES and not protocol.truth_first:
         protocol = _for_shape(protocol, GEOMETRIES[iou_type])
 
     changes: dict[str, Any] = {"iou_type": iou_type or protocol.iou_type}
@@ -76,6 +76,9 @@ def choose_protocol(protocol: str | Protocol, iou_type: str | None, options: Rul
     if options.get("hierarchy") == NO_HIERARCHY:
         changes["hierarchy"] = False
     protocol = replace(protocol, **changes)
+    if protocol.truth_first:
+        protocol = kitti.with_options(protocol, iou_type, options)
+    _require(protocol.truth_first or not options.get("loose"), f"{option('loose')} is for KITTI's rules.")
     _check(protocol)
     return protocol
 
@@ -166,6 +169,7 @@ def _check(protocol: Protocol) -> None:
         all(each.attribute in OF_DETECTIONS for band in protocol.bands for each in band.detections),
         f"A band can choose detections by {', '.join(OF_DETECTIONS)}.",
     )
+    _check_truth_first(protocol)
     pairings = {band.pairing for band in protocol.bands}
     _require(
         len(thresholds) == 1 or pairings == {"greedy"},
@@ -190,6 +194,36 @@ def _check(protocol: Protocol) -> None:
             "Only precision, recall and F1 can be pooled, and only at one threshold.",
         )
     _require(bool(protocol.figures), "A protocol needs at least one figure.")
+
+
+def _check_truth_first(protocol: Protocol) -> None:
+    """Its matcher knows only some of the rules, and some rules mean nothing to any other."""
+    own = [protocol.class_thresholds, protocol.integration.at_hits]
+    if not protocol.truth_first:
+        own += [protocol.neighbours, *(band.iou_type for band in protocol.bands)]
+        _require(
+            not any(own) and all(figure.measure != "orientation" for figure in protocol.figures),
+            "class_thresholds, neighbours, at_hits, a band's iou_type and orientation need truth_first.",
+        )
+        return
+    changed = [
+        field.name
+        for field in fields(protocol)
+        if field.name not in kitti.CHANGEABLE and getattr(protocol, field.name) != getattr(kitti.KITTI, field.name)
+    ]
+    kinds = {band.iou_type or protocol.iou_type for band in protocol.bands}
+    _require(not changed, f"With truth_first, these must stay as KITTI has them: {', '.join(changed)}.")
+    _require(
+        all(own)
+        and len(protocol.thresholds) == 1
+        and all(0 <= value <= 1 for _, *values in protocol.class_thresholds for value in values)
+        and protocol.iou_type in kitti.OVERLAPS
+        and protocol.bands[0].iou_type in (None, protocol.iou_type)
+        and kinds <= set(kitti.OVERLAPS)
+        and ("bbox" not in kinds or protocol.iou_type == "bbox"),
+        "truth_first needs class_thresholds from 0 to 1, an integration at_hits, and bands of bbox, bev or 3d. "
+        "Those of the protocol's own iou_type come first, and so do any of bbox.",
+    )
 
 
 def _require(condition: bool, message: str) -> None:

@@ -26,6 +26,7 @@ MEASURES: dict[Statistic, str] = {
     "jaccard": "Jaccard index",
     "best-f1-precision": "precision at the best F1",
     "best-f1-recall": "recall at the best F1",
+    "orientation": "orientation similarity",
 }
 CUBOID_MEASURES = {
     "bev": "the IoU of their footprints",
@@ -99,6 +100,9 @@ def _faulty_labels(protocol: Protocol) -> Wording:
 
 
 def _thresholds(protocol: Protocol) -> Wording:
+    if by_class := protocol.thresholds_by_class():
+        value = ", ".join(f"{name} {threshold:g}" for name, threshold in by_class.items())
+        return Wording(value, f"Only these classes are scored, each at its own overlap threshold: {value}.")
     thresholds = protocol.thresholds
     value = spell("thresholds", thresholds)
     kind = "distance" if protocol.shape.is_distance else "overlap"
@@ -202,6 +206,10 @@ def _integration(protocol: Protocol) -> Wording:
             rule.name,
             f"AP is the area under the envelope of {rule.score_cuts:,} points, at even cuts of the scores.",
         )
+    if rule.at_hits:
+        return Wording(
+            rule.name, f"AP is the mean of the precision envelope at {len(rule.levels)} of 41 cuts of the score."
+        )
     if not rule.levels:
         return Wording(rule.name, "AP is the exact area under the precision envelope.")
     levels = f"{len(rule.levels)} recall levels"
@@ -242,7 +250,7 @@ RULES = (
         ("scored", "A polygon is a mask at the image's own size, and its bounds are a box."),
         ("refused", "A polygon stands neither for a mask nor for a predicted box."),
     ),
-    Rule("Thresholds", ("thresholds",), _thresholds),
+    Rule("Thresholds", ("thresholds", "class_thresholds"), _thresholds),
     _switch(
         "Overlap at the threshold",
         "strict_threshold",
@@ -274,6 +282,24 @@ RULES = (
         "float32",
         ("float64", "IoU is computed in double precision."),
         ("float32", "IoU is computed in single precision, which can tip one that is just at a threshold."),
+    ),
+    _switch(
+        "Who chooses",
+        "truth_first",
+        ("detections", "Each detection in turn, best score first, takes an object."),
+        ("objects", "At each cut of the score, each object in file order takes the detection that fits best."),
+    ),
+    _amount(
+        "Neighbouring classes",
+        "neighbours",
+        ("none", "A detection on an object of another class is wrong."),
+        ("{}", "Objects of one class are ignored objects of another: {}."),
+    ),
+    _switch(
+        "Class without detections",
+        "every_class",
+        ("as usual", "A class without detections has no figure if the objects choose, and otherwise scores 0."),
+        ("scores 0", "A class without detections scores 0."),
     ),
     _switch(
         "Best object is taken",

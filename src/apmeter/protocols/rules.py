@@ -39,7 +39,7 @@ most-overlap: the pairs' overlaps have the largest sum. An object left over insi
 """
 
 Statistic: TypeAlias = Literal[
-    "ap", "recall", "precision", "f1", "miss-rate", "jaccard", "best-f1-precision", "best-f1-recall"
+    "ap", "recall", "precision", "f1", "miss-rate", "jaccard", "best-f1-precision", "best-f1-recall", "orientation"
 ]
 
 MEASURED = ("width", "height", "area", "aspect")
@@ -71,6 +71,8 @@ class Band:
     detections: tuple[Range, ...] = ()
     """Detections that don't meet these are taken out before matching. See `OF_DETECTIONS`."""
     pairing: PairingRule = "greedy"
+    iou_type: IouType | None = None
+    """Under `truth_first`, the overlap that the band goes by, if not the protocol's own."""
 
 
 @dataclass(frozen=True)
@@ -91,6 +93,8 @@ class Integration:
     """Sum trapezoids between the curve's own points, with no envelope and nothing left of the first."""
     score_cuts: int = 0
     """Keep only the points at so many even cuts of a class's scores, stretched to run from 0 to 1."""
+    at_hits: bool = False
+    """Level k / 40 stands for the k-th of up to 41 cuts of the score, each at a hit. See `truth_first`."""
 
 
 @dataclass(frozen=True)
@@ -127,6 +131,8 @@ TRAPEZOIDS = Integration("trapezoids", HUNDRED_AND_ONE_POINTS.levels, after_step
 TRAPEZOIDS_TO_FULL_RECALL = replace(TRAPEZOIDS, name="trapezoids-to-full-recall", tail="line")
 RAW_TRAPEZOIDS = Integration("raw-trapezoids", raw=True)
 THOUSAND_CUTS = Integration("1000-cuts", score_cuts=1000)
+FORTY_CUTS = Integration("40-cuts", tuple(step / 40 for step in range(1, 41)), at_hits=True)
+ELEVEN_CUTS = Integration("11-cuts", tuple(step / 10 for step in range(11)), at_hits=True)
 INTEGRATIONS = (
     ALL_POINTS,
     ELEVEN_POINTS,
@@ -135,6 +141,8 @@ INTEGRATIONS = (
     TRAPEZOIDS_TO_FULL_RECALL,
     RAW_TRAPEZOIDS,
     THOUSAND_CUTS,
+    FORTY_CUTS,
+    ELEVEN_CUTS,
 )
 
 
@@ -244,6 +252,28 @@ class Protocol:
     within the mark, and it is 1 if there is none."""
     figures: tuple[Figure, ...] = (Figure("mAP"),)
     """The first is the headline figure."""
+
+    # Where the objects choose
+    truth_first: bool = False
+    """At each cut of the score, the objects in file order each take the free detection that they overlap
+    most. A detection that is left over inside a region without a class isn't wrong."""
+    class_thresholds: tuple[tuple[str, float, float], ...] = ()
+    """The classes that are then scored, each with its threshold for boxes and its threshold for 3D boxes."""
+    neighbours: tuple[tuple[str, str], ...] = ()
+    """Objects of the first class are ignored objects of the second."""
+    every_class: bool = False
+    """One of those classes that has no detection scores 0. Otherwise it has no figure."""
+
+    def thresholds_by_class(self, iou_type: IouType | None = None) -> dict[str, float]:
+        is_cuboid = GEOMETRIES[iou_type or self.iou_type].is_cuboid
+        return {name: solid if is_cuboid else flat for name, flat, solid in self.class_thresholds}
+
+    @property
+    def more_columns(self) -> tuple[str, ...]:
+        """The columns of `Objects` that it uses where a side has them, besides its own shapes."""
+        has_cuboids = any(band.iou_type and GEOMETRIES[band.iou_type].is_cuboid for band in self.bands)
+        has_angles = any(figure.measure == "orientation" for figure in self.figures)
+        return ("boxes",) * self.truth_first + ("cuboids",) * has_cuboids + ("alpha",) * has_angles
 
     @property
     def shape(self) -> ShapeKind:

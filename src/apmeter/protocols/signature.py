@@ -6,6 +6,7 @@ from math import inf
 
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.coco import COCO_KEYPOINTS
+from apmeter.protocols.kitti import OVERLAPS, with_overlaps
 from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol, Range
 from apmeter.version import VERSION
 
@@ -23,6 +24,10 @@ def signature(protocol: Protocol) -> str:
         if (protocol.name, protocol.iou_type) == ("coco", "keypoints")
         else PROTOCOLS.get(protocol.name)
     )
+    if usual is not None and usual.truth_first and protocol.iou_type in OVERLAPS:
+        usual = usual if protocol.bands == usual.bands else with_overlaps(usual, [protocol.iou_type])
+        if protocol.bands == usual.bands:  # Spelled out, the levels would fill a screen.
+            rules = [f"bands:{','.join(band.name for band in usual.bands)}" if rule.startswith("bands:") else rule for rule in rules]
     if protocol.figures != (usual or Protocol("")).figures:  # A benchmark's name stands for its own.
         rules.append(f"figures:{spell('figures', protocol.figures)}")
     return "|".join([protocol.name, *rules, f"apmeter:{VERSION}"])
@@ -34,8 +39,8 @@ def spell(name: str, value: object) -> str:
         step = (value[-1] - value[0]) / (len(value) - 1)
         if all(abs(high - low - step) < 1e-7 for low, high in pairwise(value)):
             return f"{value[0]:g}:{step:g}:{value[-1]:g}"
-    if name == "class_map" and isinstance(value, tuple):
-        return ",".join(f"{old}={new}" for old, new in value)
+    if name in ("class_map", "neighbours", "class_thresholds") and isinstance(value, tuple):
+        return ",".join(f"{key}={'/'.join(spell('', each) for each in rest)}" for key, *rest in value)
     if isinstance(value, tuple):
         return ",".join(spell("", item) for item in value) or "none"
     if isinstance(value, Band):
@@ -60,6 +65,7 @@ def _spell_band(band: Band) -> str:
     areas = "" if (band.low, band.high) == (-inf, inf) else f"={band.low:g}:{band.high:g}"
     rules = [*map(_spell_range, band.where), *(f"detection {_spell_range(each)}" for each in band.detections)]
     rules += [band.pairing] * (band.pairing != "greedy")
+    rules += [band.iou_type] if band.iou_type else []
     return f"{band.name}{areas}({';'.join(rules)})".removesuffix("()")
 
 
@@ -77,5 +83,7 @@ def _spell_integration(rule: Integration) -> str:
     if rule.raw or rule.score_cuts:
         return f"{rule.name}({'raw' if rule.raw else f'{rule.score_cuts} cuts'})"
     levels = spell("thresholds", rule.levels)
+    if rule.at_hits:
+        return f"{rule.name}({levels};at-hits)"
     side = "after-step" if rule.after_step else "before-step"
     return f"{rule.name}({levels};{side};tail={rule.tail};{rule.average};epsilon={rule.epsilon:g})"

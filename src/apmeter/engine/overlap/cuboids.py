@@ -6,7 +6,7 @@ import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import Objects, Scene
-from apmeter.data.cuboids import CUBOID_NUMBERS, SIDES, footprints, levels
+from apmeter.data.cuboids import CUBOID_NUMBERS, SIDES, footprints, levels, needed_numbers
 from apmeter.engine.overlap.geometry import Extents, Geometry, refuse
 from apmeter.engine.overlap.oriented import FARTHEST_CORNER, clipping, surveyed
 from apmeter.protocols.rules import Protocol
@@ -16,11 +16,11 @@ def cuboid_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
     """Its extents are those of the footprints."""
     sides, extents = [], []
     for objects in (scene.truth, scene.predictions):
-        cuboids = checked_cuboids(objects)
+        cuboids = checked_cuboids(objects, protocol.iou_type)
         heights = levels(cuboids) if protocol.iou_type == "3d" else None
         outlines, boxes, areas = surveyed(objects, footprints(cuboids), threads, heights)
         sides.append(outlines)
-        extents.append(Extents(boxes, "xyxy", areas))
+        extents.append(Extents(boxes, "xyxy", areas, are_footprints=True))
     return Geometry(extents[0], extents[1], clipping(*sides))
 
 
@@ -35,13 +35,13 @@ def distance_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     return replace(cuboid_geometry(scene, protocol, threads), measure=measure, is_distance=True)
 
 
-def checked_cuboids(objects: Objects) -> Floats:
+def checked_cuboids(objects: Objects, iou_type: str = "distance") -> Floats:
     """An ignore region needs none, and becomes a point."""
     cuboids = np.full((len(objects), CUBOID_NUMBERS), np.nan) if objects.cuboids is None else objects.cuboids
     is_object = np.ones(len(objects), np.bool_) if objects.region is None else ~objects.region
     refuse(
         objects,
-        is_object & ~(np.abs(cuboids) <= FARTHEST_CORNER).all(axis=1),
+        is_object & ~(np.abs(cuboids[:, needed_numbers(iou_type)]) <= FARTHEST_CORNER).all(axis=1),
         f"its 3D box is missing, NaN or beyond ±{FARTHEST_CORNER:g}. Give its place, sides and heading",
         "bad-cuboid",
     )

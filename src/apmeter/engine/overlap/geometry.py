@@ -30,6 +30,8 @@ class Extents:
     box_format: BoxFormat
     area: Floats | None = None
     """Each row's area for the size bands; NaN, or None for all, takes the box's."""
+    are_footprints: bool = False
+    """Whether they lie on the ground, and not in the image."""
 
 
 @dataclass(frozen=True, eq=False)
