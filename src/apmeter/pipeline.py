@@ -48,12 +48,14 @@ class Pipeline:
     ) -> None:
         """`is_default` says that the user named no protocol, and `may_turn` that they chose no geometry."""
         self.truth = self._given_truth = truth
-        self.is_default, self.may_turn, self._are_coco = is_default, may_turn, False
+        self.is_default, self._are_coco = is_default, False
+        self.may_turn = may_turn and not protocol.truth_first
         self.options: Options = {**options, "class_agnostic": protocol.class_agnostic}
         self.threads = thread_count(options.get("threads"))
         self.notices: tuple[Notice, ...] = ()
         self.origin: Origin | None = None
         self._other_attributes: Sequence[str] = ()
+        self._has_result_files = False
         self._use(protocol)
 
     def also_reading(self, attributes: Sequence[str]) -> Self:
@@ -67,7 +69,7 @@ class Pipeline:
         self._asked_for = Request(options=options).attributes
         if needed := [*protocol.attributes, *self._other_attributes]:
             options = {**options, "keep_attributes": [*self._asked_for, *needed]}
-        request = Request("truth", protocol.iou_type, options, self.threads)
+        request = Request("truth", protocol.iou_type, options, self.threads, more_columns=protocol.more_columns)
         self.requests: dict[Side, Request] = {side: replace(request, side=side) for side in get_args(Side)}
         self._read_truth: Objects | None = None
 
@@ -78,7 +80,7 @@ class Pipeline:
 
     def with_other(self, truth: object, options: Options) -> Self:
         other = type(self)(truth, self.protocol, options, is_default=self.is_default, may_turn=self.may_turn)
-        other.notices = self.notices
+        other.notices, other._has_result_files = self.notices, self._has_result_files
         return other
 
     def turns_oriented(self, truth: Objects, predictions: Objects | None) -> bool:
@@ -111,6 +113,7 @@ class Pipeline:
                 split = split_of(str(source.parts[0].source), self.requests["predictions"])
             self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
         self._are_coco = source is not None and truth.parts[0].name == source.parts[0].name == "coco"
+        self._has_result_files = source is not None and source.parts[0].name == "kitti"
         if self._read_truth is None:
             request = replace(self.requests["truth"], folders=Folders())  # A result keeps no archive open.
             self.origin = Origin.of(self._given_truth, (part.source for part in truth.parts), request)
@@ -162,7 +165,17 @@ class Pipeline:
 
     def join(self, truth: Objects, predictions: Objects | None) -> Scene:
         """Of accepted sides. It refuses them if another reading of them matches far better."""
-        return join_checked(Join(Lists.of(truth), self.hints), predictions, self.protocol)
+        join = Join(Lists.of(truth), self.hints)
+        if predictions is not None and self.goes_by_files:
+            from apmeter.checks.result_files import join_by_files
+
+            return join_by_files(join, predictions, self.protocol)
+        return join_checked(join, predictions, self.protocol)
+
+    @property
+    def goes_by_files(self) -> bool:
+        """Whether the images to score are those that have a result file."""
+        return self._has_result_files and self.protocol.truth_first and not self.hints.unpredicted_images
 
     def scene(self, predictions: object | None) -> Scene:
         sides = self.read(predictions)
@@ -200,7 +213,8 @@ class Pipeline:
 
     def rules_for(self, predictions: Objects, protocol: Protocol | None = None) -> Protocol:
         rules = protocol or self.protocol
-        return without_ranking(rules) if len(predictions) and predictions.score is None else rules
+        is_unranked = len(predictions) and predictions.score is None
+        return without_ranking(rules) if is_unranked and not rules.truth_first else rules
 
     def score(
         self, scene: Scene, protocol: Protocol | None = None, *, every_record: bool = False

@@ -43,6 +43,7 @@ BATCH_OPTIONS = (
     "box_format",
     "truth_box_format",
     "pred_box_format",
+    *("cuboid_format", "truth_cuboid_format", "pred_cuboid_format"),
     *UNIT_OPTIONS,
     "threads",
     "keep_attributes",
@@ -101,7 +102,7 @@ class Scorer:
     @cached_property
     def boxes_can_wait(self) -> bool:
         """Whether a batch of finite boxes and known labels can always be matched."""
-        if not self.protocol.shape.is_box or self.options.keys() & UNIT_OPTIONS:
+        if not self.protocol.shape.is_box or self.protocol.truth_first or self.options.keys() & UNIT_OPTIONS:
             return False
         if self.truth is None:
             return not self.protocol.federated

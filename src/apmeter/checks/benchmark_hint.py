@@ -41,6 +41,8 @@ def _benchmark(truth: Objects) -> tuple[str, str] | None:
     if first_id in VOC_CLASSES and VOC_CLASSES.issubset(class_names(classes)) and truth.difficult is not None:
         return "PASCAL VOC", "voc07 voc12"
     names = set(class_names(classes)) if len(classes) <= MOST_CLASSES else set()
+    if {"Car", "Pedestrian", "Cyclist"} <= names and truth.alpha is not None:
+        return "KITTI", "kitti"
     if {"awning-tricycle", "people", "motor"} <= names:
         return "VisDrone", "visdrone"
     if {"pedestrian", "sitting person", "people group"} <= names or (

@@ -29,6 +29,10 @@ GLANCE = 1000
 def table_notices(table: MatchTable, scene: Scene | None = None, threads: int = 1) -> Iterator[Notice]:
     to_find = (table.truth_ignored & 1) == 0
     yield from emptiness_notices(bool(to_find.any()), len(table.score))
+    if table.protocol.integration.at_hits:
+        from apmeter.checks.cut_notices import cut_notices
+
+        yield from cut_notices(table)
     if to_find.any():
         yield from _over_cap(table, to_find)
     if not (to_find.any() and len(table.score)):
@@ -103,7 +107,7 @@ def _cell_counts(cells: Counts) -> tuple[Counts, Counts]:
 def _scores(table: MatchTable, to_find: Flags, scene: Scene | None, threads: int) -> Iterator[Notice]:
     score, glance = table.score, table.score[:: len(table.score) // GLANCE + 1]
     if glance.min() == glance.max() and len(score) > 1 and score.min() == score.max():
-        yield from _equal_scores(table, scene, threads)
+        yield from () if table.protocol.truth_first else _equal_scores(table, scene, threads)
     elif glance.min() >= LEAST_CUT and len(set(glance.tolist())) >= ENOUGH_SCORES:
         lowest, strictest = float(score.min()), table.lane(int(effective_thresholds(table.protocol).argmax()))
         some_missed = np.count_nonzero(lane_flags(table.hit, strictest)) < np.count_nonzero(to_find)

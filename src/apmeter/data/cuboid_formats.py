@@ -58,3 +58,14 @@ class CuboidFormat(NamedTuple):
         if "degrees" in self.switches:
             cuboids[:, 6] = np.radians(cuboids[:, 6])
         return cuboids
+
+    def written(self, cuboids: Floats) -> Floats:
+        """The numbers that `converted` was given, give or take rounding."""
+        places, signs, turn = AXES[self.axes]
+        numbers = cuboids.copy()
+        numbers[:, 2] -= numbers[:, 5] / 2 if self.origin == "bottom" else 0
+        numbers[:, places] = numbers[:, :3] * signs
+        numbers[:, 6] *= -turn if "reversed" in self.switches else turn
+        if "degrees" in self.switches:
+            numbers[:, 6] = np.degrees(numbers[:, 6])
+        return numbers[:, [OWN_ORDER.index(letter) for letter in self.order]]

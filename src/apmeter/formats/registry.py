@@ -17,6 +17,7 @@ Reader: TypeAlias = Callable[..., Objects]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+(,\d+)?[ \t,;]+){8}[^-+.,;\d\s]"
+KITTI_LINE = rb"(?i)[a-z][a-z_ /-]*\d*([ \t,;]+[-+]?([.\d]++(,\d++(?=[ \t;]|$))?(e[-+]?\d+)?|nan|inf)){14,15}[ \t,;]*"
 ROW_SUFFIXES = (".txt", ".csv", ".tsv", ".log", ".out")
 YOLO_LINE = rb"\d+(\.0*)?\s+0?\.\d"
 ROW_OF_NUMBERS = rb"\d[ \t,;|]++(-?[\d.]++[ \t,;|]++){2}-?\d"
@@ -162,6 +163,7 @@ FORMATS = {
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),
     "voc": Format("voc.read_voc", lambda s: s.suffix == ".xml", False),
+    "kitti": Format("driving.kitti.read_kitti", lambda s: s.suffix == ".txt" and re.fullmatch(KITTI_LINE, s.first_line), False),
     "dota-results": Format("dota.read_dota_results", lambda s: s.is_named(r"task[12]_.+\.txt"), False),
     "dota": Format(
         "dota.read_dota_labels", lambda s: s.suffix == ".txt" and re.match(DOTA_LINE, s.head), False

@@ -273,7 +273,7 @@ class Protocol:
         """The columns of `Objects` that it uses where a side has them, besides its own shapes."""
         has_cuboids = any(band.iou_type and GEOMETRIES[band.iou_type].is_cuboid for band in self.bands)
         has_angles = any(figure.measure == "orientation" for figure in self.figures)
-        return ("boxes",) * self.truth_first + ("cuboids",) * has_cuboids + ("alpha",) * has_angles
+        return ("cuboids",) * has_cuboids + ("alpha",) * has_angles
 
     @property
     def shape(self) -> ShapeKind:

@@ -6,31 +6,34 @@ from math import inf
 
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.coco import COCO_KEYPOINTS
-from apmeter.protocols.kitti import OVERLAPS, with_overlaps
+from apmeter.protocols.kitti import with_overlaps
 from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol, Range
 from apmeter.version import VERSION
 
 
 def signature(protocol: Protocol) -> str:
     """Every rule as `field:value`, from the fields themselves, so that none can be forgotten."""
-    rules = [
-        f"{field.name}:{spell(field.name, getattr(protocol, field.name))}"
+    usual = _usual(protocol)
+    rules = {
+        field.name: spell(field.name, getattr(protocol, field.name))
         for field in fields(protocol)
         if field.name not in ("name", "figures", *protocol.idle_rules)
         and (field.default or getattr(protocol, field.name) != field.default)
-    ]
-    usual = (
-        COCO_KEYPOINTS
-        if (protocol.name, protocol.iou_type) == ("coco", "keypoints")
-        else PROTOCOLS.get(protocol.name)
-    )
-    if usual is not None and usual.truth_first and protocol.iou_type in OVERLAPS:
-        usual = usual if protocol.bands == usual.bands else with_overlaps(usual, [protocol.iou_type])
-        if protocol.bands == usual.bands:  # Spelled out, the levels would fill a screen.
-            rules = [f"bands:{','.join(band.name for band in usual.bands)}" if rule.startswith("bands:") else rule for rule in rules]
-    if protocol.figures != (usual or Protocol("")).figures:  # A benchmark's name stands for its own.
-        rules.append(f"figures:{spell('figures', protocol.figures)}")
-    return "|".join([protocol.name, *rules, f"apmeter:{VERSION}"])
+    }
+    if protocol.truth_first and protocol.bands == usual.bands:  # Spelled out, they would fill a screen.
+        rules["bands"] = ",".join(band.name for band in usual.bands)
+    if protocol.figures != usual.figures:  # A benchmark's name stands for its own.
+        rules["figures"] = spell("figures", protocol.figures)
+    return "|".join([protocol.name, *map(":".join, rules.items()), f"apmeter:{VERSION}"])
+
+
+def _usual(protocol: Protocol) -> Protocol:
+    """What its name stands for, with its kind of shape."""
+    if (protocol.name, protocol.iou_type) == ("coco", "keypoints"):
+        return COCO_KEYPOINTS
+    usual = PROTOCOLS.get(protocol.name, Protocol(""))
+    is_one_overlap = usual.truth_first and protocol.bands != usual.bands
+    return with_overlaps(usual, [protocol.iou_type]) if is_one_overlap else usual
 
 
 def spell(name: str, value: object) -> str:

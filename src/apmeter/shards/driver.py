@@ -62,7 +62,8 @@ def evaluate_shards(runner: Runner, pipeline: Pipeline, predictions: object) -> 
     sides = truth, ShardedSide.read(runner, job, source, request)
     if pipeline.turns_oriented(*(side.lists.empty for side in sides)):
         return evaluate_shards(runner, pipeline, source)
-    if sum(side.lists.nbytes for side in sides) > MOST_BYTES_AT_ONCE:
+    # KITTI's cuts and classes rest on all the rows, and its sets are small.
+    if sum(side.lists.nbytes for side in sides) > MOST_BYTES_AT_ONCE and not job.protocol.truth_first:
         return _score(runner, job, pipeline, sides)
     wholes = [(side.lists, side.places) for side in sides]
     task = partial(tasks.score_at_once, job, pipeline.with_other(None, pipeline.options), wholes)

@@ -91,6 +91,7 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
     notices = refused(
         found
         or [
+            *_misread_cuboids(attempt),
             *repeated_truth(attempt.trial, attempt.protocol, attempt.fit),
             *different_runs(attempt),
             *repeated_predictions(attempt.trial),
@@ -113,7 +114,15 @@ def misreadings(scene: Scene, protocol: Protocol, door: Door) -> tuple[Notice, .
     )
     if diagnosis := diagnose(attempt, numbering):
         return (finding(causes_of(diagnosis, door), diagnosis, door),)
-    return _luck(attempt, numbering) if door == "evaluator" else ()
+    return (*_misread_cuboids(attempt), *_luck(attempt, numbering)) if door == "evaluator" else ()
+
+
+def _misread_cuboids(attempt: Attempt) -> tuple[Notice, ...]:
+    if attempt.trial.predictions.cuboids is None or not len(attempt.trial):
+        return ()
+    from apmeter.checks.misreading.cuboid_readings import misread_cuboids
+
+    return tuple(misread_cuboids(attempt))
 
 
 def refused(found: Sequence[Notice], hints: Hints) -> tuple[Notice, ...]:

@@ -10,6 +10,7 @@ from apmeter.data.cuboids import CUBOID_NUMBERS, SIDES, footprints, levels, need
 from apmeter.engine.overlap.geometry import Extents, Geometry, refuse
 from apmeter.engine.overlap.oriented import FARTHEST_CORNER, clipping, surveyed
 from apmeter.protocols.rules import Protocol
+from apmeter.spelling import option
 
 
 def cuboid_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
@@ -42,7 +43,8 @@ def checked_cuboids(objects: Objects, iou_type: str = "distance") -> Floats:
     refuse(
         objects,
         is_object & ~(np.abs(cuboids[:, needed_numbers(iou_type)]) <= FARTHEST_CORNER).all(axis=1),
-        f"its 3D box is missing, NaN or beyond ±{FARTHEST_CORNER:g}. Give its place, sides and heading",
+        f"its 3D box is missing, NaN or beyond ±{FARTHEST_CORNER:g}. Give its place, sides and heading, "
+        f"or compare boxes in the image with {option('iou_type', 'bbox')}",
         "bad-cuboid",
     )
     refuse(

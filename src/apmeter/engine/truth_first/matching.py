@@ -163,7 +163,7 @@ class TruthFirst:
         if not rules.shape.is_cuboid:  # A region has a box in the image, and none in space.
             is_wanted = is_wanted | self.is_region
         elif kind != self.protocol.iou_type:
-            has_shape = has_cuboid(found.cuboids, len(found), kind) & (truth.cuboids is not None or not len(truth))
+            has_shape = has_cuboid(found.cuboids, len(found), kind)
             is_wanted = is_wanted & has_shape.any()
             shaped = Scene(replace(truth, region=~is_wanted), replace(found, region=~has_shape))
             geometry = geometry_of(shaped, rules, self.matcher.threads)

@@ -16,7 +16,7 @@ from apmeter.formats.request import Request
 
 IMAGE_KEYS = ("image_id", "neg_category_ids", "not_exhaustive_category_ids")
 OBJECT_KEYS = (
-    *("labels", "boxes", "scores", "masks", "keypoints", "corners"),
+    *("labels", "boxes", "scores", "masks", "keypoints", "corners", "cuboids", "alpha"),
     *("iscrowd", "difficult", "ignore", "area", "num_keypoints"),
 )
 
@@ -65,7 +65,7 @@ def _listed(source: Any, name: str, request: Request) -> Sequence[Item]:
 
 def is_padded(source: Item) -> bool:
     """Whether the arrays have an axis of images before the axis of objects."""
-    for key, plain_depth in (("boxes", 2), ("scores", 1), ("labels", 1)):
+    for key, plain_depth in (("boxes", 2), ("cuboids", 2), ("scores", 1), ("labels", 1)):
         if (value := source.get(key)) is not None:
             return _depth(value) > plain_depth
     return False
@@ -178,6 +178,6 @@ def _real_rows(arrays: dict[str, Any], shape: tuple[int, ...]) -> Flags:
     else:
         if "labels" in arrays and arrays["labels"].dtype.kind in "if":
             real &= ~(arrays["labels"].reshape(shape) < 0)
-        if (boxes := arrays.get("corners", arrays.get("boxes"))) is not None:
+        if (boxes := arrays.get("corners", arrays.get("boxes", arrays.get("cuboids")))) is not None:
             real &= boxes.any(axis=tuple(range(2, boxes.ndim)))
     return real

@@ -118,8 +118,13 @@ def to_objects(stack: Stack, images: Images, request: Request, source: str = "")
     columns |= {COLUMNS[key].field: column for key, column in stack.columns.items() if key != "labels"}
     if stack.image_attributes is not None:
         images = replace(images, attributes=stack.image_attributes)
+    source = source or f"the {request.side} in memory"
+    if "cuboids" in columns:
+        from apmeter.formats.driving.cuboid_format import cuboid_columns
+
+        columns |= cuboid_columns(columns["cuboids"], request, source)
     return Objects(
-        source or f"the {request.side} in memory",
+        source,
         images if stack.sizes is None else replace(images, sizes=stack.sizes),
         named_classes(ids, stack.class_names, request.is_truth),
         np.repeat(np.arange(len(stack.counts), dtype=np.int32), stack.counts),

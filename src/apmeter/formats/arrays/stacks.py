@@ -44,6 +44,8 @@ COLUMNS = {
     "scores": Column("score"),
     "keypoints": Column("keypoints", (-1, 3)),
     "corners": Column("corners", (8,)),
+    "cuboids": Column("cuboids", (-1,)),
+    "alpha": Column("alpha"),
     "iscrowd": Column("crowd", default=0, is_flag=True),
     "difficult": Column("difficult", default=0, is_flag=True),
     "ignore": Column("ignore", default=0, is_flag=True),
@@ -80,6 +82,7 @@ def stack_items(
     """`present` has the items' keys, if they are known."""
     present = present or set().union(*items)
     required, optional = _keys(request.is_truth, request.shape, bool(request.options.get("class_agnostic")))
+    optional = (*optional, *(key for key in request.more_columns if key not in (*required, *optional)))
     keys = [*required, *filter(present.__contains__, optional)] or ["labels"]
     by_key = _transposed(items, keys)
     lengths = list(map(_lengths, by_key))
@@ -296,14 +299,16 @@ def _one_by_one(values: Sequence[Any], key: str, counts: list[int], where: Where
     shapes = {part.shape[1:]: index for index, part in enumerate(parts) if part is not None}
     if len(shapes) > 1:
         found = " and ".join(f"{shape} in {where(index)}" for shape, index in shapes.items())
-        raise InputError(f"The objects' {key} differ in shape: {found}. Use one skeleton.", "keypoint-count")
+        remedy, code = ("Use one skeleton", "keypoint-count") if key == "keypoints" else ("Write them alike", "bad-batch")
+        raise InputError(f"The objects' {key} differ in shape: {found}. {remedy}.", code)
     return _with_defaults(parts, key, counts)
 
 
 def _with_defaults(parts: Sequence[NDArray[Any] | None], key: str, counts: list[int]) -> NDArray[Any]:
     column = COLUMNS[key]
+    row_shape = next((part.shape[1:] for part in parts if part is not None), column.row_shape)
     filled = [
-        _converted(np.full((count, *column.row_shape), column.default), key) if part is None else part
+        _converted(np.full((count, *row_shape), column.default), key) if part is None else part
         for part, count in zip(parts, counts, strict=True)
         if count
     ]
@@ -314,7 +319,7 @@ def _checked(value: Any, key: str, where: str) -> NDArray[Any]:
     try:
         return _converted(np.array(as_array(value), ndmin=1), key)
     except (TypeError, ValueError, RuntimeError, OverflowError):
-        shape = ", ".join(["objects", *map(str, COLUMNS[key].row_shape)]).replace("-1", "points")
+        shape = ", ".join(["objects", *map(str, COLUMNS[key].row_shape)]).replace("-1", "points" if key == "keypoints" else "numbers")
         kind = "whole numbers or names" if key == "labels" else "numbers"
         found = f"{tuple(value.shape)}: " if hasattr(value, "shape") else ""
         raise InputError(

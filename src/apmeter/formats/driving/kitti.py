@@ -31,7 +31,7 @@ def read_kitti(source: object, request: Request) -> Objects:
     inner = (os.path.join(path, name) for name in INNER_FOLDERS)
     listing = list_labels(next(filter(is_folder, inner), path), ".txt", request)
     rows = read_rows(list(listing.labels.values()))
-    has_scores = 2 * np.count_nonzero(rows.counts > NUMBERS) > len(rows)
+    has_scores = 2 * int(np.count_nonzero(rows.counts > NUMBERS)) > len(rows)
     if has_scores and not request.is_truth:
         rows.refuse(rows.counts == NUMBERS, "this line has no score. Add it at the end", "missing-score")
     rows.expect(NUMBERS + has_scores, LINE + " score" * has_scores)

@@ -1,0 +1,42 @@
+"""What limits a figure that is read at KITTI's cuts, or leaves a class without one."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from apmeter.base.phrases import examples
+from apmeter.engine.match_table import MatchTable
+from apmeter.engine.truth_first.classes import NOT_SCORED, ClassRoles
+from apmeter.engine.truth_first.cuts import STEPS, scored_cells, slots_read
+from apmeter.errors import Notice
+from apmeter.spelling import option
+
+CUT_NOTICES = ("too-few-objects", "class-not-scored")
+
+
+def cut_notices(table: MatchTable) -> Iterator[Notice]:
+    protocol, name, counts, cells = table.protocol, table.classes.name, table.truth_counts(), scored_cells(table)
+    if not (ClassRoles.of(table.classes, protocol).own != NOT_SCORED).any():
+        yield Notice(
+            "class-not-scored",
+            f"The {protocol.name} rules score only {examples(protocol.thresholds_by_class())}, and the classes "
+            f"are {examples(map(name, range(len(cells))))}. Rename them with {option('class_map')}.",
+        )
+    if len(silent := np.flatnonzero(((counts > 0) & ~cells & cells.any(axis=0)).any(axis=1))):
+        yield Notice(
+            "class-not-scored",
+            f"{examples(map(name, silent))}: no detection, or none with a 3D box. As in KITTI's devkit such a "
+            "class has no figure, and it is left out of the mean. To have a class without detections count "
+            f"as 0, list the classes with {option('only_classes')}.",
+        )
+    if len(few := np.argwhere(cells & (counts <= STEPS))):
+        label, band = min(few.tolist(), key=lambda cell: (not counts[tuple(cell)], cell[1]))
+        count = int(counts[label, band])
+        ceiling = np.mean(np.array(slots_read(protocol.integration)) < count)
+        yield Notice(
+            "too-few-objects",
+            f"Each hit fills at most one of the {STEPS + 1} cuts, so a figure needs that many objects to reach "
+            f"1. {name(label)} has {count} for {protocol.bands[band].name}, where perfect results would score "
+            f"{ceiling:.4f}. This holds down figures of {examples(map(name, np.unique(few[:, 0])))}. Score "
+            f"more images, or use other rules, such as {option('protocol', 'voc12')}.",
+        )
