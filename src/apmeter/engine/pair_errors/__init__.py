@@ -1,0 +1,1 @@
+"""How far off the true positives are, in place, size, heading, velocity and state."""
