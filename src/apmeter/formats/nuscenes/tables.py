@@ -12,7 +12,7 @@ from apmeter.errors import InputError
 from apmeter.formats.nuscenes.boxes import refuse
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.linked import Choice, LinkedColumns
-from apmeter.parsing.json.records import Reading
+from apmeter.parsing.json.records import ListReading
 from apmeter.parsing.json.stream import open_json
 from apmeter.parsing.keys import Keys
 from apmeter.parsing.vocabulary_kernel import Vocabulary
@@ -91,7 +91,7 @@ class Tables:
         }
         columns = LinkedColumns(fields, path, shared, choose)
         with open_json(path) as stream:
-            Reading(stream, fields, columns).run(self._threads)
+            ListReading(stream, fields, columns).run(self._threads)
             stream.take(b"")
         return Table(path, columns)
 

@@ -9,7 +9,7 @@ from apmeter.parsing.files import decoded_piece
 from apmeter.parsing.json.columns import Columns
 from apmeter.parsing.json.fields import Ending, Field
 from apmeter.parsing.json.json_kernel import RecordParser
-from apmeter.parsing.json.records import Chunk, Reading
+from apmeter.parsing.json.records import Chunk, ListReading
 from apmeter.parsing.json.stream import JsonStream
 
 # A key with an escape isn't matched, and so is left to the stream.
@@ -35,7 +35,7 @@ def read_keyed_lists(stream: JsonStream, fields: list[Field], threads: int) -> K
     return lists
 
 
-class _AcrossLists(Reading):
+class _AcrossLists(ListReading):
     """Goes on from one list to the next for as long as it can, since a list is too short for threads."""
 
     def __init__(self, stream: JsonStream, fields: list[Field], lists: KeyedLists) -> None:
