@@ -70,7 +70,11 @@ def with_shapes(truth, results):
 
 
 SETTINGS = {
-    **{name: {"protocol": name} for name in apmeter.protocols.PROTOCOLS},
+    **{
+        name: {"protocol": name}
+        for name, rules in apmeter.protocols.PROTOCOLS.items()
+        if not rules.shape.is_cuboid
+    },
     "openimages": {"protocol": "openimages", "image_labels": "all", "hierarchy": "none"},
     "segm": {"iou_type": "segm"},
     "boundary": {"iou_type": "boundary"},

@@ -302,9 +302,9 @@ def _unseen_notice(count: int, truth: Objects) -> Notice:
 
 def _in_image_order(table: MatchTable, threads: int) -> MatchTable:
     """Where file order breaks ties, the order of the ids stands for it, so that arrival doesn't matter."""
-    if (table.protocol.score_tie == "image" and not table.protocol.class_cap) or (
-        table.image[1:] >= table.image[:-1]
-    ).all():
+    tie = table.protocol.score_tie
+    place = len(table.images) - 1 - table.image if tie == "file-reversed" else table.image
+    if (tie == "image" and not table.protocol.class_cap) or (place[1:] >= place[:-1]).all():
         return table
-    rows = group_rows(table.image, len(table.images), threads=threads).rows
+    rows = group_rows(place, len(table.images), threads=threads).rows
     return table.take(rows, np.arange(len(table.truth_image)))

@@ -34,6 +34,8 @@ def _benchmark(truth: Objects) -> tuple[str, str] | None:
     first_name = truth.images.name(0) if len(truth.images) else ""
     if classes.frequency and truth.marks is not None:
         return "LVIS", "lvis"
+    if truth.images.viewpoints is not None:
+        return "nuScenes", "nuscenes"
     if first_id.startswith("/m/"):
         return "Open Images", "openimages"
     if len(first_id) == 9 and first_id[0] == "n" and first_id[1:].isdecimal():

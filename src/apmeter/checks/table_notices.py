@@ -44,6 +44,8 @@ def table_notices(table: MatchTable, scene: Scene | None = None, threads: int = 
             f"mark of {FPPI_MARKS[0]:g} an image. If the best detection is one, these rules read the final "
             "recall there, which flatters. Score 100 images or more.",
         )
+    if table.protocol.required_classes:
+        yield from _classes_counted_as_zero(table, to_find)
     if table.protocol.name == VOC07.name:
         yield from _classes_unlike_devkit(table, to_find)
 
@@ -162,6 +164,18 @@ def _caps_unlike_coco(table: MatchTable) -> Iterator[Notice]:
         yield Notice("cap-differs", f"{ours} pycocotools looks for a cap of {usual}, and would print -1.")
     elif ((table.tier > caps.index(usual)) & (table.tier < Tier.OVER_CAP)).any():
         yield Notice("cap-differs", f"{ours} pycocotools would print the AP of the top {usual}.")
+
+
+def _classes_counted_as_zero(table: MatchTable, to_find: Flags) -> Iterator[Notice]:
+    classes, protocol = table.classes, table.protocol
+    is_empty = np.bincount(table.truth_label[to_find], minlength=len(classes)) == 0
+    if labels := np.flatnonzero(is_empty & classes.among(protocol.required_classes)).tolist():
+        yield Notice(
+            "class-without-truth",
+            f"There is no object to find in {counted(len(labels), 'class')} "
+            f"({examples(map(classes.name, labels))}). The {protocol.name} rules count such a class as 0. "
+            f"To leave it out, name the others in {option('only_classes')}.",
+        )
 
 
 def _classes_unlike_devkit(table: MatchTable, to_find: Flags) -> Iterator[Notice]:

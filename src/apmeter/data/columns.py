@@ -51,6 +51,8 @@ class Images:
     attributes: Records | None = None
     other_splits: Sequence["Images"] = ()
     """Those that the same file has in splits that weren't asked for."""
+    viewpoints: Floats | None = None
+    """(images, 2): x and y of the car, where 3D boxes are in the world's frame. NaN where unknown."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -77,6 +79,10 @@ class Classes:
 
     def name(self, index: int) -> str:
         return (self.names[index] if self.names else "") or str(self.ids[index])
+
+    def among(self, names: Sequence[str]) -> Flags:
+        """Which classes have one of these lower-case names, in any letter case."""
+        return np.array([self.name(label).casefold() in names for label in range(len(self))], np.bool_)
 
 
 class Frame(NamedTuple):
@@ -176,6 +182,16 @@ class Objects:
     """Each row's place among the input's records, from 0, once some have been left out or moved."""
     cuboids: Floats | None = None
     """(rows, 7): 3D boxes, as `data.cuboids` lays them out. A row without one is NaN."""
+    rotation: Floats | None = None
+    """(rows, 4): the whole rotation of the truth's 3D boxes, as quaternions w, x, y, z."""
+    velocity: Floats | None = None
+    """(rows, 2): along x and y; NaN where unknown."""
+    state: Indices | None = None
+    """Such as parked or moving, as a position in nuScenes' list of attributes. 0 is none."""
+    point_count: Floats | None = None
+    """The lidar and radar points in a 3D box; NaN where unknown."""
+    meta: Any = None
+    """What a submission says of itself."""
 
     def __len__(self) -> int:
         return len(self.image)

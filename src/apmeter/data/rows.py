@@ -75,18 +75,20 @@ def chosen(images: Images, order: Sequence[int]) -> Images:
         ids=[images.ids[place] for place in order],
         names=images.names and [images.names[place] for place in order],
         sizes=None if images.sizes is None else images.sizes[rows],
+        viewpoints=None if images.viewpoints is None else images.viewpoints[rows],
         attributes=None if images.attributes is None else images.attributes[rows],
     )
 
 
 def extended(images: Images, names: Sequence[str]) -> Images:
     """With more images, known only by name, at the end."""
-    known = images.attributes
+    known, blank = images.attributes, np.full((len(names), 2), np.nan)
     return replace(
         images,
         ids=[*images.ids, *map(as_key, names)],
         names=images.names and [*images.names, *names],
-        sizes=None if images.sizes is None else np.vstack([images.sizes, np.full((len(names), 2), np.nan)]),
+        sizes=None if images.sizes is None else np.vstack([images.sizes, blank]),
+        viewpoints=None if images.viewpoints is None else np.vstack([images.viewpoints, blank]),
         attributes=None if known is None else np.concatenate([known, np.empty(len(names), known.dtype)]),
     )
 

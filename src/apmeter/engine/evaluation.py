@@ -9,7 +9,7 @@ import numpy as np
 from apmeter.base.arrays import Floats
 from apmeter.data.attributes import Origin
 from apmeter.data.columns import Classes, Key, Scene, as_key
-from apmeter.engine.figures import NamedFigure, class_values, class_weights, named_figures, over_classes
+from apmeter.engine.figures import NamedFigure, class_values, named_figures, overall
 from apmeter.engine.grouping import Groups
 from apmeter.engine.integration import ClassScores, class_scores, integrate, rank
 from apmeter.engine.match_scene import match
@@ -83,12 +83,12 @@ class Evaluation:
     def metrics(self) -> dict[str, float]:
         """The protocol's figures by name, in its order. An undefined one is NaN."""
         return {
-            named.name: over_classes(named.figure, values, class_weights(named, self.protocol, self.scores))
+            named.name: overall(named, values, self.protocol, self.classes, self.scores)
             for named, values in self._class_values
         }
 
     def lower_is_better(self, name: str) -> bool:
-        """Whether the figure of this name is a miss rate, which a better model lowers."""
+        """Whether the figure of this name is a miss rate or an error, which a better model lowers."""
         return any(
             named.name == name and named.figure.lower_is_better for named in named_figures(self.protocol)
         )

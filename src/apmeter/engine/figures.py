@@ -52,6 +52,8 @@ def threshold_index(protocol: Protocol, threshold: float) -> int | None:
 def class_values(named: NamedFigure, protocol: Protocol, classes: Classes, scores: ClassScores) -> Floats:
     """The figure for each class; NaN where it is undefined."""
     figure = named.figure
+    if figure.measure == "detection-score":
+        return _detection_score(_score_parts(named, protocol, classes, scores))
     values = _by_threshold(named, protocol, scores)
     by_class: Floats
     if figure.threshold is None:
@@ -60,10 +62,34 @@ def class_values(named: NamedFigure, protocol: Protocol, classes: Classes, score
         by_class = values[:, index]
     else:
         by_class = np.full(len(classes), np.nan)
+    if figure.without:
+        by_class = np.where(classes.among(figure.without), np.nan, by_class)
     if figure.frequency is not None:
         frequency = np.array(classes.frequency or [""] * len(classes), np.str_)
         return np.where(frequency == figure.frequency, by_class, np.nan)
     return by_class
+
+
+def overall(
+    named: NamedFigure, values: Floats, protocol: Protocol, classes: Classes, scores: ClassScores
+) -> float:
+    """The figure over all classes, given each class's."""
+    if named.figure.measure != "detection-score":
+        return over_classes(named.figure, values, class_weights(named, protocol, scores))
+    means = [over_classes(named.figure, part) for part in _score_parts(named, protocol, classes, scores)]
+    return float(_detection_score(np.array(means)))
+
+
+def _score_parts(named: NamedFigure, protocol: Protocol, classes: Classes, scores: ClassScores) -> Floats:
+    """(1 + errors, classes): AP, and then each error."""
+    parts = (named._replace(figure=figure) for figure in (Figure("AP"), *protocol.error_figures))
+    return np.array([class_values(part, protocol, classes, scores) for part in parts])
+
+
+def _detection_score(parts: Floats) -> Floats:
+    count = (~np.isnan(parts[1:])).sum(axis=0)
+    score: Floats = (parts[0] + np.fmax(1 - parts[1:], 0).sum(axis=0) / np.where(count, count, np.nan)) / 2
+    return score
 
 
 def _by_threshold(named: NamedFigure, protocol: Protocol, scores: ClassScores) -> Floats:
@@ -74,6 +100,10 @@ def _by_threshold(named: NamedFigure, protocol: Protocol, scores: ClassScores) -
     if measure in ("precision", "f1"):
         part, whole = _fraction(named, scores)
         return part / np.where(whole > 0, whole, np.nan)
+    if named.figure.is_error:
+        assert scores.pair_errors is not None
+        errors = scores.pair_errors[:, band, protocol.error_figures.index(named.figure)]
+        return errors[:, None].repeat(len(protocol.thresholds), axis=1)
     if measure == "miss-rate":
         assert scores.miss_rate is not None
         return scores.miss_rate[:, band]

@@ -38,6 +38,8 @@ class ClassScores:
     """(classes, bands): the images that have an object to find."""
     by_score: Floats | None = None
     """(classes, 2, scores): precision and recall at even scores from 0 to 1."""
+    pair_errors: Floats | None = None
+    """(classes, bands, the protocol's error figures)"""
 
 
 def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
@@ -63,6 +65,9 @@ def class_scores(
 ) -> ClassScores:
     """All that the protocol's figures need. With `copies`, the ranking holds image i `copies[i]` times."""
     scores = integrate(table, ranking, threads, truth_counts=truth_counts)
+    if required := table.protocol.required_classes:
+        is_empty = scores.truth_counts == 0
+        scores.ap[is_empty & ~is_empty.all(axis=0) & table.classes.among(required)[:, None]] = 0
     if all(
         figure.measure in ("ap", "recall") and figure.over_classes != "by-images"
         for figure in table.protocol.figures
@@ -113,10 +118,10 @@ def integrate(
         return len(part.members) * len(bands)
 
     pipeline(_tasks(ranking, len(protocol.bands), threads), run, advance, threads)
-    if protocol.integration.raw or protocol.integration.score_cuts:
+    if protocol.integration.raw or protocol.integration.score_cuts or protocol.integration.on_lines:
         from apmeter.engine.raw_curves import fill_areas
 
-        fill_areas(ap, table, ranking, truth_counts)
+        fill_areas(ap, samples, table, ranking, truth_counts)
     ap[:, [band.pairing != "greedy" for band in protocol.bands[: ap.shape[1]]]] = np.nan  # Nothing is ranked.
     outputs = (ap, recall, samples, sample_scores) if keep_samples else (ap, recall)
     for array in outputs:

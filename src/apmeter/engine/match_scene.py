@@ -191,13 +191,14 @@ class SceneMatcher:
             slot_count += len(outcomes.rows)
             hit.append(outcomes.hit)
             excused.append(outcomes.excused)
-            if keep_links:
+            if keep_links or protocol.error_figures:
                 links.append(block_links)
             advance(size)
 
         pipeline(self.blocks(), match_block, record, self.threads)
-        every_link = Links(*map(np.concatenate, zip(*links, strict=True))) if keep_links else None
-        return MatchTable(
+        joined = Links(*map(np.concatenate, zip(*links, strict=True)))
+        every_link = joined if keep_links else None
+        table = MatchTable(
             protocol=protocol,
             images=self.scene.images,
             classes=self.classes,
@@ -215,6 +216,11 @@ class SceneMatcher:
             truth_attributes=self.scene.truth.attributes,
             links=every_link,
         )
+        if not protocol.error_figures:
+            return table
+        from apmeter.engine.pair_errors.of_pairs import pair_errors
+
+        return replace(table, pair_errors=pair_errors(self.scene, table, joined))
 
     def _select(
         self, detections: Groups, block: tuple[int, int], marks: Bytes, tier: Bytes, outside: BandBits

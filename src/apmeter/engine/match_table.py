@@ -97,6 +97,8 @@ class MatchTable:
     links: Links | None = None
     """Kept on request."""
     truth_attributes: Records | None = None
+    pair_errors: Floats | None = None
+    """(slots, bands, the protocol's error figures): against the object that it took; NaN where unknown."""
 
     @property
     def counted(self) -> Flags:
@@ -149,6 +151,7 @@ def side_by_side_bands(tables: list[MatchTable], protocol: Protocol) -> MatchTab
     rows = np.flatnonzero(np.any([table.slot != UNMATCHED for table in tables], axis=0))
     hit, excused = np.zeros((2, len(rows), len(tables), count), np.bool_)
     outside, truth_ignored = np.zeros_like(first.outside), np.zeros_like(first.truth_ignored)
+    errors = np.full((len(rows), len(tables), len(protocol.error_figures)), np.nan)
     for band, table in enumerate(tables):
         outside |= (table.outside & 1) << band
         truth_ignored |= (table.truth_ignored & 1) << band
@@ -157,6 +160,8 @@ def side_by_side_bands(tables: list[MatchTable], protocol: Protocol) -> MatchTab
         excused[:, band] = (table.outside[rows, None] & 1) != 0
         hit[matched, band] = unpack_lanes(table.hit, count)[slots[matched]]
         excused[matched, band] = unpack_lanes(table.excused, count)[slots[matched]]
+        if table.pair_errors is not None:
+            errors[matched, band] = table.pair_errors[slots[matched], 0]
     slot = np.full_like(first.slot, UNMATCHED)
     slot[rows] = np.arange(len(rows))
     return replace(
@@ -167,4 +172,5 @@ def side_by_side_bands(tables: list[MatchTable], protocol: Protocol) -> MatchTab
         hit=pack_lanes(hit.reshape(len(rows), len(tables) * count)),
         excused=pack_lanes(excused.reshape(len(rows), len(tables) * count)),
         truth_ignored=truth_ignored,
+        pair_errors=errors if protocol.error_figures else None,
     )

@@ -58,6 +58,11 @@ def with_measures(scores: ClassScores, table: MatchTable, ranking: Groups, copie
             found["by_score"] = _by_score(
                 table, ranking, counts, threshold_index(protocol, figure.threshold or 0) or 0
             )
+    if protocol.error_figures:
+        from apmeter.engine.pair_errors.by_class import class_errors
+
+        found["pair_errors"] = class_errors(table, ranking, counts)
+        found["pair_errors"][np.isnan(scores.ap[:, :, 0])] = np.nan
     return replace(scores, **found)  # type: ignore[arg-type]
 
 

@@ -8,13 +8,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Indices
+from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.data.columns import Classes, Images
 from apmeter.data.pieces import narrowed
 from apmeter.engine.match_table import UNMATCHED, MatchTable
 from apmeter.protocols.rules import Protocol
 
 WORD_BYTES = 8
+BY_SLOT = ("hit", "excused", "pair_errors")
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +34,7 @@ class PackedTable:
     truth_image: NDArray[Any]
     truth_label: NDArray[Any]
     truth_ignored: NDArray[Any]
+    pair_errors: Floats | None = None
 
     @classmethod
     def of(cls, table: MatchTable) -> Self:
@@ -58,22 +60,27 @@ class PackedTable:
             table.truth_image.astype(image_type),
             table.truth_label.astype(label_type),
             table.truth_ignored.astype(band_type),
+            None if table.pair_errors is None else table.pair_errors.take(slots, axis=0),
         )
 
     def __len__(self) -> int:
         return len(self.score)
 
     @property
+    def _columns(self) -> dict[str, NDArray[Any]]:
+        return {name: column for name, column in vars(self).items() if column is not None}
+
+    @property
     def nbytes(self) -> int:
-        return sum(column.nbytes for column in vars(self).values())
+        return sum(column.nbytes for column in self._columns.values())
 
     def take(self, rows: Indices | Counts, truth_rows: Indices | Counts) -> Self:
         matched = self.matched.take(rows)
         slots = (self.matched.cumsum(dtype=np.int32) - 1).take(rows.compress(matched))
-        chosen = {"hit": slots, "excused": slots}
-        columns = {
+        chosen = dict.fromkeys(BY_SLOT, slots)
+        columns: dict[str, Any] = {
             name: column.take(truth_rows if name.startswith("truth_") else chosen.get(name, rows), axis=0)
-            for name, column in vars(self).items()
+            for name, column in self._columns.items()
         }
         return replace(self, **columns)
 
@@ -81,12 +88,12 @@ class PackedTable:
         """Cut before these rows."""
         counts = [np.count_nonzero(self.matched[start:stop]) for start, stop in pairwise(offsets)]
         slots = np.cumsum([0, *counts])
-        cuts = {"hit": slots, "excused": slots}
+        cuts = dict.fromkeys(BY_SLOT, slots)
         pieces = {
             name: np.split(
                 column, (truth_offsets if name.startswith("truth_") else cuts.get(name, offsets))[1:-1]
             )
-            for name, column in vars(self).items()
+            for name, column in self._columns.items()
         }
         return [
             replace(self, **{name: pieces[name][index] for name in pieces}) for index in range(len(counts))
@@ -139,6 +146,7 @@ def to_table(
         truth_image=column("truth_image", np.int32),
         truth_label=column("truth_label", np.int32),
         truth_ignored=column("truth_ignored", np.uint16),
+        pair_errors=column("pair_errors", np.float64) if protocol.error_figures else None,
     )
 
 

@@ -22,6 +22,10 @@ def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
     if protocol.refuse_polygons:
         _refuse_polygons(scene, protocol)
     scene = _without_repeats(_without_faulty_images(scene, protocol), protocol)
+    if protocol.has_road_rules or protocol.most_detections or protocol.score_tie == "file-reversed":
+        from apmeter.engine.scene_rules.road_rules import by_road_rules
+
+        scene = by_road_rules(scene, protocol, threads)
     # Pooled into one class, an object and its copies would each have to be found.
     if protocol.class_agnostic or not protocol.hierarchy:
         scene = _without_inherited(scene, protocol)

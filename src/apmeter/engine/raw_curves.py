@@ -30,6 +30,10 @@ class RawCurve(NamedTuple):
     def recall(self) -> Floats:
         return self.found / self.truth_count
 
+    def on_lines(self, values: Floats, levels: tuple[float, ...]) -> Floats:
+        """Each rank's value, read at these recalls on straight lines. Past the last, it is 0."""
+        return np.interp(levels, self.recall, values, right=0) if len(values) else np.zeros(len(levels))
+
     def false_positives_per(self, image_count: int) -> Floats:
         return (np.arange(1, len(self.found) + 1) - self.found) / image_count
 
@@ -62,13 +66,19 @@ def raw_curves(
             yield group, RawCurve(rows, right[rows].cumsum(), int(truth_counts[group, band]))
 
 
-def fill_areas(ap: Floats, table: MatchTable, ranking: Groups, truth_counts: Counts) -> None:
-    """AP by a raw curve's trapezoids, or at cuts of the score."""
+def fill_areas(ap: Floats, samples: Floats, table: MatchTable, ranking: Groups, truth_counts: Counts) -> None:
+    """AP by a raw curve's trapezoids, on its lines, or at cuts of the score. `samples` may be empty."""
     rule = table.protocol.integration
     for band, threshold in np.ndindex(ap.shape[1:]):
         if table.protocol.bands[band].pairing != "greedy":
             continue
         for group, curve in raw_curves(table, ranking, truth_counts, threshold, band):
+            if rule.on_lines:
+                read, least = curve.on_lines(curve.precision, rule.levels), rule.least_precision
+                ap[group, band, threshold] = np.maximum(read - least, 0).mean() / (1 - least)
+                if len(samples):
+                    samples[group, band, threshold] = read
+                continue
             precision, recall = curve.precision, curve.recall
             if rule.score_cuts and len(curve.rows):
                 ranks = ranks_at_cuts(

@@ -156,6 +156,14 @@ FORMATS = {
     "odgt": Format(
         "people.odgt.read_odgt", lambda s: s.suffix == ".odgt" or s.has(b'"gtboxes"') or s.has(b'"dtboxes"')
     ),
+    "nuscenes": Format("nuscenes.truth.read_tables", lambda s: s.suffix == "nuscenes", False),
+    "nuscenes-results": Format(
+        "nuscenes.submission.read_submission",
+        lambda s: (
+            s.suffix == "nuscenes-results"
+            or (s.has(b'"results"') and (s.has(b'"detection_name"') or s.has(b'"use_lidar"')))
+        ),
+    ),
     "labelme": Format("labelme.read_labelme", _is_labelme, False),
     "json-folder": Format("nested.reader.read_nested", lambda s: False, False),  # See `format_of`.
     "json": Format("nested.reader.read_nested", _is_nested),

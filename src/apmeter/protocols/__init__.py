@@ -6,6 +6,7 @@ from apmeter.protocols.crowdhuman import CROWDHUMAN
 from apmeter.protocols.dota import DOTA
 from apmeter.protocols.imagenet import IMAGENET
 from apmeter.protocols.lvis import LVIS, LVIS_FIXED
+from apmeter.protocols.nuscenes import NUSCENES
 from apmeter.protocols.openimages import OPENIMAGES
 from apmeter.protocols.ultralytics import ULTRALYTICS, ULTRALYTICS_8_3
 from apmeter.protocols.visdrone import VISDRONE
@@ -29,6 +30,7 @@ PROTOCOLS = {
         WIDERFACE,
         CROWDHUMAN,
         CITYPERSONS,
+        NUSCENES,
     )
 }
 
@@ -41,6 +43,7 @@ __all__ = [
     "IMAGENET",
     "LVIS",
     "LVIS_FIXED",
+    "NUSCENES",
     "OPENIMAGES",
     "PROTOCOLS",
     "ULTRALYTICS",

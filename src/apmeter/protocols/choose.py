@@ -172,7 +172,19 @@ def _check(protocol: Protocol) -> None:
         f"The {protocol.name} rules pair detections and objects by an assignment, which takes one "
         f"threshold. Give {option('iou')} one.",
     )
+    _require(
+        protocol.shape.is_cuboid or not (protocol.has_road_rules or protocol.error_figures),
+        f"The {protocol.name} rules are for 3D boxes. Leave out {option('iou_type')}.",
+    )
+    _require(
+        not protocol.integration.on_lines or (bool(levels) and 0 <= protocol.integration.least_precision < 1),
+        "An integration on lines needs levels, and a least precision from 0 to under 1.",
+    )
     for figure in protocol.figures:
+        _require(
+            not figure.is_error or (figure.threshold is not None and bool(levels)),
+            "An error is read at one threshold, and at the recall levels of the integration.",
+        )
         _require(
             figure.band in (None, *(band.name for band in protocol.bands)),
             f"There is no band {figure.band!r}.",

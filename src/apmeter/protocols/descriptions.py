@@ -26,6 +26,12 @@ MEASURES: dict[Statistic, str] = {
     "jaccard": "Jaccard index",
     "best-f1-precision": "precision at the best F1",
     "best-f1-recall": "recall at the best F1",
+    "translation-error": "translation error (m)",
+    "scale-error": "scale error (1 - IoU)",
+    "orientation-error": "orientation error (rad)",
+    "velocity-error": "velocity error (m/s)",
+    "attribute-error": "attribute error",
+    "detection-score": "of mAP and of 1 - error",
 }
 CUBOID_MEASURES = {
     "bev": "the IoU of their footprints",
@@ -188,6 +194,8 @@ def _cap(protocol: Protocol) -> Wording:
 
 
 def _score_tie(protocol: Protocol) -> Wording:
+    if protocol.score_tie == "file-reversed":
+        return Wording("file order, reversed", "Of equal scores, the later in the file goes first.")
     if protocol.score_tie == "file":
         return Wording("file order", "Detections with equal scores keep the order of the file.")
     return Wording("by image", "Detections with equal scores are ranked by image, and then as in the file.")
@@ -205,6 +213,12 @@ def _integration(protocol: Protocol) -> Wording:
     if not rule.levels:
         return Wording(rule.name, "AP is the exact area under the precision envelope.")
     levels = f"{len(rule.levels)} recall levels"
+    if rule.on_lines:
+        return Wording(
+            rule.name,
+            f"AP is the mean of the precision above {rule.least_precision:g}, stretched to run from 0 to 1, "
+            f"at {levels} from {rule.levels[0]:g} on. It is read on straight lines, with no envelope.",
+        )
     method = f"the mean of the precision envelope at {levels}"
     if rule.average == "trapezoid":
         method = f"a sum of trapezoids between {levels}"
@@ -216,7 +230,8 @@ def _figure(protocol: Protocol) -> Wording:
     figure = protocol.figures[0]
     value = f"{OVER_CLASSES[figure.over_classes]} {MEASURES[figure.measure]}"
     kind = f"{FREQUENCIES.get(figure.frequency, figure.frequency)} " if figure.frequency else ""
-    sentence = f"The figure is the {value} of the {kind}classes that have an object to find."
+    which = "" if protocol.required_classes else " that have an object to find"
+    sentence = f"The figure is the {value} of the {kind}classes{which}."
     sentence += " A class counts once for each image that has it." * (figure.over_classes == "by-images")
     return Wording(f"{value} of {kind}classes" if kind else value, sentence)
 
@@ -322,6 +337,30 @@ RULES = (
         ("no part", "An ignore region without a class plays no part."),
         ("take out", "Objects and detections that ignore regions half cover are taken out."),
     ),
+    _amount(
+        "Range",
+        "class_ranges",
+        ("any", "A 3D box counts at any distance."),
+        ("by class", "A box on either side counts only if nearer to the car than its class's range: {}."),
+    ),
+    _switch(
+        "3D box without points",
+        "drop_without_points",
+        ("counts", "A 3D box counts even if it holds no lidar or radar point."),
+        ("left out", "A 3D box that holds no lidar or radar point is left out."),
+    ),
+    _amount(
+        "3D box in a rack",
+        "region_classes",
+        ("counts", "A 3D box counts even in a bicycle rack."),
+        ("left out", "A box of these classes is left out if its centre is in a rack: {}."),
+    ),
+    _switch(
+        "Image that isn't listed",
+        "every_image_listed",
+        ("missed", "If the predictions don't name an image, its objects are missed."),
+        ("refused", "The predictions must name every image, even one in which they found nothing."),
+    ),
     _switch(
         "Images without objects",
         "skip_empty_images",
@@ -343,6 +382,12 @@ RULES = (
         ("none", "A class may have any number of detections."),
         ("{}", "Only each class's best {} detections in the whole set count."),
     ),
+    _amount(
+        "Most detections allowed",
+        "most_detections",
+        ("any", "No image is refused for its number of detections."),
+        ("{}", "An image with more than {} detections is refused, unless there is a cap."),
+    ),
     Rule("Score tie", ("score_tie",), _score_tie),
     Rule("Integration", ("integration",), _integration),
     _switch(
@@ -356,6 +401,18 @@ RULES = (
         "class_agnostic",
         ("apart", "Each class is scored on its own."),
         ("pooled", "All objects and detections are scored as one class."),
+    ),
+    _amount(
+        "Class without objects",
+        "required_classes",
+        ("left out", "A class with no object to find is left out of the mean."),
+        ("counts as 0", "These classes stay in the mean, with an AP of 0, if there is nothing to find: {}."),
+    ),
+    _amount(
+        "Half a turn",
+        "half_turn_classes",
+        ("an error", "A 3D box that faces backwards has an orientation error of half a turn."),
+        ("none for {}", "A box of these classes may face backwards without an orientation error: {}."),
     ),
     Rule("Over classes", ("figures",), _figure),
     Rule("Miss rate is read at", ("miss_rate_at",), miss_rate_reading),

@@ -29,6 +29,10 @@ SHAPE_RULES = {
     "bbox": ("refuse_polygons",),
     "segm": ("refuse_polygons",),
     "boundary": ("refuse_polygons",),
+    **dict.fromkeys(
+        ("bev", "3d", "distance"),
+        ("class_ranges", "drop_without_points", "region_classes", "half_turn_classes"),
+    ),
 }
 PairingRule: TypeAlias = Literal["greedy", "most-pairs", "most-overlap"]
 """How detections and objects are paired.
@@ -39,8 +43,23 @@ most-overlap: the pairs' overlaps have the largest sum. An object left over insi
 """
 
 Statistic: TypeAlias = Literal[
-    "ap", "recall", "precision", "f1", "miss-rate", "jaccard", "best-f1-precision", "best-f1-recall"
+    "ap",
+    "recall",
+    "precision",
+    "f1",
+    "miss-rate",
+    "jaccard",
+    "best-f1-precision",
+    "best-f1-recall",
+    "translation-error",
+    "scale-error",
+    "orientation-error",
+    "velocity-error",
+    "attribute-error",
+    "detection-score",
 ]
+"""The errors are those of 3D true positives, read at the integration's recall levels. The detection score
+is the mean of mAP and of the mean of 1 - error, with each error cut at 1."""
 
 MEASURED = ("width", "height", "area", "aspect")
 """What a `Range` can ask of any shape. Aspect is width over height."""
@@ -91,6 +110,10 @@ class Integration:
     """Sum trapezoids between the curve's own points, with no envelope and nothing left of the first."""
     score_cuts: int = 0
     """Keep only the points at so many even cuts of a class's scores, stretched to run from 0 to 1."""
+    on_lines: bool = False
+    """Read the levels on straight lines between the curve's own points, with no envelope."""
+    least_precision: float = 0.0
+    """With `on_lines`, only precision above this counts, stretched to run from 0 to 1."""
 
 
 @dataclass(frozen=True)
@@ -112,10 +135,16 @@ class Figure:
     """by-images counts a class once for each image that has it. pooled adds up TP, FP and FN first."""
     band: str | None = None
     """Use the band of this name, and not the first."""
+    without: tuple[str, ...] = ()
+    """The classes for which it is undefined."""
+
+    @property
+    def is_error(self) -> bool:
+        return self.measure.endswith("-error")
 
     @property
     def lower_is_better(self) -> bool:
-        return self.measure == "miss-rate"
+        return self.measure == "miss-rate" or self.is_error
 
 
 ALL_POINTS = Integration("all-points")
@@ -127,6 +156,9 @@ TRAPEZOIDS = Integration("trapezoids", HUNDRED_AND_ONE_POINTS.levels, after_step
 TRAPEZOIDS_TO_FULL_RECALL = replace(TRAPEZOIDS, name="trapezoids-to-full-recall", tail="line")
 RAW_TRAPEZOIDS = Integration("raw-trapezoids", raw=True)
 THOUSAND_CUTS = Integration("1000-cuts", score_cuts=1000)
+CLIPPED_LINES = Integration(
+    "clipped-lines", HUNDRED_AND_ONE_POINTS.levels[11:], on_lines=True, least_precision=0.1
+)
 INTEGRATIONS = (
     ALL_POINTS,
     ELEVEN_POINTS,
@@ -135,6 +167,7 @@ INTEGRATIONS = (
     TRAPEZOIDS_TO_FULL_RECALL,
     RAW_TRAPEZOIDS,
     THOUSAND_CUTS,
+    CLIPPED_LINES,
 )
 
 
@@ -207,6 +240,14 @@ class Protocol:
     such regions, which have no class, play no part."""
     skip_empty_images: bool = False
     """No detection is wrong in an image without any object."""
+    class_ranges: tuple[tuple[str, float], ...] = ()
+    """Each class's 3D boxes count only if nearer than this to the image's viewpoint, on either side."""
+    drop_without_points: bool = False
+    """Take out 3D boxes that are said to hold no lidar or radar point."""
+    region_classes: tuple[str, ...] = ()
+    """Take out 3D boxes of these classes whose centre is in an ignore region, such as a bicycle rack."""
+    every_image_listed: bool = False
+    """Refuse predictions that don't name every image."""
     bands: tuple[Band, ...] = (Band("all"),)
     """The first band gives the headline figure."""
     out_of_band: Literal["difficult", "region"] | None = None
@@ -223,8 +264,10 @@ class Protocol:
     """Keep so many of each class's best detections over the whole set."""
     raise_cap: bool = False
     """Raise the largest cap to the most objects that any one image has."""
-    score_tie: Literal["image", "file"] = "image"
-    """Equal scores rank by image and then file order, or by file order alone."""
+    most_detections: int = 0
+    """Without a cap, refuse an image that has more."""
+    score_tie: Literal["image", "file", "file-reversed"] = "image"
+    """Equal scores rank by image and then file order, by file order alone, or against it."""
 
     # Classes
     class_agnostic: bool = False
@@ -236,6 +279,10 @@ class Protocol:
     """Old and new names, for both sides. Classes that end with one name are one class."""
     only_classes: tuple[str, ...] = ()
     """By their new names. The rows of all others are taken out of both sides."""
+    required_classes: tuple[str, ...] = ()
+    """With no object to find, these still count in the mean: AP is 0, and each error is 1."""
+    half_turn_classes: tuple[str, ...] = ()
+    """These look the same from either end, so half a turn is no error of orientation."""
 
     # The number
     integration: Integration = ALL_POINTS
@@ -254,6 +301,14 @@ class Protocol:
         """The fields that are about other kinds of shape."""
         own = SHAPE_RULES.get(self.iou_type, ())
         return {name for names in SHAPE_RULES.values() for name in names if name not in own}
+
+    @property
+    def error_figures(self) -> list[Figure]:
+        return [figure for figure in self.figures if figure.is_error]
+
+    @property
+    def has_road_rules(self) -> bool:
+        return bool(self.class_ranges or self.drop_without_points or self.region_classes)
 
     @property
     def is_ranked(self) -> bool:

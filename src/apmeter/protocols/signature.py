@@ -34,8 +34,8 @@ def spell(name: str, value: object) -> str:
         step = (value[-1] - value[0]) / (len(value) - 1)
         if all(abs(high - low - step) < 1e-7 for low, high in pairwise(value)):
             return f"{value[0]:g}:{step:g}:{value[-1]:g}"
-    if name == "class_map" and isinstance(value, tuple):
-        return ",".join(f"{old}={new}" for old, new in value)
+    if name in ("class_map", "class_ranges") and isinstance(value, tuple):
+        return ",".join(f"{key}={spell('', new)}" for key, new in value)
     if isinstance(value, tuple):
         return ",".join(spell("", item) for item in value) or "none"
     if isinstance(value, Band):
@@ -77,5 +77,7 @@ def _spell_integration(rule: Integration) -> str:
     if rule.raw or rule.score_cuts:
         return f"{rule.name}({'raw' if rule.raw else f'{rule.score_cuts} cuts'})"
     levels = spell("thresholds", rule.levels)
+    if rule.on_lines:
+        return f"{rule.name}({levels};on-lines;above={rule.least_precision:g})"
     side = "after-step" if rule.after_step else "before-step"
     return f"{rule.name}({levels};{side};tail={rule.tail};{rule.average};epsilon={rule.epsilon:g})"

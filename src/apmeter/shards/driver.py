@@ -24,7 +24,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.integration import ClassScores
 from apmeter.engine.match_scene import ANY_CLASS
 from apmeter.engine.scene_rules.late_caps import require_known_cap
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 from apmeter.formats.locate.source import Source
 from apmeter.formats.request import Request, Side
 from apmeter.formats.shard_lists import ShardLists, merge
@@ -51,6 +51,13 @@ def on_this_machine(pipeline: Pipeline, predictions: object) -> Evaluation:
 
 
 def evaluate_shards(runner: Runner, pipeline: Pipeline, predictions: object) -> Evaluation:
+    rules = pipeline.protocol
+    if rules.class_ranges or rules.every_image_listed or rules.score_tie == "file-reversed":
+        raise InputError(
+            f"The {rules.name} rules can't be scored in shards: they check one file's list of images, and "
+            "rank equal scores by its order. Give one file, or merge an Evaluator from each rank.",
+            "bad-option",
+        )
     job = tasks.Job(pipeline.protocol, pipeline.threads, in_use.get())
     truth_source, source = pipeline.locate(predictions)
     assert source is not None

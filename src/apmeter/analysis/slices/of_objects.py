@@ -40,9 +40,9 @@ def of_objects(
         shared = integrate(table, evaluation.ranking, threads) if is_plain else None
         for index, (attribute, part) in enumerate(chunk):
             named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])
-            own = _only_bands(
-                table, index * len(bands), replace(evaluation.protocol, bands=named, figures=figures)
-            )
+            # A class that a slice can't have, such as cones beyond their range, mustn't count against it.
+            rules = replace(evaluation.protocol, bands=named, figures=figures, required_classes=())
+            own = _only_bands(table, index * len(bands), rules)
             scores = (
                 class_scores(own, evaluation.ranking, threads) if shared is None else _of_band(shared, index)
             )
@@ -77,6 +77,7 @@ def _only_bands(table: MatchTable, first: int, protocol: Protocol) -> MatchTable
         outside=table.outside >> np.uint16(first) & mask,
         truth_ignored=table.truth_ignored >> np.uint16(first) & mask,
         links=None,
+        pair_errors=None if table.pair_errors is None else table.pair_errors[:, first : first + len(bands)],
     )
 
 

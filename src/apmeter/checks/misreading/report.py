@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 
 from apmeter.checks.coverage import coverage
+from apmeter.checks.listed_images import require_every_image
 from apmeter.checks.misreading.class_readings import Numbering
 from apmeter.checks.misreading.diagnosis import (
     Attempt,
@@ -37,6 +38,8 @@ def join_checked(join: Join, predictions: Objects | None, protocol: Protocol) ->
         pairing = examined(
             join, Lists.of(predictions), partial(Attempt, truth, predictions, protocol=protocol)
         )
+        if protocol.every_image_listed and not join.hints.unpredicted_images:
+            require_every_image(pairing, predictions)
         return pairing.scene(truth, predictions)
     no_rows = np.empty(0, np.int32)
     scene = join.scene(Objects("no predictions", Images([]), Classes([]), no_rows, no_rows))

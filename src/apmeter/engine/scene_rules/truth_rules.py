@@ -45,12 +45,7 @@ def truth_roles(truth: Objects, protocol: Protocol, geometry: Geometry) -> Bytes
 
 
 def _of_classes(truth: Objects, names: tuple[str, ...]) -> Flags | None:
-    if not names:
-        return None
-    classes = truth.classes
-    return np.array([classes.name(label).casefold() in names for label in range(len(classes))], np.bool_)[
-        truth.label
-    ]
+    return truth.classes.among(names)[truth.label] if names else None
 
 
 def small_object_thresholds(truth: Extents, protocol: Protocol) -> Floats | None:

@@ -6,6 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from apmeter.formats import cvat, voc
+from apmeter.formats.nuscenes.names import OBJECT_ATTRIBUTES, SAMPLE_ATTRIBUTES
 from apmeter.formats.people.matlab import WIDER_FLAGS
 from apmeter.formats.registry import TABLE_FORMATS, Found
 from apmeter.formats.request import Request
@@ -88,6 +89,7 @@ _LISTERS: dict[str, Callable[[Any, Request], Iterable[Any]]] = {
     "voc": _of_voc,
     "cvat": _of_cvat,
     "matlab": lambda source, request: WIDER_FLAGS,
+    "nuscenes": lambda source, request: (*SAMPLE_ATTRIBUTES, *OBJECT_ATTRIBUTES),
     "odgt": lambda source, request: ("occ",),
     **dict.fromkeys(TABLE_FORMATS, _of_table),
 }

@@ -10,6 +10,7 @@ from apmeter.base.phrases import examples
 from apmeter.errors import InputError
 from apmeter.formats.locate.folders import NOT_LABELS, annotations_folder
 from apmeter.formats.locate.strays import LABEL_SUFFIXES, head_of
+from apmeter.formats.nuscenes.recognition import ANNOTATIONS, is_submission, version_folders
 from apmeter.formats.request import Request
 from apmeter.parsing.files import as_path, is_file, is_folder, is_pipe, suffix_of
 
@@ -70,6 +71,8 @@ def glance_at(source: object, request: Request) -> Glance:
 def _kind_in_memory(source: object) -> str:
     if hasattr(source, "columns"):
         return "table"
+    if is_submission(source):
+        return "nuscenes-results"
     first = source
     if isinstance(source, Sequence) and source:
         # An image with nothing in it may have no keys but its id.
@@ -91,6 +94,8 @@ def _kind_in_memory(source: object) -> str:
 def _at_folder(path: str, request: Request) -> Glance:
     if is_file(settings := os.path.join(path, WIDER_SETTING)):
         return Glance(path, ".mat", b"", [settings], is_folder=True)
+    if versions := version_folders(path, request):
+        return Glance(path, "nuscenes", b"", [os.path.join(versions[0], ANNOTATIONS)], is_folder=True)
     folder, files = annotations_folder(path, request), []
     for file in request.folders.walk(folder):
         stem, suffix = os.path.basename(file).lower().rpartition(".")[0], suffix_of(file)

@@ -24,7 +24,7 @@ def read_records(
 ) -> Columns:
     """Read the list that comes next in the stream; with `lines`, read records to the end of the file."""
     columns = Columns(fields, stream.name)
-    Reading(stream, fields, columns, section, lines).run(threads)
+    ListReading(stream, fields, columns, section, lines).run(threads)
     return columns
 
 
@@ -36,7 +36,7 @@ class Chunk(NamedTuple):
         return bytes(self.parser.buffer[start : self.size].tobytes())
 
 
-class Reading:
+class ListReading:
     """Of one list, into `columns`."""
 
     def __init__(
