@@ -47,7 +47,7 @@ class Confusion:
         table, class_count = lane.table, len(lane.table.classes)
         threshold, kept = kept_at(lane, score)
         unfound, wrong = lane.missed(kept), lane.wrong & kept
-        pairs = _match_across_classes(lane, wrong, unfound)
+        pairs = match_across_classes(lane, other_class_pairs(lane, wrong, unfound))
         true, predicted = table.truth_label[pairs.truth], table.label[pairs.detection]
         right, located, mislabelled, false = (
             np.bincount(labels, minlength=class_count)
@@ -103,15 +103,19 @@ class Confusion:
         return int(self.right.sum()) / (self.located or math.nan)
 
 
-def _match_across_classes(lane: AtThreshold, wrong: Flags, missed: Flags) -> Pairs:
-    table = lane.table
+def other_class_pairs(lane: AtThreshold, wrong: Flags, missed: Flags) -> Pairs:
+    """The pairs that would match but for their classes, best score first."""
 
     def near_misses(pairs: Pairs) -> Pairs:
         return only(pairs, lane.passes(pairs) & ~lane.same_class(pairs))
 
     pairs = joined(lane.search(wrong, near_misses, truth=missed))
-    pairs = only(pairs, np.argsort(-table.score[pairs.detection], kind="stable"))
+    return only(pairs, np.argsort(-lane.table.score[pairs.detection], kind="stable"))
+
+
+def match_across_classes(lane: AtThreshold, pairs: Pairs) -> Pairs:
+    table, count = lane.table, len(lane.to_find)
     # Every pair passes already, and every object counts and can be taken once.
     rules = replace(lane.protocol, thresholds=(0.0,), strict_threshold=False, bands=lane.protocol.bands[:1])
-    matcher = Matcher(rules, np.zeros(len(missed), np.uint16), np.zeros(len(missed), np.uint8))
+    matcher = Matcher(rules, np.zeros(count, np.uint16), np.zeros(count, np.uint8))
     return only(pairs, lane_flags(matcher.assign(pairs, table.outside)[1].won, 0))

@@ -121,6 +121,22 @@ def classify_errors(
 
     An ignored detection is no false positive, but it too could be moved or relabelled into a hit.
     """
+    kind, aims = kinds_and_aims(lane, unfound, background, kept)
+    return with_claims(lane, kind, aims)
+
+
+def with_claims(lane: AtThreshold, kind: Bytes, aims: Pairs) -> tuple[Bytes, Pairs]:
+    """The kinds of those that are errors, and each object's first aim."""
+    claims = only(aims, np.unique(aims.truth, return_index=True)[1])
+    is_error = lane.wrong.copy()
+    is_error[claims.detection] = True  # Whatever adds to a kind's cost adds to its count.
+    return np.where(is_error, kind, np.uint8(ErrorKind.NONE)), claims
+
+
+def kinds_and_aims(
+    lane: AtThreshold, unfound: Flags, background: float, kept: Flags | None = None
+) -> tuple[Bytes, Pairs]:
+    """The kind that each detection would be, and the unfound objects that mending would find, best first."""
     if not 0 < background < 1:
         raise InputError(
             f"{option('background')} takes an overlap between 0 and 1, not {background}.", "bad-option"
@@ -146,12 +162,7 @@ def classify_errors(
 
     candidates = table.counted & ~lane.right
     aims = joined(lane.search(candidates if kept is None else candidates & kept, classify, background))
-    aims = only(aims, np.argsort(-table.score[aims.detection], kind="stable"))
-    claims = only(aims, np.unique(aims.truth, return_index=True)[1])
-    is_error = lane.wrong.copy()
-    is_error[claims.detection] = True  # Whatever adds to a kind's cost adds to its count.
-    kind[~is_error] = ErrorKind.NONE
-    return kind, claims
+    return kind, only(aims, np.argsort(-table.score[aims.detection], kind="stable"))
 
 
 def _mended_table(lane: AtThreshold, kind: Bytes, claims: Pairs, missed: Flags, unfound: Flags) -> MatchTable:

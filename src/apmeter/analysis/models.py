@@ -51,7 +51,7 @@ class Disagreements:
         truth = first.scene.truth
         scores, found, judged = {}, [], []
         for name, lane in lanes.items():
-            _require_same_rows(truth, lane.scene.truth)
+            require_same_rows(truth, lane.scene.truth)
             scores[name], kept = kept_at(lane, score)
             found.append(found_by(lane, kept))
             judged.append(object_columns(lane, kept, BACKGROUND_OVERLAP))
@@ -79,7 +79,7 @@ class Disagreements:
         return cls(scores, dict(zip(names[1:], counts, strict=True)), columns)
 
 
-def _require_same_rows(a: Objects, b: Objects) -> None:
+def require_same_rows(a: Objects, b: Objects) -> None:
     def keys(truth: Objects) -> list[tuple[object, str]]:
         rows = zip(truth.image.tolist(), truth.label.tolist(), strict=True)
         return [(truth.images.ids[image], truth.classes.name(label)) for image, label in rows]

@@ -80,7 +80,7 @@ class MissingLabels:
         table = lane.table
         threshold, kept = kept_at(lane, score)
         alone = lane.wrong & kept
-        alone[_where_labelled(lane, alone)] = False
+        alone[where_labelled(lane, alone)] = False
         rows = np.flatnonzero(alone)
         best = rows[np.argsort(-table.score[rows], kind="stable")[: min(count, len(rows))]]
         extents = lane.matching.geometry.predictions
@@ -98,7 +98,7 @@ class MissingLabels:
         return cls(lane, threshold, len(rows), detections)
 
 
-def _where_labelled(lane: AtThreshold, detections: Flags) -> Indices:
+def where_labelled(lane: AtThreshold, detections: Flags) -> Indices:
     """The detections that share more than a sliver of their area, or of its, with anything in the truth.
 
     IoU wouldn't do: it is small for shapes of unlike size, even where one holds the other.

@@ -104,14 +104,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     truth, predictions = lane.scene.truth, lane.scene.predictions
     found = found_by(lane, kept)
     missed = lane.to_find & ~found
-    fate, nearest, overlap, other = _fates(lane, kept, missed)
-    fate[found] = Fate.MATCHED
-    unscored = why_unscored(lane)
-    fate[~lane.to_find] = Fate.IGNORED
-    fate[unscored == Why.ON_CROWD], fate[unscored == Why.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
-    fate[unfindable(lane)] = Fate.UNFINDABLE
-    fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
-
+    fate, nearest, overlap, other = fates(lane, kept, missed, np.ones(len(kept), np.bool_))
     partner = np.where(_at(kept, lane.taker, False), lane.taker, NOBODY)
     kind, claims = classify_errors(lane, missed, background, kept)
     error = np.where(missed, ErrorKind.MISSED, ErrorKind.NONE)
@@ -128,9 +121,11 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     }
 
 
-def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indices, Floats, Indices]:
-    """For each object: why it would be missed, the detection that this is about, their overlap, and a
-    detection of another class that fits it."""
+def fates(
+    lane: AtThreshold, kept: Flags, missed: Flags, among: Flags
+) -> tuple[Indices, Indices, Floats, Indices]:
+    """For each object: its `Fate`, the detection that this is about, their overlap, and a detection of
+    another class that fits it. They hold for the images whose detections are all `among` those given."""
 
     def by_object(pairs: Pairs) -> Pairs:
         """Each object's closest pair, with the two sides exchanged."""
@@ -145,12 +140,12 @@ def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indi
     def of_other_classes(pairs: Pairs) -> Pairs:
         return by_object(only(pairs, lane.passes(pairs) & ~lane.same_class(pairs)))
 
-    counted, every = lane.table.counted, np.ones(len(kept), np.bool_)
+    counted = lane.table.counted
     if lane.matching.filtered is not None:
         counted &= ~lane.matching.filtered
-    blocks = lane.search(every, of_own_class, ANY_OVERLAP, across_classes=False)
+    blocks = lane.search(among, of_own_class, ANY_OVERLAP, across_classes=False)
     near, uncounted, elsewhere, takers = map(joined, zip(*blocks, strict=True))
-    others = joined(lane.search(kept & ~lane.right, of_other_classes, truth=missed))
+    others = joined(lane.search(among & kept & ~lane.right, of_other_classes, truth=missed))
 
     fate = np.full(len(missed), Fate.NO_OVERLAP, np.int32)
     nearest, other = np.full((2, len(missed)), NOBODY, np.int32)
@@ -168,6 +163,12 @@ def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indi
         fate[objects] = each
     objects, detections, _ = others
     other[objects] = detections
+    fate[~missed] = Fate.MATCHED
+    unscored = why_unscored(lane)
+    fate[~lane.to_find] = Fate.IGNORED
+    fate[unscored == Why.ON_CROWD], fate[unscored == Why.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
+    fate[unfindable(lane)] = Fate.UNFINDABLE
+    fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
     return fate, nearest, overlap, other
 
 
@@ -178,10 +179,15 @@ def described(side: Objects, extents: Extents) -> VerdictColumns:
         boxes = np.where(np.isnan(side.boxes[:, :1]), boxes, to_xyxy(side.boxes, side.box_format))
     return {
         **_references(side, row=np.arange(len(side))),
-        "row": _places(side) & ((1 << ROW_BITS) - 1),
+        "row": input_rows(side),
         **_named(side.images, side.image, side.classes, side.label),
         **dict(zip(("xmin", "ymin", "xmax", "ymax"), boxes.T, strict=True)),
     }
+
+
+def input_rows(side: Objects) -> Counts:
+    """Each row's place in its file."""
+    return _places(side) & ((1 << ROW_BITS) - 1)
 
 
 def _scores(lane: AtThreshold) -> Floats:

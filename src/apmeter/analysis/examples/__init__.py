@@ -1,0 +1,1 @@
+"""From a number to the detections and objects behind it."""

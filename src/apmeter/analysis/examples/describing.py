@@ -1,0 +1,140 @@
+"""Turns rows into examples, each with its reason and its partner."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from apmeter.analysis.at_threshold import NOBODY
+from apmeter.analysis.error_kinds import ErrorKind
+from apmeter.analysis.examples.query import Example, ExamplePartner, ExampleSide, Rectangle
+from apmeter.analysis.reasons import Why, cause_words
+from apmeter.analysis.verdicts import ERRORS, FATE_WORDS, Fate, fates
+from apmeter.base.arrays import Floats
+from apmeter.data.boxes import to_xyxy
+from apmeter.engine.pairs import Pairs, box_overlaps
+
+if TYPE_CHECKING:
+    from apmeter.analysis.examples.finder import AtScore
+
+NAMES_A_RANK = (Why.DUPLICATE, Why.IN_FOUND_GROUP)
+"""In detail, these point into one class's ranking, which a picture doesn't show."""
+
+
+class Describer:
+    """An object's fate takes a search for pairs at each score, so it is found only for images that are shown."""
+
+    def __init__(self, judged: "AtScore") -> None:
+        self._judged, self._lane, self._finder = judged, judged.lane, judged.finder
+        self._words = cause_words(self._lane.protocol)
+        self._is_known = np.zeros(len(self._lane.table.images), np.bool_)
+        self._fate, self._nearest, self._other = np.zeros((3, len(judged.found)), np.int32)
+        self._overlap = np.zeros(len(judged.found))
+
+    def describe(self, rows: list[int], pairs: Pairs | None = None) -> list[Example]:
+        """An object is given as `~row`. A detection among the `pairs` has its partner from there."""
+        table = self._lane.table
+        self._learn([table.truth_image[~row] if row < 0 else table.image[row] for row in rows])
+        partners = {} if pairs is None else dict(zip(pairs.detection.tolist(), pairs.truth.tolist(), strict=True))
+        return [
+            self._object(~row) if row < 0 else self._detection(row, partners.get(row, self._finder.about[row]))
+            for row in rows
+        ]
+
+    def _learn(self, images: list[int]) -> None:
+        new, table = np.zeros_like(self._is_known), self._lane.table
+        new[images] = True
+        if not (new := new & ~self._is_known).any():
+            return
+        found = fates(self._lane, self._judged.kept, self._judged.missed, new[table.image])
+        rows = np.flatnonzero(new[table.truth_image])
+        for known, column in zip((self._fate, self._nearest, self._overlap, self._other), found, strict=True):
+            known[rows] = column[rows]
+        self._is_known |= new
+
+    def _detection(self, row: int, partner: int) -> Example:
+        lane, reasons = self._lane, self._finder.reasons
+        cause = Why(reasons.cause[row])
+        reason = self._words[cause] if cause in NAMES_A_RANK else reasons.in_detail(row, np.empty(0, np.int64))
+        verdict = "TP" if lane.right[row] else "FP" if lane.wrong[row] else "ignored"
+        overlap = reasons.overlap[row] if partner == reasons.nearest[row] else self._measured(row, partner)
+        about = self._partner("object", partner, partner == lane.partner[row])
+        return self._example("detection", row, verdict, reason, self._judged.error[row], overlap, about)
+
+    def _object(self, row: int) -> Example:
+        judged, fate = self._judged, Fate(self._fate[row])
+        verdict = "TP" if judged.found[row] else "FN" if judged.missed[row] else "ignored"
+        partner, overlap, reason = self._nearest[row], self._overlap[row], FATE_WORDS[fate]
+        if fate == Fate.OTHER_CLASS:
+            partner, overlap = self._other[row], self._measured(self._other[row], row)
+        is_matched = partner != NOBODY and partner == self._lane.taker[row] and judged.kept[partner]
+        about = self._partner("detection", partner, is_matched)
+        return self._example("object", row, verdict, reason, judged.object_error[row], overlap, about)
+
+    def _example(
+        self,
+        side: ExampleSide,
+        row: int,
+        verdict: str,
+        reason: str,
+        kind: int,
+        overlap: float,
+        partner: ExamplePartner | None,
+    ) -> Example:
+        table = self._lane.table
+        image = int(table.image[row] if side == "detection" else table.truth_image[row])
+        label, score = self._label_and_score(side, row)
+        return Example(
+            side,
+            int(row),
+            int(self._finder.input_rows[side][row]),
+            image,
+            table.images.name(image),
+            table.images.ids[image],
+            label,
+            table.classes.name(label),
+            score,
+            verdict,
+            reason,
+            None if kind == ErrorKind.NONE else ERRORS[kind],
+            None if partner is None else abs(float(overlap)),  # A distance is kept as minus itself.
+            self._box(side, row),
+            partner,
+        )
+
+    def _partner(self, side: ExampleSide, row: int, is_matched: bool) -> ExamplePartner | None:
+        if row == NOBODY:
+            return None
+        label, score = self._label_and_score(side, row)
+        name = self._lane.table.classes.name(label)
+        return ExamplePartner(side, int(row), name, score, self._box(side, row), bool(is_matched))
+
+    def _label_and_score(self, side: ExampleSide, row: int) -> tuple[int, float | None]:
+        table = self._lane.table
+        if side == "object":
+            return int(table.truth_label[row]), None
+        return int(table.label[row]), float(table.score[row]) if self._lane.protocol.is_ranked else None
+
+    def _box(self, side: ExampleSide, row: int) -> Rectangle:
+        left, top, right, bottom = np.nan_to_num(self._bounds(side, row)[0], posinf=0, neginf=0).tolist()
+        return left, top, right, bottom
+
+    def _bounds(self, side: ExampleSide, row: int) -> Floats:
+        """Around the shape. A mask or a pose that has no extent falls back on its record's box."""
+        scene, geometry = self._finder.scene, self._lane.matching.geometry
+        objects, extents = (
+            (scene.truth, geometry.truth) if side == "object" else (scene.predictions, geometry.predictions)
+        )
+        box = to_xyxy(extents.boxes[row : row + 1], extents.box_format)
+        if objects.boxes is not None and not (box[0, 2:] > box[0, :2]).any():
+            return to_xyxy(objects.boxes[row : row + 1], objects.box_format)
+        return box
+
+    def _measured(self, detection: int, truth: int) -> float:
+        """The overlap of two shapes of different classes."""
+        matching = self._lane.matching
+        if (measure := matching.geometry.measure) is not None:
+            rows = np.array([[detection], [truth]], np.int32)
+            return float(measure(rows[0], rows[1], matching.is_region, matching.search.floor)[0])
+        boxes = self._bounds("detection", detection), self._bounds("object", truth)
+        is_region = matching.is_region[truth : truth + 1]
+        return float(box_overlaps(*boxes, "xyxy", matching.search.pixel, is_region)[0, 0])

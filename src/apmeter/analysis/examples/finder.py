@@ -1,0 +1,172 @@
+"""Finds examples at any score. What doesn't depend on the score is worked out once."""
+
+import threading
+from functools import cached_property
+from weakref import WeakSet
+
+import numpy as np
+
+from apmeter.analysis.at_threshold import NOBODY, AtThreshold, only
+from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold
+from apmeter.analysis.confusion import match_across_classes, other_class_pairs
+from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
+from apmeter.analysis.examples.describing import Describer
+from apmeter.analysis.examples.query import Example, ExamplePage, ExampleQuery
+from apmeter.analysis.examples.selection import check_positions, select
+from apmeter.analysis.models import require_same_rows
+from apmeter.analysis.operating_points import kept_at
+from apmeter.analysis.reasons import Reasons, Why
+from apmeter.analysis.suspects import where_labelled
+from apmeter.analysis.verdicts import found_by, input_rows
+from apmeter.base.arrays import Counts, Flags
+from apmeter.base.phrases import quoted
+from apmeter.data.boxes import box_sides
+from apmeter.engine.pairs import Pairs
+from apmeter.errors import InputError
+
+REMEMBERED_SCORES = 4
+
+
+class ExampleFinder:
+    """One model's examples at one overlap. Threads may share it."""
+
+    def __init__(self, lane: AtThreshold, background: float = BACKGROUND_OVERLAP) -> None:
+        self.lane, self.scene, self._background = lane, lane.scene, background
+        self.lock = threading.RLock()  # A search for pairs reorders the lane's rows.
+        self._at: dict[object, AtScore] = {}
+        self._comparable: WeakSet[ExampleFinder] = WeakSet()
+
+    def prepare(self) -> None:
+        """Do now what the first queries would wait for."""
+        with self.lock:
+            judged = self.at(None)
+            for query in (ExampleQuery(), ExampleQuery(missing_labels=True), ExampleQuery(cell=(-1, -1))):
+                judged.find(query, count=1)
+
+    @cached_property
+    def lowest_score(self) -> float | None:
+        """One that keeps every detection."""
+        return float(self.lane.table.score.min(initial=0.0)) if self.lane.protocol.is_ranked else None
+
+    def at(self, score: GivenScore = None) -> "AtScore":
+        with self.lock:
+            threshold, kept = self._best if score is None else kept_at(self.lane, score)
+            key = tuple(threshold.values()) if isinstance(threshold, ClassThresholds) else threshold
+            self._at[key] = self._at.pop(key, None) or AtScore(self, threshold, kept)
+            if len(self._at) > REMEMBERED_SCORES:
+                del self._at[next(iter(self._at))]
+            return self._at[key]
+
+    def require_same_truth(self, other: "ExampleFinder") -> None:
+        if other not in self._comparable:
+            require_same_rows(self.scene.truth, other.scene.truth)
+            self._comparable.add(other)
+
+    @cached_property
+    def _best(self) -> tuple[Threshold, Flags]:
+        return kept_at(self.lane, None)
+
+    @cached_property
+    def reasons(self) -> Reasons:
+        return Reasons(self.lane, np.ones(len(self.lane.right), np.bool_))
+
+    @cached_property
+    def about(self) -> Counts:
+        """For each detection, the object that its reason is about, or NOBODY."""
+        reasons = self.reasons
+        fits_other = (reasons.cause == Why.OTHER_CLASS) & (reasons.other_class != NOBODY)
+        return np.where(fits_other, reasons.other_class, reasons.nearest)
+
+    @cached_property
+    def kinds_and_aims(self) -> tuple[np.ndarray, Pairs]:
+        return kinds_and_aims(self.lane, self.lane.to_find, self._background)
+
+    @cached_property
+    def other_class_pairs(self) -> Pairs:
+        return other_class_pairs(self.lane, self.lane.wrong, self.lane.to_find)
+
+    @cached_property
+    def unlabelled(self) -> Flags:
+        """The false positives that may be missing labels."""
+        alone = self.lane.wrong.copy()
+        alone[where_labelled(self.lane, alone)] = False
+        return alone
+
+    @cached_property
+    def input_rows(self) -> dict[str, Counts]:
+        return {"detection": input_rows(self.scene.predictions), "object": input_rows(self.scene.truth)}
+
+    @cached_property
+    def surest_first(self) -> Counts:
+        return np.argsort(-self.lane.table.score, kind="stable")
+
+    @cached_property
+    def loosest_first(self) -> Counts:
+        """The true positives."""
+        rows = np.flatnonzero(self.lane.right)
+        return rows[np.argsort(self.reasons.overlap[rows], kind="stable")]
+
+    @cached_property
+    def largest_first(self) -> Counts:
+        """The objects."""
+        extents = self.lane.matching.geometry.truth
+        width, height = box_sides(extents.boxes, extents.box_format)
+        return np.argsort(-width * height, kind="stable")
+
+
+class AtScore:
+    """The examples when the detections under `score` are dropped.
+
+    Attributes:
+        error: Each detection's `ErrorKind`.
+        object_error: A missed object has the kind of the detection that `claims` it.
+    """
+
+    def __init__(self, finder: ExampleFinder, score: Threshold, kept: Flags) -> None:
+        self.finder, self.lane, self.score, self.kept = finder, finder.lane, score, kept
+        self.found = found_by(self.lane, kept)
+        self.missed = self.lane.to_find & ~self.found
+        kind, aims = finder.kinds_and_aims
+        self.error, self.claims = with_claims(self.lane, kind, self._still_open(aims))
+        self.object_error = np.where(self.missed, ErrorKind.MISSED, ErrorKind.NONE)
+        self.object_error[self.claims.truth] = self.error[self.claims.detection]
+        self._describer = Describer(self)
+
+    @cached_property
+    def mix_ups(self) -> Pairs:
+        """Those of the confusion matrix."""
+        return match_across_classes(self.lane, self._still_open(self.finder.other_class_pairs))
+
+    def _still_open(self, pairs: Pairs) -> Pairs:
+        return only(pairs, self.kept[pairs.detection] & self.missed[pairs.truth])
+
+    def find(self, query: ExampleQuery, offset: int = 0, count: int = 24) -> ExamplePage:
+        """Worst first: the surest false positives and the largest misses in turn, then the loosest hits."""
+        if not all(isinstance(number, int | np.integer) and number >= 0 for number in (offset, count)):
+            raise InputError(
+                f"The offset and the count take whole numbers from 0 up, not {quoted(offset)} and "
+                f"{quoted(count)}.",
+                "bad-option",
+            )
+        with self.finder.lock:
+            rows, partners = select(self, query)
+            page = rows[offset : offset + count].tolist()
+            return ExamplePage(len(rows), int(offset), self._describer.describe(page, partners))
+
+    def example(self, side: str, row: int) -> Example:
+        if side not in ("detection", "object"):
+            raise InputError(f"An example is a detection or an object, not {quoted(side)}.", "bad-option")
+        check_positions([row], len(self.kept if side == "detection" else self.found), side)
+        with self.finder.lock:
+            return self._describer.describe([row if side == "detection" else ~row])[0]
+
+    def in_image(self, image: int) -> list[Example]:
+        """The image's kept detections, surest first, and then its objects."""
+        table = self.lane.table
+        check_positions([image], len(table.images), "image")
+        with self.finder.lock:
+            rows = np.sort(self.lane.matching.by_image[image])
+            rows = rows[self.kept[rows]]
+            rows = rows[np.argsort(-table.score[rows], kind="stable")]
+            objects = np.flatnonzero(table.truth_image == image)
+            return self._describer.describe([*rows.tolist(), *(~objects).tolist()])

@@ -1,0 +1,1 @@
+"""Examples as drawings, on the pictures that they come from."""
