@@ -1,4 +1,4 @@
-"""Finds attributes for a finished evaluation: in a table, among those that were kept, or in the truth again."""
+"""Finds attributes for a finished evaluation: in a table, among those kept, or in the truth again."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -63,9 +63,9 @@ class Attributes:
         origin, scene = self._evaluation.origin, self._evaluation.scene
         if origin is None or scene is None:
             raise InputError(
-                f"The truth can't be read again for {examples(names)}: it came from a pipe or an iterator, "
-                "or the result from batches or a pickle. Name it in keep_attributes when evaluating, or "
-                f"give a table with {option('attributes')}.",
+                f"The truth can't be read again for {examples(names)}, as with a pipe, an iterator, batches, "
+                "a pickled result, or arrays without ids of their own. Save it as a file, pass "
+                f"keep_attributes in Python, or give a table with {option('attributes')}.",
                 "unknown-attribute",
             )
         scored, truth = scene.truth, read(*_located(origin, names))

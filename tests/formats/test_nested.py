@@ -120,6 +120,11 @@ def test_a_model_that_found_nothing(files, tmp_path):
     assert apmeter.evaluate(TRUTH, write(files, tmp_path)).map == 0
 
 
+@pytest.mark.parametrize("wrap", [dict, lambda content: {"results": content, "version": 2}])
+def test_one_image_with_boxes_keyed_by_a_word(wrap):
+    assert stems(side(wrap({"c": pipeline("c.jpg"), "empty": []}))) == ["c", "empty"]
+
+
 def test_ids_that_a_float_cannot_hold(tmp_path):
     ids = [2**60 + 1, 2**60 + 2]
     objects = side(saved([{"id": key, "found": pipeline("c.jpg")} for key in ids], tmp_path))
@@ -169,6 +174,27 @@ def test_several_models_splits_and_videos(tmp_path):
     assert sorted(objects.images.ids) == ["u/1", "u/2", "v/1", "v/2"]
 
 
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"name": "run", "results": [{"shot": shot, "found": pipeline("c.jpg")} for shot in "ab"]},
+        [{"shot": shot, **pipeline("c.jpg")[0]} for shot in (1, 2)],
+        {"a.jpg": [pipeline("a.jpg"), pipeline("c.jpg")]},
+    ],
+)
+def test_images_that_have_no_known_name_are_not_taken_for_one(content, tmp_path):
+    assert "several images" in str(refusal(saved(content, tmp_path), "truth"))
+
+
+def test_frames_within_a_file_are_not_taken_for_one_image(tmp_path):
+    video = json.dumps({"1": pipeline("a.jpg"), "2": pipeline("c.jpg")})
+    path = write({"x/u.json": video, "x/v.json": video}, tmp_path)
+    assert refusal(path, "truth").code == "unused-column"
+    assert len(side(path, "truth", columns="image=key,video=file").images) == 4
+    pages = [{"page": page, **pipeline("c.jpg")[0]} for page in (1, 2)]
+    assert len(side(saved({"a.tif": pages, "b.tif": pages}, tmp_path), "truth").images) == 4
+
+
 def test_names_for_unknown_keys(tmp_path):
     def entry(image):
         found = layouts.each(
@@ -186,6 +212,7 @@ def test_names_for_unknown_keys(tmp_path):
 @pytest.mark.parametrize(
     ("content", "code", "words"),
     [
+        ([{"file": "a", "found": [{"u": 1, "v": 2}]}], "missing-column", "'found.u'"),
         ({"a.jpg": {"boxes": [[1, 2, 3, 4]] * 2, "scores": [0.5]}}, "bad-record", "'scores' for each box"),
         ({"a.jpg": [{"bbox": [1, 2, 3, 4]}, {"bbox": [1, 2, 3]}]}, "bad-row", "['a.jpg'][1]"),
         ({"a.jpg": pipeline("c.jpg"), "b.jpg": "timed out"}, "bad-record", "['b.jpg']"),
