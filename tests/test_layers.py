@@ -27,6 +27,7 @@ ORDER = [
         "checks",
         "pipeline",
         "attribute_sources",
+        "picture_sources",
         "batches",
         "shards",
         "analysis",

@@ -176,6 +176,10 @@ class Objects:
     """Each row's place among the input's records, from 0, once some have been left out or moved."""
     cuboids: Floats | None = None
     """(rows, 7): 3D boxes, as `data.cuboids` lays them out. A row without one is NaN."""
+    skeletons: dict[str, Any] | None = None
+    """Each class's list of bones, by its name, as the file has it. They are only drawn."""
+    picture_paths: Sequence[str] = ()
+    """Where a framework has read the images' pictures. No file's text gets here."""
 
     def __len__(self) -> int:
         return len(self.image)

@@ -21,7 +21,7 @@ NAMES_A_RANK = (Why.DUPLICATE, Why.IN_FOUND_GROUP)
 
 
 class Describer:
-    """An object's fate takes a search for pairs at each score, so it is found only for images that are shown."""
+    """An object's fate takes a search for pairs at each score, so only the images that are shown get one."""
 
     def __init__(self, judged: "AtScore") -> None:
         self._judged, self._lane, self._finder = judged, judged.lane, judged.finder
@@ -34,9 +34,13 @@ class Describer:
         """An object is given as `~row`. A detection among the `pairs` has its partner from there."""
         table = self._lane.table
         self._learn([table.truth_image[~row] if row < 0 else table.image[row] for row in rows])
-        partners = {} if pairs is None else dict(zip(pairs.detection.tolist(), pairs.truth.tolist(), strict=True))
+        partners = (
+            {} if pairs is None else dict(zip(pairs.detection.tolist(), pairs.truth.tolist(), strict=True))
+        )
         return [
-            self._object(~row) if row < 0 else self._detection(row, partners.get(row, self._finder.about[row]))
+            self._object(~row)
+            if row < 0
+            else self._detection(row, partners.get(row, self._finder.about[row]))
             for row in rows
         ]
 
@@ -54,7 +58,9 @@ class Describer:
     def _detection(self, row: int, partner: int) -> Example:
         lane, reasons = self._lane, self._finder.reasons
         cause = Why(reasons.cause[row])
-        reason = self._words[cause] if cause in NAMES_A_RANK else reasons.in_detail(row, np.empty(0, np.int64))
+        reason = (
+            self._words[cause] if cause in NAMES_A_RANK else reasons.in_detail(row, np.empty(0, np.int64))
+        )
         verdict = "TP" if lane.right[row] else "FP" if lane.wrong[row] else "ignored"
         overlap = reasons.overlap[row] if partner == reasons.nearest[row] else self._measured(row, partner)
         about = self._partner("object", partner, partner == lane.partner[row])
@@ -82,7 +88,7 @@ class Describer:
     ) -> Example:
         table = self._lane.table
         image = int(table.image[row] if side == "detection" else table.truth_image[row])
-        label, score = self._label_and_score(side, row)
+        name, score = self._name_and_score(side, row)
         return Example(
             side,
             int(row),
@@ -90,8 +96,8 @@ class Describer:
             image,
             table.images.name(image),
             table.images.ids[image],
-            label,
-            table.classes.name(label),
+            int(table.label[row] if side == "detection" else table.truth_label[row]),
+            name,
             score,
             verdict,
             reason,
@@ -104,15 +110,16 @@ class Describer:
     def _partner(self, side: ExampleSide, row: int, is_matched: bool) -> ExamplePartner | None:
         if row == NOBODY:
             return None
-        label, score = self._label_and_score(side, row)
-        name = self._lane.table.classes.name(label)
+        name, score = self._name_and_score(side, row)
         return ExamplePartner(side, int(row), name, score, self._box(side, row), bool(is_matched))
 
-    def _label_and_score(self, side: ExampleSide, row: int) -> tuple[int, float | None]:
-        table = self._lane.table
+    def _name_and_score(self, side: ExampleSide, row: int) -> tuple[str, float | None]:
+        """The class's own name, even if classes are scored as one."""
+        scene = self._finder.scene
         if side == "object":
-            return int(table.truth_label[row]), None
-        return int(table.label[row]), float(table.score[row]) if self._lane.protocol.is_ranked else None
+            return scene.classes.name(scene.truth.label[row]), None
+        score = float(self._lane.table.score[row]) if self._lane.protocol.is_ranked else None
+        return scene.classes.name(scene.predictions.label[row]), score
 
     def _box(self, side: ExampleSide, row: int) -> Rectangle:
         left, top, right, bottom = np.nan_to_num(self._bounds(side, row)[0], posinf=0, neginf=0).tolist()

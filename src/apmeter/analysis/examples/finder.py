@@ -2,7 +2,7 @@
 
 import threading
 from functools import cached_property
-from weakref import WeakSet
+from weakref import WeakSet, proxy
 
 import numpy as np
 
@@ -130,7 +130,7 @@ class AtScore:
         self.error, self.claims = with_claims(self.lane, kind, self._still_open(aims))
         self.object_error = np.where(self.missed, ErrorKind.MISSED, ErrorKind.NONE)
         self.object_error[self.claims.truth] = self.error[self.claims.detection]
-        self._describer = Describer(self)
+        self._describer = Describer(proxy(self))  # A cycle would keep a forgotten score's arrays.
 
     @cached_property
     def mix_ups(self) -> Pairs:

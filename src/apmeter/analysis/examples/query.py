@@ -36,7 +36,7 @@ class ExampleQuery:
     """The true class and the predicted one."""
     missing_labels: bool = False
     scores: tuple[float, float] | None = None
-    """A stretch of the curve: the detections from the one score to the other, whether they are kept or not."""
+    """A stretch of the curve: the detections from the one score to the other, kept or not."""
     images: Sequence[int] | Indices | Counts | None = None
     objects: Sequence[int] | Indices | Counts | None = None
     """Rows of the truth. The detections that have one as their partner come too."""
@@ -46,7 +46,7 @@ class ExampleQuery:
 
 @dataclass(frozen=True)
 class ExamplePartner:
-    """The shape on the other side that an example was matched to, or else the one that its reason is about."""
+    """The shape that an example was matched to, or else the one that its reason is about."""
 
     side: ExampleSide
     row: int

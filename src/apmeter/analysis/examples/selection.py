@@ -100,7 +100,9 @@ def _in_cell(judged: "AtScore", true: int, predicted: int) -> tuple[Any, Any]:
 
 def _in_turn(first: Counts, second: Counts) -> Counts:
     both = min(len(first), len(second))
-    return np.concatenate([np.column_stack([first[:both], second[:both]]).ravel(), first[both:], second[both:]])
+    return np.concatenate(
+        [np.column_stack([first[:both], second[:both]]).ravel(), first[both:], second[both:]]
+    )
 
 
 def _flags(positions: Any, count: int, what: str) -> Flags:
@@ -111,7 +113,9 @@ def _flags(positions: Any, count: int, what: str) -> Flags:
 
 def check_positions(given: Sequence[int], count: int, what: str) -> Counts:
     positions = np.asarray(given)
-    if positions.size and (positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= count):
+    if positions.size and (
+        positions.dtype.kind not in "iu" or positions.min() < 0 or positions.max() >= count
+    ):
         raise InputError(f"There is no such {what}: give a position from 0 to {count - 1:,}.", "bad-option")
     return positions.astype(np.int64)
 

@@ -40,7 +40,8 @@ def results(given: Any, request: Request) -> Item:
     if path.rpartition(".")[2].lower() in STILL_EXTENSIONS and not MADE_UP_NAME.fullmatch(path):
         item["image_id"] = path
     height, width = given.orig_shape
-    item[STATED] = Stated("xyxy", given.names, (width, height), "", is_oriented, True)
+    picture = item.get("image_id", "")
+    item[STATED] = Stated("xyxy", given.names, (width, height), "", is_oriented, True, picture)
     return item
 
 

@@ -24,6 +24,7 @@ class Stated(NamedTuple):
     is_oriented: bool = False
     id_is_path: bool = False
     """Whether the `image_id` is only where the picture was read from, so that a target's id goes first."""
+    picture_path: str = ""
 
 
 UNSTATED = Stated()

@@ -89,7 +89,10 @@ def read_arrays(source: Any, request: Request) -> Objects:
     notices = batch.notices + repeat_notices(0 if is_told else len(listed) - len(first))
     is_oriented = any(stack.counts) and all(each.is_oriented for each in compress(stated, stack.counts))
     return replace(
-        to_objects(stack, images, request), notices=notices, is_oriented=bool(stated) and is_oriented
+        to_objects(stack, images, request),
+        notices=notices,
+        is_oriented=bool(stated) and is_oriented,
+        picture_paths=[each.picture_path for each in stated if each.picture_path],
     )
 
 

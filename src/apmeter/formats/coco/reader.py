@@ -87,6 +87,9 @@ def to_objects(sections: Sections, request: Request) -> Objects:
     if not request.is_truth:
         return objects
     objects = _only_listed(objects, listed_images, listed_classes)
+    if request.wants("keypoints") and sections.categories is not None:
+        stated = {str(each.get("name", each["id"])): each.get("skeleton") for each in sections.categories}
+        objects = replace(objects, skeletons=stated)
     notices = (*objects.notices, *annotation_id_notices(source, records.numbers("id")))
     return replace(objects, marks=_marks(sections.images, objects), notices=notices)
 

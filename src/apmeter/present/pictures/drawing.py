@@ -8,11 +8,13 @@ import numpy as np
 from apmeter.analysis.examples.finder import AtScore
 from apmeter.analysis.examples.query import Example, Rectangle
 from apmeter.base.arrays import Floats
+from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.data.masks.column import Masks
 from apmeter.present.blocks import printable
 from apmeter.present.pictures.contours import contours
 from apmeter.present.pictures.copies import Pictures
+from apmeter.present.pictures.skeletons import bones_of
 
 COLOURS = {"FP": "#ff4d3d", "FN": "#ffd21f", "TP": "#2ee6c5", "ignored": "#b8bcc4"}
 """By verdict, in the order in which shapes are listed. They differ in lightness too, for any eyes."""
@@ -62,10 +64,12 @@ class ImageDrawing:
     def shapes_of(self, example: Example) -> list[DrawnShape]:
         """Its own, and its partner's."""
         wanted = [(each.side, each.row) for each in (example, example.partner) if each]
-        return [shape for key in wanted for shape in self.shapes if (shape.example.side, shape.example.row) == key]
+        return [
+            shape for key in wanted for shape in self.shapes if (shape.example.side, shape.example.row) == key
+        ]
 
     def crop(self, example: Example, aspect: float = 4 / 3) -> Rectangle:
-        """Around the example and its partner, of this width over height, and on the canvas where it can be."""
+        """Around the example and its partner, and on the canvas if it can be. `aspect` is width over height."""
         boxes, canvas = np.array([shape.box for shape in self.shapes_of(example)]), (self.width, self.height)
         if example.partner and example.partner.side == "object" and example.verdict == "ignored":
             boxes = boxes[:1]  # A crowd may fill the picture.
@@ -123,11 +127,13 @@ def draw(
     for example in examples:
         is_kept = example.side == "object" or bool(judged.kept[example.row])
         objects = scene.truth if example.side == "object" else scene.predictions
-        outlines, fill, lines, points = _strokes(judged, objects, example, pictures)
+        outlines, fill, lines, points = _strokes(judged, objects, example)
         x1, y1, x2, y2 = placed(np.reshape(example.box, (2, 2)))
         box = min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
         rings, bones = list(map(placed, outlines)), list(map(placed, lines))
-        shapes.append(DrawnShape(example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept))
+        shapes.append(
+            DrawnShape(example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept)
+        )
     return ImageDrawing(image, printable(scene.images.name(image)), *size, shapes, [], False)
 
 
@@ -150,9 +156,10 @@ def _size(judged: AtScore, image: int, pictures: Pictures | None) -> tuple[float
         return size
     if scene.truth.normalised:
         return UNIT_SQUARE
-    from apmeter.data.boxes import to_xyxy
-
-    sides = (matching.geometry.truth, matching.truth_by_image), (matching.geometry.predictions, matching.by_image)
+    sides = (
+        (matching.geometry.truth, matching.truth_by_image),
+        (matching.geometry.predictions, matching.by_image),
+    )
     with judged.finder.lock:
         boxes = np.vstack([to_xyxy(each.boxes[rows[image]], each.box_format) for each, rows in sides])
     reach = np.nan_to_num(boxes[:, 2:], posinf=0).max(axis=0, initial=1).clip(max=FARTHEST)
@@ -160,7 +167,7 @@ def _size(judged: AtScore, image: int, pictures: Pictures | None) -> tuple[float
     return width, height
 
 
-def _strokes(judged: AtScore, objects: Objects, example: Example, pictures: Pictures | None) -> Strokes:
+def _strokes(judged: AtScore, objects: Objects, example: Example) -> Strokes:
     column, row = judged.lane.protocol.shape.column, example.row
     left, top, right, bottom = example.box
     box = Strokes([np.array([[left, top], [right, top], [right, bottom], [left, bottom]])])
@@ -169,13 +176,11 @@ def _strokes(judged: AtScore, objects: Objects, example: Example, pictures: Pict
     if column == "masks" and objects.masks is not None:
         return mask if (mask := _mask(objects.masks, row)).outlines else box
     if column == "keypoints" and objects.keypoints is not None:
-        from apmeter.picture_sources import bones_of
-
         pose = objects.keypoints[row]
         is_shown = np.isfinite(pose[:, :2]).all(axis=1)
         if example.side == "object" and pose.shape[1] > 2:  # Every predicted point counts, however unsure.
             is_shown &= (pose[:, 2] > 0) if objects.has_visibility else (pose[:, :2] >= 0).all(axis=1)
-        bones = bones_of(judged.lane.evaluation, int(objects.label[row]), len(pose))
+        bones = bones_of(judged.finder.scene.truth, int(objects.label[row]), len(pose))
         lines = tuple(pose[list(bone), :2] for bone in bones if is_shown[list(bone)].all())
         return Strokes([], "", lines, pose[is_shown, :2]) if is_shown.any() else box
     return box
@@ -188,4 +193,6 @@ def _mask(masks: Masks, row: int) -> Strokes:
     rings = [np.reshape(part[: len(part) // 2 * 2], (-1, 2)) for part in segmentation or [] if len(part) >= 6]
     # Parts that overlap add up only if they all turn the same way.
     turns = [(x * np.roll(y, -1) - y * np.roll(x, -1)).sum() for x, y in (ring.T for ring in rings)]
-    return Strokes([ring if turn >= 0 else ring[::-1] for ring, turn in zip(rings, turns, strict=True)], "nonzero")
+    return Strokes(
+        [ring if turn >= 0 else ring[::-1] for ring, turn in zip(rings, turns, strict=True)], "nonzero"
+    )
