@@ -192,6 +192,10 @@ class Objects:
     """The lidar and radar points in a 3D box; NaN where unknown."""
     meta: Any = None
     """What a submission says of itself."""
+    skeletons: dict[str, Any] | None = None
+    """Each class's list of bones, by its name, as the file has it. They are only drawn."""
+    picture_paths: Sequence[str] = ()
+    """Where a framework has read the images' pictures. No file's text gets here."""
 
     def __len__(self) -> int:
         return len(self.image)
