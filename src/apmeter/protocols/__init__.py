@@ -7,6 +7,7 @@ from apmeter.protocols.dota import DOTA
 from apmeter.protocols.imagenet import IMAGENET
 from apmeter.protocols.kitti import KITTI, KITTI_R11
 from apmeter.protocols.lvis import LVIS, LVIS_FIXED
+from apmeter.protocols.nuscenes import NUSCENES
 from apmeter.protocols.openimages import OPENIMAGES
 from apmeter.protocols.ultralytics import ULTRALYTICS, ULTRALYTICS_8_3
 from apmeter.protocols.visdrone import VISDRONE
@@ -30,6 +31,7 @@ PROTOCOLS = {
         WIDERFACE,
         CROWDHUMAN,
         CITYPERSONS,
+        NUSCENES,
         KITTI,
         KITTI_R11,
     )
@@ -46,6 +48,7 @@ __all__ = [
     "KITTI_R11",
     "LVIS",
     "LVIS_FIXED",
+    "NUSCENES",
     "OPENIMAGES",
     "PROTOCOLS",
     "ULTRALYTICS",

@@ -18,7 +18,7 @@ LOOSE = {"Car": 0.5, "Pedestrian": 0.25, "Cyclist": 0.25}
 """For bird's-eye and 3D overlap, as OpenPCDet and mmdetection3d report them beside the official ones."""
 UNUSED_OPTIONS = ("max_dets", "size_bands", "min_area", "height_range", "visibility_range", "class_agnostic")
 CHANGEABLE = (
-    *("name", "iou_type", "pixel", "thresholds", "strict_threshold", "bands", "integration", "figures"),
+    *("name", "iou_type", "pixel", "strict_threshold", "bands", "integration", "figures"),
     *("class_thresholds", "neighbours", "every_class", "class_map", "dropped_classes"),
 )
 """The fields that a protocol of the user's own may change. The matcher takes no account of the others."""
@@ -90,4 +90,4 @@ def with_options(protocol: Protocol, iou_type: str | None, options: RuleOptions)
         refuse_if(chosen - set(map(str.casefold, names)), f"score only {examples(names)}. See {option('only_classes')}")
         rows = tuple(row for row in rows if row[0].casefold() in chosen)
         protocol = replace(protocol, only_classes=(), every_class=True)
-    return replace(protocol, class_thresholds=rows)
+    return replace(protocol, class_thresholds=rows, thresholds=KITTI.thresholds)

@@ -42,7 +42,7 @@ def spell(name: str, value: object) -> str:
         step = (value[-1] - value[0]) / (len(value) - 1)
         if all(abs(high - low - step) < 1e-7 for low, high in pairwise(value)):
             return f"{value[0]:g}:{step:g}:{value[-1]:g}"
-    if name in ("class_map", "neighbours", "class_thresholds") and isinstance(value, tuple):
+    if name in ("class_map", "class_ranges", "neighbours", "class_thresholds") and isinstance(value, tuple):
         return ",".join(f"{key}={'/'.join(spell('', each) for each in rest)}" for key, *rest in value)
     if isinstance(value, tuple):
         return ",".join(spell("", item) for item in value) or "none"
@@ -86,6 +86,8 @@ def _spell_integration(rule: Integration) -> str:
     if rule.raw or rule.score_cuts:
         return f"{rule.name}({'raw' if rule.raw else f'{rule.score_cuts} cuts'})"
     levels = spell("thresholds", rule.levels)
+    if rule.on_lines:
+        return f"{rule.name}({levels};on-lines;above={rule.least_precision:g})"
     if rule.at_hits:
         return f"{rule.name}({levels};at-hits)"
     side = "after-step" if rule.after_step else "before-step"
