@@ -35,6 +35,8 @@ class Request:
     likely_split: str | None = None
     """For reading the truth: the split that the predictions' file names give."""
     folders: Folders = field(default_factory=Folders)
+    more_columns: tuple[str, ...] = ()
+    """Those of `Objects` that the protocol uses where a side has them, besides its own shapes."""
 
     @property
     def is_truth(self) -> bool:
@@ -54,7 +56,7 @@ class Request:
         return self.folders.reading(self.options.get("encoding"))
 
     def wants(self, column: str) -> bool:
-        return self.shape.column == column
+        return self.shape.column == column or column in self.more_columns
 
     def own(self, name: str) -> str:
         """This side's name of a per-side option: pred_format for "format"."""

@@ -82,7 +82,7 @@ def _kind_in_memory(source: object) -> str:
         )
     if not isinstance(first, Mapping) or "annotations" in first or "images" in first:
         return ""
-    if first.keys() & {"boxes", "masks", "corners"}:
+    if first.keys() & {"boxes", "masks", "corners", "cuboids"}:
         return "arrays"
     from apmeter.formats.table.roles import COCO_KEYS, is_table
 
