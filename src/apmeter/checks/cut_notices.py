@@ -11,7 +11,7 @@ from apmeter.engine.truth_first.cuts import STEPS, scored_cells, slots_read
 from apmeter.errors import Notice
 from apmeter.spelling import option
 
-CUT_NOTICES = ("too-few-objects", "class-not-scored")
+CUT_CODES = ("class-not-scored", "too-few-objects")
 
 
 def cut_notices(table: MatchTable) -> Iterator[Notice]:

@@ -33,11 +33,12 @@ def review(
     notices = list(table_notices(table, scene, threads))
     if scene is not None:
         notices += record_notices(scene, table.protocol, every_record)
-        if scene.truth.region is not None and not table.protocol.paint_regions and scene.truth.region.any():
+        uses_regions = table.protocol.paint_regions or table.protocol.truth_first
+        if scene.truth.region is not None and not uses_regions and scene.truth.region.any():
             message = (
                 f"The truth has {counted(int(scene.truth.region.sum()), 'ignore region')} without a class. "
                 f"They play no part under the {table.protocol.name} rules, so a detection inside one is "
-                "wrong. The visdrone rules take it out."
+                f"wrong. The {'visdrone' if scene.truth.alpha is None else 'kitti'} rules take it out."
             )
             notices.append(Notice("regions-unused", message))
         if default_protocol:
@@ -57,6 +58,15 @@ def sampled_notices(scene: Scene, protocol: Protocol, table: MatchTable | None =
         found += [each for each in review(table) if each.code in TRUE_OF_A_PART + LIKELY_OF_A_PART]
     scope = f"(This check looked at {counted(len(scene.images), 'image')}.)"
     return [replace(notice, message=f"{notice.message} {scope}") for notice in found]
+
+
+def of_a_part(notices: tuple[Notice, ...], part: MatchTable) -> tuple[Notice, ...]:
+    """The whole's, but for those about KITTI's cuts, which go by the part's own objects and detections."""
+    if not part.protocol.integration.at_hits:
+        return notices
+    from apmeter.checks.cut_notices import CUT_CODES, cut_notices
+
+    return (*(notice for notice in notices if notice.code not in CUT_CODES), *cut_notices(part))
 
 
 def of_the_whole(parts: list[list[Notice]]) -> list[Notice]:

@@ -193,6 +193,7 @@ FORMATS = {
     "text": Format("text_folder.read_text_folder", lambda s: s.suffix == ".txt", False),
 }
 
+CUBOID_TABLE = "driving.tables.read_cuboid_table"
 TABLE_FORMATS = ("table", "openimages")
 OTHER_NAMES = {
     **dict.fromkeys(("csv", "tsv", "jsonl", "parquet"), "table"),
@@ -214,7 +215,8 @@ class Found(NamedTuple):
     """For one of a table's several files: what is given in place of its path."""
 
     def read(self, request: Request) -> Objects:
-        module, function = FORMATS[self.name].reader.rsplit(".", 1)
+        has_cuboids = self.name == "table" and request.wants("cuboids")
+        module, function = (CUBOID_TABLE if has_cuboids else FORMATS[self.name].reader).rsplit(".", 1)
         reader: Reader = getattr(import_module(f"apmeter.formats.{module}"), function)
         return reader(self.shard or self.source, request, *FORMATS[self.name].arguments)
 
@@ -224,6 +226,10 @@ def format_of(glance: Glance, request: Request) -> str:
     given = request.forced_format and request.forced_format.lower()
     forced = one_of(given and OTHER_NAMES.get(given, given), tuple(FORMATS), request.flag("format"))
     name = forced or next((name for name, known in FORMATS.items() if known.claims(glance)), None)
+    if not forced and name in ("json", "coco") and request.wants("cuboids"):
+        from apmeter.formats.driving.tables import are_cuboid_records
+
+        name = "table" if are_cuboid_records(glance) else name
     if not forced and _takes_order(glance, name, request):
         return "rows"
     if request.named_columns and not forced:

@@ -170,7 +170,7 @@ class TruthFirst:
 
         # The last entry is for NOT_SCORED.
         needed = np.append(least_overlaps(rules, rules.thresholds_by_class(kind).values()), np.inf)
-        pairs = self._near(geometry, is_wanted, float(needed.min()))
+        pairs = self.near(geometry, is_wanted, float(needed.min()))
         on_region = self.is_region[pairs.truth]
         serves = np.where(on_region, self.scored_as[pairs.detection], self.serves[pairs.truth])
         passes = (pairs.overlap >= needed[serves]) & has_shape[pairs.detection]
@@ -179,7 +179,7 @@ class TruthFirst:
         keys = pairs.truth, self.serves[pairs.truth], pairs.detection, -self.score[pairs.detection]
         return Candidates(_only(pairs, np.lexsort(keys)), in_region, has_shape)
 
-    def _near(self, geometry: Geometry, is_wanted: Flags, floor: float) -> Pairs:
+    def near(self, geometry: Geometry, is_wanted: Flags, floor: float) -> Pairs:
         """Whatever their classes."""
         matcher, rows = self.matcher, np.flatnonzero(is_wanted).astype(np.int32)
         truth = group_rows(self.scene.truth.image, len(self.scene.images), rows)

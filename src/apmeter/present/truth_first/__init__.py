@@ -1,0 +1,1 @@
+"""Results under rules in which the objects choose, as KITTI's do."""
