@@ -69,7 +69,9 @@ class Pipeline:
         self._asked_for = Request(options=options).attributes
         if needed := [*protocol.attributes, *self._other_attributes]:
             options = {**options, "keep_attributes": [*self._asked_for, *needed]}
-        request = Request("truth", protocol.iou_type, options, self.threads, more_columns=protocol.more_columns)
+        request = Request(
+            "truth", protocol.iou_type, options, self.threads, more_columns=protocol.more_columns
+        )
         self.requests: dict[Side, Request] = {side: replace(request, side=side) for side in get_args(Side)}
         self._read_truth: Objects | None = None
 

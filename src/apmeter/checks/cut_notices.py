@@ -15,7 +15,12 @@ CUT_CODES = ("class-not-scored", "too-few-objects")
 
 
 def cut_notices(table: MatchTable) -> Iterator[Notice]:
-    protocol, name, counts, cells = table.protocol, table.classes.name, table.truth_counts(), scored_cells(table)
+    protocol, name, counts, cells = (
+        table.protocol,
+        table.classes.name,
+        table.truth_counts(),
+        scored_cells(table),
+    )
     if not (ClassRoles.of(table.classes, protocol).own != NOT_SCORED).any():
         yield Notice(
             "class-not-scored",

@@ -11,7 +11,11 @@ from apmeter.errors import InputError
 
 OWN_ORDER = "xyzlwhr"
 KITTI_FORMAT = "hwlxyzr y-down bottom"
-AXES = {"z-up": ([0, 1, 2], (1, 1, 1), 1), "y-down": ([0, 2, 1], (1, 1, -1), -1), "y-up": ([0, 2, 1], (1, -1, 1), 1)}
+AXES = {
+    "z-up": ([0, 1, 2], (1, 1, 1), 1),
+    "y-down": ([0, 2, 1], (1, 1, -1), -1),
+    "y-up": ([0, 2, 1], (1, -1, 1), 1),
+}
 """Which of x, y and z become apmeter's, with what signs, and the sign of a turn about the vertical one."""
 ORIGINS = ("centre", "bottom")
 SWITCHES = ("reversed", "degrees")

@@ -149,7 +149,9 @@ def class_weights(named: NamedFigure, protocol: Protocol, scores: ClassScores) -
         return scores.image_counts[:, named.band]
     if named.figure.over_classes == "pooled":
         return _fraction(named, scores)[1][:, threshold_index(protocol, named.figure.threshold or 0) or 0]
-    if protocol.integration.at_hits:  # A class with nothing to find has a figure of 0, but no part in the mean.
+    if (
+        protocol.integration.at_hits
+    ):  # A class with nothing to find has a figure of 0, but no part in the mean.
         return np.where(scores.truth_counts[:, named.band] > 0, 1.0, np.nan)
     return None
 

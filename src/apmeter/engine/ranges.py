@@ -26,8 +26,15 @@ def within(objects: Objects, extents: Extents, ranges: tuple[Range, ...], presen
 def measured(objects: Objects, extents: Extents, name: str) -> Floats:
     """One of `MEASURED`, in pixels. A 3D box has its footprint's area, and the sides of its box in the image."""
     if extents.are_footprints and name != "area" and len(objects):
-        is_lacking = np.ones(len(objects), np.bool_) if objects.boxes is None else np.isnan(objects.boxes[:, 0])
-        refuse(objects, is_lacking, f"its {name} is that of its box in the image, and it has none", "missing-boxes")
+        is_lacking = (
+            np.ones(len(objects), np.bool_) if objects.boxes is None else np.isnan(objects.boxes[:, 0])
+        )
+        refuse(
+            objects,
+            is_lacking,
+            f"its {name} is that of its box in the image, and it has none",
+            "missing-boxes",
+        )
         assert objects.boxes is not None
         extents = Extents(objects.boxes, objects.box_format)
     if objects.normalised and len(objects):

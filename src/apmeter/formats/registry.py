@@ -17,7 +17,9 @@ Reader: TypeAlias = Callable[..., Objects]
 
 JSON_SUFFIXES = (".json", ".jsonl", ".ndjson")
 DOTA_LINE = rb"(?i)imagesource:|gsd:|([-+.\de]+(,\d+)?[ \t,;]+){8}[^-+.,;\d\s]"
-KITTI_LINE = rb"(?i)[a-z][a-z_ /-]*\d*([ \t,;]+[-+]?([.\d]++(,\d++(?=[ \t;]|$))?(e[-+]?\d+)?|nan|inf)){14,15}[ \t,;]*"
+KITTI_LINE = (
+    rb"(?i)[a-z][a-z_ /-]*\d*([ \t,;]+[-+]?([.\d]++(,\d++(?=[ \t;]|$))?(e[-+]?\d+)?|nan|inf)){14,15}[ \t,;]*"
+)
 ROW_SUFFIXES = (".txt", ".csv", ".tsv", ".log", ".out")
 YOLO_LINE = rb"\d+(\.0*)?\s+0?\.\d"
 ROW_OF_NUMBERS = rb"\d[ \t,;|]++(-?[\d.]++[ \t,;|]++){2}-?\d"
@@ -171,7 +173,11 @@ FORMATS = {
     "label-studio": Format("label_studio.read_label_studio", _is_label_studio),
     "cvat": Format("cvat.read_cvat", lambda s: s.suffix == ".xml" and s.has(b"<annotations")),
     "voc": Format("voc.read_voc", lambda s: s.suffix == ".xml", False),
-    "kitti": Format("driving.kitti.read_kitti", lambda s: s.suffix == ".txt" and re.fullmatch(KITTI_LINE, s.first_line), False),
+    "kitti": Format(
+        "driving.kitti.read_kitti",
+        lambda s: s.suffix == ".txt" and re.fullmatch(KITTI_LINE, s.first_line),
+        False,
+    ),
     "dota-results": Format("dota.read_dota_results", lambda s: s.is_named(r"task[12]_.+\.txt"), False),
     "dota": Format(
         "dota.read_dota_labels", lambda s: s.suffix == ".txt" and re.match(DOTA_LINE, s.head), False
@@ -226,7 +232,7 @@ def format_of(glance: Glance, request: Request) -> str:
     given = request.forced_format and request.forced_format.lower()
     forced = one_of(given and OTHER_NAMES.get(given, given), tuple(FORMATS), request.flag("format"))
     name = forced or next((name for name, known in FORMATS.items() if known.claims(glance)), None)
-    if not forced and name in ("json", "coco") and request.wants("cuboids"):
+    if not forced and name in ("json", "coco", "rows") and request.wants("cuboids"):
         from apmeter.formats.driving.tables import are_cuboid_records
 
         name = "table" if are_cuboid_records(glance) else name

@@ -221,7 +221,8 @@ def _check_truth_first(protocol: Protocol) -> None:
     changed = [
         field.name
         for field in fields(protocol)
-        if field.name not in kitti.CHANGEABLE and getattr(protocol, field.name) != getattr(kitti.KITTI, field.name)
+        if field.name not in kitti.CHANGEABLE
+        and getattr(protocol, field.name) != getattr(kitti.KITTI, field.name)
     ]
     kinds = {band.iou_type or protocol.iou_type for band in protocol.bands}
     _require(not changed, f"With truth_first, these must stay as KITTI has them: {', '.join(changed)}.")

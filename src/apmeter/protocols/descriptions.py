@@ -216,7 +216,8 @@ def _integration(protocol: Protocol) -> Wording:
         )
     if rule.at_hits:
         return Wording(
-            rule.name, f"AP is the mean of the precision envelope at {len(rule.levels)} of 41 cuts of the score."
+            rule.name,
+            f"AP is the mean of the precision envelope at {len(rule.levels)} of 41 cuts of the score.",
         )
     if not rule.levels:
         return Wording(rule.name, "AP is the exact area under the precision envelope.")
@@ -302,7 +303,10 @@ RULES = (
         "Who chooses",
         "truth_first",
         ("detections", "Each detection in turn, best score first, takes an object."),
-        ("objects", "At each cut of the score, each object in file order takes the detection that fits best."),
+        (
+            "objects",
+            "At each cut of the score, each object in file order takes the detection that fits best.",
+        ),
     ),
     _amount(
         "Neighbouring classes",
@@ -313,7 +317,10 @@ RULES = (
     _switch(
         "Class without detections",
         "every_class",
-        ("as usual", "A class without detections has no figure if the objects choose, and otherwise scores 0."),
+        (
+            "as usual",
+            "A class without detections has no figure if the objects choose, and otherwise scores 0.",
+        ),
         ("scores 0", "A class without detections scores 0."),
     ),
     _switch(

@@ -87,7 +87,10 @@ def with_options(protocol: Protocol, iou_type: str | None, options: RuleOptions)
     if chosen := {name.casefold() for name in protocol.only_classes}:
         # The other classes' rows stay: they are neighbours, regions and rivals.
         names = [name for name, *_ in rows]
-        refuse_if(chosen - set(map(str.casefold, names)), f"score only {examples(names)}. See {option('only_classes')}")
+        refuse_if(
+            chosen - set(map(str.casefold, names)),
+            f"score only {examples(names)}. See {option('only_classes')}",
+        )
         rows = tuple(row for row in rows if row[0].casefold() in chosen)
         protocol = replace(protocol, only_classes=(), every_class=True)
     return replace(protocol, class_thresholds=rows, thresholds=KITTI.thresholds)

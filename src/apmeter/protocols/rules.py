@@ -332,7 +332,7 @@ class Protocol:
         """The fields that are about other kinds of shape, or about the other matcher."""
         own = SHAPE_RULES.get(self.iou_type, ())
         idle = {name for names in SHAPE_RULES.values() for name in names if name not in own}
-        return idle | {"thresholds", "second_choice", "iou_tie", "cap_per", "score_tie"} if self.truth_first else idle
+        return idle | {"second_choice", "iou_tie", "cap_per", "score_tie"} if self.truth_first else idle
 
     @property
     def error_figures(self) -> list[Figure]:

@@ -20,6 +20,8 @@ def signature(protocol: Protocol) -> str:
         if field.name not in ("name", "figures", *protocol.idle_rules)
         and (field.default or getattr(protocol, field.name) != field.default)
     }
+    if protocol.class_thresholds:
+        del rules["thresholds"]
     if protocol.truth_first and protocol.bands == usual.bands:  # Spelled out, they would fill a screen.
         rules["bands"] = ",".join(band.name for band in usual.bands)
     if protocol.figures != usual.figures:  # A benchmark's name stands for its own.

@@ -28,7 +28,11 @@ def misread_cuboids(attempt: Attempt) -> Iterator[Notice]:
     is_compared = protocol.shape.is_cuboid or "cuboids" in protocol.more_columns
     if not is_compared or protocol.shape.is_distance or truth.cuboids is None or found.cuboids is None:
         return
-    if protocol.truth_first and found.boxes is not None and not box_sides(found.boxes, found.box_format)[1].any():
+    if (
+        protocol.truth_first
+        and found.boxes is not None
+        and not box_sides(found.boxes, found.box_format)[1].any()
+    ):
         yield Notice(
             "missing-boxes",
             f"The boxes in the image of {found.source} have no height. The {protocol.name} rules go by that "
@@ -67,7 +71,9 @@ def _other_format(truth: Objects, found: Objects, protocol: Protocol) -> Iterato
 
     def overlaps(reading: CuboidFormat) -> Floats:
         try:
-            measure = geometry_of(Scene(truth, replace(found, cuboids=reading.converted(numbers))), rules, 1).measure
+            measure = geometry_of(
+                Scene(truth, replace(found, cuboids=reading.converted(numbers))), rules, 1
+            ).measure
         except InputError:  # The engine names a faulty box by its place in the file.
             return np.zeros(len(rows))
         assert measure is not None
@@ -78,12 +84,20 @@ def _other_format(truth: Objects, found: Objects, protocol: Protocol) -> Iterato
         return
     best = max(_other_formats(stated), key=lambda reading: overlaps(reading).mean())
     better = overlaps(best)
-    gains = np.count_nonzero(better > now) >= max(MOST_PAIRS_GAIN * np.count_nonzero(better != now), FEWEST_PAIRS)
+    gains = np.count_nonzero(better > now) >= max(
+        MOST_PAIRS_GAIN * np.count_nonzero(better != now), FEWEST_PAIRS
+    )
     if not gains or better.mean() < max(FAR_BETTER * now.mean(), now.mean() + LEAST_GAIN):
         return
-    causes = [f"their sides are written as {_sides(best)}, and not as {_sides(stated)}"] * (best.order != stated.order)
+    causes = [f"their sides are written as {_sides(best)}, and not as {_sides(stated)}"] * (
+        best.order != stated.order
+    )
     causes += [f"x, y, z is their {best.origin}"] * (best.origin != stated.origin)
-    causes += [f"their heading is {'' if word in best.switches else 'not '}{word.replace('deg', 'in deg')}" for word in SWITCHES if (word in best.switches) != (word in stated.switches)]
+    causes += [
+        f"their heading is {'' if word in best.switches else 'not '}{word.replace('deg', 'in deg')}"
+        for word in SWITCHES
+        if (word in best.switches) != (word in stated.switches)
+    ]
     options = {"pred_cuboid_format": str(best)}
     is_truth_sure = truth.cuboid_format == str(CuboidFormat.parse(KITTI_FORMAT, ""))
     yield Notice(

@@ -37,12 +37,19 @@ class ClassRoles(NamedTuple):
         beside = {plain(name): own.get(plain(of), NOT_SCORED) for name, of in protocol.neighbours}
         names = list(map(plain, class_names(classes)))
         return cls(
-            *(np.array([places.get(name, NOT_SCORED) for name in names], np.int32) for places in (own, beside | own))
+            *(
+                np.array([places.get(name, NOT_SCORED) for name in names], np.int32)
+                for places in (own, beside | own)
+            )
         )
 
 
 def with_regions(scene: Scene) -> Scene:
     """DontCare is a class to any reader but KITTI's own."""
     truth = scene.truth
-    region = np.array([plain(name) in REGION_NAMES for name in class_names(truth.classes)], np.bool_)[truth.label]
-    return replace(scene, truth=replace(truth, region=region if truth.region is None else region | truth.region))
+    region = np.array([plain(name) in REGION_NAMES for name in class_names(truth.classes)], np.bool_)[
+        truth.label
+    ]
+    return replace(
+        scene, truth=replace(truth, region=region if truth.region is None else region | truth.region)
+    )

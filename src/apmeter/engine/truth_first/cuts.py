@@ -24,7 +24,9 @@ class Cuts(NamedTuple):
     likeness: Floats
 
     @classmethod
-    def of(cls, table: MatchTable, rows: Indices, band: int, verdicts: tuple[Flags, Flags], total: int) -> Self:
+    def of(
+        cls, table: MatchTable, rows: Indices, band: int, verdicts: tuple[Flags, Flags], total: int
+    ) -> Self:
         """`rows` are the class's, best first, and `total` is the number of its objects to find."""
         assert table.at_cuts is not None
         offered, likeness = (table.at_cuts[name][:, band].take(rows) for name in ("offers_cut", "likeness"))

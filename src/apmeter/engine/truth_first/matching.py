@@ -147,7 +147,9 @@ class TruthFirst:
         count, held = len(offsets) - 1, np.full(len(self.serves), -1, np.int64)
         last_pair, is_taken, gain = np.empty(count, np.int64), np.zeros(count, np.uint8), np.zeros(count)
         stops = np.repeat(offsets[1:], np.diff(offsets))
-        take_turns(offsets, pairs.detection, pairs.truth, merit, worth, stops, held, last_pair, is_taken, gain)
+        take_turns(
+            offsets, pairs.detection, pairs.truth, merit, worth, stops, held, last_pair, is_taken, gain
+        )
         return Turns(pairs.detection[offsets[:-1]], last_pair, is_taken.view(np.bool_), gain, held[held >= 0])
 
     def candidates(self, band: Band) -> Candidates:
@@ -157,7 +159,10 @@ class TruthFirst:
         return self._candidates[kind]
 
     def _search(self, kind: IouType) -> Candidates:
-        rules, (truth, found) = replace(self.protocol, iou_type=kind), (self.scene.truth, self.scene.predictions)
+        rules, (truth, found) = (
+            replace(self.protocol, iou_type=kind),
+            (self.scene.truth, self.scene.predictions),
+        )
         has_shape, in_region = np.ones(len(found), np.bool_), np.zeros(len(found), np.bool_)
         is_wanted, geometry = self.serves != NOT_SCORED, self.matcher.geometry
         if not rules.shape.is_cuboid:  # A region has a box in the image, and none in space.

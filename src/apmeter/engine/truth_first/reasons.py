@@ -40,7 +40,10 @@ def causes(matcher: SceneMatcher) -> tuple[Bytes, Floats]:
     """Each detection's cause, and its most overlap with an object of its class or of a neighbouring one."""
     matching, band = TruthFirst(matcher), matcher.protocol.bands[0]
     near = matching.near(matcher.geometry, matching.serves != NOT_SCORED, ANY_OVERLAP)
-    overlap, is_own = np.zeros(len(matching.score)), matching.scored_as[near.detection] == matching.serves[near.truth]
+    overlap, is_own = (
+        np.zeros(len(matching.score)),
+        matching.scored_as[near.detection] == matching.serves[near.truth],
+    )
     np.maximum.at(overlap, near.detection[is_own], near.overlap[is_own])
 
     cause = np.where(overlap > 0, Cause.LOW_OVERLAP, Cause.NO_OVERLAP).astype(np.uint8)
@@ -51,7 +54,9 @@ def causes(matcher: SceneMatcher) -> tuple[Bytes, Floats]:
     is_itself = last == turns.newcomer
     if_taken = np.where(is_itself, Cause.MATCHED, Cause.FREES_ANOTHER)
     if_taken[matching.ignored[pairs.truth[turns.last_pair]] & 1 != 0] = Cause.ON_IGNORED
-    if_left = np.where(is_itself, np.where(in_region[last], Cause.IN_REGION, Cause.DUPLICATE), Cause.DISPLACES)
+    if_left = np.where(
+        is_itself, np.where(in_region[last], Cause.IN_REGION, Cause.DUPLICATE), Cause.DISPLACES
+    )
     cause[turns.newcomer] = np.where(turns.is_taken, if_taken, if_left)
     cause[~matching.takes_part(band)] = Cause.SHORT
     return cause, overlap

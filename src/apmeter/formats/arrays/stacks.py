@@ -299,7 +299,11 @@ def _one_by_one(values: Sequence[Any], key: str, counts: list[int], where: Where
     shapes = {part.shape[1:]: index for index, part in enumerate(parts) if part is not None}
     if len(shapes) > 1:
         found = " and ".join(f"{shape} in {where(index)}" for shape, index in shapes.items())
-        remedy, code = ("Use one skeleton", "keypoint-count") if key == "keypoints" else ("Write them alike", "bad-batch")
+        remedy, code = (
+            ("Use one skeleton", "keypoint-count")
+            if key == "keypoints"
+            else ("Write them alike", "bad-batch")
+        )
         raise InputError(f"The objects' {key} differ in shape: {found}. {remedy}.", code)
     return _with_defaults(parts, key, counts)
 
@@ -319,7 +323,9 @@ def _checked(value: Any, key: str, where: str) -> NDArray[Any]:
     try:
         return _converted(np.array(as_array(value), ndmin=1), key)
     except (TypeError, ValueError, RuntimeError, OverflowError):
-        shape = ", ".join(["objects", *map(str, COLUMNS[key].row_shape)]).replace("-1", "points" if key == "keypoints" else "numbers")
+        shape = ", ".join(["objects", *map(str, COLUMNS[key].row_shape)]).replace(
+            "-1", "points" if key == "keypoints" else "numbers"
+        )
         kind = "whole numbers or names" if key == "labels" else "numbers"
         found = f"{tuple(value.shape)}: " if hasattr(value, "shape") else ""
         raise InputError(

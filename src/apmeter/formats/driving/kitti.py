@@ -76,7 +76,9 @@ def _classes(rows: TextRows, is_truth: bool) -> tuple[Classes, Indices, Flags]:
 def _cuboids(numbers: Floats, written: CuboidFormat, request: Request) -> Floats | None:
     """Where there is no 3D box, KITTI writes sides of -1 at -1000, and tools for 2D labels write zeros."""
     if len(written.order) != numbers.shape[1]:
-        raise InputError(f"KITTI's lines have a heading. Give {request.flag('cuboid_format')} an r.", "bad-option")
+        raise InputError(
+            f"KITTI's lines have a heading. Give {request.flag('cuboid_format')} an r.", "bad-option"
+        )
     column = dict(zip(written.order, numbers.T, strict=True))
     has_no_sides = (column["l"] == column["w"]) & np.isin(column["l"], (0, -1)) & (column["h"] <= 0)
     is_absent = has_no_sides | (column["x"] == NO_PLACE) | (column["z"] == NO_PLACE)

@@ -51,12 +51,15 @@ def cuboid_names(header: Iterable[Any]) -> dict[str, Any]:
 
 
 def are_cuboid_records(glance: Glance) -> bool:
-    """A list of flat records, in a file or in memory, which could pass for another format."""
+    """Flat records, or rows under a header, which could pass for another format."""
     if isinstance(glance.source, Sequence) and not isinstance(glance.source, str):
         first = glance.source[0] if glance.source else None
         return isinstance(first, Mapping) and bool(cuboid_names(first))
-    first = re.match(rb"\[?\s*\{([^{}]*)\}", glance.head)
-    return first is not None and bool(cuboid_names(map(bytes.decode, re.findall(rb'"([\w ]+)"\s*:', first[1]))))
+    if record := re.match(rb"\[?\s*\{([^{}]*)\}", glance.head):
+        names = re.findall(rb'"([\w ]+)"\s*:', record[1])
+    else:
+        names = [] if glance.head.startswith((b"[", b"{")) else re.findall(rb"\w+", glance.first_line)
+    return bool(cuboid_names(map(bytes.decode, names)))
 
 
 def read_cuboid_table(source: object, request: Request) -> Objects:
@@ -64,14 +67,26 @@ def read_cuboid_table(source: object, request: Request) -> Objects:
         return bool(cuboid_names(header := list(header))) or is_table(header)
 
     kept = [*request.attributes, *EVERY_SPELLING]
-    table = load_table(source, f"the {request.side} table", accepts, request.threads, kept=kept, others=False, request=request)
+    table = load_table(
+        source,
+        f"the {request.side} table",
+        accepts,
+        request.threads,
+        kept=kept,
+        others=False,
+        request=request,
+    )
     if not table.header and not request.is_truth:
         return Objects(table.source, Images([]), Classes([]), *np.empty((2, 0), np.int32))
     refuse_unknown_names(table.header, table.source, request)
     names = cuboid_names(table.header)
     parts = names | ({ALPHA: table.names[KEPT + ALPHA]} if KEPT + ALPHA in table.columns else {})
     cells = Cells(
-        replace(table, columns={part: table.columns[KEPT + plain(name)] for part, name in parts.items()}, names=parts)
+        replace(
+            table,
+            columns={part: table.columns[KEPT + plain(name)] for part, name in parts.items()},
+            names=parts,
+        )
     )
     columns = cuboid_columns(_numbers(cells, names, table, request), request, table.source) if names else {}
     if ALPHA in parts:
@@ -88,7 +103,9 @@ def read_cuboid_table(source: object, request: Request) -> Objects:
         rest["box"] = np.where(is_blank, np.nan, np.zeros(4))
     objects = table_objects(replace(table, columns=rest), request)
     rows = slice(None) if objects.input_row is None else objects.input_row
-    changes = {name: column[rows] if isinstance(column, np.ndarray) else column for name, column in columns.items()}
+    changes = {
+        name: column[rows] if isinstance(column, np.ndarray) else column for name, column in columns.items()
+    }
     return replace(objects, **changes, **({"boxes": None, "open_layouts": None} if is_boxless else {}))
 
 

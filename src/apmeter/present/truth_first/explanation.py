@@ -78,7 +78,9 @@ class CutExplanation(ShownExplanation):
             [place, Exact(score), *rest, "*" * (place in read)]
             for place, (score, *rest) in enumerate(zip(*(each.tolist() for each in columns), strict=False))
         ]
-        return TextTable(("Cut", "Score >=", "TP", "FP", "Precision", "Best from here", "Read"), rows, name="cuts")
+        return TextTable(
+            ("Cut", "Score >=", "TP", "FP", "Precision", "Best from here", "Read"), rows, name="cuts"
+        )
 
     @staticmethod
     def _precision_at(cuts: Cuts) -> Floats:
@@ -108,11 +110,19 @@ class CutExplanation(ShownExplanation):
         ]
 
     def _mean_blocks(self) -> list[str | TextTable]:
-        return ["Each class, overlap and level is scored in the same way.", *level_blocks(self.lane.evaluation)]
+        return [
+            "Each class, overlap and level is scored in the same way.",
+            *level_blocks(self.lane.evaluation),
+        ]
 
     def _data(self) -> dict[str, Any]:
         cuts = self.cuts
-        columns = {"score": cuts.scores, "tp": cuts.right, "fp": cuts.wrong, "precision": self._precision_at(cuts)}
+        columns = {
+            "score": cuts.scores,
+            "tp": cuts.right,
+            "fp": cuts.wrong,
+            "precision": self._precision_at(cuts),
+        }
         return super()._data() | {
             "ap_by_iou": {f"{self.iou:g}": self.readings[0].ap},
             "cuts": {name: column.tolist() for name, column in columns.items()},

@@ -24,7 +24,11 @@ def level_table(evaluation: Evaluation) -> TextTable:
     levels = [level for level in dict.fromkeys([*LEVELS, *present]) if level in present]
     places = ClassRoles.of(evaluation.classes, protocol).own.tolist()
     scored = sorted(
-        ((place, result) for place, result in zip(places, evaluation.per_class.values(), strict=True) if place != NOT_SCORED),
+        (
+            (place, result)
+            for place, result in zip(places, evaluation.per_class.values(), strict=True)
+            if place != NOT_SCORED
+        ),
         key=lambda each: each[0],
     )
 
@@ -53,4 +57,6 @@ def level_blocks(evaluation: Evaluation) -> list[str | TextTable]:
 def meaning(named: NamedFigure, protocol: Protocol) -> str:
     shape = GEOMETRIES[protocol.bands[named.band].iou_type or protocol.iou_type]
     overlap = "IoU in the image" if shape.is_box else shape.measure
-    return f"mean {MEASURES[named.figure.measure]} by {overlap}, {protocol.integration.name.replace('-', ' ')}"
+    return (
+        f"mean {MEASURES[named.figure.measure]} by {overlap}, {protocol.integration.name.replace('-', ' ')}"
+    )
