@@ -117,7 +117,8 @@ class Describer:
         """The class's own name, even if classes are scored as one."""
         scene = self._finder.scene
         if side == "object":
-            return scene.classes.name(scene.truth.label[row]), None
+            is_region = scene.truth.region is not None and scene.truth.region[row]
+            return "region" if is_region else scene.classes.name(scene.truth.label[row]), None
         score = float(self._lane.table.score[row]) if self._lane.protocol.is_ranked else None
         return scene.classes.name(scene.predictions.label[row]), score
 

@@ -43,6 +43,11 @@ class ExampleQuery:
     found_by: "AtScore | None" = None
     """Another model: only the objects that it finds."""
 
+    @property
+    def verdicts_name(self) -> str:
+        is_implied = any(field is not None for field in (self.error, self.cell, self.scores))
+        return self.verdict or ("all" if is_implied else "mistakes")
+
 
 @dataclass(frozen=True)
 class ExamplePartner:

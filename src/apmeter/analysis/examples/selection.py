@@ -29,8 +29,7 @@ def select(judged: "AtScore", query: ExampleQuery) -> tuple[Counts, Pairs | None
         detections &= of_detections
         objects &= of_objects
 
-    is_implied = any(field is not None for field in (query.error, query.cell, query.scores))
-    verdicts = _one_of(VERDICTS, query.verdict or ("all" if is_implied else "mistakes"), "verdict")
+    verdicts = _one_of(VERDICTS, query.verdicts_name, "verdict")
 
     def listed(verdict: str, order: Counts, chosen: Flags) -> Counts:
         return order[chosen[order]] if verdict in verdicts and chosen.any() else order[:0]
@@ -57,7 +56,8 @@ def _conditions(judged: "AtScore", query: ExampleQuery) -> Iterator[tuple[Any, A
         if kind == ErrorKind.CLASSIFICATION:  # It also costs the class whose object it would find.
             claims = judged.claims
             of_class[claims.detection[table.truth_label[claims.truth] == query.label]] = True
-        yield of_class, table.truth_label == query.label
+        region = finder.scene.truth.region  # It has a label, and no class.
+        yield of_class, (table.truth_label == query.label) & (True if region is None else ~region)
     if kind == ErrorKind.FALSE_POSITIVES:
         yield judged.lane.wrong, NONE
     elif kind == ErrorKind.FALSE_NEGATIVES:

@@ -47,6 +47,9 @@ class Pictures:
         check_positions([image], len(self._images), "image")
         return self._files.path(image)
 
+    def paths(self) -> list[str]:
+        return list(filter(None, map(self._files.path, range(len(self._images)))))
+
     def size(self, image: int) -> tuple[float, float] | None:
         picture = self._whole(image)
         return picture and (float(picture.width), float(picture.height))

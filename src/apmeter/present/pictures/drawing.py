@@ -12,9 +12,9 @@ from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.data.masks.column import Masks
 from apmeter.present.blocks import printable
-from apmeter.present.pictures.contours import contours
+from apmeter.present.pictures.birds_eye import Ground, Guide, scale_bar
 from apmeter.present.pictures.copies import Pictures
-from apmeter.present.pictures.skeletons import bones_of
+from apmeter.present.pictures.strokes import strokes_of
 
 COLOURS = {"FP": "#ff4d3d", "FN": "#ffd21f", "TP": "#2ee6c5", "ignored": "#b8bcc4"}
 """By verdict, in the order in which shapes are listed. They differ in lightness too, for any eyes."""
@@ -40,15 +40,6 @@ class DrawnShape:
     """A pose's bones, or a 3D box's heading."""
     points: list[float]
     is_kept: bool
-
-
-@dataclass(frozen=True)
-class Guide:
-    """A line and its text, in a drawing that has no picture to tell where things are."""
-
-    line: list[float]
-    text: str
-    at: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -88,53 +79,51 @@ class ImageDrawing:
         return crop[0] / self.width, crop[1] / self.height, crop[2] / self.width, crop[3] / self.height
 
     def within(self, crop: Rectangle) -> Self:
-        """With only the shapes that touch the crop."""
+        """With only the shapes that touch the crop, and a scale that lies inside it."""
 
         def touches(box: Rectangle) -> bool:
             return box[0] <= crop[2] and box[2] >= crop[0] and box[1] <= crop[3] and box[3] >= crop[1]
 
-        return replace(self, shapes=[shape for shape in self.shapes if touches(shape.box)])
-
-
-class Strokes(NamedTuple):
-    """A shape as arrays of (points, 2), in the labels' unit."""
-
-    outlines: list[Floats]
-    fill: str = ""
-    lines: tuple[Floats, ...] = ()
-    points: Floats = np.empty((0, 2))
+        guides = [*self.guides[:-1], scale_bar(crop)] if self.is_birds_eye else []
+        return replace(self, shapes=[shape for shape in self.shapes if touches(shape.box)], guides=guides)
 
 
 def draw(
     judged: AtScore, image: int, pictures: Pictures | None = None, focus: Example | None = None
 ) -> ImageDrawing:
     """The image's objects and kept detections; and the `focus` and its partner, even if under the score."""
-    listed = {(each.side, each.row): each for each in judged.in_image(image)}
+    scene, kind = judged.finder.scene, judged.lane.protocol.shape
+    # In 3D, an ignore region is a part of the photograph, and has no place on the ground.
+    present = [each for each in judged.in_image(image) if not kind.is_cuboid or any(each.box)]
+    listed = {(each.side, each.row): each for each in present}
     if focus is not None:
         listed[focus.side, focus.row] = focus
         if (partner := focus.partner) and (partner.side, partner.row) not in listed:
             listed[partner.side, partner.row] = judged.example(partner.side, partner.row)
-    examples = sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))
-    scene = judged.finder.scene
-    size = _size(judged, image, pictures)
-    scale = np.array(size if scene.truth.normalised else (1.0, 1.0))
+
+    if kind.is_cuboid:
+        viewpoints = scene.images.viewpoints
+        ground = Ground.around(_corners(judged, image), None if viewpoints is None else viewpoints[image])
+        size, matrix, shift, guides = ground.size, ground.matrix, ground.shift, ground.guides()
+    else:
+        size, shift, guides = _size(judged, image, pictures), np.zeros(2), []
+        matrix = np.diag(size if scene.truth.normalised else (1.0, 1.0))
 
     def placed(points: Floats) -> list[float]:
-        flat: list[float] = np.nan_to_num(points * scale).clip(-FARTHEST, FARTHEST).round(2).ravel().tolist()
+        moved = np.nan_to_num(points).clip(-FARTHEST, FARTHEST) @ matrix + shift
+        flat: list[float] = moved.round(2).ravel().tolist()
         return flat
 
-    shapes = []
-    for example in examples:
+    def drawn(example: Example) -> DrawnShape:
         is_kept = example.side == "object" or bool(judged.kept[example.row])
-        objects = scene.truth if example.side == "object" else scene.predictions
-        outlines, fill, lines, points = _strokes(judged, objects, example)
+        outlines, fill, lines, points = strokes_of(example, scene, kind.column)
         x1, y1, x2, y2 = placed(np.reshape(example.box, (2, 2)))
         box = min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
         rings, bones = list(map(placed, outlines)), list(map(placed, lines))
-        shapes.append(
-            DrawnShape(example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept)
-        )
-    return ImageDrawing(image, printable(scene.images.name(image)), *size, shapes, [], False)
+        return DrawnShape(example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept)
+
+    shapes = [drawn(each) for each in sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))]
+    return ImageDrawing(image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid)
 
 
 def caption(example: Example, is_kept: bool = True) -> str:
@@ -149,50 +138,25 @@ def caption(example: Example, is_kept: bool = True) -> str:
 
 def _size(judged: AtScore, image: int, pictures: Pictures | None) -> tuple[float, float]:
     """The labels' own, or the picture's, or else a little more than the image's shapes need at any score."""
-    scene, matching = judged.finder.scene, judged.lane.matching
+    scene = judged.finder.scene
     if (sizes := scene.images.sizes) is not None and sizes[image].min() > 0:
         return float(sizes[image, 0]), float(sizes[image, 1])
     if pictures and (size := pictures.size(image)):
         return size
     if scene.truth.normalised:
         return UNIT_SQUARE
-    sides = (
-        (matching.geometry.truth, matching.truth_by_image),
-        (matching.geometry.predictions, matching.by_image),
-    )
-    with judged.finder.lock:
-        boxes = np.vstack([to_xyxy(each.boxes[rows[image]], each.box_format) for each, rows in sides])
-    reach = np.nan_to_num(boxes[:, 2:], posinf=0).max(axis=0, initial=1).clip(max=FARTHEST)
-    width, height = np.ceil(reach * 1.04).tolist()
+    width, height = np.ceil(_corners(judged, image).max(axis=0, initial=1) * 1.04).tolist()
     return width, height
 
 
-def _strokes(judged: AtScore, objects: Objects, example: Example) -> Strokes:
-    column, row = judged.lane.protocol.shape.column, example.row
-    left, top, right, bottom = example.box
-    box = Strokes([np.array([[left, top], [right, top], [right, bottom], [left, bottom]])])
-    if column == "corners" and objects.corners is not None and np.isfinite(objects.corners[row]).all():
-        return Strokes([objects.corners[row].reshape(4, 2)])
-    if column == "masks" and objects.masks is not None:
-        return mask if (mask := _mask(objects.masks, row)).outlines else box
-    if column == "keypoints" and objects.keypoints is not None:
-        pose = objects.keypoints[row]
-        is_shown = np.isfinite(pose[:, :2]).all(axis=1)
-        if example.side == "object" and pose.shape[1] > 2:  # Every predicted point counts, however unsure.
-            is_shown &= (pose[:, 2] > 0) if objects.has_visibility else (pose[:, :2] >= 0).all(axis=1)
-        bones = bones_of(judged.finder.scene.truth, int(objects.label[row]), len(pose))
-        lines = tuple(pose[list(bone), :2] for bone in bones if is_shown[list(bone)].all())
-        return Strokes([], "", lines, pose[is_shown, :2]) if is_shown.any() else box
-    return box
-
-
-def _mask(masks: Masks, row: int) -> Strokes:
-    segmentation = masks.segmentation(row)
-    if isinstance(segmentation, dict):
-        return Strokes(contours(segmentation), "evenodd")
-    rings = [np.reshape(part[: len(part) // 2 * 2], (-1, 2)) for part in segmentation or [] if len(part) >= 6]
-    # Parts that overlap add up only if they all turn the same way.
-    turns = [(x * np.roll(y, -1) - y * np.roll(x, -1)).sum() for x, y in (ring.T for ring in rings)]
-    return Strokes(
-        [ring if turn >= 0 else ring[::-1] for ring, turn in zip(rings, turns, strict=True)], "nonzero"
-    )
+def _corners(judged: AtScore, image: int) -> Floats:
+    """(points, 2): those of the boxes around the image's shapes, kept or not."""
+    matching = judged.lane.matching
+    truth, predictions = matching.geometry.truth, matching.geometry.predictions
+    with judged.finder.lock:
+        sides = [
+            to_xyxy(truth.boxes[judged.lane.table.truth_image == image], truth.box_format),
+            to_xyxy(predictions.boxes[matching.by_image[image]], predictions.box_format),
+        ]
+    corners = np.vstack(sides).reshape(-1, 2)
+    return corners[(np.abs(corners) < FARTHEST).all(axis=1)]
