@@ -55,7 +55,7 @@ class PictureFiles:
 
     @contextmanager
     def opened(self, path: str) -> Iterator[Binary]:
-        with self._request.reading(), opened(path, buffering=-1) as file:
+        with self._request.reading(), opened(path) as file:
             yield file
 
     def _find(self, image: int) -> tuple[str, str] | None:

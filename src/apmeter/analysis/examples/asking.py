@@ -25,7 +25,9 @@ def kind_named(given: str) -> str:
     for kind in KINDS:
         if plain.removesuffix("s") == kind.lower().removesuffix("s"):
             return kind
-    raise InputError(f"{option('kind')} can't be {quoted(given)}. Choose from {', '.join(KINDS)}.", "bad-option")
+    raise InputError(
+        f"{option('kind')} can't be {quoted(given)}. Choose from {', '.join(KINDS)}.", "bad-option"
+    )
 
 
 def query_for(
@@ -45,13 +47,19 @@ def query_for(
     if taken_for is None:
         label = None if name is None else find_class(evaluation, name)
     elif name is None:
-        raise InputError(f"{option('taken_for')} is the predicted class. Name the true one too.", "bad-option")
+        raise InputError(
+            f"{option('taken_for')} is the predicted class. Name the true one too.", "bad-option"
+        )
     else:
         cell = _class_or_background(evaluation, name), _class_or_background(evaluation, taken_for)
     if scores is not None and not (
-        isinstance(scores, list | tuple) and len(scores) == 2 and all(isinstance(each, Real) for each in scores)
+        isinstance(scores, list | tuple)
+        and len(scores) == 2
+        and all(isinstance(each, Real) for each in scores)
     ):
-        raise InputError(f"{option('scores')} takes two scores, the ends of a range, not {quoted(scores)}.", "bad-option")
+        raise InputError(
+            f"{option('scores')} takes two scores, the ends of a range, not {quoted(scores)}.", "bad-option"
+        )
     return ExampleQuery(
         label=label,
         verdict=kind if kind in VERDICTS else None,

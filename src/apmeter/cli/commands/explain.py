@@ -47,7 +47,9 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.truth, arguments.predictions = map(tutorial.columns, (tutorial.TRUTH, tutorial.PREDICTIONS))
         arguments.protocol = arguments.protocol or tutorial.PROTOCOL
     elif arguments.predictions is None:
-        raise InputError("Give the predictions after the truth, or neither for the guide's scene.", "bad-option")
+        raise InputError(
+            "Give the predictions after the truth, or neither for the guide's scene.", "bad-option"
+        )
     result = evaluated(arguments)
     explanation = result.explain(arguments.name, iou=arguments.at_iou, top=arguments.top)
     if arguments.plot is not None:

@@ -40,14 +40,18 @@ class Ground:
         sensor = np.zeros(2) if viewpoint is None else viewpoint
         middle = np.median(corners, axis=0) if len(corners) else np.nan_to_num(sensor)
         has_sensor = bool(np.abs(sensor - middle).max() < MOST_RANGE)
-        matrix = (FORWARD_IS_UP if has_sensor and viewpoint is None else NORTH_IS_UP) * float(PIXELS_PER_METRE)
+        matrix = (FORWARD_IS_UP if has_sensor and viewpoint is None else NORTH_IS_UP) * float(
+            PIXELS_PER_METRE
+        )
         near = corners[np.abs(corners - middle).max(axis=1) < MOST_RANGE]
         points = np.vstack([near, sensor if has_sensor else middle]) @ matrix
         low, high = points.min(axis=0), points.max(axis=0)
         # No narrower than it is long, so that a straight road is no sliver.
         size = np.ceil(np.maximum(high - low, (high - low).max() * 0.75) + 2 * BORDER * PIXELS_PER_METRE)
         shift = (size - low - high) / 2
-        return cls(matrix, shift, (float(size[0]), float(size[1])), sensor @ matrix + shift if has_sensor else None)
+        return cls(
+            matrix, shift, (float(size[0]), float(size[1])), sensor @ matrix + shift if has_sensor else None
+        )
 
     def guides(self) -> list[Guide]:
         """The scale comes last."""
@@ -78,4 +82,6 @@ def scale_bar(view: Rectangle) -> Guide:
     left, bottom, tick = view[0] + width * 0.04, view[3] - height * 0.04, height * 0.015
     right = left + metres * PIXELS_PER_METRE
     line = [left, bottom - tick, left, bottom, right, bottom, right, bottom - tick]
-    return Guide([round(each, 2) for each in line], f"{metres:g} m", (round(right + tick, 2), round(bottom, 2)))
+    return Guide(
+        [round(each, 2) for each in line], f"{metres:g} m", (round(right + tick, 2), round(bottom, 2))
+    )

@@ -1,23 +1,25 @@
 """An image's objects and detections as plain data: whole shapes, each with a verdict and a caption."""
 
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Self
+from typing import Self
 
 import numpy as np
 
+from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.examples.finder import AtScore
 from apmeter.analysis.examples.query import Example, Rectangle
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
-from apmeter.data.columns import Objects
-from apmeter.data.masks.column import Masks
+from apmeter.engine.pairs import box_overlaps
 from apmeter.present.blocks import printable
 from apmeter.present.pictures.birds_eye import Ground, Guide, scale_bar
 from apmeter.present.pictures.copies import Pictures
 from apmeter.present.pictures.strokes import strokes_of
 
-COLOURS = {"FP": "#ff4d3d", "FN": "#ffd21f", "TP": "#2ee6c5", "ignored": "#b8bcc4"}
-"""By verdict, in the order in which shapes are listed. They differ in lightness too, for any eyes."""
+COLOURS = {"FP": "#ff6656", "FN": "#ffd21f", "TP": "#2ee6c5", "ignored": "#a9a0ff"}
+"""By verdict, in the order in which shapes are listed."""
+DROPPED = "#ffffff"
+"""For a detection under the score."""
 UNIT_SQUARE = (1000.0, 1000.0)
 """The canvas for fractions of an image of unknown size."""
 MARGIN, LEAST_CROP = 0.3, 0.12
@@ -59,8 +61,19 @@ class ImageDrawing:
             shape for key in wanted for shape in self.shapes if (shape.example.side, shape.example.row) == key
         ]
 
+    def close_to(self, example: Example, most: int) -> Self:
+        """With only its own shape, its partner's, and the few whose boxes fit its box best."""
+        own = self.shapes_of(example)
+        others = [shape for shape in self.shapes if shape not in own]
+        boxes = np.reshape([shape.box for shape in others], (-1, 4))
+        (fit,) = box_overlaps(np.array([own[0].box]), boxes, "xyxy", 0.0, np.zeros(len(others), np.bool_))
+        best = np.argsort(-fit, kind="stable")[:most]
+        return replace(
+            self, shapes=own + [others[place] for place in best if fit[place] > BACKGROUND_OVERLAP]
+        )
+
     def crop(self, example: Example, aspect: float = 4 / 3) -> Rectangle:
-        """Around the example and its partner, and on the canvas if it can be. `aspect` is width over height."""
+        """Around the example and its partner, on the canvas if it can be. `aspect` is width over height."""
         boxes, canvas = np.array([shape.box for shape in self.shapes_of(example)]), (self.width, self.height)
         if example.partner and example.partner.side == "object" and example.verdict == "ignored":
             boxes = boxes[:1]  # A crowd may fill the picture.
@@ -120,9 +133,13 @@ def draw(
         x1, y1, x2, y2 = placed(np.reshape(example.box, (2, 2)))
         box = min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
         rings, bones = list(map(placed, outlines)), list(map(placed, lines))
-        return DrawnShape(example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept)
+        return DrawnShape(
+            example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept
+        )
 
-    shapes = [drawn(each) for each in sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))]
+    shapes = [
+        drawn(each) for each in sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))
+    ]
     return ImageDrawing(image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid)
 
 

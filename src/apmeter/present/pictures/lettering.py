@@ -34,7 +34,7 @@ def _has(font: Any, letter: str) -> bool:
 
 
 def lettered(text: str, size: int, room: float) -> tuple[str, Any]:
-    """The text and its font. A letter that no font has is spelled as its code; a long text loses its middle."""
+    """With its font. A letter that no font has is spelled as its code, and a long text loses its middle."""
     if len(text) > LONGEST_TEXT:
         text = text[: LONGEST_TEXT // 2] + text[-LONGEST_TEXT // 2 :]
     font = max(_fonts(size), key=lambda each: sum(_has(each, letter) for letter in text))

@@ -1,25 +1,24 @@
 """Paints a drawing, or a crop of it, over its picture."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 from PIL import Image, ImageChops, ImageDraw
 
-from apmeter.analysis.examples.query import Rectangle
+from apmeter.analysis.examples.query import VERDICTS, Rectangle
 from apmeter.base.arrays import Floats
 from apmeter.present.pictures.birds_eye import Guide
 from apmeter.present.pictures.copies import BLANK, Pictures
-from apmeter.present.pictures.drawing import COLOURS, DrawnShape, ImageDrawing
+from apmeter.present.pictures.drawing import COLOURS, DROPPED, DrawnShape, ImageDrawing
 from apmeter.present.pictures.lettering import Room, lettered
 
 FINE = 2
 """Pillow doesn't smooth lines, so they are painted this much larger. Lengths below are of the large copy."""
 HALO, GUIDE_LINE, GUIDE_TEXT, CANVAS = "#0b0c0e", "#5b626e", "#aab1bd", "#30343b"
-THICK, MEDIUM, THIN, DASH, GAP = 6, 4, 2, 20, 9
+THICK, MEDIUM, THIN, DASH, GAP = 7, 4, 2, 20, 9
 LARGE_TEXT, SMALL_TEXT, PADDING = 28, 22, 5
 TINT, FARTHEST = 56, 30_000
-MISTAKES = ("FP", "FN")
 
 
 def paint(
@@ -27,22 +26,28 @@ def paint(
     view: Rectangle,
     size: tuple[int, int],
     pictures: Pictures | None,
-    focus: Sequence[DrawnShape] = (),
+    focus: list[DrawnShape],
+    captioned: Collection[str],
 ) -> tuple[Image.Image, int]:
-    """The view, and how many mistakes found no room for a caption. Shapes in `focus` stand out."""
+    """The view, and how many captions found no room. Those in `focus` stand out, and come first for a
+    caption; then come those whose verdict is `captioned`."""
     painter = _Painter(drawing, view, (size[0] * FINE, size[1] * FINE), pictures)
     drawing = drawing.within(view)
     for guide in drawing.guides:
         painter.guide(guide)
     others = [shape for shape in drawing.shapes if shape not in focus]
     for shape in others[::-1]:
-        painter.shape(shape, MEDIUM if not focus and shape.example.verdict in MISTAKES else THIN)
+        painter.shape(shape, MEDIUM if shape.example.verdict in VERDICTS["mistakes"] else THIN)
     for shape in focus[::-1]:
         painter.shape(shape, THICK)
     wanted = [(shape, LARGE_TEXT) for shape in focus]
-    wanted += [(shape, SMALL_TEXT) for shape in others if shape.example.verdict in MISTAKES]
+    wanted += [(shape, SMALL_TEXT) for shape in others if shape.example.verdict in captioned]
     left_out = painter.captions(wanted)
     return painter.picture.reduce(FINE), left_out
+
+
+def _colour(shape: DrawnShape) -> str:
+    return COLOURS[shape.example.verdict] if shape.is_kept else DROPPED
 
 
 class _Painter:
@@ -51,8 +56,9 @@ class _Painter:
     ) -> None:
         self._corner = np.array(view[:2])
         self._scale = size / (view[2:] - self._corner)
-        has_picture = pictures is not None and not drawing.is_birds_eye
-        photograph = pictures.part(drawing.image, drawing.share(view), size) if pictures and has_picture else None
+        photograph = None
+        if pictures and not drawing.is_birds_eye:
+            photograph = pictures.part(drawing.image, drawing.share(view), size)
         self.picture = photograph or Image.new("RGB", size, BLANK)
         self._pen: Any = ImageDraw.Draw(self.picture)
         if not (photograph or drawing.is_birds_eye):
@@ -69,7 +75,7 @@ class _Painter:
 
     def shape(self, shape: DrawnShape, width: int) -> None:
         """Truth is dashed, and its points are hollow. All lies on a dark line, which shows on any picture."""
-        colour, is_truth = COLOURS[shape.example.verdict], shape.example.side == "object"
+        colour, is_truth = _colour(shape), shape.example.side == "object"
         rings = [self._placed([*ring, *ring[:2]]) for ring in shape.outlines]
         if shape.fill and width > THIN:
             self._tint(rings, shape.fill, colour)
@@ -89,7 +95,10 @@ class _Painter:
         inside = Image.new("1", self.picture.size)
         combine = ImageChops.logical_xor if rule == "evenodd" else ImageChops.logical_or
         for ring in rings:
-            low, high = np.floor(ring.min(axis=0)).clip(0), np.ceil(ring.max(axis=0) + 1).clip(max=inside.size)
+            low, high = (
+                np.floor(ring.min(axis=0)).clip(0),
+                np.ceil(ring.max(axis=0) + 1).clip(max=inside.size),
+            )
             if (high > low).all():
                 box: Any = tuple(np.concatenate([low, high]).astype(int).tolist())
                 own = Image.new("1", (box[2] - box[0], box[3] - box[1]))
@@ -102,11 +111,12 @@ class _Painter:
         room, placed = Room(self.picture.size), []
         for shape, size in wanted:
             text, font = lettered(shape.caption, size, self.picture.width * 0.7)
-            left, top, right, bottom = _flat(self._placed(shape.box).clip(0, self.picture.size))
+            around = self._placed(shape.box) + np.array([[-1], [1]]) * (THICK + 4 if shape.points else THIN)
+            left, top, right, bottom = _flat(around.clip(0, self.picture.size))
             extent = font.getlength(text) + 2 * PADDING, size + PADDING
             if (place := room.take((left, top, right, bottom), extent)) is None:
                 break
-            placed.append((place, text, font, COLOURS[shape.example.verdict]))
+            placed.append((place, text, font, _colour(shape)))
             self._tie(place, shape)
         for place, text, font, colour in placed:
             self._pen.rectangle(place, colour, HALO)
@@ -120,7 +130,7 @@ class _Painter:
         ends = np.vstack(lines)
         starts = ends.clip(place[:2], place[2:])
         nearest = np.hypot(*(ends - starts).T).argmin()
-        for colour, width in ((HALO, MEDIUM), (COLOURS[shape.example.verdict], THIN)):
+        for colour, width in ((HALO, MEDIUM), (_colour(shape), THIN)):
             self._pen.line(_flat(np.array([starts[nearest], ends[nearest]])), colour, width)
 
 
@@ -128,8 +138,12 @@ def _dashes(line: Floats) -> Iterator[Floats]:
     along = np.concatenate([[0], np.hypot(*np.diff(line, axis=0).T).cumsum()])
     starts = np.arange(0, along[-1], DASH + GAP)
     stops = np.minimum(starts + DASH, along[-1])
-    heads, tails = (np.column_stack([np.interp(each, along, axis) for axis in line.T]) for each in (starts, stops))
-    for head, tail, first, last in zip(heads, tails, along.searchsorted(starts), along.searchsorted(stops), strict=True):
+    heads, tails = (
+        np.column_stack([np.interp(each, along, axis) for axis in line.T]) for each in (starts, stops)
+    )
+    for head, tail, first, last in zip(
+        heads, tails, along.searchsorted(starts), along.searchsorted(stops), strict=True
+    ):
         yield np.concatenate([[head], line[first:last], [tail]])
 
 

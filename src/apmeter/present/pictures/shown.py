@@ -13,7 +13,7 @@ from PIL import Image
 
 from apmeter.analysis.examples.asking import MISSING_LABELS
 from apmeter.analysis.examples.finder import AtScore
-from apmeter.analysis.examples.query import BACKGROUND, ExamplePage, ExampleQuery
+from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery
 from apmeter.analysis.verdicts import ERRORS
 from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.base.progress import stage
@@ -60,7 +60,7 @@ class ShownExamples(Shown, ShownAfterCell):
         return cls(judged, query, judged.find(query, offset, count), count, pictures, whole)
 
     @property
-    def examples(self) -> list[Any]:
+    def examples(self) -> list[Example]:
         return self.page.examples
 
     @property
@@ -94,10 +94,14 @@ class ShownExamples(Shown, ShownAfterCell):
         return sheet(self.judged, self.examples, self.title(), self.pictures, whole=self.whole)
 
     def save(self, path: PathLike) -> list[str]:
-        """A name that ends in .png gets the sheet. A folder gets one for each class and kind: car/missed.png."""
+        """A .png file gets the sheet. A folder gets one for each class and kind, such as car/missed.png."""
         target = os.path.expanduser(os.fspath(path))
         is_sheet = is_one_sheet(target)
-        sheets = {target: self} if is_sheet else {os.path.join(target, *name): part for name, part in self._parts()}
+        sheets = (
+            {target: self}
+            if is_sheet
+            else {os.path.join(target, *name): part for name, part in self._parts()}
+        )
         self._refuse_overwriting(sheets)
         advance = stage("Drawing", len(sheets))
         for file, part in sheets.items():
@@ -137,7 +141,15 @@ class ShownExamples(Shown, ShownAfterCell):
         return [each.lane.evaluation for each in (self.judged, self.query.found_by) if each]
 
     def blocks(self) -> list[str | TextTable]:
-        header = ("Image", "Class", "Score", "Verdict", "Error", self.judged.lane.protocol.shape.measure, "Reason")
+        header = (
+            "Image",
+            "Class",
+            "Score",
+            "Verdict",
+            "Error",
+            self.judged.lane.protocol.shape.measure,
+            "Reason",
+        )
         rows = [
             (each.image_name, each.class_name, each.score, each.verdict, each.error, each.iou, each.reason)
             for each in self.examples
@@ -146,7 +158,9 @@ class ShownExamples(Shown, ShownAfterCell):
 
     def _notes(self) -> list[str]:
         is_blank = not (self.pictures or self.judged.lane.protocol.shape.is_cuboid) and self.examples
-        blank = f"No pictures were found, so the shapes are on a blank canvas. Give {option('pictures')} their folder."
+        blank = (
+            f"No pictures were found, so the canvas is blank. Give their folder with {option('pictures')}."
+        )
         return [score_notes(self.judged.score), blank if is_blank else ""]
 
     def _data(self) -> dict[str, Any]:
@@ -159,7 +173,8 @@ class ShownExamples(Shown, ShownAfterCell):
     def _repr_html_(self) -> str:
         """With a JPEG, which makes a notebook a fifth as large."""
         content = base64.b64encode(_encoded(self.image(), "JPEG", quality=88, subsampling=0)).decode()
-        picture = f'<img alt="{escape(self.title())}" style="max-width:100%" src="data:image/jpeg;base64,{content}">'
+        address = f"data:image/jpeg;base64,{content}"
+        picture = f'<img alt="{escape(self.title())}" style="max-width:100%" src="{address}">'
         table = f"<details><summary>As a table</summary>{blocks_html(self.blocks()[1:2])}</details>"
         return picture + table + blocks_html(self._notes())
 
@@ -191,7 +206,9 @@ def _make_folder(folder: str) -> None:
     try:
         os.makedirs(folder, exist_ok=True)
     except OSError as error:
-        raise InputError(f"Can't make {folder}: {error.strerror}. Choose another path.", "bad-output") from None
+        raise InputError(
+            f"Can't make {folder}: {error.strerror}. Choose another path.", "bad-output"
+        ) from None
 
 
 def _encoded(picture: Image.Image, kind: str, **settings: Any) -> bytes:
