@@ -19,40 +19,43 @@ from apmeter.spelling import option
 
 
 def by_road_rules(scene: Scene, protocol: Protocol, threads: int) -> Scene:
-    _refuse_too_many(scene.predictions, protocol)
-    if protocol.has_road_rules:
-        scene = _filtered(scene, protocol)
-    elif not protocol.shape.is_box:
-        geometry_of(scene, protocol, threads)  # so that an error names a record by its place in the file
-    if protocol.score_tie == "file-reversed":
-        scene = replace(scene, predictions=_last_first(scene.predictions))
-    return scene
-
-
-def _filtered(scene: Scene, protocol: Protocol) -> Scene:
     """Regions go too, once they have done their work."""
-    kept, counts = [], []
-    for side in (scene.truth, scene.predictions):
-        checked_cuboids(side)  # A NaN mustn't pass for a box out of range.
-        is_region = np.zeros(len(side), np.bool_) if side.region is None else side.region
-        is_out = _out_of_range(side, protocol, ~is_region) | _in_regions(side, scene.truth, protocol)
-        if protocol.drop_without_points and side.point_count is not None:
-            is_out |= side.point_count == 0
-        counts.append((np.count_nonzero(is_out & ~is_region), np.count_nonzero(~is_region)))
+    truth, predictions, notices = scene.truth, scene.predictions, scene.notices
+    _refuse_too_many(predictions, protocol)
+    rows = np.arange(len(predictions))
+    if protocol.has_road_rules:
+        is_region = np.zeros(len(truth), np.bool_) if truth.region is None else truth.region
+        is_out, is_unscored = _left_out(truth, truth, protocol), _left_out(predictions, truth, protocol)
+        notices += _notices(is_out[~is_region], is_unscored, protocol)
         is_out |= is_region & bool(protocol.region_classes)
-        kept.append(side.take(~is_out) if is_out.any() else side)
-    (objects, all_objects), (detections, all_detections) = counts
+        truth, rows = truth.take(~is_out) if is_out.any() else truth, np.flatnonzero(~is_unscored)
+    else:
+        geometry_of(scene, protocol, threads)  # so that an error names a record by its place in the file
+    if protocol.score_tie == "file-reversed":  # The engine keeps the order of the rows among equal scores.
+        places = rows if predictions.input_row is None else predictions.input_row[rows]
+        rows = rows[(-places).argsort(kind="stable")]
+    return replace(scene, truth=truth, predictions=predictions.take(rows), notices=notices)
+
+
+def _left_out(side: Objects, truth: Objects, protocol: Protocol) -> Flags:
+    checked_cuboids(side)  # A NaN mustn't pass for a box out of range.
+    is_out = _out_of_range(side, protocol) | _in_regions(side, truth, protocol)
+    if protocol.drop_without_points and side.point_count is not None:
+        is_out |= side.point_count == 0
+    return is_out
+
+
+def _notices(objects: Flags, detections: Flags, protocol: Protocol) -> tuple[Notice, ...]:
     causes = ["out of their class's range"] * bool(protocol.class_ranges)
     causes += ["without points"] * protocol.drop_without_points + ["in a rack"] * bool(
         protocol.region_classes
     )
     message = (
-        f"Left out {objects:,} of {counted(int(all_objects), 'object')} and {detections:,} of "
-        f"{counted(int(all_detections), 'detection')}, as the {protocol.name} rules do: they are "
+        f"Left out {objects.sum():,} of {counted(len(objects), 'object')} and {detections.sum():,} of "
+        f"{counted(len(detections), 'detection')}, as the {protocol.name} rules do: they are "
         f"{', or '.join(causes)}."
     )
-    notices = (Notice("boxes-left-out", message),) * bool(objects or detections)
-    return replace(scene, truth=kept[0], predictions=kept[1], notices=scene.notices + notices)
+    return (Notice("boxes-left-out", message),) * bool(objects.any() or detections.any())
 
 
 def distances(objects: Objects) -> Floats:
@@ -69,7 +72,7 @@ def distances(objects: Objects) -> Floats:
     return lengths
 
 
-def _out_of_range(objects: Objects, protocol: Protocol, is_object: Flags) -> Flags:
+def _out_of_range(objects: Objects, protocol: Protocol) -> Flags:
     if not protocol.class_ranges:
         return np.zeros(len(objects), np.bool_)
     if len(objects) and objects.images.viewpoints is None:
@@ -83,7 +86,7 @@ def _out_of_range(objects: Objects, protocol: Protocol, is_object: Flags) -> Fla
         objects.label
     ]
     problem = f"the {protocol.name} rules have no such class. Use {examples(range_of, len(range_of))}"
-    refuse(objects, np.isnan(limits) & is_object, problem, "unknown-classes")
+    refuse(objects, np.isnan(limits), problem, "unknown-classes")
     reach = distances(objects)
     refuse(
         objects,
@@ -139,13 +142,3 @@ def _refuse_too_many(predictions: Objects, protocol: Protocol) -> None:
             "of each.",
             "too-many-detections",
         )
-
-
-def _last_first(predictions: Objects) -> Objects:
-    """Against the order of the file, which the engine then keeps among equal scores."""
-    places = np.arange(len(predictions)) if predictions.input_row is None else predictions.input_row
-    return (
-        predictions
-        if (places[1:] < places[:-1]).all()
-        else predictions.take((-places).argsort(kind="stable"))
-    )

@@ -101,12 +101,12 @@ class _Samples:
         return is_wanted
 
     def images(self) -> Images:
-        tokens = np.array(list(map(as_key, self.table.texts("token"))), object)
-        others = Images(list(tokens[~self._is_chosen]))
+        tokens = np.array(self.table.texts("token"), object)
+        others = [Images(list(map(as_key, tokens[~self._is_chosen])))] if self.split.is_custom else []
         return Images(
-            list(tokens[self._is_chosen]),
+            list(map(as_key, tokens[self._is_chosen])),
             attributes=records(self._request.attributes, len(self._scene), self._attribute),
-            other_splits=[others] if self.split.is_custom else (),
+            other_splits=others,
             viewpoints=self._viewpoints(),
         )
 

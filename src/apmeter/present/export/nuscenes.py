@@ -1,9 +1,12 @@
 """The metrics_summary.json of nuScenes' devkit."""
 
+import json
 from typing import Any
 
+from apmeter.base.output import write_whole
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
+from apmeter.options import PathLike
 from apmeter.protocols.nuscenes import ERRORS_AT, NUSCENES
 from apmeter.spelling import option
 
@@ -16,7 +19,14 @@ ERROR_KEYS = {
 }
 
 
-def metrics_summary(evaluation: Evaluation) -> dict[str, Any]:
+def metrics_summary(evaluation: Evaluation, path: PathLike | None) -> dict[str, Any]:
+    summary = _summary(evaluation)
+    if path is not None:
+        write_whole(path, json.dumps(summary, indent=2, default=str).encode())
+    return summary
+
+
+def _summary(evaluation: Evaluation) -> dict[str, Any]:
     """An undefined error is NaN, as there. No time is kept, so `eval_time` is 0."""
     protocol, metrics, per_class = evaluation.protocol, evaluation.metrics, evaluation.per_class
     if (protocol.figures, protocol.integration) != (NUSCENES.figures, NUSCENES.integration):
