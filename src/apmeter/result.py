@@ -61,6 +61,12 @@ class Result(Evaluation, Tabular):
         """What `apmeter eval --json` writes."""
         return summary_dict(self)
 
+    def metrics_summary(self, path: PathLike | None = None) -> dict[str, Any]:
+        """Under the nuscenes rules: the devkit's metrics_summary.json, also written to `path` if given."""
+        from apmeter.present.export.nuscenes import metrics_summary
+
+        return metrics_summary(self, path)
+
     def flat(
         self,
         prefix: str = "",

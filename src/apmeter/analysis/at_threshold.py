@@ -7,7 +7,8 @@ from typing import NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from apmeter.base.arrays import Counts, Flags, Indices
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
+from apmeter.base.geometries import USUAL_DISTANCE
 from apmeter.base.parallel import group_spans, parallel_map
 from apmeter.data.columns import Scene
 from apmeter.engine import grouping_kernel
@@ -17,13 +18,15 @@ from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import SHAPES_PER_TASK, SceneMatcher
 from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
-from apmeter.engine.pairs import Pairs, PairSearch
+from apmeter.engine.pairs import ANY_OVERLAP, Pairs, PairSearch
 from apmeter.errors import InputError
 from apmeter.protocols.signature import spell
 from apmeter.spelling import option
 
 NOBODY = -1
 USUAL_THRESHOLD = 0.5
+NEAR = 2
+"""Where the threshold is a distance, a pair within so many times that is a near miss."""
 
 Digest = TypeVar("Digest")
 
@@ -40,7 +43,9 @@ class AtThreshold:
 
     def __init__(self, evaluation: Evaluation, iou: float | None = None) -> None:
         self.evaluation, self.table, self.protocol = evaluation, evaluation.matches, evaluation.protocol
-        index = threshold_index(self.protocol, USUAL_THRESHOLD if iou is None else iou)
+        self.is_distance = self.protocol.shape.is_distance
+        usual = USUAL_DISTANCE if self.is_distance else USUAL_THRESHOLD
+        index = threshold_index(self.protocol, usual if iou is None else iou)
         if index is None and iou is not None:
             raise InputError(
                 f"Nothing was matched at {iou}: the thresholds are "
@@ -51,6 +56,9 @@ class AtThreshold:
         self.index = index or 0
         self.iou = round(self.protocol.thresholds[self.index], 7)
         self.least_overlap = float(effective_thresholds(self.protocol)[self.index])
+        self.any_overlap = -NEAR * self.iou if self.is_distance else ANY_OVERLAP
+        """The least with which a detection has anything to do with an object."""
+        self.no_overlap = np.nan if self.is_distance else 0.0
         self.right, self.wrong = self.table.verdicts(self.index)
         self.to_find: Flags = (self.table.truth_ignored & 1) == 0
         self.truth_counts: Counts = evaluation.scores.truth_counts[:, 0]
@@ -143,6 +151,10 @@ class AtThreshold:
         missed[truth[self.right[detection]]] = False
         missed &= self.to_find
         return missed
+
+    def shown(self, overlaps: Floats) -> Floats:
+        """A distance is kept as minus itself."""
+        return np.abs(overlaps) if self.is_distance else overlaps
 
     def passes(self, pairs: Pairs) -> Flags:
         """Which pairs overlap enough to match."""

@@ -116,6 +116,9 @@ def other_class_pairs(lane: AtThreshold, wrong: Flags, missed: Flags) -> Pairs:
 def match_across_classes(lane: AtThreshold, pairs: Pairs) -> Pairs:
     table, count = lane.table, len(lane.to_find)
     # Every pair passes already, and every object counts and can be taken once.
-    rules = replace(lane.protocol, thresholds=(0.0,), strict_threshold=False, bands=lane.protocol.bands[:1])
+    anything = lane.iou * 2 if lane.is_distance else 0.0
+    rules = replace(
+        lane.protocol, thresholds=(anything,), strict_threshold=False, bands=lane.protocol.bands[:1]
+    )
     matcher = Matcher(rules, np.zeros(count, np.uint16), np.zeros(count, np.uint8))
     return only(pairs, lane_flags(matcher.assign(pairs, table.outside)[1].won, 0))

@@ -141,7 +141,7 @@ def kinds_and_aims(
         raise InputError(
             f"{option('background')} takes an overlap between 0 and 1, not {background}.", "bad-option"
         )
-    table = lane.table
+    table, background = lane.table, lane.any_overlap if lane.is_distance else background
     kind = np.full(len(table.score), ErrorKind.BACKGROUND, np.uint8)
     on_own_class = np.zeros(len(kind), np.bool_)
 

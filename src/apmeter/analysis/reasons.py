@@ -8,7 +8,7 @@ import numpy as np
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
 from apmeter.base.arrays import Bytes, Counts, Flags
 from apmeter.engine.match_table import Tier, TruthRole
-from apmeter.engine.pairs import ANY_OVERLAP, Pairs
+from apmeter.engine.pairs import Pairs
 from apmeter.protocols.rules import Protocol
 
 
@@ -35,6 +35,13 @@ class Why(IntEnum):
     EXCLUDED = auto()
 
 
+def in_its_terms(protocol: Protocol, words: str) -> str:
+    """Words about overlap, or the same about distance."""
+    if not protocol.shape.is_distance:
+        return words
+    return words.replace("too little overlap", "too far off").replace("overlaps", "is near")
+
+
 def cause_words(protocol: Protocol) -> dict[Why, str]:
     caps = [
         f"{cap} per image" + " and class" * (protocol.cap_per == "class") for cap in protocol.max_dets[-1:]
@@ -48,9 +55,9 @@ def cause_words(protocol: Protocol) -> dict[Why, str]:
         Why.UNMATCHED: "matched nothing",
         Why.DUPLICATE: "duplicate",
         Why.OTHER_CLASS: "fits another class",
-        Why.LOW_OVERLAP: "too little overlap",
-        Why.ON_DROPPED: "overlaps an object that the protocol leaves out",
-        Why.NO_OVERLAP: "overlaps no object of its class",
+        Why.LOW_OVERLAP: in_its_terms(protocol, "too little overlap"),
+        Why.ON_DROPPED: in_its_terms(protocol, "overlaps an object that the protocol leaves out"),
+        Why.NO_OVERLAP: in_its_terms(protocol, "overlaps no object of its class"),
         Why.UNCOUNTED: "doesn't count",
         Why.ON_CROWD: "on a crowd",
         Why.ON_DIFFICULT: "on a difficult object",
@@ -140,13 +147,13 @@ class Reasons:
             return [closest(only(pairs, kind)) for kind in (~area, area & lane.to_find[pairs.truth])]
 
         every = np.ones(len(is_dropped), np.bool_)
-        blocks = lane.search(chosen, of_own_class, ANY_OVERLAP, every, across_classes=False)
+        blocks = lane.search(chosen, of_own_class, lane.any_overlap, every, across_classes=False)
         dropped, areas, singles, first_choices, passing, partners = map(joined, zip(*blocks, strict=True))
         others, groups = map(joined, zip(*lane.search(chosen & lane.wrong, of_other_classes), strict=True))
 
         self.nearest, self.other_class, self._other_group = np.full((3, count), NOBODY, np.int32)
         self.other_class[others.detection], self._other_group[groups.detection] = others.truth, groups.truth
-        self.overlap, self._best = np.zeros((2, count))
+        self.overlap, self._best = np.full((2, count), lane.no_overlap)
         # In each loop, a later entry overrules an earlier one.
         duplicates = only(passing, lane.wrong[passing.detection] & (lane.taker[passing.truth] >= 0))
         for pairs in (areas, singles, duplicates, partners):
@@ -178,7 +185,7 @@ class Reasons:
 
     def best_overlap(self, row: int) -> float:
         """With the crowd or group that it was matched to, or else with a single object of its class."""
-        return float(self._best[row]) if self._has_shapes else math.nan
+        return abs(float(self._best[row])) if self._has_shapes else math.nan
 
     def in_detail(self, row: int, ranks: Counts) -> str:
         """The cause, with its figures and with other detections' ranks."""
@@ -205,7 +212,9 @@ class Reasons:
                     else self._words[cause]
                 )
                 measure = f"overlap with {area.removeprefix('on ')}"
-            found.append(f"{measure} {_short_of(float(self.overlap[row]), self._needed(truth))}")
+            overlap, needed = float(self.overlap[row]), self._needed(truth)
+            gap = f"{-overlap:.4g} not under {needed:g}" if lane.is_distance else _short_of(overlap, needed)
+            found.append(f"{measure} {gap}")
         elif self._on_dropped[row]:
             found.append(self._words[Why.ON_DROPPED])
         for other, words in ((self.other_class[row], "fits"), (self._other_group[row], "lies in a group of")):

@@ -105,6 +105,8 @@ def where_labelled(lane: AtThreshold, detections: Flags) -> Indices:
     """
     search, geometry = lane.matching.search, lane.matching.geometry
     every = np.ones(len(lane.to_find), np.bool_)  # What a protocol leaves out is labelled all the same.
+    if lane.is_distance:
+        return np.concatenate(lane.search(detections, lambda pairs: pairs.detection, lane.any_overlap, every))
     found = []
     if geometry.reaches_past_boxes:  # Poses have no area: their similarity counts, and the boxes around them.
         found = lane.search(detections, lambda pairs: pairs.detection, BACKGROUND_OVERLAP, every)

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind, classify_errors
-from apmeter.analysis.reasons import Reasons, Why, cause_words, unfindable, why_unscored
+from apmeter.analysis.reasons import Reasons, Why, cause_words, in_its_terms, unfindable, why_unscored
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import ROW_BITS, TracedObjects
 from apmeter.engine.match_table import TruthRole
 from apmeter.engine.overlap.geometry import Extents
-from apmeter.engine.pairs import ANY_OVERLAP, Pairs
+from apmeter.engine.pairs import Pairs
 
 ERRORS = [kind.name.lower() for kind in SIX_KINDS]
 
@@ -86,7 +86,7 @@ def detection_columns(lane: AtThreshold, kept: Flags, background: float) -> Verd
         **described(predictions, lane.matching.geometry.predictions),
         **judged,
         "error": _errors(classify_errors(lane, lane.missed(kept), background, kept)[0]),
-        "iou": reasons.overlap,
+        "iou": lane.shown(reasons.overlap),
         **_references(truth, partner=lane.partner, nearest=reasons.nearest),
         "other_class": _class_of(truth, reasons.other_class),
     }
@@ -113,9 +113,9 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
         **described(truth, lane.matching.geometry.truth),
         "score": _at(_scores(lane), nearest, np.nan),
         "verdict": Coded(found + 2 * missed.view(np.int8), ("ignored", "TP", "FN")),
-        "reason": Coded(fate, list(FATE_WORDS.values())),
+        "reason": Coded(fate, [in_its_terms(lane.protocol, words) for words in FATE_WORDS.values()]),
         "error": _errors(error),
-        "iou": overlap,
+        "iou": lane.shown(overlap),
         **_references(predictions, partner=partner, nearest=nearest),
         "other_class": _class_of(predictions, other),
     }
@@ -143,13 +143,13 @@ def fates(
     counted = lane.table.counted
     if lane.matching.filtered is not None:
         counted &= ~lane.matching.filtered
-    blocks = lane.search(among, of_own_class, ANY_OVERLAP, across_classes=False)
+    blocks = lane.search(among, of_own_class, lane.any_overlap, across_classes=False)
     near, uncounted, elsewhere, takers = map(joined, zip(*blocks, strict=True))
     others = joined(lane.search(among & kept & ~lane.right, of_other_classes, truth=missed))
 
     fate = np.full(len(missed), Fate.NO_OVERLAP, np.int32)
     nearest, other = np.full((2, len(missed)), NOBODY, np.int32)
-    overlap = np.zeros(len(missed))
+    overlap = np.full(len(missed), lane.no_overlap)
     # In each loop, a later entry overrules an earlier one.
     for objects, detections, overlaps in (near, uncounted, elsewhere, takers):
         nearest[objects], overlap[objects] = detections, overlaps

@@ -6,6 +6,8 @@ BOUNDARY_RATIO = 0.02
 """The usual width of a mask's boundary, as a share of the image's diagonal."""
 USUAL_DISTANCES = (0.5, 1.0, 2.0, 4.0)
 """The thresholds on the distance between two centres, in metres, where none are given."""
+USUAL_DISTANCE = 2.0
+"""The one of them at which the analyses look."""
 
 
 class ShapeKind(NamedTuple):

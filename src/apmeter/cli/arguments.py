@@ -11,7 +11,7 @@ from apmeter.options import InputOptions, Option, Options, RuleOptions
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.rules import IouType
 
-OUTPUTS = ("json", "csv", "output", "plot", "curves")
+OUTPUTS = ("metrics_summary", "json", "csv", "output", "plot", "curves")
 """The arguments that name a file to write."""
 WORDS = (
     "protocol",

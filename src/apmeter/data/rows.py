@@ -43,6 +43,8 @@ def moved(
     """The rows in new lists, given each old position's new one. Rows that would be at -1 are dropped."""
     marks = objects.marks and moved_marks(objects.marks, image_places, class_places)
     image, label = _look_up(image_places, objects.image), _look_up(class_places, objects.label)
+    if class_places and objects.region is not None:  # A region has no class, and so stays with any.
+        label = np.where(objects.region & (label < 0), np.int32(max(class_places)), label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label, marks=marks)
     if class_places and min(class_places) < 0 and label.min(initial=0) < 0:
         return objects.take((image >= 0) & (label >= 0))

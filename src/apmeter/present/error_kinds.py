@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from apmeter.analysis.error_kinds import REPORTED_KINDS, SIX_KINDS, ErrorCost, ErrorKind, ErrorKinds
+from apmeter.analysis.reasons import in_its_terms
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable, show
 from apmeter.present.shown import Shown, overlap_of, provenance
@@ -46,7 +47,10 @@ class ShownErrorKinds(ErrorKinds, Shown):
 
     def table(self) -> TextTable:
         costs = zip(REPORTED_KINDS, self.overall.values(), strict=True)
-        rows = [(kind_name(kind), cost.count, cost.cost, MEANINGS[kind]) for kind, cost in costs]
+        rows = [
+            (kind_name(kind), cost.count, cost.cost, in_its_terms(self.lane.protocol, MEANINGS[kind]))
+            for kind, cost in costs
+        ]
         return TextTable(("Error", "Count", "AP cost", "Meaning"), rows)
 
     def class_table(self) -> TextTable:

@@ -147,6 +147,9 @@ class ShownExplanation(Explanation, Shown):
         rule = reading.rule
         if rule.raw:
             return f"the trapezoids between the {len(self.recall):,} ranks, with no envelope"
+        if rule.on_lines:
+            total = show(float(np.maximum(reading.samples - rule.least_precision, 0).sum()))
+            return f"{total} / {len(rule.levels)} / {1 - rule.least_precision:g}"
         if rule.score_cuts:
             return f"all points, of only the ranks at {rule.score_cuts:,} even cuts of the score"
         if rule not in CLASSIC_RULES:
@@ -162,10 +165,14 @@ class ShownExplanation(Explanation, Shown):
         return f"({total}) / {len(rule.levels)}" if rule.levels else total
 
     def _area_blocks(self) -> list[str | TextTable]:
+        if not self.truth_count and not math.isnan(self.lane.evaluation.per_class[self.name].ap):
+            return ["2. With nothing to find, these rules keep the class in the mean, with an AP of 0."]
         if not self.truth_count:
             return [
                 "2. With nothing to find, recall and AP are undefined, and the class is left out of the mean."
             ]
+        if self.lane.protocol.integration.on_lines:
+            return self._line_blocks()
         return [
             paragraph(
                 "2. Take the envelope: at each recall, the best precision at that recall or beyond. It falls "
@@ -175,6 +182,26 @@ class ShownExplanation(Explanation, Shown):
             self.envelope_table(),
             paragraph(
                 f"3. AP is the weighted mean of the steps. * marks the rule of {self.lane.protocol.name}."
+            ),
+            self.arithmetic_table(),
+        ]
+
+    def _line_blocks(self) -> list[str | TextTable]:
+        rule, samples = self.readings[-1].rule, self.readings[-1].samples.tolist()
+        least, step = rule.least_precision, -(-len(samples) // MOST_STEPS)
+        rows = [
+            [rule.levels[place], samples[place], max(samples[place] - least, 0.0)]
+            for place in range(0, len(samples), step)
+        ]
+        return [
+            paragraph(
+                f"2. Read the precision at {len(samples)} recalls from {rule.levels[0]:g} on, on straight "
+                "lines between the ranks. There is no envelope, and past the last rank it is 0. Some of them:"
+            ),
+            TextTable(("Recall", "Precision", f"Above {least:g}"), rows),
+            paragraph(
+                f"3. AP is the mean of what lies above {least:g}, over {1 - least:g}. * marks the rule of "
+                f"{self.lane.protocol.name}. The others take the envelope."
             ),
             self.arithmetic_table(),
         ]
@@ -216,11 +243,11 @@ class ShownExplanation(Explanation, Shown):
         is_sum = figure.over_classes == "mean" and defined
         total = f"{show(sum(result.ap for result in defined))} / {len(defined)} = " if is_sum else ""
         weighing = " A class weighs as many images as have it." * (figure.over_classes == "by-images")
+        which = "" if protocol.required_classes else " that have something to find"
         return [
             *blocks,
             paragraph(
-                f"{step}. Take the {OVER_CLASSES[figure.over_classes]} over the classes that have something "
-                f"to find.{weighing}"
+                f"{step}. Take the {OVER_CLASSES[figure.over_classes]} over the classes{which}.{weighing}"
             ),
             TextTable(header, rows) if rows else "",
             printable(f"{next(iter(evaluation.metrics))} = {total}{show(evaluation.map)}"),

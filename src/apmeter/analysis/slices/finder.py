@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.slices import measured
-from apmeter.analysis.slices.measured import MEASURED
+from apmeter.analysis.slices.measured import measured_names
 from apmeter.analysis.slices.values import Attribute
 from apmeter.attribute_sources import Attributes
 from apmeter.base.phrases import examples, quoted
@@ -34,7 +34,7 @@ class AttributeFinder:
         if level == "images":
             name = known.spelled(name)
         if name not in self._columns(level):
-            if name in MEASURED:
+            if name in measured_names(level, self.evaluation.protocol):
                 return self.measure(level, name)
             if name not in known.of_images | known.of_objects or self.evaluation.origin is not None:
                 known.read_from_truth([name])
@@ -56,7 +56,8 @@ class AttributeFinder:
             remedy = "by_object" if level == "images" else "by"
             message = f"{quoted(name)} is an attribute of the {other}. Use {option(remedy, name)}."
             return InputError(message, "unknown-attribute")
-        names = [*self._columns(level), *self.known.names_in_truth(), *MEASURED]
+        names = [*self._columns(level), *self.known.names_in_truth()]
+        names += measured_names(level, self.evaluation.protocol)
         table = f", or give a table with {option('attributes')}" if level == "images" else ""
         return InputError(
             f"None of the {level} has an attribute {quoted(name)}. Choose from "

@@ -13,7 +13,9 @@ from apmeter.engine.match_table import MatchTable
 from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.engine.pairs import ANY_OVERLAP, PairSearch
 from apmeter.engine.ranges import measured, size_of
+from apmeter.engine.scene_rules.road_rules import distances
 from apmeter.errors import InputError
+from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
 SIZES = {
@@ -24,6 +26,11 @@ SIZES = {
 }
 MEASURED = (*SIZES, "crowding")
 CROWDING_CUTS = (0.1, 0.3, 0.5)
+DISTANCE_CUTS = (10, 20, 30, 40, 50)
+
+
+def measured_names(level: str, protocol: Protocol) -> tuple[str, ...]:
+    return (*MEASURED, "distance") if level == "objects" and protocol.shape.is_cuboid else MEASURED
 
 
 def of_images(table: MatchTable, name: str) -> Attribute:
@@ -41,6 +48,9 @@ def of_images(table: MatchTable, name: str) -> Attribute:
 def of_objects(matching: SceneMatcher, name: str) -> Attribute:
     scene, geometry = matching.scene, matching.geometry
     is_cuboid = matching.protocol.shape.is_cuboid
+    if name == "distance":
+        meaning = f"from the {'origin' if scene.images.viewpoints is None else 'car'}, on the ground"
+        return Attribute(name, distances(scene.truth), meaning, DISTANCE_CUTS, distances(scene.predictions))
     if name == "crowding":
         crowding = _crowding(
             matching, geometry.truth if is_cuboid else _own_boxes(scene.truth, geometry.truth)

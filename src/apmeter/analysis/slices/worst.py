@@ -95,7 +95,8 @@ def _attributes(finder: AttributeFinder) -> Iterator[tuple[Level, Attribute]]:
     for name, values in known.of_objects.items():
         if name not in known.of_images:  # A table repeats an image's on each of its rows.
             yield "objects", Attribute(name, values)
-    for name in ("area", "height", "aspect", "crowding"):
+    is_cuboid = finder.evaluation.protocol.shape.is_cuboid
+    for name in ("area", "height", "aspect", "crowding", *["distance"] * is_cuboid):
         with suppress(InputError):
             if name not in known.of_objects:
                 yield "objects", finder.measure("objects", name)

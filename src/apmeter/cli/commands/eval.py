@@ -37,6 +37,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_resampling(parser)
     add_plot(parser, "AP by class")
     add_plot(parser, "the mean precision-recall curve over classes", "--curves")
+    add("--metrics-summary", metavar="FILE", help="for nuscenes: write the devkit's metrics_summary.json")
     add("--scheduler", metavar="ADDRESS", help="score shards on the Dask cluster at this address")
     add_gate(parser)
     add_slicing(parser)
@@ -81,6 +82,8 @@ def _by_one_protocol(
             intervals = result.bootstrap(
                 arguments.resamples, seed=arguments.seed, confidence=arguments.confidence
             )
+    if arguments.metrics_summary is not None:
+        result.metrics_summary(arguments.metrics_summary)
     if arguments.plot is not None:
         (intervals or result).plot(arguments.plot)
     if arguments.curves is not None:
@@ -95,7 +98,7 @@ def _by_one_protocol(
     return Scored([result], Printout(Reworded(intervals or result, blocks), *sliced), data)
 
 
-FOR_ONE_PROTOCOL = ("ci", "plot", "curves", "scheduler", "by", "by_object")
+FOR_ONE_PROTOCOL = ("metrics-summary", "ci", "plot", "curves", "scheduler", "by", "by_object")
 
 
 def _by_several_protocols(
@@ -105,7 +108,7 @@ def _by_several_protocols(
     from apmeter.present.side_by_side import side_by_side_blocks
 
     for name in FOR_ONE_PROTOCOL:
-        if getattr(arguments, name):
+        if getattr(arguments, name.replace("-", "_")):
             raise InputError(
                 f"--{name.replace('_', '-')} is for one protocol. Name only one with --protocol.",
                 "bad-option",

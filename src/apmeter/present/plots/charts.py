@@ -49,7 +49,12 @@ def plot_curve(
     rule, envelope = reading.rule, explanation.envelope
     recall, precision = explanation.recall, explanation.precision
     with canvas(WIDTH, 4.8, ax) as axes:
-        if len(envelope.recall):
+        if rule.on_lines:
+            above = np.maximum(reading.samples, rule.least_precision)
+            axes.fill_between(
+                rule.levels, rule.least_precision, above, color=BLUE, alpha=0.13, linewidth=0, label="Area"
+            )
+        elif len(envelope.recall):
             corners = np.append(0, envelope.recall).repeat(2)[1:], np.append(envelope.precision.repeat(2), 0)
             axes.plot(*corners, color=BLUE, linewidth=2, label="Envelope", zorder=2)
             area = (np.array(rule.levels), reading.samples) if rule.average == "trapezoid" else corners
