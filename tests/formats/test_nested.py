@@ -94,6 +94,15 @@ def test_habits(change, tmp_path):
     assert rows(side(write({"x.json": change(SCORED["pipeline-keyed"]["x.json"])}, tmp_path))) == EXPECTED
 
 
+@pytest.mark.parametrize("as_text", [str, lambda box: list(map(str, box))])
+def test_a_box_as_text(as_text):
+    content = {image: layouts.parallel(image, "labels", "scores", "boxes") for image in SIZES}
+    content = {
+        image: lists | {"boxes": list(map(as_text, lists["boxes"]))} for image, lists in content.items()
+    }
+    assert rows(side(content)) == EXPECTED
+
+
 def test_gzip_and_memory(tmp_path):
     text = SCORED["darknet"]["x.json"]
     assert rows(side(write({"x.json.gz": gzip.compress(text.encode())}, tmp_path))) == EXPECTED
@@ -213,6 +222,8 @@ def test_names_for_unknown_keys(tmp_path):
     ("content", "code", "words"),
     [
         ([{"file": "a", "found": [{"u": 1, "v": 2}]}], "missing-column", "'found.u'"),
+        ([{"file": "a", "gt": pipeline("c.jpg"), "pred": []}], "ambiguous-column", "'gt.box', 'pred'"),
+        ({"a.jpg": {"rects": [[1, 2, 3, 4]] * 2, "my_scores": [0.5]}}, "bad-record", "'my_scores'"),
         ({"a.jpg": {"boxes": [[1, 2, 3, 4]] * 2, "scores": [0.5]}}, "bad-record", "'scores' for each box"),
         ({"a.jpg": [{"bbox": [1, 2, 3, 4]}, {"bbox": [1, 2, 3]}]}, "bad-row", "['a.jpg'][1]"),
         ({"a.jpg": pipeline("c.jpg"), "b.jpg": "timed out"}, "bad-record", "['b.jpg']"),
@@ -253,14 +264,16 @@ def test_vias_other_shapes(tmp_path):
     shapes = [
         {"name": "circle", "cx": 50, "cy": 60, "r": 10},
         {"name": "point", "cx": 5, "cy": 5},
+        {"name": "polyline", "all_points_x": [0, 9, 30], "all_points_y": [0, 20, 30]},
+        {"name": "polyline", "all_points_x": [0, 30, 30, 2], "all_points_y": [0, 0, 20, 3]},
         {"name": "ellipse", "cx": 50, "cy": 60, "rx": 20, "ry": 10, "theta": np.pi / 2},
     ]
     regions = [{"shape_attributes": shape, "region_attributes": {"name": "cat"}} for shape in shapes]
     path = saved({"a.jpg5": {"filename": "a.jpg", "regions": regions}}, tmp_path)
     objects = side(path, "truth")
-    assert [row[3] for row in rows(objects)] == [(40, 50, 60, 70), (40, 40, 60, 80)]
+    assert [row[3] for row in rows(objects)] == [(40, 50, 60, 70), (0, 0, 30, 20), (40, 40, 60, 80)]
     assert [notice.code for notice in objects.notices] == ["shapes-skipped"]
-    assert len(side(path, "truth", iou_type="segm").masks.kind) == 2
+    assert len(side(path, "truth", iou_type="segm").masks.kind) == 3
 
 
 def test_detectron2s_masks_and_attributes(tmp_path):

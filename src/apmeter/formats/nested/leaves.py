@@ -8,6 +8,7 @@ import numpy as np
 
 from apmeter.formats.nested.sites import Site, are_parallel, dotted, levels_to
 from apmeter.formats.nested.tools import KnownTool
+from apmeter.formats.table.lacking import SCORE_WORD
 from apmeter.formats.table.meanings import Meaning, meaning_of, plain
 from apmeter.formats.table.renaming import BOX_ROLES
 from apmeter.formats.table.roles import role_spelled
@@ -89,7 +90,11 @@ def _singular(key: str) -> str:
 
 def list_role(leaf: TreeLeaf) -> str:
     """The role that a list's name gives to its items."""
-    return (leaf.branch.item is not None and role_spelled(_singular(leaf.keys[-1]))) or ""
+    if leaf.branch.item is None:
+        return ""
+    return role_spelled(_singular(leaf.keys[-1])) or (
+        "score" if SCORE_WORD.search(plain(leaf.keys[-1])) else ""
+    )
 
 
 def _is_in(leaf: TreeLeaf, site: Site) -> bool:

@@ -12,6 +12,7 @@ from apmeter.base.phrases import examples
 from apmeter.errors import InputError
 from apmeter.formats.nested.tools import VIA_SHAPE
 from apmeter.formats.request import Request
+from apmeter.formats.table.cells import LIST_ITEM
 from apmeter.formats.table.chosen_columns import ChosenColumns
 from apmeter.formats.table.lacking import MOST_LISTED, refuse_unknown_names
 from apmeter.formats.table.meanings import plain
@@ -23,9 +24,8 @@ from apmeter.parsing.json.tree import Branch, NeedsMaps, container
 PLAIN_BOX = re.compile("(b|bnd|bounding)?box(es)?")
 BOX_WORD = re.compile(f"box|bound|rect(?!ion|ed)|coord|xyxy|xywh|position|location|{plain(VIA_SHAPE)}")
 NOT_A_BOX = re.compile("colou?r|rgb|point|segment|poly|mask|shape|size|pad|ids$|skeleton")
-OBJECTS_WORD = re.compile(
-    "|.*(box|detection|prediction|object|annotation|region|result|instance|det|data|output).*"
-)
+OBJECTS_WORD = re.compile("|.*(box|pred|object|annotation|region|result|instance|det|data|output).*")
+TRUTH_WORD = re.compile(r"(?i)(?<![a-z])gt|truth")
 LONGEST_BARE_ROW = 8
 
 
@@ -98,7 +98,7 @@ def _sites_at(branch: Branch) -> Iterator[Site]:
     elif branch.members and branch.path[-1:] == (VIA_SHAPE,):
         yield Site(branch, branch.level(), Sureness.COORDINATES)
     if PLAIN_BOX.fullmatch(key):
-        if branch.present == {ValueKind.TEXT} or _holds_numbers(branch):
+        if _are_lists_as_text(branch) or _holds_numbers(branch):
             yield Site(branch, branch.level(), Sureness.PLAIN_NAME)
     elif _holds_numbers(branch) and (is_named or not NOT_A_BOX.search(key)):
         lengths = np.diff(branch.starts[:1000])
@@ -111,9 +111,15 @@ def _innermost(branch: Branch) -> Branch:
     return branch if branch.item is None else branch.item
 
 
+def _are_lists_as_text(branch: Branch) -> bool:
+    """ "10, 20, 30, 40", unlike a number in quotes."""
+    is_text = branch.kinds[:1] == ValueKind.TEXT
+    return bool(is_text.any()) and len(LIST_ITEM.findall(str(branch.texts[int(branch.values[0])]))) > 1
+
+
 def _holds_numbers(branch: Branch) -> bool:
     item = branch.item
-    if item is None or branch.keys is not None or not item.is_scalar:
+    if item is None or branch.keys is not None or not item.is_scalar or _are_lists_as_text(item):
         return False
     return ValueKind.NUMBER in item.present or bool(BOX_WORD.search(last_key(branch)))
 
@@ -121,10 +127,18 @@ def _holds_numbers(branch: Branch) -> bool:
 def _empty_sites(root: Branch) -> Iterator[Site]:
     """Where a model found nothing: a list that is always empty, with no other list beside it."""
     for branch in root.walk():
-        may_hold = branch.present == {ValueKind.LIST} and OBJECTS_WORD.fullmatch(last_key(branch))
-        if may_hold and all(beside.item is None for beside in branch.level().walk()):
-            rows = container((*branch.path, None), branch, ValueKind.LIST, np.empty(0, np.int32))
-            yield Site(rows, rows, Sureness.NO_BOXES)
+        if _is_empty_list(branch) and all(beside.item is None for beside in branch.level().walk()):
+            yield _empty_site(branch)
+
+
+def _is_empty_list(branch: Branch) -> bool:
+    is_named = bool(OBJECTS_WORD.fullmatch(last_key(branch)))
+    return is_named and branch.present == {ValueKind.LIST} and branch.item is None
+
+
+def _empty_site(branch: Branch) -> Site:
+    rows = container((*branch.path, None), branch, ValueKind.LIST, np.empty(0, np.int32))
+    return Site(rows, rows, Sureness.NO_BOXES)
 
 
 def find_site(root: Branch, source: str, request: Request) -> Site:
@@ -140,6 +154,9 @@ def find_site(root: Branch, source: str, request: Request) -> Site:
         )
     best = min(sites, key=lambda site: site.sureness)
     rivals = [site for site in sites if site is best or _is_rival(site, best)]
+    if not request.is_truth and "box" not in request.named_columns and TRUTH_WORD.search(dotted(best.holder)):
+        # Where a model found nothing, the truth's boxes beside its empty lists mustn't stand in for them.
+        rivals += [_empty_site(branch) for branch in root.walk() if _is_empty_list(branch)]
     if len(rivals) > 1 and (fork := _map_among(rivals, best)) is not None:
         raise NeedsMaps(fork.path)
     if best.sureness is Sureness.NO_BOXES and best.rows.parent is not None:

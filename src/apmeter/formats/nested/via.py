@@ -2,11 +2,12 @@
 
 import math
 from collections import Counter
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from apmeter.base.arrays import Flags, Floats
+from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.base.phrases import quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.drawn_shapes import ellipse, record, rectangle, rotated
@@ -15,6 +16,8 @@ from apmeter.parsing.json.fields import ValueKind
 from apmeter.parsing.json.tree import Branch
 
 NO_AREA = ("point", "polyline")
+WIDEST_GAP = 0.5
+"""Between the ends of a line that counts as a polygon, as a share of its box's diagonal."""
 
 
 class Regions:
@@ -25,15 +28,19 @@ class Regions:
             raise InputError(f"{source} has a region without a shape. Export the file again.", "bad-record")
         self._shapes, self._source = shapes, source
         names, codes = shapes.members["name"].distinct()
-        self._are_objects: Flags = np.array([name not in NO_AREA for name in names])[codes]
-        self._skipped = Counter(names[code] for code in codes[~self._are_objects].tolist())
         with record(f"{source}, a region"):
-            self._outlines = [_outline(shape) for shape in shapes.cells()] if wants_masks else None
             boxes = np.array([self._numbers(name) for name in ("x", "y", "width", "height")])
             for axis in (0, 1):
                 low, high = self._extent(axis)
                 is_other = np.isnan(boxes[axis])
                 boxes[axis, is_other], boxes[axis + 2, is_other] = low[is_other], (high - low)[is_other]
+            # Many draw an outline with the line tool, and end it near where it began.
+            gap = np.hypot(self._of_points("x", _last_less_first), self._of_points("y", _last_less_first))
+            is_closed = gap < WIDEST_GAP * np.hypot(boxes[2], boxes[3])
+            self._are_objects: Flags = np.array([name not in NO_AREA for name in names])[codes] | is_closed
+            drawn = zip(shapes.cells(), self._are_objects, strict=True) if wants_masks else ()
+            self._outlines = [_outline(shape) if is_object else None for shape, is_object in drawn]
+        self._skipped = Counter(names[code] for code in codes[~self._are_objects].tolist())
         boxes[:, ~self._are_objects] = np.nan
         if (is_bad := np.isnan(boxes).any(axis=0) & self._are_objects).any():
             where = shapes.address(int(is_bad.argmax()))
@@ -54,7 +61,7 @@ class Regions:
         """Adds the outlines. A point or a line loses its class, so that its row only lists its image."""
         for role in table.columns.keys() & {"class", "class_id"}:
             table.columns[role].codes[np.flatnonzero(~self._are_objects)] = -1
-        if self._outlines is not None:
+        if self._outlines:
             table.columns["segmentation"] = self._outlines + [None] * (
                 len(table.columns["x"]) - len(self._shapes)
             )
@@ -65,24 +72,30 @@ class Regions:
             numbers[member.owners] = _as_numbers(member)
         return numbers
 
+    def _of_points(self, along: str, summary: Callable[[Floats, Counts], Floats]) -> Floats:
+        """`summary` is given all the lines' x or y, and where each line begins."""
+        found, points = np.full(len(self._shapes), np.nan), self._shapes.members.get(f"all_points_{along}")
+        if points is not None and points.item is not None:
+            filled = np.flatnonzero(np.diff(points.starts))
+            found[points.owners[filled]] = summary(_as_numbers(points.item), points.starts[filled])
+        return found
+
     def _extent(self, axis: int) -> tuple[Floats, Floats]:
         """Of the circles, ellipses and polygons along x or y."""
         along, across = "xy"[axis], "yx"[axis]
-        low, high = self._numbers(f"c{along}"), self._numbers(f"c{along}")
-        if "cx" in self._shapes.members:
-            turn = np.nan_to_num(self._numbers("theta"))
-            reach = np.hypot(
-                self._numbers(f"r{along}") * np.cos(turn), self._numbers(f"r{across}") * np.sin(turn)
-            )
-            reach = np.fmax(reach, self._numbers("r"))
-            low, high = low - reach, high + reach
-        if (
-            points := self._shapes.members.get(f"all_points_{along}")
-        ) is not None and points.item is not None:
-            filled, numbers = np.flatnonzero(np.diff(points.starts)), _as_numbers(points.item)
-            low[points.owners[filled]] = np.minimum.reduceat(numbers, points.starts[filled])
-            high[points.owners[filled]] = np.maximum.reduceat(numbers, points.starts[filled])
-        return low, high
+        low, high = (self._of_points(along, extreme.reduceat) for extreme in (np.minimum, np.maximum))
+        if "cx" not in self._shapes.members:
+            return low, high
+        centre, turn = self._numbers(f"c{along}"), np.nan_to_num(self._numbers("theta"))
+        reach = np.hypot(
+            self._numbers(f"r{along}") * np.cos(turn), self._numbers(f"r{across}") * np.sin(turn)
+        )
+        reach = np.fmax(reach, self._numbers("r"))
+        return np.fmin(low, centre - reach), np.fmax(high, centre + reach)
+
+
+def _last_less_first(numbers: Floats, starts: Counts) -> Floats:
+    return numbers[np.append(starts[1:], len(numbers)) - 1] - numbers[starts]
 
 
 def _as_numbers(branch: Branch) -> Floats:
@@ -90,10 +103,8 @@ def _as_numbers(branch: Branch) -> Floats:
     return np.array(branch.cells(), np.float64) if numbers is None else numbers
 
 
-def _outline(shape: dict[str, Any]) -> list[list[float]] | None:
-    if shape["name"] in NO_AREA:
-        return None
-    if shape["name"] == "polygon":
+def _outline(shape: dict[str, Any]) -> list[list[float]]:
+    if "all_points_x" in shape:
         return [
             [
                 value

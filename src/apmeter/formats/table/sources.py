@@ -214,6 +214,8 @@ def _in_memory(table: Any, name: str, wanted: Wanted) -> InputTable:
         for role, column in roles.items()
         if not role.startswith(OTHER) or _is_column(table[column])
     }
+    if odd := [column for column in roles.values() if not _is_column(table[column])]:
+        raise InputError(f"{name} needs a list or an array as its column {quoted(odd[0])}.", "bad-record")
     columns = {role: column_values(table[column], role) for role, column in roles.items()}
     lengths = {role: len(table[column]) for role, column in roles.items()}
     own = {length for role, length in lengths.items() if not role.startswith(OTHER)}
