@@ -8,9 +8,10 @@ import numpy as np
 from apmeter.analysis.slices.values import Attribute, Slice
 from apmeter.analysis.subsets import Scored
 from apmeter.base.arrays import Bits
-from apmeter.engine.integration import ClassScores, capped_by_class, class_scores, integrate
+from apmeter.engine.integration import ClassScores, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import EVERY_BAND, MatchTable
+from apmeter.engine.scene_rules.late_caps import capped_by_class
 from apmeter.protocols.rules import Band, Protocol
 
 MOST_BANDS = EVERY_BAND.bit_length()
