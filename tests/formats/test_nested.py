@@ -260,6 +260,16 @@ def test_a_folder_is_one_set_only_if_its_files_belong_together(tmp_path):
     assert refusal(write({"p/part-3.json": whole.replace(".jpg", "3.jpg")}, tmp_path)).code == "missing-shard"
 
 
+def test_class_names_come_from_every_file(tmp_path):
+    def named(name):
+        return json.dumps({"id2label": {"0": name}, "boxes": [[1, 2, 3, 4]], "labels": [0]})
+
+    assert side(write({"x/a.json": named("cat"), "x/b.json": named("cat")}, tmp_path)).classes.names == [
+        "cat"
+    ]
+    assert refusal(write({"x/b.json": named("dog")}, tmp_path)).code == "ambiguous-class"
+
+
 def test_vias_other_shapes(tmp_path):
     shapes = [
         {"name": "circle", "cx": 50, "cy": 60, "r": 10},

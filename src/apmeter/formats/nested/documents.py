@@ -15,22 +15,9 @@ from apmeter.parsing.files import as_path, is_pipe, read_bytes, suffix_of
 from apmeter.parsing.json.stream import JsonStream, open_json
 from apmeter.parsing.json.tree import Branch, JsonPath, NeedsMaps, TreeReading, too_varied
 
-Found = TypeVar("Found")
+Outcome = TypeVar("Outcome")
 
-BULKY = frozenset(
-    {
-        "detectionid",
-        "segments",
-        "points",
-        "mask",
-        "masks",
-        "embedding",
-        "bytes",
-        "imagedata",
-        "segmentation",
-        "keypoints",
-    }
-)
+BULKY = "segmentation segments points mask masks keypoints embedding bytes imagedata detectionid"
 """Their values are passed over, unless a run needs them."""
 MOST_READINGS = 16
 
@@ -39,7 +26,7 @@ class Documents:
     def __init__(self, source: object, request: Request) -> None:
         self._text: bytes | None = None
         named = " ".join([*request.named_columns.values(), *request.attributes, request.shape.field])
-        self._unwanted = BULKY - set(map(plain, named.replace(".", " ").split()))
+        self._unwanted = set(BULKY.split()) - set(map(plain, named.replace(".", " ").split()))
         if not isinstance(source, str | os.PathLike):
             self.name = f"the {request.side} in memory"
             self.files, self._text = {self.name: self.name}, as_json(source, self.name)
@@ -75,7 +62,7 @@ def stream_of(text: bytes, name: str) -> JsonStream:
     return JsonStream(io.BytesIO(text), name, len(text))
 
 
-def with_maps_found(look: Callable[[set[JsonPath]], Found], name: str) -> Found:
+def with_maps_found(look: Callable[[set[JsonPath]], Outcome], name: str) -> Outcome:
     """Which objects are maps shows only as they are read, so `look` may have to begin again."""
     maps: set[JsonPath] = set()
     for _ in range(MOST_READINGS):
@@ -90,13 +77,11 @@ def as_json(source: object, name: str) -> bytes:
     def simpler(value: Any) -> Any:
         if isinstance(value, Mapping):
             return dict(value)
-        return (
-            value.tolist()
-            if hasattr(value, "tolist")
-            else os.fspath(value)
-            if isinstance(value, os.PathLike)
-            else None
-        )
+        if isinstance(value, os.PathLike):
+            return str(value)
+        if hasattr(value, "tolist"):
+            return value.tolist()
+        return float(value) if hasattr(value, "__float__") else None  # A picture counts as absent.
 
     try:
         return json.dumps(source, default=simpler).encode()

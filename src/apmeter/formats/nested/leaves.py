@@ -10,8 +10,7 @@ from apmeter.formats.nested.sites import Site, are_parallel, dotted, levels_to
 from apmeter.formats.nested.tools import KnownTool
 from apmeter.formats.table.lacking import SCORE_WORD
 from apmeter.formats.table.meanings import Meaning, meaning_of, plain
-from apmeter.formats.table.renaming import BOX_ROLES
-from apmeter.formats.table.roles import role_spelled
+from apmeter.formats.table.roles import BOX_ROLES, role_spelled
 from apmeter.parsing.json.fields import ValueKind
 from apmeter.parsing.json.tree import Branch, container
 

@@ -21,8 +21,17 @@ from apmeter.formats.nested.tools import KnownTool
 from apmeter.formats.request import Request
 from apmeter.formats.table.lacking import MOST_LISTED, refuse_unknown_names, with_columns
 from apmeter.formats.table.meanings import Meaning, meaning_of
-from apmeter.formats.table.renaming import places_named, respelled
-from apmeter.formats.table.roles import FLAG_ROLES, KEPT, OTHER, UNUSED, find_roles, other_roles, role_spelled
+from apmeter.formats.table.roles import (
+    FLAG_ROLES,
+    KEPT,
+    OTHER,
+    UNUSED,
+    find_roles,
+    other_roles,
+    places_named,
+    respelled,
+    role_spelled,
+)
 from apmeter.join.classes import class_names
 from apmeter.join.file_names import split_name
 from apmeter.parsing.json.fields import ValueKind
@@ -62,7 +71,9 @@ class Naming:
         refuse_unknown_names(names, source, request, settled=("box",))
         by_name = {role: name for role, name in request.named_columns.items() if role != "box"}
         spellings = [spelling_of(leaf, site, tool, self._row_depth) for leaf in self._leaves]
-        self._spelling = dict(zip(self._leaves, respelled(names, by_name, spellings), strict=True))
+        self._spelling: dict[TreeLeaf, str] = dict(
+            zip(self._leaves, respelled(names, by_name, spellings), strict=True)
+        )
         self._chosen = {self.leaf(name) for name in by_name.values()}
 
         image = self._image()
@@ -157,7 +168,7 @@ class Naming:
                 spelling += " "
             spelled[spelling] = leaf
         roles = find_roles(spelled)
-        kept = {KEPT + name: leaf for name in self._request.attributes if (leaf := self.leaf(name))}
+        kept = {KEPT + name: found for name in self._request.attributes if (found := self.leaf(name))}
         return {role: spelled[name] for role, name in (roles | other_roles(spelled, roles)).items()} | kept
 
     def _refuse_uneven_lists(self) -> None:
@@ -192,7 +203,7 @@ class Naming:
         return InputError(
             f"{self._source} seems to hold several images, and has no known name for them. It has "
             f"{examples(self.header, MOST_LISTED)}. Say which is the image with "
-            f"{request.flag('columns', 'image=NAME')}, or with image={self._file.name} if a file is one image."
+            f"{request.flag('columns', 'image=NAME')}, or image={self._file.name} if a file is one image."
             f"{'' if request.is_truth else by_order}",
             "missing-column",
         )

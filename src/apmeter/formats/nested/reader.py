@@ -1,14 +1,15 @@
 """Boxes under or keyed by their image, one file an image, parallel lists: whatever the nesting, a table."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
+from itertools import chain
 from typing import Any
 
 import numpy as np
 
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.boxes import to_xyxy
-from apmeter.data.columns import Objects, as_key
+from apmeter.data.columns import Key, Objects, as_key
 from apmeter.data.layouts import LAYOUTS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.locate.serials import are_parts, refuse_gaps
@@ -22,6 +23,7 @@ from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.others import combined
 from apmeter.formats.table.reader import table_objects
+from apmeter.formats.table.roles import OTHER
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.files import suffix_of
 from apmeter.parsing.json.tree import Branch, JsonPath
@@ -55,7 +57,7 @@ def _objects(root: Branch, documents: Documents, request: Request) -> Objects:
     naming, paths = Naming(site, tool, list(documents.files), source, request), list(documents.files.values())
     flattening = Flattening(site, naming, paths, request)
     table = flattening.table(source)
-    if len(paths) > 1 and "video" not in request.named_columns:
+    if len(paths) > 1 and naming.image_depth and "video" not in request.named_columns:
         _refuse_mixed_files(table, flattening.places[0], paths, request)
     modes = naming.leaf(tool.layout_column) if tool.layout_column else None
     if modes and "box" in table.columns and not request.forced_layout:
@@ -76,9 +78,8 @@ def _refuse_mixed_files(table: InputTable, file: Any, paths: list[str], request:
     count, pair = combined(image, file)
     first = np.zeros(count, np.intp)
     first[pair] = np.arange(len(pair))
-    if (repeats := np.bincount(image[first])).max(initial=0) > 1 and not any(
-        "video" in role for role in table.columns
-    ):
+    repeats = np.bincount(image[first])
+    if repeats.max(initial=0) > 1 and OTHER + "video" not in table.columns:
         both = [paths[place] for place in file[first][image[first] == repeats.argmax()][:2]]
         raise InputError(
             f"{both[0]} and {both[1]} both hold the image {quoted(names[repeats.argmax()])}. Keep one, or "
@@ -134,14 +135,27 @@ def _with_class_names(objects: Objects, root: Branch, table: InputTable) -> Obje
     if objects.classes.names:
         return objects
     members = root.item.members if root.item is not None else {}
-    listed = next((members[name].cells()[0] for name in CLASS_LISTS if name in members), None)
+    lists = next((members[name].cells() for name in CLASS_LISTS if name in members), [])
     if suffix_of(table.source) == ".parquet":
         from apmeter.formats.nested.arrow import class_labels
 
         key = table.name("class_id" if "class_id" in table.columns else "class").rpartition(".")[2]
-        listed = dict(enumerate(class_labels(table.source).get(key, ())))
-    if isinstance(listed, list) and all(isinstance(each, Mapping) for each in listed):
-        listed = {str(each.get("id")): each.get("name") for each in listed}
-    name_of = {as_key(key): name for key, name in listed.items()} if isinstance(listed, Mapping) else {}
+        lists = [dict(enumerate(class_labels(table.source).get(key, ())))]
+    name_of: dict[Key, Any] = {}
+    for number, name in chain.from_iterable(map(_numbered_names, lists)):
+        if name_of.setdefault(as_key(number), name) != name:
+            raise InputError(
+                f"{table.source} gives the class number {quoted(number)} to both "
+                f"{quoted(name_of[as_key(number)])} and {quoted(name)}. Give each class its own number.",
+                "ambiguous-class",
+            )
     names = [name if isinstance(name := name_of.get(key), str) else "" for key in objects.classes.ids]
     return replace(objects, classes=replace(objects.classes, names=names)) if any(names) else objects
+
+
+def _numbered_names(listed: Any) -> Iterable[tuple[Any, Any]]:
+    """A bare list of names doesn't say whether it counts from 0 or from 1."""
+    if isinstance(listed, Mapping):
+        return listed.items()
+    records = listed if isinstance(listed, list) else []
+    return [(each["id"], each.get("name")) for each in records if isinstance(each, Mapping) and "id" in each]

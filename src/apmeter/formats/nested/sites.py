@@ -16,8 +16,7 @@ from apmeter.formats.table.cells import LIST_ITEM
 from apmeter.formats.table.chosen_columns import ChosenColumns
 from apmeter.formats.table.lacking import MOST_LISTED, refuse_unknown_names
 from apmeter.formats.table.meanings import plain
-from apmeter.formats.table.renaming import BOX_ROLES, places_named
-from apmeter.formats.table.roles import ROLES, UNUSED, find_box, find_roles
+from apmeter.formats.table.roles import BOX_ROLES, ROLES, UNUSED, find_box, find_roles, places_named
 from apmeter.parsing.json.fields import ValueKind
 from apmeter.parsing.json.tree import Branch, NeedsMaps, container
 

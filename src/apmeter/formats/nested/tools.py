@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
-from apmeter.formats.table.renaming import places_named
+from apmeter.formats.table.roles import places_named
 
 
 class KnownTool(NamedTuple):

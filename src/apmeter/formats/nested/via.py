@@ -95,7 +95,7 @@ class Regions:
 
 
 def _last_less_first(numbers: Floats, starts: Counts) -> Floats:
-    return numbers[np.append(starts[1:], len(numbers)) - 1] - numbers[starts]
+    return np.asarray(numbers[np.append(starts[1:], len(numbers)) - 1] - numbers[starts])
 
 
 def _as_numbers(branch: Branch) -> Floats:

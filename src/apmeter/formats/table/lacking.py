@@ -10,8 +10,7 @@ from apmeter.base.phrases import examples, quoted
 from apmeter.errors import InputError
 from apmeter.formats.request import Request
 from apmeter.formats.table.meanings import Meaning, meaning_of, plain
-from apmeter.formats.table.renaming import BOX_ROLES, places_named
-from apmeter.formats.table.roles import OTHER, UNUSED, find_box, role_spelled
+from apmeter.formats.table.roles import BOX_ROLES, OTHER, UNUSED, find_box, places_named, role_spelled
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.keys import Keys
 from apmeter.spelling import option, passing
@@ -104,6 +103,12 @@ def plain_fits(table: InputTable, request: Request) -> dict[str, str]:
         if name not in used and role.removesuffix("_id") in lacking and not is_of_many:
             fitting.setdefault(role.removesuffix("_id"), []).append(name)
     return {role: names[0] for role, names in fitting.items() if len(names) == 1}
+
+
+def class_offer(table: InputTable, request: Request) -> dict[str, Any]:
+    """The option that names the class column, if that is lacking and one plainly fits."""
+    fits = plain_fits(table, request)
+    return with_columns(fits, request) if "class" in fits else {}
 
 
 def with_columns(more: Mapping[str, str], request: Request) -> dict[str, Any]:

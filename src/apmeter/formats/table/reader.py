@@ -19,7 +19,6 @@ from apmeter.formats.quadrilaterals import are_oriented_boxes
 from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.images import Keyed, TableImages, images_of
-from apmeter.formats.table.lacking import plain_fits, refuse_lacking, refuse_unknown_names, with_columns
 from apmeter.formats.table.meanings import Meaning, plain
 from apmeter.formats.table.others import Other, doubts, other_columns, settle
 from apmeter.formats.table.rivals import angles, disagreements
@@ -92,13 +91,21 @@ def read_table(source: object, request: Request) -> Objects:
     if not table.header and not request.is_truth:
         no_rows = np.empty(0, np.int32)
         return Objects(table.source, Images([]), Classes([]), no_rows, no_rows, np.empty((0, 4)))
-    refuse_unknown_names(table.header, table.source, request)
+    if request.named_columns:
+        from apmeter.formats.table.lacking import refuse_unknown_names
+
+        refuse_unknown_names(table.header, table.source, request)
     return table_objects(table, request)
 
 
 def table_objects(table: InputTable, request: Request) -> Objects:
-    refuse_lacking(table, request)
-    box = find_box(table.columns)
+    box, offer = find_box(table.columns), {}
+    needed = {"image", "class"} if request.is_truth else {"image", "class", "score"}
+    if box is None or not needed <= {role.removesuffix("_id") for role in table.columns}:
+        from apmeter.formats.table.lacking import class_offer, refuse_lacking
+
+        refuse_lacking(table, request)
+        offer = class_offer(table, request)
     assert box is not None
     rows = keyed_rows(table, request)
     table, others, (image_ids, image_names, image, place_kinds), classes, given, left_out = rows
@@ -109,9 +116,7 @@ def table_objects(table: InputTable, request: Request) -> Objects:
             angles(table, others, request) if box is not CORNERS else (),
         ),
         request,
-        with_columns(fits, request)
-        if given is None and "class" in (fits := plain_fits(table, request))
-        else {},
+        offer,
     )
     cells = Cells(table)
     cells.refuse_thousands(box.roles)

@@ -18,8 +18,7 @@ from apmeter.formats.table.csv import find_header
 from apmeter.formats.table.meanings import Meaning, meaning_of
 from apmeter.formats.table.others import doubts, settle
 from apmeter.formats.table.reader import keyed_rows
-from apmeter.formats.table.renaming import respelled
-from apmeter.formats.table.roles import find_roles, is_table, other_roles
+from apmeter.formats.table.roles import find_roles, is_table, other_roles, respelled
 from apmeter.formats.table.sources import Shard, Wanted, load_table, partition_columns
 from apmeter.parsing.files import is_pipe, opened, size_of, suffix_of
 

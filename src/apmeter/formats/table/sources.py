@@ -16,8 +16,15 @@ from apmeter.formats.request import Request
 from apmeter.formats.table.frames import column_values
 from apmeter.formats.table.json_records import read_json_table
 from apmeter.formats.table.meanings import Meaning, meaning_of
-from apmeter.formats.table.renaming import respelled
-from apmeter.formats.table.roles import KEY_ROLES, OTHER, find_roles, is_key, other_roles, role_spelled
+from apmeter.formats.table.roles import (
+    KEY_ROLES,
+    OTHER,
+    find_roles,
+    is_key,
+    other_roles,
+    respelled,
+    role_spelled,
+)
 from apmeter.parsing.files import as_path, opened, read_bytes, read_json, suffix_of, unreadable
 from apmeter.parsing.keys import Keys
 
