@@ -17,6 +17,7 @@ from PIL import Image
 
 import apmeter
 from apmeter.parsing import archives, files
+from apmeter.parsing.picture_sizes import picture_sizes
 
 each = pytest.mark.parametrize
 KINDS = {".zip": "zip", ".tar": "tar", ".tar.gz": "gztar", ".tgz": "gztar", ".TAR.XZ": "xztar"}
@@ -135,6 +136,17 @@ def test_options_that_take_a_folder_or_a_file(suffix, tmp_path):
     assert (tmp_path / "report.html").stat().st_size > (tmp_path / "plain.html").stat().st_size
 
 
+def test_an_archive_is_no_list(tmp_path):
+    archive = zipped(tmp_path / "names.zip", ("names.txt", b"cat"))
+    assert "Name the file in it" in str(refusal(cases.records(TRUTH), RECORDS, classes=archive))
+
+
+def test_a_picture_past_pillows_limit(tmp_path, monkeypatch):
+    archive = packed(pictures(tmp_path / "images"))
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 10)
+    assert picture_sizes([f"{archive}/images/a.png"]).tolist() == [list(SIZES["a"])]
+
+
 def test_what_packing_tools_add_makes_no_difference(tmp_path):
     mac = [("t/a.txt", LINE), ("__MACOSX/t/._a.txt", b"\0"), (".DS_Store", b"\0"), ("t/._a.txt", b"\0")]
     for members in (mac, [("t\\", b""), ("t\\a.txt", LINE)], [("../t/a.txt", LINE)], [("/x/t/a.txt", LINE)]):
@@ -195,6 +207,11 @@ def test_names_in_a_local_encoding(tmp_path):
     assert "encoding=" in str(error_of(path))
     found = [{"image": "水壶", "class": "cat", "xmin": 1, "ymin": 1, "xmax": 9, "ymax": 9, "score": 1}]
     assert apmeter.evaluate(path, found, encoding="gbk", box_format="xyxy").map == pytest.approx(1)
+
+
+def test_names_are_not_taken_for_utf_16(tmp_path):
+    path = zipped(tmp_path / "t.zip", ("a.txt", LINE.decode().encode("utf-16-le")))
+    assert not apmeter.check(path, encoding="utf-16-le", box_format="xyxy").errors
 
 
 MEMBERS = [(f"{number}.txt", LINE * number) for number in (1, 2, 3)]
