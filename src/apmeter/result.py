@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from apmeter.present.measures import ShownCalibration, ShownLrp
     from apmeter.present.miss_rate import ShownMissRates
     from apmeter.present.operating_points import ShownOperatingPoints
+    from apmeter.present.pictures.shown import ShownExamples
     from apmeter.present.slices.by_attribute import ShownSlices, ShownWorstSlices
     from apmeter.present.suspects import ShownMissingLabels, ShownWorstImages
     from apmeter.present.uncertainty import ShownIntervals
@@ -184,6 +185,49 @@ class Result(Evaluation, Tabular):
         from apmeter.present.suspects import ShownMissingLabels
 
         return ShownMissingLabels.of(self._lane(iou), count, score)
+
+    def show(
+        self,
+        name: Key | None = None,
+        kind: str | None = None,
+        path: PathLike | None = None,
+        *,
+        taken_for: Key | None = None,
+        scores: tuple[float, float] | None = None,
+        found_by: "Result | None" = None,
+        count: int = 12,
+        offset: int = 0,
+        whole: bool = False,
+        pictures: PathLike | None = None,
+        score: "GivenScore" = None,
+        iou: float | None = None,
+    ) -> "ShownExamples":
+        """Draw the worst examples, in a notebook or into PNG files.
+
+        Args:
+            name: A class's name or id. By default, all.
+            kind: "mistakes", a verdict such as "FP", a kind of error such as "localisation", or
+                "missing_labels".
+            path: A .png file, or a folder for a sheet of each class and kind.
+            taken_for: The predicted class, for a cell of the confusion matrix. Either may be "background".
+            scores: The ends of a stretch of the curve.
+            found_by: Another model's result: only the misses that it finds.
+            whole: Draw each example's whole image, and not a crop.
+            pictures: A folder of the images. By default, where the data set keeps them.
+        """
+        from apmeter.analysis.examples.asking import query_for
+        from apmeter.analysis.examples.finder import ExampleFinder
+        from apmeter.present.pictures.copies import Pictures
+        from apmeter.present.pictures.shown import ShownExamples
+
+        judged = ExampleFinder(self._lane(iou)).at(score)
+        query = query_for(judged, name, kind, taken_for, scores, found_by, score)
+        shown = ShownExamples.of(judged, query, offset, count, Pictures.of(self, pictures), whole)
+        if path is None:
+            shown.show_after_cell()
+        else:
+            shown.save(path)
+        return shown
 
     def subset(self, images: PathLike | Iterable[Key]) -> Self:
         """The result for some of the images, without matching again.

@@ -29,15 +29,13 @@ WORDS = (
 """These may happen to spell a folder's name. Any other argument that names a file is an input."""
 
 
-def add_sides(parser: argparse.ArgumentParser, *predictions: str) -> None:
+def add_sides(parser: argparse.ArgumentParser, *predictions: str, are_optional: bool = False) -> None:
     """TRUTH, and the predictions under these names (by default, one named "predictions")."""
-    parser.add_argument(
-        "truth", metavar="TRUTH", help="a file or folder: COCO, VOC, ImageNet, YOLO, CVAT, a table..."
-    )
-    for name in predictions or ["predictions"]:
-        parser.add_argument(
-            name, metavar=name.upper(), help="a detector's output, in any of the same formats"
-        )
+    helps = {"truth": "a file or folder: COCO, VOC, ImageNet, YOLO, CVAT, a table..."}
+    helps |= dict.fromkeys(predictions or ["predictions"], "a detector's output, in any of the same formats")
+    for name, text in helps.items():
+        # Not nargs="?": Python before 3.12 fills those in too early if an option stands between the two.
+        parser.add_argument(name, metavar=name.upper(), help=text).required = not are_optional
 
 
 def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True, tables: bool = True) -> None:

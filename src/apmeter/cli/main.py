@@ -20,6 +20,7 @@ COMMANDS = {
     "confusion": "show which classes are taken for which",
     "detections": "list every detection with its verdict and the reason",
     "objects": "list every truth object with its verdict and the reason",
+    "show": "draw the worst examples of a class or a kind of error into PNG files",
     "subsets": "find the worst slices of the data, or score groups of images or objects side by side",
     "lrp": "give the LRP error, its parts, and each class's best threshold",
     "calibration": "show how far the scores are from the chance of being right",

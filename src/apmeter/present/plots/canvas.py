@@ -2,7 +2,6 @@
 
 import io
 import os
-import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -10,6 +9,7 @@ from typing import Any
 from apmeter.base.output import write_whole
 from apmeter.errors import InputError, import_extra
 from apmeter.options import PathLike
+from apmeter.present.notebook import ShownAfterCell
 from apmeter.present.shown import shortened
 
 matplotlib = import_extra("matplotlib", "plot", "Plotting")
@@ -60,31 +60,14 @@ STYLE: dict[str, Any] = {
 }
 
 
-class Plot(Figure):
+class Plot(ShownAfterCell, Figure):
     """A matplotlib figure that a notebook shows even if pyplot was never imported."""
-
-    was_shown = False
 
     def _repr_png_(self) -> bytes:
         return _encoded(self, "png", 100)
 
-    def _ipython_display_(self) -> None:
-        self.was_shown = True
-        content = {"image/png": self._repr_png_(), "text/plain": repr(self)}
-        sys.modules["IPython"].display.display(content, raw=True)
-
-    def show_after_cell(self) -> None:
-        """As pyplot's figures are, with any later changes. One that the cell has shown isn't repeated."""
-        shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-        if shell is None:
-            return
-
-        def show_once() -> None:
-            shell.events.unregister("post_execute", show_once)
-            if not self.was_shown:
-                self._ipython_display_()
-
-        shell.events.register("post_execute", show_once)
+    def notebook_content(self) -> dict[str, Any]:
+        return {"image/png": self._repr_png_(), "text/plain": repr(self)}
 
 
 @contextmanager
