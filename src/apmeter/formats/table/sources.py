@@ -16,8 +16,15 @@ from apmeter.formats.request import Request
 from apmeter.formats.table.frames import column_values
 from apmeter.formats.table.json_records import read_json_table
 from apmeter.formats.table.meanings import Meaning, meaning_of
-from apmeter.formats.table.renaming import respelled
-from apmeter.formats.table.roles import KEY_ROLES, OTHER, find_roles, is_key, other_roles, role_spelled
+from apmeter.formats.table.roles import (
+    KEY_ROLES,
+    OTHER,
+    find_roles,
+    is_key,
+    other_roles,
+    respelled,
+    role_spelled,
+)
 from apmeter.parsing.files import as_path, opened, read_bytes, read_json, suffix_of, unreadable
 from apmeter.parsing.keys import Keys
 
@@ -214,6 +221,8 @@ def _in_memory(table: Any, name: str, wanted: Wanted) -> InputTable:
         for role, column in roles.items()
         if not role.startswith(OTHER) or _is_column(table[column])
     }
+    if odd := [column for column in roles.values() if not _is_column(table[column])]:
+        raise InputError(f"{name} needs a list or an array as its column {quoted(odd[0])}.", "bad-record")
     columns = {role: column_values(table[column], role) for role, column in roles.items()}
     lengths = {role: len(table[column]) for role, column in roles.items()}
     own = {length for role, length in lengths.items() if not role.startswith(OTHER)}
