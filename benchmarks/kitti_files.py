@@ -36,9 +36,8 @@ def write_kitti(folder: Path, seed: int, scale: float) -> None:
             numbers = [cuboid[6] - np.arctan2(cuboid[3], cuboid[5]), *_in_image(cuboid), *cuboid]
             state = f"{rng.choice([0, 0, 0, 0.2, 0.6]):.2f} {rng.integers(3)}" if is_truth else "-1 -1"
             score = "" if is_truth else f" {rng.random():.8f}"
-            text.append(
-                f"{names[kind]} {state} {' '.join(f'{each:.{2 if is_truth else 4}f}' for each in numbers)}{score}\n"
-            )
+            written = " ".join(f"{each:.{2 if is_truth else 4}f}" for each in numbers)
+            text.append(f"{names[kind]} {state} {written}{score}\n")
         return "".join(text)
 
     for name in ("label_2", "results"):

@@ -24,15 +24,15 @@ def cut_notices(table: MatchTable) -> Iterator[Notice]:
     if not (ClassRoles.of(table.classes, protocol).own != NOT_SCORED).any():
         yield Notice(
             "class-not-scored",
-            f"The {protocol.name} rules score only {examples(protocol.thresholds_by_class())}, and the classes "
-            f"are {examples(map(name, range(len(cells))))}. Rename them with {option('class_map')}.",
+            f"The {protocol.name} rules score only {examples(protocol.thresholds_by_class())}, and the "
+            f"classes are {examples(map(name, range(len(cells))))}. Rename them with {option('class_map')}.",
         )
     if len(silent := np.flatnonzero(((counts > 0) & ~cells & cells.any(axis=0)).any(axis=1))):
         yield Notice(
             "class-not-scored",
-            f"{examples(map(name, silent))}: no detection, or none with a 3D box. As in KITTI's devkit such a "
-            "class has no figure, and it is left out of the mean. To have a class without detections count "
-            f"as 0, list the classes with {option('only_classes')}.",
+            f"There is no detection of {examples(map(name, silent))}, or none with a 3D box. As in KITTI's "
+            "devkit, such a class has no figure, and it is left out of the mean. To have a class without "
+            f"detections count as 0, list the classes with {option('only_classes')}.",
         )
     if len(few := np.argwhere(cells & (counts <= STEPS))):
         label, band = min(few.tolist(), key=lambda cell: (not counts[tuple(cell)], cell[1]))
@@ -40,8 +40,9 @@ def cut_notices(table: MatchTable) -> Iterator[Notice]:
         ceiling = np.mean(np.array(slots_read(protocol.integration)) < count)
         yield Notice(
             "too-few-objects",
-            f"Each hit fills at most one of the {STEPS + 1} cuts, so a figure needs that many objects to reach "
-            f"1. {name(label)} has {count} for {protocol.bands[band].name}, where perfect results would score "
-            f"{ceiling:.4f}. This holds down figures of {examples(map(name, np.unique(few[:, 0])))}. Score "
-            f"more images, or use other rules, such as {option('protocol', 'voc12')}.",
+            f"Each hit fills at most one of the {STEPS + 1} cuts, so a figure needs that many objects to "
+            f"reach 1. {name(label)} has {count} for {protocol.bands[band].name}, where perfect results "
+            f"would score {ceiling:.4f}. This holds down figures of "
+            f"{examples(map(name, np.unique(few[:, 0])))}. Score more images, or use other rules, such as "
+            f"{option('protocol', 'voc12')}.",
         )

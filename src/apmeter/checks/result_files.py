@@ -20,7 +20,8 @@ def join_by_files(join: Join, predictions: Objects, protocol: Protocol) -> Scene
     missed = f"If the model ran on them and found nothing, pass {option('unpredicted_images', 'missed')}"
     if listed := join.hints.images:
         raise InputError(
-            f"{fact} of {listed.source}. {missed}. To leave them out, pass {option('unpredicted_images', 'skip')}.",
+            f"{fact} of {listed.source}. {missed}. To leave them out, pass "
+            f"{option('unpredicted_images', 'skip')}.",
             "images-without-predictions",
         )
     message = (

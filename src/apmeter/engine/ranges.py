@@ -24,7 +24,7 @@ def within(objects: Objects, extents: Extents, ranges: tuple[Range, ...], presen
 
 
 def measured(objects: Objects, extents: Extents, name: str) -> Floats:
-    """One of `MEASURED`, in pixels. A 3D box has its footprint's area, and the sides of its box in the image."""
+    """One of `MEASURED`, in pixels. A 3D box has its footprint's area, and its 2D box's sides."""
     if extents.are_footprints and name != "area" and len(objects):
         is_lacking = (
             np.ones(len(objects), np.bool_) if objects.boxes is None else np.isnan(objects.boxes[:, 0])

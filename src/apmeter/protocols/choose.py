@@ -233,8 +233,8 @@ def _check_truth_first(protocol: Protocol) -> None:
         and protocol.bands[0].iou_type in (None, protocol.iou_type)
         and kinds <= set(kitti.OVERLAPS)
         and ("bbox" not in kinds or protocol.iou_type == "bbox"),
-        "truth_first needs class_thresholds from 0 to 1, an integration at_hits, and bands of bbox, bev or 3d. "
-        "Those of the protocol's own iou_type come first, and so do any of bbox.",
+        "truth_first needs class_thresholds from 0 to 1, an integration at_hits, and bands of bbox, bev or "
+        "3d. Those of the protocol's own iou_type come first, and so do any of bbox.",
     )
 
 

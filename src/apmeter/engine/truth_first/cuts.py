@@ -48,7 +48,7 @@ def slots_read(rule: Integration) -> list[int]:
 
 
 def _spaced(count: int, total: int) -> list[int]:
-    """Of `count` hits, from 0: for each target in turn, the next one whose successor's recall is no nearer."""
+    """Of `count` hits, from 0: for each target in turn, the next whose successor's recall is no nearer."""
     chosen: list[int] = []
     target, rank = 0.0, 0
     while rank < count:

@@ -84,6 +84,12 @@ def to_objects(sections: Sections, request: Request) -> Objects:
         is_oriented=_is_oriented(sections, request),
     )
     objects = replace(objects, keypoints=_keypoints(objects, records, request))
+    if request.wants("cuboids"):
+        from apmeter.formats.driving.cuboid_format import cuboid_columns
+
+        numbers = records.vectors("bbox_3d")
+        columns = {} if numbers is None else cuboid_columns(numbers, request, source)
+        objects = replace(objects, alpha=records.numbers("alpha"), **columns)
     if not request.is_truth:
         return objects
     objects = _only_listed(objects, listed_images, listed_classes)

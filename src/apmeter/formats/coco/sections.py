@@ -91,6 +91,8 @@ def annotation_fields(request: Request) -> list[Field]:
         ],
         "poly": [Field("poly", FieldKind.VECTOR, 8)],
     }
+    if request.wants("cuboids"):
+        fields += [Field("bbox_3d", FieldKind.VECTOR, 7), Field("alpha", FieldKind.NUMBER)]
     return fields + shapes.get(request.shape.field, [])
 
 

@@ -29,7 +29,8 @@ def cuboid_columns(numbers: Floats, request: Request, source: str) -> dict[str, 
     if numbers.shape[1] != len(written.order):
         raise InputError(
             f"The 3D boxes in {source} have {numbers.shape[1]} numbers, and {written.order} names "
-            f"{len(written.order)}. Cut off any others, such as a velocity, or leave out the r if there is no heading.",
+            f"{len(written.order)}. Cut off any others, such as a velocity, or leave out the r if there "
+            "is no heading.",
             "bad-cuboid",
         )
     return {"cuboids": written.converted(numbers), "cuboid_format": str(written)}

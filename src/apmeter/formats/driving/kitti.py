@@ -1,4 +1,4 @@
-"""KITTI's labels and results: a text file an image, with a class and 14 numbers a line, and then any score."""
+"""KITTI's labels and results: a text file an image, with a class, 14 numbers and any score a line."""
 
 import os
 from dataclasses import replace

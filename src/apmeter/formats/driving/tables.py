@@ -103,10 +103,10 @@ def read_cuboid_table(source: object, request: Request) -> Objects:
         rest["box"] = np.where(is_blank, np.nan, np.zeros(4))
     objects = table_objects(replace(table, columns=rest), request)
     rows = slice(None) if objects.input_row is None else objects.input_row
-    changes = {
-        name: column[rows] if isinstance(column, np.ndarray) else column for name, column in columns.items()
-    }
-    return replace(objects, **changes, **({"boxes": None, "open_layouts": None} if is_boxless else {}))
+    for name in columns.keys() & {"cuboids", "alpha"}:
+        columns[name] = columns[name][rows]
+    objects = replace(objects, **columns)
+    return replace(objects, boxes=None, open_layouts=None) if is_boxless else objects
 
 
 def _numbers(cells: Cells, names: dict[str, Any], table: InputTable, request: Request) -> Floats:

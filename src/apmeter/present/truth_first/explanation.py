@@ -31,8 +31,8 @@ class CutExplanation(ShownExplanation):
         label = find_class(evaluation, name)
         if ClassRoles.of(evaluation.classes, protocol).own[label] == NOT_SCORED:
             raise InputError(
-                f"The {protocol.name} rules don't score {quoted(evaluation.classes.name(label))}. Choose from "
-                f"{examples(protocol.thresholds_by_class())}.",
+                f"The {protocol.name} rules don't score {quoted(evaluation.classes.name(label))}. Choose "
+                f"from {examples(protocol.thresholds_by_class())}.",
                 "unknown-class",
             )
         rows = evaluation.ranking[label]
@@ -96,16 +96,17 @@ class CutExplanation(ShownExplanation):
             return ["2. A class without detections has no figure."]
         return [
             paragraph(
-                "2. At each cut of the score, the objects in file order each take the free detection that they "
-                "overlap most. A verdict above is what its detection adds to those counts. The cuts are the scores "
-                f"of hits, about 1/{STEPS} of recall apart, from a first pass in which the objects go by score. "
-                f"There {'is' if len(self.cuts.scores) == 1 else 'are'} {counted(len(self.cuts.scores), 'cut')}; "
-                f"the rest of the {STEPS + 1} count as 0."
+                "2. At each cut of the score, the objects in file order each take the free detection that "
+                "they overlap most. A verdict above is what its detection adds to those counts. The cuts are "
+                f"the scores of hits, about 1/{STEPS} of recall apart, from a first pass in which the "
+                f"objects go by score. That gives {counted(len(self.cuts.scores), 'cut')} of {STEPS + 1}, "
+                "and any others count as 0."
             ),
             self.cut_table(),
             paragraph(
-                f"3. For {level}, AP is the mean of the best precision from each of {len(reading.samples)} cuts "
-                f"on: {show(float(reading.samples.sum()))} / {len(reading.samples)} = {show(reading.ap)}."
+                f"3. For {level}, AP is the mean of the best precision from each of {len(reading.samples)} "
+                f"cuts on: {show(float(reading.samples.sum()))} / {len(reading.samples)} = "
+                f"{show(reading.ap)}."
             ),
         ]
 
