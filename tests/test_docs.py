@@ -10,6 +10,7 @@ import sys
 from importlib import import_module
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import apmeter
@@ -69,6 +70,7 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not (page.parent / target).exists()] == []
 
 
+@np.printoptions(formatter=None, linewidth=75)  # Ultralytics changes them when it is imported.
 def test_docstring_examples():
     source = ROOT / "src"
     files = [path for path in source.rglob("*.py") if ">>> " in path.read_text(encoding="utf-8")]

@@ -1,5 +1,7 @@
 """The detections of `coco` in nested JSON. A file may take 4 times its time and 3 times its memory."""
 
+from dataclasses import replace
+
 from benchmarks import nested_files as files
 from benchmarks.cases import Case, Tool, Workload
 from benchmarks.nested_files import NestedFiles
@@ -17,7 +19,7 @@ def nested_case(name: str, about: str, written: NestedFiles) -> Case:
 
 
 CASES = [
-    COCO,
+    replace(COCO, name="flat-json"),
     nested_case("darknet-json", "Darknet's result.json", NestedFiles(files.darknet, "result.json")),
     nested_case("createml", "CreateML", NestedFiles(files.createml, "x.json")),
     nested_case("detectron2-dicts", "Detectron2's dicts", NestedFiles(files.detectron2, "x.json")),

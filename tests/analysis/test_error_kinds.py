@@ -104,7 +104,8 @@ def test_one_error_of_each_kind():
 def test_with_nothing_mended_it_is_the_protocols_ap(setting):
     result = result_under(setting)
     errors = result.errors()
-    assert errors.ap == pytest.approx(np.nanmean(result.scores.ap[:, 0, errors.lane.index]), abs=1e-12)
+    mean = np.nanmean(result.scores.ap[:, 0, errors.lane.index])
+    assert errors.ap == pytest.approx(result.metrics["AP50"] if setting == "visdrone" else mean, abs=1e-12)
     assert errors.overall["false_positives"].cost > 0
 
 

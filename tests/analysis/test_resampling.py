@@ -31,7 +31,8 @@ def by_image(truth, results):
 
 def assert_same_figures(first, second):
     np.testing.assert_array_equal(first.scores.ap, second.scores.ap)
-    np.testing.assert_array_equal(list(first.metrics.values()), list(second.metrics.values()))
+    # The Jaccard index sums over images, in another order.
+    np.testing.assert_allclose(list(first.metrics.values()), list(second.metrics.values()), rtol=1e-15)
 
 
 @pytest.mark.parametrize("setting", SETTINGS)

@@ -272,7 +272,7 @@ def long_yolo_line(folder, size=200_000):
     return yolo(folder, line="0" + " 0.1 0.1 0.9 0.1 0.9 0.9" * size)
 
 
-@case("bad-row")
+@case("unknown-format")
 def long_line_of_words(folder, size=200_000):
     return [coco(folder)[0], write(folder / "p" / "a.txt", "cat " * size).parent]
 

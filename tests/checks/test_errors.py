@@ -39,7 +39,6 @@ def test_a_missing_score(refused):
     truth, results = base_case()
     del results[1]["score"]
     assert "record 2" in str(refused(truth, results))
-    says(refused(truth, truth["annotations"]), "missing-score", "save_conf")
 
 
 def test_swapped_sides(refused):

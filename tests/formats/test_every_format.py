@@ -70,8 +70,9 @@ def test_swapped_sides_are_named(write, tmp_path):
 
 
 @each("write", [writer for writer in cases.FILE_WRITERS if writer is not cases.open_images])
-def test_predictions_need_scores(write, tmp_path):
-    assert cases.refusal(cases.coco_value(TRUTH), write(tmp_path, TRUTH)).code == "missing-score"
+def test_predictions_without_scores_have_no_ap(write, tmp_path):
+    result = apmeter.evaluate(cases.coco_value(TRUTH), write(tmp_path, TRUTH))
+    assert result.metrics == {"precision": 1, "recall": 1, "F1": 1}
 
 
 @each("write", [*cases.WRITERS, cases.voc_results])

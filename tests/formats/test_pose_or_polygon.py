@@ -58,8 +58,10 @@ def test_poses_with_hidden_joints_outside_the_box(tmp_path, largest, count, widt
     np.testing.assert_allclose(boxes_read(tmp_path, lines, "predictions"), to_xyxy(boxes, "cxcywh"))
     unscored = (tmp_path / "a.txt").read_text().replace(" 0.5\n", "\n")
     (tmp_path / "a.txt").write_text(unscored)
-    with pytest.raises(apmeter.InputError, match="no scores"):
-        load_side(tmp_path, "predictions", "bbox", {}, 1)
+    without_scores = load_side(tmp_path, "predictions", "bbox", {}, 1)
+    np.testing.assert_allclose(
+        to_xyxy(without_scores.boxes, without_scores.box_format), to_xyxy(boxes, "cxcywh")
+    )
 
 
 def test_lines_that_are_neither(tmp_path):

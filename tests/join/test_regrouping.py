@@ -150,3 +150,13 @@ def test_the_command_line(tmp_path, capsys):
     by_band = apmeter.evaluate(*edited, size_bands={"rest": (900, 1e10)})
     assert json.loads(capsys.readouterr().out)["map"] == pytest.approx(by_band.metrics["AP_rest"])
     assert by_band.metrics["AP_rest"] != pytest.approx(by_band.map)
+
+
+def test_protocols_that_regroup_differently_are_reconciled():
+    box = [0, 0, 10, 10]
+    truth = {"annotations": [{"image_id": 1, "category_id": name, "bbox": box} for name in ("car", "bus")]}
+    found = [{"image_id": 1, "category_id": "car", "bbox": box, "score": score} for score in (0.9, 0.8)]
+    merging = apmeter.evaluate(truth, found, "coco", class_map={"bus": "car"}).protocol
+    steps = apmeter.reconcile(truth, found, "coco", merging)
+    assert (steps.start, steps.end) == pytest.approx((0.5, 1))
+    assert [step.rule for step in steps.steps] == ["Renamed classes"]

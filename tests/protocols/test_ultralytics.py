@@ -88,7 +88,13 @@ def test_another_shape_meets_a_float32_threshold_that_it_equals():
 
 
 def test_other_thresholds_rename_the_headline():
-    assert list(score(row_of_boxes(1), row_of_boxes(1), iou=0.5).metrics) == ["mAP", "mAP50", "mAP75"]
+    assert list(score(row_of_boxes(1), row_of_boxes(1), iou=0.5).metrics) == [
+        "mAP",
+        "mAP50",
+        "mAP75",
+        "P",
+        "R",
+    ]
 
 
 def test_a_published_map50(reference_data):

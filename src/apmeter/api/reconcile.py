@@ -1,6 +1,6 @@
 """The front doors for more than one protocol: their figures side by side, and why two differ."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Unpack
 
@@ -133,11 +133,11 @@ def side_by_side(
 
 
 class _Scenes:
-    """One for each kind of shape that the protocols compare, since readers skip the other kinds."""
+    """The files, read once for all the protocols that need the same from them."""
 
     def __init__(self, truth: Any, predictions: Any, iou_type: str | None, options: Options) -> None:
         self._truth, self._predictions, self._iou_type, self._options = truth, predictions, iou_type, options
-        self._read: dict[str, tuple[Pipeline, Scene]] = {}
+        self._read: dict[Hashable, tuple[Pipeline, Scene]] = {}
         self._attributes: list[str] = []
 
     def chosen(self, protocols: Iterable[str | Protocol]) -> list[Protocol]:
@@ -148,13 +148,18 @@ class _Scenes:
         if open_ones := [pipeline for pipeline in pipelines if pipeline.may_turn]:
             first = open_ones[0]
             scene = first.also_reading(self._attributes).scene(self._predictions)
-            self._read[first.protocol.iou_type] = first, scene
+            self._read[_what_is_read(first.protocol)] = first, scene
             for pipeline in open_ones:
                 pipeline.protocol = replace(pipeline.protocol, iou_type=first.protocol.iou_type)
         return [pipeline.protocol for pipeline in pipelines]
 
     def __call__(self, protocol: Protocol) -> tuple[Pipeline, Scene]:
-        if protocol.iou_type not in self._read:
+        if (key := _what_is_read(protocol)) not in self._read:
             pipeline = Pipeline(self._truth, protocol, self._options).also_reading(self._attributes)
-            self._read[protocol.iou_type] = pipeline, pipeline.scene(self._predictions)
-        return self._read[protocol.iou_type]
+            self._read[key] = pipeline, pipeline.scene(self._predictions)
+        return self._read[key]
+
+
+def _what_is_read(protocol: Protocol) -> Hashable:
+    """Readers skip the other kinds of shape, and classes are regrouped as the sides are joined."""
+    return protocol.iou_type, protocol.class_map, protocol.only_classes

@@ -29,7 +29,8 @@ def picture_sizes(paths: Sequence[str | None]) -> Floats:
                 else:
                     with opened(path) as file:
                         sizes[index] = _size(file, path)
-            except (OSError, ValueError, SyntaxError, KeyError):
+            # Ultralytics patches Pillow to import a HEIF plugin for any picture that it can't read.
+            except (OSError, ValueError, SyntaxError, KeyError, ImportError):
                 continue  # If this size is needed, the join names the image.
     return sizes
 

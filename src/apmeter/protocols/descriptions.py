@@ -304,6 +304,18 @@ RULES = (
     ),
     Rule("IoU tie", ("iou_tie",), _iou_tie),
     _amount(
+        "Renamed classes",
+        "class_map",
+        ("none", "Each class keeps its name."),
+        ("{}", "These classes are renamed on both sides, and those of one name are one: {}."),
+    ),
+    _amount(
+        "Chosen classes",
+        "only_classes",
+        ("all", "Every class is scored."),
+        ("{}", "Only these classes are scored: {}."),
+    ),
+    _amount(
         "Classes left out",
         "dropped_classes",
         ("none", "Objects of every class count."),
