@@ -27,7 +27,7 @@ def cut_notices(table: MatchTable) -> Iterator[Notice]:
             f"The {protocol.name} rules score only {examples(protocol.thresholds_by_class())}, and the "
             f"classes are {examples(map(name, range(len(cells))))}. Rename them with {option('class_map')}.",
         )
-    if len(silent := np.flatnonzero(((counts > 0) & ~cells & cells.any(axis=0)).any(axis=1))):
+    if silent := np.flatnonzero(((counts > 0) & ~cells & cells.any(axis=0)).any(axis=1)).tolist():
         yield Notice(
             "class-not-scored",
             f"There is no detection of {examples(map(name, silent))}, or none with a 3D box. As in KITTI's "

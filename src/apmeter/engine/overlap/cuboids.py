@@ -31,7 +31,8 @@ def distance_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
 
     def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
         across, along = (predictions[prediction_rows] - truth[truth_rows]).T
-        return -np.sqrt(across * across + along * along)
+        lengths: Floats = np.sqrt(across * across + along * along)
+        return -lengths
 
     return replace(cuboid_geometry(scene, protocol, threads), measure=measure, is_distance=True)
 
