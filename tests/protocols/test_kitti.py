@@ -320,11 +320,11 @@ def test_slices_subsets_and_resamples_are_what_their_files_would_score(result):
 
 
 def test_compare_and_the_gate(folders, result, tmp_path):
-    worse = cases.write(tmp_path, {}, {image: rows[:1] for image, rows in RESULTS.items()})[1]
+    worse = cases.write(tmp_path, {}, changed(RESULTS, y=-2))[1]
     comparison = apmeter.compare(*folders, worse, protocol="kitti", resamples=20)
     assert comparison.metrics["3d_hard"].better == "A" and "3d_hard" in repr(comparison)
     assert result.gate(result.to_dict(), fail_under={"3d_easy/Car": 0.01})
-    assert not comparison.b.gate(result)
+    assert not comparison.b.gate(result, max_drop={"3d_hard": 0.01})
 
 
 @pytest.mark.parametrize(

@@ -329,10 +329,9 @@ class Protocol:
 
     @property
     def idle_rules(self) -> set[str]:
-        """The fields that are about other kinds of shape, or about the other matcher."""
+        """The fields that are about other kinds of shape."""
         own = SHAPE_RULES.get(self.iou_type, ())
-        idle = {name for names in SHAPE_RULES.values() for name in names if name not in own}
-        return idle | {"second_choice", "iou_tie", "cap_per", "score_tie"} if self.truth_first else idle
+        return {name for names in SHAPE_RULES.values() for name in names if name not in own}
 
     @property
     def error_figures(self) -> list[Figure]:

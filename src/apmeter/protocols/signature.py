@@ -10,6 +10,8 @@ from apmeter.protocols.kitti import with_overlaps
 from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol, Range
 from apmeter.version import VERSION
 
+UNUSED_BY_TRUTH_FIRST = ("thresholds", "second_choice", "iou_tie", "cap_per", "score_tie")
+
 
 def signature(protocol: Protocol) -> str:
     """Every rule as `field:value`, from the fields themselves, so that none can be forgotten."""
@@ -20,8 +22,8 @@ def signature(protocol: Protocol) -> str:
         if field.name not in ("name", "figures", *protocol.idle_rules)
         and (field.default or getattr(protocol, field.name) != field.default)
     }
-    if protocol.class_thresholds:
-        del rules["thresholds"]
+    for name in UNUSED_BY_TRUTH_FIRST if protocol.truth_first else ():
+        del rules[name]
     if protocol.truth_first and protocol.bands == usual.bands:  # Spelled out, they would fill a screen.
         rules["bands"] = ",".join(band.name for band in usual.bands)
     if protocol.figures != usual.figures:  # A benchmark's name stands for its own.

@@ -9,12 +9,11 @@ from apmeter.base.arrays import Indices
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Classes, Scene
 from apmeter.errors import InputError
-from apmeter.join.classes import class_names, is_numbered, plain
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
 NOT_SCORED = -1
-REGION_NAMES = ("dontcare", "dont care")
+REGION = "dontcare"
 
 
 class ClassRoles(NamedTuple):
@@ -27,15 +26,15 @@ class ClassRoles(NamedTuple):
     @classmethod
     def of(cls, classes: Classes, protocol: Protocol) -> Self:
         scored = [name for name, *_ in protocol.class_thresholds]
-        if len(classes) and is_numbered(classes):
+        names = _names(classes)
+        if names and all(map(str.isdecimal, names)):
             raise InputError(
                 f"The {protocol.name} rules score {examples(scored)} by name, and the classes are numbers "
                 f"({examples(classes.ids)}). Give their names in order with {option('classes')}.",
                 "need-class-names",
             )
-        own = {plain(name): place for place, name in enumerate(scored)}
-        beside = {plain(name): own.get(plain(of), NOT_SCORED) for name, of in protocol.neighbours}
-        names = list(map(plain, class_names(classes)))
+        own = {_letters(name): place for place, name in enumerate(scored)}
+        beside = {_letters(name): own.get(_letters(of), NOT_SCORED) for name, of in protocol.neighbours}
         return cls(
             *(
                 np.array([places.get(name, NOT_SCORED) for name in names], np.int32)
@@ -47,9 +46,16 @@ class ClassRoles(NamedTuple):
 def with_regions(scene: Scene) -> Scene:
     """DontCare is a class to any reader but KITTI's own."""
     truth = scene.truth
-    region = np.array([plain(name) in REGION_NAMES for name in class_names(truth.classes)], np.bool_)[
-        truth.label
-    ]
+    region = np.array([name == REGION for name in _names(truth.classes)], np.bool_)[truth.label]
     return replace(
         scene, truth=replace(truth, region=region if truth.region is None else region | truth.region)
     )
+
+
+def _names(classes: Classes) -> list[str]:
+    return [_letters(classes.name(label)) for label in range(len(classes))]
+
+
+def _letters(name: str) -> str:
+    """Person_sitting is also "person sitting"."""
+    return "".join(filter(str.isalnum, name.casefold()))
