@@ -91,3 +91,17 @@ def test_a_gate_on_the_undefined_ap_fails(tmp_path):
         0,
         1,
     ]
+
+
+def test_models_are_ranked_by_f1():
+    truth, results = unscored(3)
+    models = {"third": results[::3], "all": results, "half": results[::2]}
+    scored = {name: apmeter.evaluate(truth, found) for name, found in models.items()}
+    ranking = apmeter.rank(scored, resamples=20)
+    assert (
+        list(ranking.results) == sorted(scored, key=lambda name: -scored[name].metrics["F1"]) != list(models)
+    )
+    assert "undefined" not in ranking.verdict()
+    assert " F1, from " in scored["all"].compare(scored["third"], resamples=20).verdict()
+    with pytest.raises(apmeter.InputError, match="the other's have none"):
+        scored["all"].compare(apmeter.evaluate(*muddled_case(3)))

@@ -72,7 +72,9 @@ def test_swapped_sides_are_named(write, tmp_path):
 @each("write", [writer for writer in cases.FILE_WRITERS if writer is not cases.open_images])
 def test_predictions_without_scores_have_no_ap(write, tmp_path):
     result = apmeter.evaluate(cases.coco_value(TRUTH), write(tmp_path, TRUTH))
-    assert result.metrics == {"precision": 1, "recall": 1, "F1": 1}
+    assert result.metrics == pytest.approx(
+        {"AP": float("nan"), "precision": 1, "recall": 1, "F1": 1}, nan_ok=True
+    )
 
 
 @each("write", [*cases.WRITERS, cases.voc_results])

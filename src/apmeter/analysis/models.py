@@ -22,15 +22,17 @@ from apmeter.analysis.verdicts import (
 from apmeter.data.columns import Objects
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
+from apmeter.protocols.unranked import deciding_figure
 
 
 def best_first(results: Mapping[str, Evaluation]) -> list[str]:
-    """By the headline figure. Equals stay in their order."""
+    """By the deciding figure. Equals stay in their order."""
 
     def badness(name: str) -> float:
         result = results[name]
-        sign = 1 if result.lower_is_better(next(iter(result.metrics))) else -1
-        return math.inf if math.isnan(result.map) else sign * result.map
+        figure = deciding_figure(result.protocol, result.metrics)
+        sign, value = 1 if result.lower_is_better(figure) else -1, result.metrics[figure]
+        return math.inf if math.isnan(value) else sign * value
 
     return sorted(results, key=badness)
 

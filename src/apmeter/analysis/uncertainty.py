@@ -209,6 +209,12 @@ def _figures(evaluation: Evaluation, labels: Counts) -> Floats:
 
 
 def _check_same_task(a: Evaluation, b: Evaluation) -> None:
+    if a.protocol.is_ranked != b.protocol.is_ranked:
+        raise InputError(
+            "One model's predictions have scores and the other's have none, so they share no figure. Give "
+            "both scores, or keep the detections above a score of your choice and remove the scores.",
+            "not-comparable",
+        )
     if a.protocol != b.protocol:
         raise InputError(
             f"The two results were scored by different rules: {a.signature} and {b.signature}. "

@@ -1,5 +1,6 @@
 """What is left of a protocol for predictions without scores."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from apmeter.protocols.rules import Figure, Protocol
@@ -10,6 +11,11 @@ FIGURES = (
     Figure("recall", "recall", over_classes="pooled"),
     Figure("F1", "f1", over_classes="pooled"),
 )
+
+
+def deciding_figure(protocol: Protocol, names: Iterable[str]) -> str:
+    """By which models and slices are put in order: the headline, or F1 where AP is undefined."""
+    return next(iter(names)) if protocol.is_ranked else "F1"
 
 
 def without_ranking(protocol: Protocol) -> Protocol:

@@ -14,6 +14,7 @@ from apmeter.analysis.subsets import Scored
 from apmeter.analysis.uncertainty import Interval, Intervals, Resampling
 from apmeter.data.attributes import AttributeTable
 from apmeter.errors import InputError
+from apmeter.protocols.unranked import deciding_figure
 from apmeter.spelling import option
 
 
@@ -64,7 +65,7 @@ class WorstSlices(Generic[Scored]):
             tests += found
             tried[level, attribute.name] = len(found)
         weak = list(_beyond_chance(tests, 1 - plan.confidence))
-        name = next(iter(whole.metrics)) if whole.protocol.is_ranked else "F1"
+        name = deciding_figure(whole.protocol, whole.metrics)
         sign = -1 if whole.lower_is_better(name) else 1
         slices = []
         for level in get_args(Level):

@@ -21,6 +21,7 @@ from apmeter.present.shown import Shown, overlap_of, paragraph
 from apmeter.present.summary import notice_lines
 from apmeter.present.uncertainty import class_blocks, figures_dict, resampling_words
 from apmeter.present.verdicts import Verdicts
+from apmeter.protocols.unranked import deciding_figure
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -93,7 +94,8 @@ class ShownComparison(Comparison, Models):
         return plot_comparison(self, path, ax)
 
     def verdict(self) -> str:
-        gap, name = self.map, next(iter(self.metrics))
+        name = deciding_figure(self.a.protocol, self.metrics)
+        gap = self.metrics[name]
         figures = f"B - A is {gap.difference:+.4f} {name}, from {gap.low:+.4f} to {gap.high:+.4f}"
         if math.isnan(gap.difference):
             return f"{name} is undefined, so there is nothing to compare."
@@ -149,18 +151,20 @@ class ShownRanking(Models):
         return self.plot_curves(path, ax=ax)
 
     def verdict(self) -> str:
-        if math.isnan(self.results[self.best].map):
+        if math.isnan(self.results[self.best].metrics[self._headline()]):
             return f"{self._headline()} is undefined, so there is nothing to compare."
-        close = [name for name, each in self.comparisons.items() if each.map.better != "A"]
+        close = [
+            name for name, each in self.comparisons.items() if each.metrics[self._headline()].better != "A"
+        ]
         if close:
             return f"{self.best} ranks first, but these images can't tell it from {', '.join(close)}."
         return f"{self.best} is better than each of the others."
 
     def blocks(self) -> list[str | TextTable]:
         best, results = self.results[self.best], self.results.values()
-        ranks: list[list[Cell]] = [[1, self.best, best.map, None, None, None, None]]
+        ranks: list[list[Cell]] = [[1, self.best, best.metrics[self._headline()], None, None, None, None]]
         for rank, (name, comparison) in enumerate(self.comparisons.items(), 2):
-            gap = comparison.map
+            gap = comparison.metrics[self._headline()]
             ranks.append(
                 [
                     rank,
@@ -175,7 +179,7 @@ class ShownRanking(Models):
         classes: list[list[Cell]] = [
             [name, *(result.per_class[name].ap for result in results)]
             for name, found in best.per_class.items()
-            if found.truth_count
+            if found.truth_count and best.protocol.is_ranked
         ]
         figures: list[list[Cell]] = [
             [name, *(result.metrics[name] for result in results)] for name in best.metrics
@@ -197,7 +201,8 @@ class ShownRanking(Models):
         return self.results
 
     def _headline(self) -> str:
-        return next(iter(self.results[self.best].metrics))
+        best = self.results[self.best]
+        return deciding_figure(best.protocol, best.metrics)
 
     def _plan(self) -> Resampling:
         return next(iter(self.comparisons.values())).plan
