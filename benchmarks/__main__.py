@@ -9,7 +9,7 @@ from pathlib import Path
 
 from benchmarks import report
 from benchmarks.cases import Case, discover_suites, select_cases
-from benchmarks.runner import HERE, Limits, compile_sources, faults, run_tools
+from benchmarks.runner import HERE, Limits, Rounds, compile_sources, faults, run_tools
 
 
 def make_parser(suites: Mapping[str, Sequence[Case]]) -> argparse.ArgumentParser:
@@ -27,8 +27,9 @@ def make_parser(suites: Mapping[str, Sequence[Case]]) -> argparse.ArgumentParser
     add("names", nargs="*", default=["standard"], metavar="CASE", help="cases, suites or all (standard)")
     add("--tools", help="only these, by commas; +pycocotools adds a tool that runs on request")
     add("--threads", type=int, default=len(os.sched_getaffinity(0)), help="cores for each tool (all)")
-    add("--repeats", type=int, default=3, help="runs of each tool, of which the best counts (3)")
-    add("--seed", type=int, default=0, help="of the workloads (0)")
+    add("--repeats", type=int, default=5, help="runs of each tool, of which the median counts (5)")
+    add("--pause", type=float, default=0.3, metavar="SECONDS", help="before each run (0.3)")
+    add("--seed", type=int, action="append", help="of the workloads; given again, the runs take turns (0)")
     add("--scale", type=float, default=1, help="multiplies each workload's size (1)")
     add(
         "--data", type=Path, default=HERE.parent / "build/workloads", help="keeps workloads (build/workloads)"
@@ -48,26 +49,29 @@ def wanted_tools(cases: Sequence[Case], request: str | None) -> set[str]:
     return set(request.removeprefix("+").split(",")) | (usual if request.startswith("+") else set())
 
 
-def prepared_folder(case: Case, args: argparse.Namespace) -> Path:
+def prepared_folders(case: Case, args: argparse.Namespace) -> list[Path]:
     if args.folder:
-        return Path(args.folder).resolve()
-    folder = case.workload.folder(args.data.resolve(), args.seed, args.scale)
-    case.workload.generate(folder, args.seed, args.scale)
-    return folder
+        return [Path(args.folder).resolve()]
+    folders = [case.workload.folder(args.data.resolve(), seed, args.scale) for seed in args.seed]
+    for seed, folder in zip(args.seed, folders, strict=True):
+        case.workload.generate(folder, seed, args.scale)
+    return folders
 
 
 def run_cases(cases: Sequence[Case], tool_names: set[str], args: argparse.Namespace) -> list[report.Result]:
     """Print each case's table as soon as it is known."""
     machine = report.describe_machine(tool_names)
-    source = f"Files of {args.folder}" if args.folder else f"Seed {args.seed}, scale {args.scale:g}"
-    setting = f"{machine}. {source}, best of {args.repeats}."
+    source = f"Files of {args.folder}" if args.folder else f"Seeds {args.seed}, scale {args.scale:g}"
+    setting = f"{machine}. {source}, median of {args.repeats}."
     print(setting, end="\n\n", flush=True)
     results = []
     for case in cases:
-        job = case.job(prepared_folder(case, args), args.threads)
+        jobs = [case.job(folder, args.threads) for folder in prepared_folders(case, args)]
         tools = [tool for tool in case.tools if tool.name in tool_names]
-        outcomes = run_tools(tools, job, args.repeats, Limits(args.timeout, args.memory_cap))
-        results.append(report.Result(case, job.threads, outcomes))
+        outcomes = run_tools(
+            tools, jobs, Rounds(args.repeats, args.pause), Limits(args.timeout, args.memory_cap)
+        )
+        results.append(report.Result(case, jobs[0].threads, outcomes))
         print(report.case_table(results[-1]), flush=True)
         if args.json:
             measured = {result.case.name: report.as_data(result) for result in results}
@@ -79,6 +83,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     suites = discover_suites()
     parser = make_parser(suites)
     args = parser.parse_intermixed_args(argv)
+    args.seed = args.seed or [0]
     try:
         cases = select_cases(args.names, suites)
     except KeyError as name:
@@ -93,7 +98,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--folder takes one case")
 
     if args.generate_only:
-        print(*dict.fromkeys(prepared_folder(case, args) for case in cases), sep="\n")
+        print(*dict.fromkeys(folder for case in cases for folder in prepared_folders(case, args)), sep="\n")
         return 0
     compile_sources()
     results = run_cases(cases, tool_names, args)

@@ -5,6 +5,9 @@ from dataclasses import replace
 from benchmarks.scenes import Recipe
 
 COCO = Recipe()
+# Fitted to DETR's 100 queries an image on 30 COCO pictures with 15 objects each: 27% lie in an image without
+# their class, 14% touch no object of it, 37% overlap one by under a half, and 21% by more.
+DETR = Recipe(objects=75_000, duplicates=3.6, duplicate_error=0.45, in_context=0.42)
 SMALL = Recipe(images=100, classes=20, objects=800, detections=10_000)
 PEOPLE = Recipe(classes=1, objects=11_000, detections=100_000, typical_side=0.15, crowd_share=0.02)
 VOCABULARY = Recipe(images=40_000, classes=365, objects=620_000, detections=4_000_000)

@@ -38,7 +38,7 @@ def case_table(result: Result) -> str:
     rows = [
         [outcome.tool.name, "", "", "", "failed: " + textwrap.shorten(outcome.failure, 120)]
         if outcome.failure
-        else [outcome.tool.name, *_costs(outcome.best), _agreement(outcome, result.outcomes)]
+        else [outcome.tool.name, *_costs(outcome.typical), _agreement(outcome, result.outcomes)]
         for outcome in result.outcomes
     ]
     table = markdown_table(["Tool", "Inside", "Whole process", "Peak memory", "Figures"], rows)
@@ -57,8 +57,8 @@ def ratio_table(results: Sequence[Result]) -> str:
 
 def growth_table(results: Sequence[Result]) -> str:
     """Empty unless some case is a larger version of another."""
-    best = {
-        (case.name, outcome.tool.name): outcome.best
+    typical = {
+        (case.name, outcome.tool.name): outcome.typical
         for case, _, outcomes in results
         for outcome in outcomes
         if not outcome.failure
@@ -66,8 +66,8 @@ def growth_table(results: Sequence[Result]) -> str:
     smaller = {case.name: case.grown_from.name for case, _, _ in results if case.grown_from}
     rows = [
         [f"{name} over {smaller[name]}", tool, *(f"{a / b:.1f}×" for a, b in zip(cost, base, strict=True))]
-        for (name, tool), cost in best.items()
-        if (base := best.get((smaller.get(name, ""), tool)))
+        for (name, tool), cost in typical.items()
+        if (base := typical.get((smaller.get(name, ""), tool)))
     ]
     header = ["Cases", "Tool", "Inside", "Whole process", "Peak memory"]
     return f"### Growth\n\n{markdown_table(header, rows)}" if rows else ""
@@ -88,15 +88,15 @@ def as_data(result: Result) -> dict[str, Any]:
 def _against_peers(ours: Outcome, peers: Sequence[Outcome]) -> list[str]:
     if ours.failure:
         return ["failed", *[""] * 6]
-    inside, whole, memory = _costs(ours.best)
+    inside, whole, memory = _costs(ours.typical)
     if not peers:
         return [inside, "", whole, "", memory, "", "none finished"]
-    rival = Cost.least(peer.best for peer in peers)
-    fastest = min(peers, key=lambda peer: peer.best.inside)
+    rival = Cost.least(peer.typical for peer in peers)
+    fastest = min(peers, key=lambda peer: peer.typical.inside)
     return [
-        *(inside, f"{rival.inside / ours.best.inside:.2f}×"),
-        *(whole, f"{rival.whole / ours.best.whole:.2f}×"),
-        *(memory, f"{ours.best.megabytes / rival.megabytes:.2f}"),
+        *(inside, f"{rival.inside / ours.typical.inside:.2f}×"),
+        *(whole, f"{rival.whole / ours.typical.whole:.2f}×"),
+        *(memory, f"{ours.typical.megabytes / rival.megabytes:.2f}"),
         f"{fastest.tool.name}, {rival.inside:.3f} s",
     ]
 
@@ -109,7 +109,7 @@ def _agreement(outcome: Outcome, outcomes: Sequence[Outcome]) -> str:
     gap = disagreement(outcome, outcomes)
     if gap is None:
         checked = any(disagreement(other, outcomes) is not None for other in outcomes)
-        return f"{outcome.figures[0]:.6f}{'' if checked else ', unchecked'}" if outcome.figures else ""
+        return f"{first[0]:.6f}{'' if checked else ', unchecked'}" if (first := outcome.figures[0]) else ""
     if gap > outcome.tool.tolerance:
         return f"DIFFER by {gap:.1e}"
     return f"within {gap:.0e}" if gap else "equal"

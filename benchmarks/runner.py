@@ -8,9 +8,11 @@ import subprocess
 import sys
 import sysconfig
 import tempfile
+import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from statistics import median
 from typing import NamedTuple
 
 import apmeter
@@ -26,6 +28,11 @@ UNDEFINED = -1.0
 class Limits(NamedTuple):
     seconds: float = math.inf
     megabytes: float = math.inf
+
+
+class Rounds(NamedTuple):
+    count: int
+    pause: float  # seconds before each process: a user's run is a cold one
 
 
 class Cost(NamedTuple):
@@ -54,12 +61,12 @@ class Outcome:
 
     tool: Tool
     costs: list[Cost] = field(default_factory=list)
-    figures: list[float] = field(default_factory=list)
+    figures: list[list[float]] = field(default_factory=list)  # of each run
     failure: str = ""
 
     @property
-    def best(self) -> Cost:
-        return Cost.least(self.costs)
+    def typical(self) -> Cost:
+        return Cost(*map(median, zip(*self.costs, strict=True)))
 
 
 def compile_sources() -> None:
@@ -68,16 +75,19 @@ def compile_sources() -> None:
         compileall.compile_dir(folder, quiet=2)
 
 
-def run_tools(tools: Sequence[Tool], job: Job, repeats: int, limits: Limits) -> list[Outcome]:
-    """Take turns, so that a slow spell of the machine falls on all alike. A tool that fails drops out."""
+def run_tools(tools: Sequence[Tool], jobs: Sequence[Job], rounds: Rounds, limits: Limits) -> list[Outcome]:
+    """Each round takes the next job and starts with the next tool, so that a slow spell of the machine, or
+    a warm cache, falls on all alike. A tool that fails drops out."""
     outcomes = [Outcome(tool) for tool in tools]
-    for _ in range(repeats):
-        for outcome in outcomes:
+    for number in range(rounds.count):
+        first = number % max(len(outcomes), 1)
+        for outcome in outcomes[first:] + outcomes[:first]:
             if outcome.failure:
                 continue
             try:
-                cost, outcome.figures = _run_once(outcome.tool, job, limits)
+                cost, figures = _run_once(outcome.tool, jobs[number % len(jobs)], limits, rounds.pause)
                 outcome.costs.append(cost)
+                outcome.figures.append(figures)
             except ToolFailed as error:
                 outcome.failure = str(error)
     return outcomes
@@ -98,7 +108,8 @@ def disagreement(outcome: Outcome, outcomes: Sequence[Outcome]) -> float | None:
     ours = finished(outcomes, "ours")
     if not ours or outcome is ours[0] or outcome.failure or outcome.tool.figures == 0:
         return None
-    return difference(ours[0].figures[: outcome.tool.figures], outcome.figures)
+    runs = zip(ours[0].figures, outcome.figures, strict=True)
+    return max(difference(own[: outcome.tool.figures], theirs) for own, theirs in runs)
 
 
 def faults(outcomes: Sequence[Outcome]) -> list[str]:
@@ -112,13 +123,15 @@ def faults(outcomes: Sequence[Outcome]) -> list[str]:
     return found
 
 
-def _run_once(tool: Tool, job: Job, limits: Limits) -> tuple[Cost, list[float]]:
+def _run_once(tool: Tool, job: Job, limits: Limits, pause: float) -> tuple[Cost, list[float]]:
     script = [sys.executable, "-m", "benchmarks.job", tool.run.__module__, tool.run.__name__, job.to_json()]
+    time.sleep(pause)
     process = launch(script, job.threads, limits)
     answer = json.loads(process.output.splitlines()[-1])
     figures = _comparable(answer["figures"])
     if tool.command is None:
         return Cost(answer["seconds"], process.seconds, process.megabytes), figures
+    time.sleep(pause)
     command = launch([APMETER_COMMAND, *tool.command(job)], job.threads, limits)
     if _comparable(json.loads(command.output)["metrics"].values()) != figures:
         raise ToolFailed("the command and the function give different figures")

@@ -27,6 +27,9 @@ class Recipe:
     unevenness: float = 0.9  # likewise for the number of objects in an image
     class_skew: float = 1.0  # the exponent of Zipf's law
     crowd_share: float = 0.012
+    duplicates: float = 1.2  # for each object
+    duplicate_error: float = 0.22
+    in_context: float = 1 / 3  # the share of the clutter that takes a class which its image does show
 
     def scaled(self, scale: float) -> Self:
         """More or fewer images of the same kind. A single image gets more or fewer boxes."""
@@ -105,7 +108,9 @@ def detect(scene: Scene, seed: int, sloppiness: float = 1.0) -> Detections:
     recipe, objects = scene.recipe, scene.objects
     quota = max(1, round(recipe.detections / recipe.images))
     hits = _near(objects, rng, copies=0.88, error=0.055 * sloppiness, confidence=1.0)
-    duplicates = _near(objects, rng, copies=1.2, error=0.22 * sloppiness, confidence=0.45)
+    duplicates = _near(
+        objects, rng, copies=recipe.duplicates, error=recipe.duplicate_error * sloppiness, confidence=0.45
+    )
     confused = _near(objects, rng, copies=0.6, error=0.1 * sloppiness, confidence=0.4)
     confused = replace(confused, label=_labels(recipe, len(confused), rng))
     found = np.bincount(np.hstack([hits.image, duplicates.image, confused.image]), minlength=recipe.images)
@@ -139,10 +144,9 @@ def _near(
 def _clutter(scene: Scene, counts: Integers, rng: np.random.Generator) -> Detections:
     image = np.repeat(np.arange(len(counts)), counts)
     label = _labels(scene.recipe, len(image), rng)
-    # A third of it takes a class that the image does show.
     bounds = scene.objects.image_bounds(len(counts))
     first, end = bounds[image], bounds[image + 1]
-    in_context = (end > first) & (rng.random(len(image)) < 1 / 3)
+    in_context = (end > first) & (rng.random(len(image)) < scene.recipe.in_context)
     label[in_context] = scene.objects.label[rng.integers(first[in_context], end[in_context])]
     score = 1e-3 + 0.95 * rng.beta(0.55, 13, len(image))
     xywh = _scattered(scene.recipe, scene.sizes[image], rng)

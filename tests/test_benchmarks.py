@@ -13,7 +13,7 @@ if sys.platform != "linux":
 
 sys.path.append(str(Path(__file__).parent.parent))
 
-from benchmarks import scripts
+from benchmarks import runner, scripts
 from benchmarks.__main__ import main
 from benchmarks.cases import Tool, discover_suites, select_cases
 from benchmarks.runner import Limits, ToolFailed, difference, launch
@@ -36,7 +36,7 @@ def generated(case, folder, seed=0):
 
 
 def run(tmp_path, *arguments):
-    return main([*arguments, f"--data={tmp_path}", f"--scale={TINY}", "--repeats=1"])
+    return main([f"--data={tmp_path}", f"--scale={TINY}", "--repeats=1", "--pause=0", *arguments])
 
 
 @pytest.mark.parametrize("case", JSON_CASES, ids=lambda case: case.name)
@@ -67,7 +67,7 @@ def test_the_command_reports_ratios_growth_and_raw_results(tmp_path, capsys):
     assert "coco-x10 over coco" in printed
     assert "against the best peer" in printed
     tools = json.loads(saved.read_text())["cases"]["coco"]["tools"]
-    assert len(tools["apmeter"]["figures"]) == 12
+    assert len(tools["apmeter"]["figures"][0]) == 12
     assert tools["pycocotools"]["runs"][0]["megabytes"] > 10
 
 
@@ -78,6 +78,19 @@ def test_other_figures_fail_the_run_and_a_failing_peer_is_shown(tmp_path, capsys
     printed = capsys.readouterr()
     assert "apmeter and mute differ" in printed.err
     assert "failed: ValueError" in printed.out
+
+
+def test_rounds_rotate_the_tools_and_the_seeds_and_give_medians(monkeypatch):
+    calls, seconds = [], iter([9, 9, 9, 1, 2, 9])
+
+    def run_once(tool, job, *_):
+        calls.append(tool.name + job)
+        return runner.Cost(next(seconds), 0, 0), []
+
+    monkeypatch.setattr(runner, "_run_once", run_once)
+    first, _ = runner.run_tools([Tool("a", None), Tool("b", None)], "01", runner.Rounds(3, 0), Limits())
+    assert calls == ["a0", "b0", "b1", "a1", "a0", "b0"]
+    assert first.typical.inside == 2
 
 
 def test_difference_is_the_largest_gap():

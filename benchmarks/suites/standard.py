@@ -28,6 +28,11 @@ CASES = [
         "5k images, 80 classes, 36k objects, 750k rounded boxes with many tied scores",
         CocoFiles(replace(recipes.COCO, detections=750_000), decimals=(2, 3)),
     ),
+    json_case(
+        "detr",
+        "5k images, 80 classes, 75k objects, 500k boxes that overlap as DETR's do",
+        CocoFiles(recipes.DETR),
+    ),
     json_case("dense", "3k images, 1 class, 450k objects, 900k boxes", CocoFiles(recipes.DENSE, vertices=6)),
     json_case(
         "vocabulary",
