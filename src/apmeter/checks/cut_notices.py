@@ -21,7 +21,7 @@ def cut_notices(table: MatchTable) -> Iterator[Notice]:
         table.truth_counts(),
         scored_cells(table),
     )
-    if not (ClassRoles.of(table.classes, protocol).own != NOT_SCORED).any():
+    if len(cells) and not (ClassRoles.of(table.classes, protocol).own != NOT_SCORED).any():
         yield Notice(
             "class-not-scored",
             f"The {protocol.name} rules score only {examples(protocol.thresholds_by_class())}, and the "

@@ -32,7 +32,7 @@ def needed_numbers(iou_type: str) -> list[int]:
 
 
 def has_cuboid(cuboids: Floats | None, count: int, iou_type: str) -> Flags:
-    """Whether each of `count` rows has the sides that this overlap compares."""
+    """Whether each of `count` rows has a box for this overlap. One with only some NaN is a faulty box."""
     if cuboids is None:
         return np.zeros(count, np.bool_)
-    return np.asarray(~np.isnan(cuboids[:, 5 if iou_type == "3d" else 3]))
+    return np.asarray(~np.isnan(cuboids[:, [2, 5]] if iou_type == "3d" else cuboids).all(axis=1))

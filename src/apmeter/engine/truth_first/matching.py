@@ -205,4 +205,4 @@ def _only(pairs: Pairs, chosen: Flags | Counts) -> Pairs:
 def _alphas(objects: Objects) -> Floats:
     if objects.alpha is None:
         return np.full(len(objects), np.nan)
-    return np.where(objects.alpha == NO_ALPHA, np.nan, objects.alpha)
+    return np.where(np.isfinite(objects.alpha) & (objects.alpha != NO_ALPHA), objects.alpha, np.nan)
