@@ -33,7 +33,7 @@ class Describer:
     def describe(self, rows: list[int], pairs: Pairs | None = None) -> list[Example]:
         """An object is given as `~row`. A detection among the `pairs` has its partner from there."""
         table = self._lane.table
-        self._learn([table.truth_image[~row] if row < 0 else table.image[row] for row in rows])
+        self.learn([table.truth_image[~row] if row < 0 else table.image[row] for row in rows])
         partners = (
             {} if pairs is None else dict(zip(pairs.detection.tolist(), pairs.truth.tolist(), strict=True))
         )
@@ -44,7 +44,7 @@ class Describer:
             for row in rows
         ]
 
-    def _learn(self, images: list[int]) -> None:
+    def learn(self, images: list[int]) -> None:
         new, table = np.zeros_like(self._is_known), self._lane.table
         new[images] = True
         if not (new := new & ~self._is_known).any():

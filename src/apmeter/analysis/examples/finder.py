@@ -153,6 +153,11 @@ class AtScore:
             page = rows[offset : offset + count].tolist()
             return ExamplePage(len(rows), int(offset), self._describer.describe(page, partners))
 
+    def prepare(self) -> None:
+        """For a caller that will ask about many images: do at once what each would wait for."""
+        with self.finder.lock:
+            self._describer.learn(list(range(len(self.lane.table.images))))
+
     def example(self, side: str, row: int) -> Example:
         if side not in ("detection", "object"):
             raise InputError(f"An example is a detection or an object, not {quoted(side)}.", "bad-option")

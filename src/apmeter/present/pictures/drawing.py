@@ -102,12 +102,22 @@ class ImageDrawing:
 
 
 def draw(
-    judged: AtScore, image: int, pictures: Pictures | None = None, focus: Example | None = None
+    judged: AtScore,
+    image: int,
+    pictures: Pictures | None = None,
+    focus: Example | None = None,
+    *,
+    alone: bool = False,
 ) -> ImageDrawing:
-    """The image's objects and kept detections; and the `focus` and its partner, even if under the score."""
+    """The image's objects and kept detections; and the `focus` and its partner, even if under the score.
+
+    `alone` leaves out all but those two.
+    """
     scene, kind = judged.finder.scene, judged.lane.protocol.shape
     # In 3D, an ignore region is a part of the photograph, and has no place on the ground.
-    present = [each for each in judged.in_image(image) if not kind.is_cuboid or any(each.box)]
+    present = (
+        [] if alone else [each for each in judged.in_image(image) if not kind.is_cuboid or any(each.box)]
+    )
     listed = {(each.side, each.row): each for each in present}
     if focus is not None:
         listed[focus.side, focus.row] = focus
