@@ -122,8 +122,10 @@ class Result(Evaluation, Tabular):
             top: Show this many detections.
         """
         from apmeter.present.explanation import ShownExplanation
+        from apmeter.present.truth_first.explanation import CutExplanation
 
-        return ShownExplanation.of(self._lane(iou).ranked(), name).showing(top)
+        kind = CutExplanation if self.protocol.truth_first else ShownExplanation
+        return kind.of(self._lane(iou, only_counts=True).ranked(), name).showing(top)
 
     def thresholds(
         self,
@@ -146,7 +148,8 @@ class Result(Evaluation, Tabular):
         """
         from apmeter.present.operating_points import ShownOperatingPoints
 
-        return ShownOperatingPoints.of(self._lane(iou).ranked(), score, top, precision, recall)
+        lane = self._lane(iou, only_counts=True).ranked()
+        return ShownOperatingPoints.of(lane, score, top, precision, recall)
 
     def confusion(self, *, score: "GivenScore" = None, iou: float | None = None) -> "ShownConfusion":
         """The confusion matrix with background, and the accuracy of the located objects' labels."""
@@ -387,10 +390,10 @@ class Result(Evaluation, Tabular):
     def evaluations(self) -> Iterable[Evaluation]:
         return [self]
 
-    def _lane(self, iou: float | None) -> "AtThreshold":
+    def _lane(self, iou: float | None, *, only_counts: bool = False) -> "AtThreshold":
         from apmeter.analysis.at_threshold import AtThreshold
 
-        return AtThreshold(self, iou)
+        return AtThreshold(self, iou, only_counts=only_counts)
 
     def __getstate__(self) -> dict[str, Any]:
         return to_state(

@@ -18,7 +18,8 @@ from apmeter.protocols.descriptions import RULES
 ROOT = Path(__file__).parents[2]
 EXAMPLE = [str(ROOT / "examples" / name) for name in ("truth.json", "predictions.json")]
 OF_ONE_DATA_SET = ["visdrone", "widerface", "crowdhuman", "citypersons"]
-GENERAL = [name for name in PROTOCOLS if name not in (*OF_ONE_DATA_SET, "lvis-fixed", "nuscenes")]
+DRIVING = ["nuscenes", "kitti", "kitti-r11"]
+GENERAL = [name for name in PROTOCOLS if name not in (*OF_ONE_DATA_SET, "lvis-fixed", *DRIVING)]
 
 
 def assert_joins(walk, start, end):

@@ -73,7 +73,7 @@ SETTINGS = {
     **{
         name: {"protocol": name}
         for name, rules in apmeter.protocols.PROTOCOLS.items()
-        if not rules.shape.is_cuboid
+        if not (rules.shape.is_cuboid or rules.truth_first)
     },
     "openimages": {"protocol": "openimages", "image_labels": "all", "hierarchy": "none"},
     "segm": {"iou_type": "segm"},

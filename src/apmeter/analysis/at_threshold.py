@@ -20,6 +20,7 @@ from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs, PairSearch
 from apmeter.errors import InputError
+from apmeter.protocols.rules import Protocol
 from apmeter.protocols.signature import spell
 from apmeter.spelling import option
 
@@ -41,8 +42,14 @@ class Partners(NamedTuple):
 class AtThreshold:
     """Verdicts come from the match table. Partners and overlaps need the scene, and are found on request."""
 
-    def __init__(self, evaluation: Evaluation, iou: float | None = None) -> None:
+    def __init__(
+        self, evaluation: Evaluation, iou: float | None = None, *, only_counts: bool = False
+    ) -> None:
+        """`only_counts` says that the analysis only adds up the verdicts down to some score."""
         self.evaluation, self.table, self.protocol = evaluation, evaluation.matches, evaluation.protocol
+        if self.protocol.truth_first:
+            _refuse_truth_first(self.protocol, iou, only_counts)
+            iou = None
         self.is_distance = self.protocol.shape.is_distance
         usual = USUAL_DISTANCE if self.is_distance else USUAL_THRESHOLD
         index = threshold_index(self.protocol, usual if iou is None else iou)
@@ -55,6 +62,8 @@ class AtThreshold:
             )
         self.index = index or 0
         self.iou = round(self.protocol.thresholds[self.index], 7)
+        if by_class := set(self.protocol.thresholds_by_class().values()):
+            self.iou = by_class.pop() if len(by_class) == 1 else np.nan
         self.least_overlap = float(effective_thresholds(self.protocol)[self.index])
         self.any_overlap = -NEAR * self.iou if self.is_distance else ANY_OVERLAP
         """The least with which a detection has anything to do with an object."""
@@ -205,6 +214,22 @@ class AtThreshold:
             return digest(search.find(matching.by_image.part(*block), truth_by_image.part(*block)))
 
         return parallel_map(search_block, matching.blocks() or [(0, 0)], self.evaluation.threads)
+
+
+def _refuse_truth_first(protocol: Protocol, iou: float | None, only_counts: bool) -> None:
+    if not only_counts:
+        raise InputError(
+            f"This analysis needs one object for each detection, and the {protocol.name} rules match afresh "
+            "at each cut of the score. They allow explain, thresholds, slices, intervals, compare and the "
+            f"gate. For the rest, score the same files with {option('protocol', 'voc12')}, and "
+            f"{option('iou_type', '3d')} for 3D boxes.",
+            "not-for-protocol",
+        )
+    if iou is not None and set(protocol.thresholds_by_class().values()) != {iou}:
+        raise InputError(
+            f"Each class was matched at its own threshold. For one, evaluate with {option('iou', iou)}.",
+            "bad-option",
+        )
 
 
 def rows_of(flags: Flags) -> Indices:

@@ -7,9 +7,10 @@ from math import isnan
 from apmeter.data.columns import Scene
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import named_figures, threshold_index
-from apmeter.errors import Notice
+from apmeter.errors import InputError, Notice
 from apmeter.protocols.descriptions import RULES, Rule
 from apmeter.protocols.rules import Figure, Protocol
+from apmeter.spelling import option
 
 NEGLIGIBLE = 1e-12
 """Changes this small come from the order of a sum."""
@@ -55,6 +56,12 @@ def walk(
     scene_for: Callable[[Protocol], Scene], source: Protocol, target: Protocol, threads: int
 ) -> tuple[float, list[Step]]:
     """The source's figure, and a step for each rule in which the two differ."""
+    if source.truth_first != target.truth_first:
+        raise InputError(
+            f"{source.name} and {target.name} match and integrate in ways that can't be changed a rule at a "
+            f"time. To see them side by side, pass {option('protocol', f'{source.name},{target.name}')}.",
+            "not-for-protocol",
+        )
 
     def score(protocol: Protocol) -> tuple[float, dict[str, float]]:
         evaluation = Evaluation.of_scene(scene_for(protocol), protocol, threads)

@@ -10,6 +10,7 @@ import numpy as np
 from apmeter.base.arrays import Counts, Indices
 from apmeter.base.parallel import parallel_map
 from apmeter.base.phrases import counted, examples
+from apmeter.checks.notices import of_a_part
 from apmeter.data.columns import Images, Key
 from apmeter.data.rows import chosen, moved_marks, ranges
 from apmeter.engine.evaluation import Evaluation
@@ -56,9 +57,8 @@ def of_images(evaluation: Scored, groups: Sequence[Indices]) -> list[Scored]:
             shapes = replace(scene, truth=truth, predictions=predictions)
         # An empty context has no progress listener: one part is no stage of its own.
         scored = Context().run(evaluation.of_table, part, max(threads // len(groups), 1))
-        return replace(
-            scored, scene=shapes, notices=evaluation.notices, origin=evaluation.origin, threads=threads
-        )
+        notices = of_a_part(evaluation.notices, part)
+        return replace(scored, scene=shapes, notices=notices, origin=evaluation.origin, threads=threads)
 
     return parallel_map(score, groups, threads)
 

@@ -162,4 +162,4 @@ class _Scenes:
 
 def _what_is_read(protocol: Protocol) -> Hashable:
     """Readers skip the other kinds of shape, and classes are regrouped as the sides are joined."""
-    return protocol.iou_type, protocol.class_map, protocol.only_classes
+    return protocol.iou_type, protocol.class_map, protocol.only_classes, protocol.truth_first

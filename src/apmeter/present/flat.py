@@ -16,7 +16,7 @@ def flat_figures(
         from apmeter.analysis.at_threshold import AtThreshold
         from apmeter.analysis.operating_points import OperatingPoints
 
-        point = OperatingPoints.of(AtThreshold(evaluation).ranked(), score).overall
+        point = OperatingPoints.of(AtThreshold(evaluation, only_counts=True).ranked(), score).overall
         figures |= {"precision": point.precision, "recall": point.recall, "F1": point.f1}
         figures["threshold"] = point.threshold
     headline = "AP" if evaluation.protocol.figures[0].measure == "ap" else next(iter(evaluation.metrics))

@@ -47,6 +47,9 @@ def shortened(text: str, longest: int) -> str:
 
 def overlap_of(lane: AtThreshold) -> str:
     """Such as "IoU 0.5"."""
+    if by_class := lane.protocol.thresholds_by_class():
+        thresholds = "/".join(f"{threshold:g}" for threshold in by_class.values())
+        return f"{lane.protocol.shape.measure} {thresholds} ({lane.protocol.bands[0].name})"
     return f"{lane.protocol.shape.measure} {lane.iou:g}"
 
 

@@ -42,6 +42,10 @@ def figure_table(evaluation: Evaluation) -> TextTable:
 
 
 def _meaning(named: NamedFigure, protocol: Protocol) -> str:
+    if protocol.truth_first:
+        from apmeter.present.truth_first.levels import meaning
+
+        return meaning(named, protocol)
     figure = named.figure
     thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
     overlap = f"{protocol.shape.measure} {spell('thresholds', thresholds)}"
@@ -113,6 +117,10 @@ def _is_shown_by_class(figure: Figure, protocol: Protocol) -> bool:
 
 def summary_tables(evaluation: Evaluation) -> list[TextTable]:
     """Every class, with a last row for all of them; and the figures."""
+    if evaluation.protocol.truth_first:
+        from apmeter.present.truth_first.levels import level_table
+
+        return [level_table(evaluation), class_table(evaluation, None), figure_table(evaluation)]
     classes, scores = class_table(evaluation, None), evaluation.scores
     recalls = [result.recall for result in evaluation.per_class.values() if not isnan(result.recall)]
     own = [  # The protocol may weigh the classes.
@@ -145,6 +153,8 @@ def notice_lines(notices: Iterable[Notice], heading: str = "Notice") -> str:
 
 
 def _class_blocks(evaluation: Evaluation, most: int | None) -> list[str | TextTable]:
+    if evaluation.protocol.truth_first:  # Its table of figures goes by class.
+        return []
     classes, scores = class_table(evaluation, most), evaluation.scores
     cut = int(((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0)).sum()) - len(classes.rows)
     rest = f"... and {counted(cut, 'rarer class')}: see --all-classes, --json or per_class."
@@ -153,9 +163,14 @@ def _class_blocks(evaluation: Evaluation, most: int | None) -> list[str | TextTa
 
 def _figure_blocks(evaluation: Evaluation) -> list[str | TextTable]:
     joined = evaluation.scene.joined if evaluation.scene else ""
+    figures: list[str | TextTable] = [figure_table(evaluation)]
+    if evaluation.protocol.truth_first:
+        from apmeter.present.truth_first.levels import level_blocks
+
+        figures = level_blocks(evaluation)
     return [
         headline(evaluation) + (f"\nJoined {joined}" if joined else ""),
-        figure_table(evaluation),
+        *figures,
         notice_lines(evaluation.notices),
         printable(f"Signature: {evaluation.signature}"),
     ]
@@ -170,7 +185,8 @@ def summary_blocks(
 
 def summary_html(evaluation: Evaluation) -> str:
     classes = blocks_html(_class_blocks(evaluation, MOST_CLASSES_SHOWN))
-    return f"{blocks_html(_figure_blocks(evaluation))}<details><summary>Classes</summary>{classes}</details>"
+    folded = classes and f"<details><summary>Classes</summary>{classes}</details>"
+    return blocks_html(_figure_blocks(evaluation)) + folded
 
 
 def summary_dict(evaluation: Evaluation) -> dict[str, Any]:

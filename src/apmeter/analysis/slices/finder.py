@@ -25,7 +25,7 @@ class AttributeFinder:
 
     @cached_property
     def matching(self) -> SceneMatcher:
-        return AtThreshold(self.evaluation).matching
+        return AtThreshold(self.evaluation, only_counts=True).matching
 
     def find(self, level: Level, name: str) -> Attribute:
         known = self.known

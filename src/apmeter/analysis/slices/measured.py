@@ -1,5 +1,7 @@
 """The attributes that need no column: height, width, area, aspect and crowding."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from apmeter.analysis.measures.hits import size_bands
@@ -10,6 +12,7 @@ from apmeter.data.cuboids import SIDES
 from apmeter.engine.grouping import group_rows
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import MatchTable
+from apmeter.engine.overlap.cuboids import checked_cuboids
 from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.engine.pairs import ANY_OVERLAP, PairSearch
 from apmeter.engine.ranges import measured, size_of
@@ -30,7 +33,8 @@ DISTANCE_CUTS = (10, 20, 30, 40, 50)
 
 
 def measured_names(level: str, protocol: Protocol) -> tuple[str, ...]:
-    return (*MEASURED, "distance") if level == "objects" and protocol.shape.is_cuboid else MEASURED
+    has_cuboids = protocol.shape.is_cuboid or protocol.truth_first
+    return (*MEASURED, "distance") if level == "objects" and has_cuboids else MEASURED
 
 
 def of_images(table: MatchTable, name: str) -> Attribute:
@@ -50,7 +54,10 @@ def of_objects(matching: SceneMatcher, name: str) -> Attribute:
     is_cuboid = matching.protocol.shape.is_cuboid
     if name == "distance":
         meaning = f"from the {'origin' if scene.images.viewpoints is None else 'car'}, on the ground"
-        return Attribute(name, distances(scene.truth), meaning, DISTANCE_CUTS, distances(scene.predictions))
+        # Under KITTI's rules a region has no place, and a 2D detector gives none.
+        placed = replace(scene.truth, cuboids=checked_cuboids(scene.truth))
+        reach = None if scene.predictions.cuboids is None else distances(scene.predictions)
+        return Attribute(name, distances(placed), meaning, DISTANCE_CUTS, reach)
     if name == "crowding":
         crowding = _crowding(
             matching, geometry.truth if is_cuboid else _own_boxes(scene.truth, geometry.truth)

@@ -8,6 +8,7 @@ import numpy as np
 from apmeter.analysis.slices.values import Attribute, Slice
 from apmeter.analysis.subsets import Scored
 from apmeter.base.arrays import Bits
+from apmeter.checks.notices import of_a_part
 from apmeter.engine.integration import ClassScores, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import EVERY_BAND, MatchTable
@@ -46,8 +47,9 @@ def of_objects(
             scores = (
                 class_scores(own, evaluation.ranking, threads) if shared is None else _of_band(shared, index)
             )
+            notices = of_a_part(evaluation.notices, own)
             yield type(evaluation)(
-                own.protocol, own.classes, len(own.images), scores, evaluation.notices, own, threads=threads
+                own.protocol, own.classes, len(own.images), scores, notices, own, threads=threads
             )
 
 
@@ -77,6 +79,7 @@ def _only_bands(table: MatchTable, first: int, protocol: Protocol) -> MatchTable
         outside=table.outside >> np.uint16(first) & mask,
         truth_ignored=table.truth_ignored >> np.uint16(first) & mask,
         links=None,
+        at_cuts=None if table.at_cuts is None else table.at_cuts[:, first : first + len(bands)],
         pair_errors=None if table.pair_errors is None else table.pair_errors[:, first : first + len(bands)],
     )
 

@@ -90,6 +90,7 @@ _LISTERS: dict[str, Callable[[Any, Request], Iterable[Any]]] = {
     "cvat": _of_cvat,
     "matlab": lambda source, request: WIDER_FLAGS,
     "nuscenes": lambda source, request: (*SAMPLE_ATTRIBUTES, *OBJECT_ATTRIBUTES),
+    "kitti": lambda source, request: ("truncated", "occluded", "alpha"),
     "odgt": lambda source, request: ("occ",),
     **dict.fromkeys(TABLE_FORMATS, _of_table),
 }

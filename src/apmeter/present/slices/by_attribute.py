@@ -16,7 +16,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.options import PathLike
 from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, paragraph, provenance
-from apmeter.present.slices.listed import figures_of, object_count
+from apmeter.present.slices.listed import few_objects, figures_of, object_count
 from apmeter.present.summary import notice_lines
 
 WHOLE = "(all)"
@@ -47,10 +47,14 @@ class ShownSlices(Slicing[Scored], _WithAttributes):
         name, meaning = self.attribute.name, self.attribute.meaning
         title = f"{self.level.capitalize()} by {name}" + f" ({meaning})" * bool(meaning)
         defined = [each for each in self._names() if not isnan(self.whole.metrics[each])]
+        if self.whole.protocol.truth_first:  # Each overlap at the headline's level comes first.
+            level = self._names()[0].rpartition("_")[2]
+            defined.sort(key=lambda each: not each.endswith(level))
         return [
             paragraph(title + ", with the others ignored" * (self.level == "objects")),
             self._table(defined[:MOST_FIGURES]),
             paragraph(SHARED_FALSE_POSITIVES) if self._shares_false_positives() else "",
+            few_objects({name_of(value): part for value, part in self.items()}),
             notice_lines(self.attribute_table.notices),
         ]
 
@@ -73,7 +77,8 @@ class ShownSlices(Slicing[Scored], _WithAttributes):
 
     def _table(self, names: list[str]) -> TextTable:
         counts_images = self.level == "images"
-        adds_recall = self._shares_false_positives() and not any(
+        needs_recall = self._shares_false_positives() or self.whole.protocol.truth_first
+        adds_recall = needs_recall and not any(
             figure.measure == "recall" for figure in self.whole.protocol.figures
         )
 

@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from apmeter.base.phrases import examples
 from apmeter.engine.evaluation import Evaluation
+from apmeter.errors import Notice
 from apmeter.present.blocks import Cell, TextTable
 from apmeter.present.shown import Shown, provenance
-from apmeter.present.summary import summary_dict
+from apmeter.present.summary import notice_lines, summary_dict
 from apmeter.present.uncertainty import class_blocks
 
 
@@ -32,11 +34,22 @@ class Subsets(Shown):
         ]
         for name in self.whole.metrics:
             figures.append([name, *(column.metrics[name] for column in columns)])
-        return [*class_blocks(("AP of class", *names), classes), TextTable(("Figure", *names), figures)]
+        tables = [*class_blocks(("AP of class", *names), classes), TextTable(("Figure", *names), figures)]
+        return [*tables, few_objects(self.parts)]
 
     def _data(self) -> dict[str, Any]:
         subsets = {name: figures_of(part) for name, part in self.parts.items()}
         return {**figures_of(self.whole), "subsets": subsets, **provenance(self.whole)}
+
+
+def few_objects(parts: Mapping[str, Evaluation]) -> str:
+    """KITTI's figure falls with the number of objects, which would pass for a weakness of the model."""
+    names = [name for name, part in parts.items() if any(n.code == "too-few-objects" for n in part.notices)]
+    message = (
+        f"In {examples(names, 8)}, a class has 40 objects or fewer at some level. That holds its figure down "
+        "however good the model is, so compare these by their recall."
+    )
+    return notice_lines([Notice("too-few-objects", message)] * bool(names))
 
 
 def object_count(part: Evaluation) -> int:
