@@ -36,7 +36,7 @@ def require_cuboids(source: str, request: Request) -> None:
 def cuboids_of(translation: Floats, size: Floats, rotation: Floats, where: Where) -> Floats:
     """The size is width, length and height. The heading is where the rotation sends the x axis."""
     for name, column in (("translation", translation), ("size", size), ("rotation", rotation)):
-        refuse(not_finite(column), where, f"its {name} is NaN or infinite", "not-finite")
+        refuse(not_finite(column), where, f"its {name} is missing, NaN or infinite", "not-finite")
     if size.min(initial=1) <= 0:
         refuse(size.min(axis=1) <= 0, where, "its size has a side of zero or less", "bad-cuboid")
     w, x, y, z = rotation.T

@@ -22,7 +22,7 @@ from apmeter.formats.nuscenes.boxes import (
 )
 from apmeter.formats.nuscenes.names import CLASSES, STATES
 from apmeter.formats.request import Request
-from apmeter.parsing.json.columns import Columns
+from apmeter.parsing.json.columns import Columns, NumberLists
 from apmeter.parsing.json.dict_records import DictColumns
 from apmeter.parsing.json.fields import Field, FieldKind
 from apmeter.parsing.json.keyed_lists import read_keyed_lists
@@ -93,7 +93,8 @@ def _of_dict(content: Any, name: str) -> _Content:
         isinstance(each, list | tuple) for each in results.values()
     ):
         raise _no_results(name)
-    columns = DictColumns(chain.from_iterable(results.values()), FIELDS, name)
+    fields = [field._replace(required=field.required and field.kind == FieldKind.KEY) for field in FIELDS]
+    columns = DictColumns(chain.from_iterable(results.values()), fields, name)
     starts = list(accumulate(map(len, results.values()), initial=0))
     return _Content(name, columns, list(results), starts[:-1], content.get("meta"))
 
@@ -145,7 +146,6 @@ def _objects(content: _Content) -> Objects:
 
 
 def _velocity(columns: Columns | DictColumns, where: Where) -> Floats:
-    if (lists := columns.lists("velocity")) is None:
-        return np.empty((0, 2))
+    lists = columns.lists("velocity") or NumberLists(np.empty(0), np.zeros((columns.count, 2), np.int64))
     refuse(lists.spans[:, 1] - lists.spans[:, 0] != 2, where, "its velocity must be two numbers, x and y")
     return lists.numbers.reshape(-1, 2)
