@@ -71,8 +71,8 @@ ERRORS: dict[str, Callable[[Matches], Floats]] = {
     "attribute-error": _attribute,
 }
 NEEDED = {
-    "velocity-error": ("velocity", "'velocities'", "NaN"),
-    "attribute-error": ("state", "'attribute_names'", "empty names"),
+    "velocity-error": ("velocity", "'velocity'", "NaN"),
+    "attribute-error": ("state", "'attribute_name'", "''"),
 }
 """The column, its key among arrays, and what stands for none."""
 
@@ -97,6 +97,6 @@ def _require_column(scene: Scene, measure: str, name: str) -> None:
         column, key, nothing = NEEDED[measure]
         if len(side) and getattr(side, column) is None:
             raise InputError(
-                f"{name} needs the {key} of {side.source}. Give them, or {nothing} if there are none.",
+                f"{name} needs the {key} of {side.source}. Give it, or {nothing} if there is none.",
                 "missing-field",
             )
