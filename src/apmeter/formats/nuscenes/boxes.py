@@ -1,7 +1,7 @@
 """A box as both the tables and a submission write it: a translation, a size and a rotation."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
@@ -45,9 +45,10 @@ def cuboids_of(translation: Floats, size: Floats, rotation: Floats, where: Where
     return np.column_stack([translation, size[:, 1], size[:, 0], size[:, 2], np.arctan2(aside, ahead)])
 
 
-def places_among(known: Sequence[Any], keys: Keys, noun: str, where: Where, code: str) -> Indices:
-    """Each row's position in a list that must hold its value."""
-    places = np.array([known.index(key) if key in known else -1 for key in keys.values], np.int32)[keys.codes]
+def places_among(known: Sequence[str], keys: Keys, noun: str, where: Where, code: str) -> Indices:
+    """Each row's position in a list that must hold its value, in any letter case."""
+    names = (str(key).strip().lower() for key in keys.values)
+    places = np.array([known.index(name) if name in known else -1 for name in names], np.int32)[keys.codes]
     if (is_unknown := places < 0).any():
         value = quoted(keys.values[keys.codes[is_unknown.argmax()]])
         refuse(is_unknown, where, f"{value} is no {noun} of nuScenes ({examples(known, len(known))})", code)
