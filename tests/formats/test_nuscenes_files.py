@@ -158,6 +158,11 @@ def test_other_faults_are_refused(tmp_path):
         refusal(tmp_path, results=RESULTS | {TOKEN: RESULTS[TOKEN][:1] * 501}, as_is=True).code
         == "too-many-detections"
     )
+    local = {
+        token: [box | {"translation": [box["translation"][0] - 600, 0, 0]} for box in boxes]
+        for token, boxes in RESULTS.items()
+    }
+    assert "into the global one" in str(refusal(tmp_path, results=local))
     assert "key frame" in str(refusal(tmp_path, TABLES | {"sample_data": TABLES["sample_data"][1:]}))
     assert "same token" in str(
         refusal(tmp_path, TABLES | {"sample": TABLES["sample"][:1] + TABLES["sample"]})

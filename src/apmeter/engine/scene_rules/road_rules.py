@@ -17,6 +17,9 @@ from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
+FAR = 2
+"""Times the longest range."""
+
 
 def by_road_rules(scene: Scene, protocol: Protocol, threads: int) -> Scene:
     """Regions go too, once they have done their work."""
@@ -94,8 +97,21 @@ def _out_of_range(objects: Objects, protocol: Protocol) -> Flags:
         f"the truth doesn't say where the car was. Pass {option('unknown_images', 'skip')}",
         "unknown-images",
     )
+    _refuse_other_frame(objects, reach, max(range_of.values()))
     is_out: Flags = reach >= limits
     return is_out
+
+
+def _refuse_other_frame(objects: Objects, reach: Floats, longest_range: float) -> None:
+    """Boxes that lie around the origin, and none near the car, are still in the car's own frame."""
+    if not len(objects) or objects.cuboids is None or reach.min() < FAR * longest_range:
+        return
+    if np.hypot(*objects.cuboids[:, :2].T).mean() < FAR * longest_range:
+        raise InputError(
+            f"Every box of {objects.source} is {reach.min():,.0f} m or more from the car, and they lie around "
+            "the origin. Move them from the car's or the sensor's frame into the global one.",
+            "cuboid-format",
+        )
 
 
 def _in_regions(objects: Objects, truth: Objects, protocol: Protocol) -> Flags:
