@@ -63,6 +63,7 @@ def test_bad_batches_are_refused(truth):
     for bad, words in (
         ({key: value for key, value in item.items() if key != "velocity"}, "mAVE needs the 'velocity'"),
         (item | {"attribute_name": ["flying"] * count}, "'flying' is no attribute"),
+        (item | {"velocity": np.full((count, 2), np.inf)}, "velocity is infinite"),
         (item | {"labels": ["van"] * count}, "van"),
         (item | {"cuboids": item["cuboids"] * np.nan}, "record 1"),
         (item | {"image_id": "elsewhere"}, "elsewhere"),

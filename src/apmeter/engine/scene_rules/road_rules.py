@@ -42,6 +42,10 @@ def by_road_rules(scene: Scene, protocol: Protocol, threads: int) -> Scene:
 
 def _left_out(side: Objects, truth: Objects, protocol: Protocol) -> Flags:
     checked_cuboids(side)  # A NaN mustn't pass for a box out of range.
+    if side.velocity is not None and (is_infinite := np.isinf(side.velocity)).any():
+        refuse(
+            side, is_infinite[:, 0] | is_infinite[:, 1], "its velocity is infinite. Give NaN", "not-finite"
+        )
     is_out = _out_of_range(side, protocol) | _in_regions(side, truth, protocol)
     if protocol.drop_without_points and side.point_count is not None:
         is_out |= side.point_count == 0
