@@ -17,6 +17,9 @@ from apmeter.errors import InputError, Notice
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option
 
+FAR = 2
+"""Times the longest range."""
+
 
 def by_road_rules(scene: Scene, protocol: Protocol, threads: int) -> Scene:
     """Regions go too, once they have done their work."""
@@ -39,6 +42,10 @@ def by_road_rules(scene: Scene, protocol: Protocol, threads: int) -> Scene:
 
 def _left_out(side: Objects, truth: Objects, protocol: Protocol) -> Flags:
     checked_cuboids(side)  # A NaN mustn't pass for a box out of range.
+    if side.velocity is not None and (is_infinite := np.isinf(side.velocity)).any():
+        refuse(
+            side, is_infinite[:, 0] | is_infinite[:, 1], "its velocity is infinite. Give NaN", "not-finite"
+        )
     is_out = _out_of_range(side, protocol) | _in_regions(side, truth, protocol)
     if protocol.drop_without_points and side.point_count is not None:
         is_out |= side.point_count == 0
@@ -94,8 +101,21 @@ def _out_of_range(objects: Objects, protocol: Protocol) -> Flags:
         f"the truth doesn't say where the car was. Pass {option('unknown_images', 'skip')}",
         "unknown-images",
     )
+    _refuse_other_frame(objects, reach, max(range_of.values()))
     is_out: Flags = reach >= limits
     return is_out
+
+
+def _refuse_other_frame(objects: Objects, reach: Floats, longest_range: float) -> None:
+    """Boxes that lie around the origin, and none near the car, are still in the car's own frame."""
+    if not len(objects) or objects.cuboids is None or reach.min() < FAR * longest_range:
+        return
+    if np.hypot(*objects.cuboids[:, :2].T).mean() < FAR * longest_range:
+        raise InputError(
+            f"Every box of {objects.source} is {reach.min():,.0f} m or more from the car, and they lie around "
+            "the origin. Move them from the car's or the sensor's frame into the global one.",
+            "cuboid-format",
+        )
 
 
 def _in_regions(objects: Objects, truth: Objects, protocol: Protocol) -> Flags:
