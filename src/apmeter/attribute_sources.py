@@ -116,6 +116,7 @@ def _has_same_shapes(truth: Objects, scored: Objects) -> bool:
     pairs = (
         (truth.boxes, scored.boxes),
         (truth.corners, scored.corners),
+        (truth.cuboids, scored.cuboids),
         (truth.keypoints, scored.keypoints),
         (truth.cuboids, scored.cuboids),
     )

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import MISSING, dataclass, fields
 from numbers import Real
 from typing import Any, Self, TypeAlias
@@ -101,7 +101,8 @@ def _named(evaluation: Evaluation, limits: Limits, keyword: str) -> list[tuple[s
     known[HEADLINE] = next(iter(evaluation.metrics))
     found: list[tuple[str, str | None, float]] = []
     for key, amount in limits.items() if isinstance(limits, Mapping) else [(HEADLINE, limits)]:
-        if not (isinstance(amount, Real) and 0 <= float(amount) <= 1):
+        highest = highest_limit(str(key), [evaluation.protocol])
+        if not (isinstance(amount, Real) and 0 <= float(amount) <= highest):
             raise InputError(
                 f"{option(keyword)} takes a figure from 0 to 1, such as 0.4, not {quoted(amount)}.",
                 "bad-option",
@@ -119,6 +120,12 @@ def _named(evaluation: Evaluation, limits: Limits, keyword: str) -> list[tuple[s
             class_name = evaluation.classes.name(find_class(evaluation, class_name))
         found.append((name, class_name or None, float(amount)))
     return found
+
+
+def highest_limit(key: str, protocols: Iterable[Protocol]) -> float:
+    """An error, such as one in metres, may be above 1."""
+    errors = {figure.name.casefold() for protocol in protocols for figure in protocol.error_figures}
+    return math.inf if key.partition("/")[0].strip().casefold() in errors else 1
 
 
 def _require_by_class(evaluation: Evaluation, name: str) -> None:

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from apmeter.errors import InputError
+from apmeter.protocols import PROTOCOLS
 from apmeter.result import Result
 
 if TYPE_CHECKING:
@@ -26,10 +27,13 @@ def add_gate(parser: argparse.ArgumentParser) -> None:
 
 
 def _limits(text: str) -> list[tuple[str, float]]:
+    from apmeter.analysis.gate import highest_limit
+
     limits = []
     for part in re.split(r"(?<=\d),(?=[^=]+=)", text):  # a class's name may hold a comma too
         name, _, number = part.rpartition("=")
-        if not re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)([eE]-?\d+)?\s*", number) or float(number) > 1:
+        is_number = re.fullmatch(r"\s*(\d+\.?\d*|\.\d+)([eE]-?\d+)?\s*", number)
+        if not is_number or float(number) > highest_limit(name, PROTOCOLS.values()):
             raise argparse.ArgumentTypeError(
                 f"give a figure from 0 to 1, such as 0.4 or AP50=0.7, not {part!r}"
             )

@@ -321,7 +321,9 @@ class Protocol:
         """The columns of `Objects` that it uses where a side has them, besides its own shapes."""
         has_cuboids = any(band.iou_type and GEOMETRIES[band.iou_type].is_cuboid for band in self.bands)
         has_angles = any(figure.measure == "orientation" for figure in self.figures)
-        return ("cuboids",) * has_cuboids + ("alpha",) * has_angles
+        is_of_roads = self.has_road_rules or bool(self.error_figures)
+        of_roads = ("velocity", "attribute_name", "num_pts") * is_of_roads
+        return ("cuboids",) * has_cuboids + ("alpha",) * has_angles + of_roads
 
     @property
     def shape(self) -> ShapeKind:

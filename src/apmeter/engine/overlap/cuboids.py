@@ -1,7 +1,5 @@
 """3D boxes, compared from above, by volume, or by the distance between their centres."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
@@ -27,7 +25,7 @@ def cuboid_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
 
 def distance_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:
     """A pair's overlap is minus its distance on the ground: more is better, and no digit is lost."""
-    truth, predictions = (checked_cuboids(side)[:, :2] for side in (scene.truth, scene.predictions))
+    truth, predictions = (checked_cuboids(side) for side in (scene.truth, scene.predictions))
 
     def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
         across, along = (predictions[prediction_rows] - truth[truth_rows]).T

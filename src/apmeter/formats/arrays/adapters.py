@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 
 from apmeter.errors import InputError
 from apmeter.formats.arrays.items import Item, annotations, goes_by_number
+from apmeter.formats.nuscenes.recognition import is_submission
 from apmeter.formats.request import Request
 
 Convert: TypeAlias = Callable[[Any, Request], Any]
@@ -83,6 +84,10 @@ def drained(given: Any, request: Request) -> Any:
 
 def as_items(given: Any, request: Request) -> Any:
     """With a dict for each image in place of a framework's objects. Anything else is left as it is."""
+    if is_submission(given):
+        from apmeter.formats.nuscenes.batches import submission_items
+
+        return submission_items(given, request)
     if convert := converter(given, "images"):
         return convert(given, request)
     if convert := converter(given, "image"):

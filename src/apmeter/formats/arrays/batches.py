@@ -17,6 +17,7 @@ from apmeter.formats.request import Request
 IMAGE_KEYS = ("image_id", "neg_category_ids", "not_exhaustive_category_ids")
 OBJECT_KEYS = (
     *("labels", "boxes", "scores", "masks", "keypoints", "corners", "cuboids", "alpha"),
+    *("velocity", "attribute_name", "num_pts"),
     *("iscrowd", "difficult", "ignore", "area", "num_keypoints"),
 )
 

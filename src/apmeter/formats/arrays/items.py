@@ -25,6 +25,8 @@ class Stated(NamedTuple):
     id_is_path: bool = False
     """Whether the `image_id` is only where the picture was read from, so that a target's id goes first."""
     picture_path: str = ""
+    has_own_cuboids: bool = False
+    """Whether its 3D boxes are laid out as `data.cuboids` has them, whatever the options say."""
 
 
 UNSTATED = Stated()

@@ -122,7 +122,11 @@ def to_objects(stack: Stack, images: Images, request: Request, source: str = "")
     if stack.image_attributes is not None:
         images = replace(images, attributes=stack.image_attributes)
     source = source or f"the {request.side} in memory"
-    if "cuboids" in columns:
+    if "state" in columns:
+        from apmeter.formats.nuscenes.batches import state_codes
+
+        columns["state"] = state_codes(columns["state"], source)
+    if "cuboids" in columns and not stack.has_own_cuboids:
         from apmeter.formats.driving.cuboid_format import cuboid_columns
 
         columns |= cuboid_columns(columns["cuboids"], request, source)

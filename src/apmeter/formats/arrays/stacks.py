@@ -33,7 +33,7 @@ class Column(NamedTuple):
     field: str
     """Its name in `Objects`."""
     row_shape: tuple[int, ...] = ()
-    default: float = np.nan
+    default: float | str = np.nan
     """For an image that lacks the key."""
     is_flag: bool = False
 
@@ -46,6 +46,9 @@ COLUMNS = {
     "corners": Column("corners", (8,)),
     "cuboids": Column("cuboids", (-1,)),
     "alpha": Column("alpha"),
+    "velocity": Column("velocity", (2,)),
+    "attribute_name": Column("state", default=""),
+    "num_pts": Column("point_count"),
     "iscrowd": Column("crowd", default=0, is_flag=True),
     "difficult": Column("difficult", default=0, is_flag=True),
     "ignore": Column("ignore", default=0, is_flag=True),
@@ -74,6 +77,7 @@ class Stack:
     class_names: Mapping[Key, str] | None = None
     sizes: Floats | None = None
     """The images', where their framework states them."""
+    has_own_cuboids: bool = False
 
 
 def stack_items(
@@ -121,6 +125,7 @@ def _as_stated(stack: Stack, items: Sequence[Item], request: Request) -> Stack:
         stack,
         class_names=merged_names(names, request.side) if has_names else None,
         sizes=np.array([size or UNKNOWN_SIZE for size in sizes], np.float64) if any(sizes) else None,
+        has_own_cuboids=items[0].get(STATED, UNSTATED).has_own_cuboids,
     )
 
 
@@ -179,6 +184,8 @@ def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
         key: _with_defaults([stack.columns.get(key) for stack in stacks], key, sizes)
         for key in dict.fromkeys(chain.from_iterable(stack.columns for stack in stacks))
     }
+    if len(kinds := {stack.has_own_cuboids for stack in stacks if "cuboids" in stack.columns}) > 1:
+        raise InputError("Give every batch as arrays, or every batch as a part of a submission.", "bad-batch")
     masks = [stack.masks for stack in stacks if stack.masks is not None]
     starts = accumulate((len(stack.counts) for stack in stacks), initial=0)
     listed = [(start, stack.class_lists) for start, stack in zip(starts, stacks, strict=False)]
@@ -192,6 +199,7 @@ def concatenate_stacks(stacks: Sequence[Stack]) -> Stack:
         stacked(stack.image_attributes for stack in stacks),
         class_names=merged_names((stack.class_names for stack in stacks), "batches"),
         sizes=np.concatenate(list(map(_sizes, stacks))) if any(s.sizes is not None for s in stacks) else None,
+        has_own_cuboids=any(kinds),
     )
     return _in_one_layout(joined, [stack.box_format for stack in stacks], sizes)
 
@@ -326,7 +334,7 @@ def _checked(value: Any, key: str, where: str) -> NDArray[Any]:
         shape = ", ".join(["objects", *map(str, COLUMNS[key].row_shape)]).replace(
             "-1", "points" if key == "keypoints" else "numbers"
         )
-        kind = "whole numbers or names" if key == "labels" else "numbers"
+        kind = {"labels": "whole numbers or names", "attribute_name": "names"}.get(key, "numbers")
         found = f"{tuple(value.shape)}: " if hasattr(value, "shape") else ""
         raise InputError(
             f"{where}: {key!r} must be {kind} of the shape ({shape}), not {found}{quoted(value)}.",
@@ -339,7 +347,7 @@ def _converted(array: NDArray[Any], key: str) -> NDArray[Any]:
     column = COLUMNS[key]
     is_planar = key == "keypoints" and array.shape[2:] == (2,)
     shaped = array if is_planar else array.reshape(len(array), *column.row_shape)
-    if key == "labels":
+    if key in ("labels", "attribute_name"):
         return _labels(shaped)
     if array.dtype.kind == "c":
         raise TypeError
