@@ -3,8 +3,10 @@
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.base.parallel import parallel_map, spans
 from apmeter.data.columns import Objects, Scene
 from apmeter.data.cuboids import CUBOID_NUMBERS, SIDES, footprints, levels, needed_numbers
+from apmeter.engine.grouping import ROWS_PER_TASK
 from apmeter.engine.overlap.geometry import Extents, Geometry, refuse
 from apmeter.engine.overlap.oriented import FARTHEST_CORNER, clipping, surveyed
 from apmeter.protocols.rules import Protocol
@@ -28,11 +30,25 @@ def distance_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     truth, predictions = (checked_cuboids(side) for side in (scene.truth, scene.predictions))
 
     def measure(prediction_rows: Indices, truth_rows: Indices, is_region: Flags, floor: float) -> Floats:
-        across, along = (predictions[prediction_rows] - truth[truth_rows]).T
-        lengths: Floats = np.sqrt(across * across + along * along)
-        return -lengths
+        across, along = (predictions[prediction_rows, axis] - truth[truth_rows, axis] for axis in (0, 1))
+        overlaps: Floats = -np.sqrt(across * across + along * along)
+        return overlaps
 
-    return replace(cuboid_geometry(scene, protocol, threads), measure=measure, is_distance=True)
+    return Geometry(_around(truth, threads), _around(predictions, threads), measure, is_distance=True)
+
+
+def _around(cuboids: Floats, threads: int) -> Extents:
+    """The footprints' bounds and areas, without their corners."""
+    boxes = np.empty((len(cuboids), 4))
+
+    def bound(span: tuple[int, int]) -> None:
+        x, y, _, length, width, _, heading = cuboids[slice(*span)].T
+        cos, sin = np.abs(np.cos(heading)) / 2, np.abs(np.sin(heading)) / 2
+        across, along = length * cos + width * sin, length * sin + width * cos
+        np.stack([x - across, y - along, x + across, y + along], axis=1, out=boxes[slice(*span)])
+
+    parallel_map(bound, spans(len(cuboids), ROWS_PER_TASK), threads)
+    return Extents(boxes, "xyxy", cuboids[:, 3] * cuboids[:, 4], are_footprints=True)
 
 
 def checked_cuboids(objects: Objects, iou_type: str = "distance") -> Floats:

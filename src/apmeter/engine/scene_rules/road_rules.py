@@ -112,8 +112,8 @@ def _refuse_other_frame(objects: Objects, reach: Floats, longest_range: float) -
         return
     if np.hypot(*objects.cuboids[:, :2].T).mean() < FAR * longest_range:
         raise InputError(
-            f"Every box of {objects.source} is {reach.min():,.0f} m or more from the car, and they lie around "
-            "the origin. Move them from the car's or the sensor's frame into the global one.",
+            f"Every box of {objects.source} is {reach.min():,.0f} m or more from the car, and they lie "
+            "around the origin. Move them from the car's or the sensor's frame into the global one.",
             "cuboid-format",
         )
 
