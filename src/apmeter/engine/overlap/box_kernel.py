@@ -10,6 +10,7 @@ from cython.cimports.apmeter.kernel_types import (
     MutF64Rows,
     MutF64s,
     MutI32s,
+    MutI64s,
     MutU16s,
     Rect,
     U8s,
@@ -20,12 +21,19 @@ from cython.cimports.apmeter.kernel_types import (
 )
 from cython.cimports.libc.math import fabs
 
+from apmeter.engine.overlap.box_tree_kernel import LEAF_SIZE, plant
+
 LAYOUTS = ("xyxy", "xywh", "cxcywh")
 CORNERS = cython.declare(cython.const[i32], 0)
 CENTRED = cython.declare(cython.const[i32], 2)
 FEW_BOXES = cython.declare(cython.const[i32], 12)  # trying them all is quicker than searching
 ROUNDING_MARGIN = cython.declare(cython.const[f64], 0.999)
 NONE = cython.declare(cython.const[i32], -1)
+MOST_IN_LEAF = cython.declare(i32, LEAF_SIZE)
+# What a tree costs, in steps of the sweep.
+STEPS_TO_PLANT_A_BOX = cython.declare(cython.const[i64], 128)
+STEPS_TO_SEARCH = cython.declare(cython.const[i64], 128)
+STEPS_TO_SORT_A_PAIR = cython.declare(cython.const[i64], 16)
 
 
 @cython.final
@@ -96,6 +104,34 @@ def float32_overlap(one: Rect, truth: Rect, pixel: f64, is_region: cython.bint, 
     return shared / (union + epsilon)
 
 
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def may_share(one: Rect, other: Rect, pixel: f64, least: f64) -> cython.bint:
+    width: f64 = min(one.right, other.right) - max(one.left, other.left) + pixel
+    height: f64 = min(one.bottom, other.bottom) - max(one.top, other.top) + pixel
+    return (width + fabs(width)) * (height + fabs(height)) > 4 * least  # no branch on each side
+
+
+@cython.cfunc
+@cython.nogil
+@cython.exceptval(check=False)
+def sort_falling(values: MutI32s, count: i32) -> cython.void:
+    """A Shell sort of the first `count` values."""
+    gap: i32 = count
+    index: i32
+    while gap > 1:
+        gap = gap // 3 + 1 if gap > 4 else 1
+        for index in range(gap, count):
+            value: i32 = values[index]
+            place: i32 = index
+            while place >= gap and values[place - gap] < value:
+                values[place] = values[place - gap]
+                place -= gap
+            values[place] = value
+
+
 def overlap_matrix(detections: Boxes, truth: Boxes, is_region: U8s, overlaps: MutF64Rows) -> None:
     row: i64
     column: i64
@@ -130,6 +166,9 @@ class PairSweep:
 
     One image's truth is laid out at a time, class by class and left to right. A search starts at the
     last box that begins before the detection ends and walks left, leaping over boxes that end too soon.
+
+    That is slow where many boxes lie one above another. Once it has wasted what a tree would have cost,
+    the class gets a tree for the rest of the image. Both give the same pairs in the same order.
     """
 
     detections: Boxes
@@ -146,6 +185,11 @@ class PairSweep:
     laid_rows: MutI32s
     laid_boxes: MutF64Rows
     leap: MutI32s  # the nearest earlier box of the class that reaches further right
+    spare_steps: MutI64s  # a class that has run out of them has a tree
+    tree_order: MutI32s  # places, counted from the class's start
+    tree_bounds: MutF64Rows
+    found: MutI32s
+    found_count: i32
     pair_detection: MutI32s
     pair_truth: MutI32s
     pair_overlap: MutF64s
@@ -172,7 +216,8 @@ class PairSweep:
         self.class_count = np.zeros(class_total, np.int32)
         self.laid_rows = np.empty(most_truth, np.int32)
         self.laid_boxes = np.empty((most_truth, 5), np.float64)
-        self.leap = np.empty(most_truth, np.int32)
+        self.leap, self.tree_order, self.found = np.empty((3, most_truth), np.int32)
+        self.spare_steps, self.tree_bounds = np.empty(class_total, np.int64), np.empty((most_truth, 4))
 
     def run(
         self,
@@ -194,12 +239,26 @@ class PairSweep:
             for image in range(offsets.shape[0] - 1):
                 self.lay_out(truth_rows, truth_offsets[image], truth_offsets[image + 1])
                 for position in range(offsets[image], offsets[image + 1]):
-                    if self.class_count[self.detection_class[rows[position]]] and self.pair_count <= limit:
-                        self.search(rows[position])
+                    label: i32 = self.detection_class[rows[position]]
+                    if not self.class_count[label] or self.pair_count > limit:
+                        continue
+                    if self.spare_steps[label] < 0:
+                        self.search_tree(rows[position])
+                        continue
+                    self.sweep(rows[position])
+                    if self.spare_steps[label] < 0:
+                        with cython.gil:
+                            self.plant_tree(label)
                 for position in range(truth_offsets[image], truth_offsets[image + 1]):
                     self.class_count[self.truth_class[truth_rows[position]]] = 0
                     self.class_start[self.truth_class[truth_rows[position]]] = NONE
         return self.pair_count
+
+    def plant_tree(self, label: i32) -> None:
+        first: i32 = self.class_start[label]
+        stop: i32 = first + self.class_count[label]
+        boxes = self.laid_boxes[first:stop]
+        plant(boxes, self.truth.pixel, self.tree_order[first:stop], self.tree_bounds[first:stop])
 
     @cython.cfunc
     @cython.nogil
@@ -215,6 +274,7 @@ class PairSweep:
             if self.class_start[label] == NONE:
                 self.class_start[label] = next_start
                 next_start += self.class_count[label]
+                self.spare_steps[label] = STEPS_TO_PLANT_A_BOX * self.class_count[label]
                 self.class_count[label] = 0
             place: i32 = self.class_start[label] + self.class_count[label]
             earlier: i32 = place - 1 if self.class_count[label] else NONE
@@ -243,42 +303,98 @@ class PairSweep:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def search(self, row: i32) -> cython.void:
+    def sweep(self, row: i32) -> cython.void:
         box: Rect = self.detections.at(row)
         pixel: f64 = self.truth.pixel
-        first: i32 = self.class_start[self.detection_class[row]]
-        count: i32 = self.class_count[self.detection_class[row]]
+        label: i32 = self.detection_class[row]
+        first: i32 = self.class_start[label]
+        count: i32 = self.class_count[label]
         must_touch: cython.bint = self.floor > 0
-        # Any union is at least the detection, so less shared area than this can't reach the floor.
-        least_shared: f64 = self.floor * box.area * ROUNDING_MARGIN if self.prunes else -1.0
+        least_shared: f64 = self.least_shared(box)
         is_crowded: cython.bint = must_touch and count > FEW_BOXES
         place: i32 = first if is_crowded else first + count - 1
         while is_crowded and count > 1:
             half: i32 = count >> 1
             place += half * (box.right - self.laid(place + half).left + pixel > 0)
             count -= half
+        steps: i64 = 0
+        pairs_before: i64 = self.pair_count
         while place >= first:
+            steps += 1
             candidate: Rect = self.laid(place)
             if is_crowded and candidate.right - box.left + pixel <= 0:
                 place = self.leap[place]
                 continue
-            width: f64 = min(box.right, candidate.right) - max(box.left, candidate.left) + pixel
-            height: f64 = min(box.bottom, candidate.bottom) - max(box.top, candidate.top) + pixel
-            if (width + fabs(width)) * (height + fabs(height)) > 4 * least_shared:  # no branch on each side
+            if may_share(box, candidate, pixel, least_shared):
                 self.consider(row, box, place)
             place -= 1
+        if steps > STEPS_TO_SEARCH and must_touch:
+            tree_steps: i64 = STEPS_TO_SEARCH + STEPS_TO_SORT_A_PAIR * (self.pair_count - pairs_before)
+            self.spare_steps[label] -= max(steps - tree_steps, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def search_tree(self, row: i32) -> cython.void:
+        box: Rect = self.detections.at(row)
+        first: i32 = self.class_start[self.detection_class[row]]
+        self.found_count = 0
+        self.descend(box, first, first, first + self.class_count[self.detection_class[row]])
+        sort_falling(self.found, self.found_count)
+        index: i32
+        for index in range(self.found_count):
+            self.consider(row, box, self.found[index])
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def descend(self, box: Rect, first: i32, start: i32, stop: i32) -> cython.void:
+        """Add to `found` the places under one node that pair with the box."""
+        pixel: f64 = self.truth.pixel
+        least_shared: f64 = self.least_shared(box)
+        while stop - start > MOST_IN_LEAF:
+            middle: i32 = start + (stop - start) // 2
+            width: f64 = min(box.right, self.tree_bounds[middle, 2]) - max(
+                box.left, self.tree_bounds[middle, 0]
+            )
+            height: f64 = min(box.bottom, self.tree_bounds[middle, 3]) - max(
+                box.top, self.tree_bounds[middle, 1]
+            )
+            if min(width, height) + pixel <= 0 or (width + pixel) * (height + pixel) < least_shared:
+                return
+            self.descend(box, first, start, middle)
+            start = middle
+        index: i32
+        for index in range(start, stop):
+            place: i32 = first + self.tree_order[index]
+            if may_share(box, self.laid(place), pixel, least_shared):
+                self.found[self.found_count] = place
+                self.found_count += self.overlap_at(box, place) >= self.floor
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def least_shared(self, box: Rect) -> f64:
+        """Any union is at least the detection, so less shared area than this can't reach the floor."""
+        return self.floor * box.area * ROUNDING_MARGIN if self.prunes else -1.0
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def overlap_at(self, box: Rect, place: i32) -> f64:
+        is_region: cython.bint = self.is_region[self.laid_rows[place]] != 0
+        if self.float32:
+            return float32_overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
+        return overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
 
     @cython.cfunc
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
     def consider(self, row: i32, box: Rect, place: i32) -> cython.void:
-        is_region: cython.bint = self.is_region[self.laid_rows[place]] != 0
-        value: f64 = (
-            float32_overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
-            if self.float32
-            else overlap(box, self.laid(place), self.truth.pixel, is_region, self.epsilon)
-        )
+        value: f64 = self.overlap_at(box, place)
         if self.pair_count < self.pair_truth.shape[0]:
             self.pair_detection[self.pair_count] = row
             self.pair_truth[self.pair_count] = self.laid_rows[place]
