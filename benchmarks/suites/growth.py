@@ -5,7 +5,9 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks.cases import Case, Tool, Workload
+from benchmarks.job import Figures, Job
 from benchmarks.scripts import apmeter as plain_eval
+from benchmarks.suites.analysis import ONE_MODEL, RESAMPLES
 
 STRIPS = 30_000
 PITCH, LENGTH = 10, 1000
@@ -32,6 +34,20 @@ def write_strips(stacked_share: float, folder: Path, seed: int, scale: float) ->
     (folder / Workload.predictions).write_text(json.dumps(results))
 
 
+def write_many_classes(folder: Path, seed: int, scale: float) -> None:
+    from benchmarks.suites.untuned import CASES  # late, so that a tool's process doesn't import NumPy
+
+    next(case for case in CASES if case.name == "many-classes").workload.write(folder, seed, scale)
+
+
+def bootstrap(job: Job) -> Figures:
+    import apmeter.present.uncertainty
+
+    result = apmeter.evaluate(job.truth, job.predictions, threads=job.threads)
+    with job.timed():
+        return [interval.value for interval in result.bootstrap(RESAMPLES).metrics.values()]
+
+
 CASES = [
     Case(
         name,
@@ -44,5 +60,17 @@ CASES = [
         ("side-by-side", "side by side", 0.0),
         ("stacked", "one above another", 1.0),
         ("both-ways", "that lie both ways", 0.5),
+    )
+]
+CASES += [
+    Case(
+        name,
+        f"1,000 resamples of a scored COCO workload with {classes} classes, beside a plain evaluation",
+        workload,
+        (Tool("apmeter", bootstrap, "ours"), Tool("apmeter eval", plain_eval, "floor")),
+    )
+    for name, classes, workload in (
+        ("bootstrap", "80", ONE_MODEL),
+        ("bootstrap-classes", "20k", Workload("many-classes", write_many_classes)),
     )
 ]
