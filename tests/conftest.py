@@ -70,12 +70,12 @@ def expected():
 
 @pytest.fixture
 def is_right(expected):
-    """Asserts that two sources score as the scene does, and returns the result."""
+    """Asserts that two sources give the scene's twelve figures, and returns the result."""
     import apmeter
 
     def check(truth, predictions, **options):
         result = apmeter.evaluate(truth, predictions, **options)
-        assert result.map == pytest.approx(expected[0], abs=1e-12)
+        assert list(result.metrics.values()) == pytest.approx(expected, abs=1e-12, nan_ok=True)
         return result
 
     return check

@@ -1,5 +1,6 @@
 """Runs the docs' examples: each page's `python` blocks, and the `$ apmeter` lines of its `console` blocks."""
 
+import argparse
 import doctest
 import os
 import re
@@ -14,8 +15,10 @@ import numpy as np
 import pytest
 
 import apmeter
+from apmeter.base.geometries import GEOMETRIES
 from apmeter.cli.main import COMMANDS, main
-from apmeter.options import Options
+from apmeter.formats.registry import FORMATS
+from apmeter.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -82,8 +85,47 @@ def test_docstring_examples():
     assert sum(outcome.failed for outcome in outcomes) == 0
 
 
+def text_of(name):
+    return (ROOT / "docs" / name).read_text(encoding="utf-8")
+
+
+def missing(names, *texts):
+    """The names that no span of code has as a whole word: `--iou-type` doesn't stand for `--iou`."""
+    spans = " ".join(re.findall(r"`([^`\n]+)`", "\n".join(texts)))
+    return sorted(set(names) - set(re.findall(r"[\w.-]+", spans)))
+
+
+def flags_of(command):
+    parser = argparse.ArgumentParser(add_help=False)
+    import_module(f"apmeter.cli.commands.{command.replace('-', '_')}").add_arguments(parser)
+    return [flag for action in parser._actions for flag in action.option_strings if flag.startswith("--")]
+
+
+def test_only_a_whole_word_names_an_option():
+    assert missing(["--iou", "--iou-type", "lvis", "run"], "`--iou-type T`, `lvis-fixed`, run") == [
+        "--iou",
+        "lvis",
+        "run",
+    ]
+
+
 def test_the_reference_pages_name_everything():
-    cli, api = ((ROOT / "docs" / name).read_text(encoding="utf-8") for name in ("cli.md", "api.md"))
-    flags = ["--" + name.replace("_", "-") for name in Options.__annotations__ if name != "keep_attributes"]
-    assert [name for name in [*flags, *COMMANDS, *apmeter.protocols.PROTOCOLS] if f"`{name}" not in cli] == []
-    assert [name for name in apmeter.__all__ if f"`{name}`" not in api or not hasattr(apmeter, name)] == []
+    assert missing([*flags_of("eval"), *COMMANDS, *PROTOCOLS, *GEOMETRIES], text_of("cli.md")) == []
+    assert missing(PROTOCOLS, text_of("protocols.md")) == []
+    assert missing(FORMATS, text_of("formats.md"), text_of("formats-rows.md")) == []
+    assert missing(apmeter.__all__, text_of("api.md")) == []
+    assert [name for name in apmeter.__all__ if not hasattr(apmeter, name)] == []
+    assert set(apmeter.__all__) <= set(re.findall(r"^::: apmeter\.(\w+)$", text_of("reference.md"), re.M))
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_some_page_names_each_option(command):
+    assert missing(flags_of(command), *(page.read_text(encoding="utf-8") for page in PAGES)) == []
+
+
+@pytest.mark.parametrize("name", ["understanding-map.md", "understanding-map.zh-CN.md"])
+def test_the_guide_gives_the_twelve_figures_of_its_scene(name):
+    scene = ROOT / "examples" / "guide"
+    figures = apmeter.evaluate(scene / "truth.csv", scene / "predictions.csv").metrics
+    shown = re.findall(r"^\| `(\w+)` \| ([\d.]+) \|", text_of(name), re.MULTILINE)
+    assert shown == [(figure, f"{value:.4f}") for figure, value in figures.items()]
