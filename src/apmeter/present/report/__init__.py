@@ -1,1 +1,1 @@
-"""The HTML report: one file that works offline."""
+"""The page: what it asks, the answers, and the report, which holds them in one file that works offline."""

@@ -1,0 +1,156 @@
+"""What the page is about: models, their pictures and slices. Each is worked out when it is first asked for."""
+
+import threading
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from apmeter.analysis.at_threshold import AtThreshold
+from apmeter.analysis.class_thresholds import GivenScore, Threshold, resolved
+from apmeter.analysis.examples.finder import AtScore, ExampleFinder
+from apmeter.analysis.operating_points import ScoreCounts, kept_at
+from apmeter.analysis.slices.finder import AttributeFinder, Level
+from apmeter.analysis.slices.slicing import scored
+from apmeter.analysis.slices.values import Attribute, Bins, Slice, slices_of
+from apmeter.base.arrays import Counts
+from apmeter.engine.evaluation import Evaluation
+from apmeter.errors import InputError
+from apmeter.present.error_kinds import ShownErrorKinds
+from apmeter.present.pictures.copies import Pictures
+from apmeter.present.report.question import Question
+from apmeter.present.slices.listed import object_count
+
+REMEMBERED_OVERLAPS = 2
+"""For each model."""
+ALWAYS_SLICED: tuple[tuple[Level, str], ...] = (
+    ("objects", "area"),
+    ("objects", "crowding"),
+    ("images", "crowding"),
+)
+
+
+class WantedSlices(NamedTuple):
+    """The arguments of `Result.by` and `Result.by_object`."""
+
+    by: Sequence[str] = ()
+    by_object: Sequence[str] = ()
+    bins: Bins = None
+    attributes: object = None
+
+
+class Partition(NamedTuple):
+    level: Level
+    attribute: Attribute
+    slices: list[Slice]
+
+
+class Station:
+    """One model at one overlap."""
+
+    def __init__(self, lane: AtThreshold, given: Threshold | None) -> None:
+        self.lane, self._given = lane.ranked(), given
+
+    @cached_property
+    def finder(self) -> ExampleFinder:
+        return ExampleFinder(self.lane)
+
+    @cached_property
+    def usual_score(self) -> Threshold:
+        """The one that was given, or else the one with the best F1."""
+        return kept_at(self.lane, self._given)[0]
+
+    @cached_property
+    def errors(self) -> ShownErrorKinds:
+        return ShownErrorKinds.of(self.lane)
+
+    @cached_property
+    def tallies(self) -> list[ScoreCounts]:
+        return [ScoreCounts.of_class(self.lane, label) for label in range(len(self.lane.table.classes))]
+
+    def score(self, question: Question) -> Threshold:
+        return self.usual_score if (asked := question.number("score")) is None else asked
+
+    def judged(self, question: Question) -> AtScore:
+        return self.finder.at(self.finder.lowest_score if question.get("all") else self.score(question))
+
+
+class Model:
+    def __init__(self, name: str, evaluation: Evaluation, pictures: Pictures, score: GivenScore) -> None:
+        self.name, self.evaluation, self.pictures = name, evaluation, pictures
+        given = None if score is None else resolved(score, evaluation.classes)
+        self.station = lru_cache(REMEMBERED_OVERLAPS)(
+            lambda iou: Station(AtThreshold(evaluation, iou), given)
+        )
+        self._slice_figures: dict[int, list[tuple[int, float]]] = {}
+
+    @cached_property
+    def labels(self) -> Counts:
+        """The classes that have objects or detections, from the most objects down."""
+        scores = self.evaluation.scores
+        order = np.argsort(-scores.truth_counts[:, 0], kind="stable")
+        return order[((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0))[order]]
+
+    def slice_figures(self, place: int, partition: Partition) -> list[tuple[int, float]]:
+        """Each slice's number of objects, and its headline figure."""
+        if place not in self._slice_figures:
+            parts = [(partition.attribute, each) for each in partition.slices]
+            results = scored(self.evaluation, AttributeFinder(self.evaluation), partition.level, parts)
+            self._slice_figures[place] = [(object_count(each), each.map) for each in results]
+        return self._slice_figures[place]
+
+
+class Exhibit:
+    """`most_classes` and `most_rows` are where its tables are cut."""
+
+    def __init__(
+        self,
+        models: Mapping[str, tuple[Evaluation, Pictures]],
+        score: GivenScore,
+        iou: float | None,
+        wanted: WantedSlices,
+        most_classes: int | None = None,
+        most_rows: int = 200,
+    ) -> None:
+        self.models = [Model(name, *each, score) for name, each in models.items()]
+        self.most_classes, self.most_rows = most_classes, most_rows
+        first = self.models[0].evaluation
+        self.iou = AtThreshold(first, iou).ranked().iou
+        self.lock = threading.Lock()
+        """For whoever asks from several threads: the analyses share their rows."""
+        self._attributes = AttributeFinder(first, wanted.attributes)
+        # Those that the user named are found now, so that a wrong name is an error.
+        named: list[tuple[Level, str]] = [("images", name) for name in wanted.by]
+        named += [("objects", name) for name in wanted.by_object]
+        self._partitions = {each: self._partition(*each, wanted.bins) for each in named}
+        always = ALWAYS_SLICED if first.scene is not None else ALWAYS_SLICED[2:]
+        self.slicings = list(dict.fromkeys([*named, *always]))
+
+    def model(self, question: Question) -> Model:
+        return self.models[question.place("model", len(self.models)) or 0]
+
+    def station(self, question: Question) -> Station:
+        iou = question.number("iou")
+        return self.model(question).station(self.iou if iou is None else iou)
+
+    def labels(self, question: Question) -> list[int]:
+        """The classes that the page lists."""
+        labels: list[int] = self.model(question).labels[: self.most_classes].tolist()
+        return labels
+
+    def partition(self, place: int) -> Partition:
+        key = self.slicings[place]
+        if key not in self._partitions:
+            self._partitions[key] = self._partition(*key, None)
+        return self._partitions[key]
+
+    def _partition(self, level: Level, name: str, bins: Bins) -> Partition:
+        attribute = self._attributes.find(level, name)
+        return Partition(level, attribute, slices_of(attribute, bins))
+
+    def prepare(self) -> None:
+        """Do now what the first list of examples would wait for."""
+        with self.lock, suppress(InputError):
+            self.station(Question()).finder.prepare()
