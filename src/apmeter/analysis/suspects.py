@@ -80,7 +80,7 @@ class MissingLabels:
         table = lane.table
         threshold, kept = kept_at(lane, score)
         alone = lane.wrong & kept
-        alone[_where_labelled(lane, alone)] = False
+        alone[where_labelled(lane, alone)] = False
         rows = np.flatnonzero(alone)
         best = rows[np.argsort(-table.score[rows], kind="stable")[: min(count, len(rows))]]
         extents = lane.matching.geometry.predictions
@@ -98,13 +98,15 @@ class MissingLabels:
         return cls(lane, threshold, len(rows), detections)
 
 
-def _where_labelled(lane: AtThreshold, detections: Flags) -> Indices:
+def where_labelled(lane: AtThreshold, detections: Flags) -> Indices:
     """The detections that share more than a sliver of their area, or of its, with anything in the truth.
 
     IoU wouldn't do: it is small for shapes of unlike size, even where one holds the other.
     """
     search, geometry = lane.matching.search, lane.matching.geometry
     every = np.ones(len(lane.to_find), np.bool_)  # What a protocol leaves out is labelled all the same.
+    if lane.is_distance:
+        return np.concatenate(lane.search(detections, lambda pairs: pairs.detection, lane.any_overlap, every))
     found = []
     if geometry.reaches_past_boxes:  # Poses have no area: their similarity counts, and the boxes around them.
         found = lane.search(detections, lambda pairs: pairs.detection, BACKGROUND_OVERLAP, every)

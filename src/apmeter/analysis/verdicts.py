@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind, classify_errors
-from apmeter.analysis.reasons import Reasons, Why, cause_words, unfindable, why_unscored
+from apmeter.analysis.reasons import Reasons, Why, cause_words, in_its_terms, unfindable, why_unscored
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import ROW_BITS, TracedObjects
 from apmeter.engine.match_table import TruthRole
 from apmeter.engine.overlap.geometry import Extents
-from apmeter.engine.pairs import ANY_OVERLAP, Pairs
+from apmeter.engine.pairs import Pairs
 
 ERRORS = [kind.name.lower() for kind in SIX_KINDS]
 
@@ -86,7 +86,7 @@ def detection_columns(lane: AtThreshold, kept: Flags, background: float) -> Verd
         **described(predictions, lane.matching.geometry.predictions),
         **judged,
         "error": _errors(classify_errors(lane, lane.missed(kept), background, kept)[0]),
-        "iou": reasons.overlap,
+        "iou": lane.shown(reasons.overlap),
         **_references(truth, partner=lane.partner, nearest=reasons.nearest),
         "other_class": _class_of(truth, reasons.other_class),
     }
@@ -104,14 +104,7 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
     truth, predictions = lane.scene.truth, lane.scene.predictions
     found = found_by(lane, kept)
     missed = lane.to_find & ~found
-    fate, nearest, overlap, other = _fates(lane, kept, missed)
-    fate[found] = Fate.MATCHED
-    unscored = why_unscored(lane)
-    fate[~lane.to_find] = Fate.IGNORED
-    fate[unscored == Why.ON_CROWD], fate[unscored == Why.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
-    fate[unfindable(lane)] = Fate.UNFINDABLE
-    fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
-
+    fate, nearest, overlap, other = fates(lane, kept, missed, np.ones(len(kept), np.bool_))
     partner = np.where(_at(kept, lane.taker, False), lane.taker, NOBODY)
     kind, claims = classify_errors(lane, missed, background, kept)
     error = np.where(missed, ErrorKind.MISSED, ErrorKind.NONE)
@@ -120,17 +113,19 @@ def object_columns(lane: AtThreshold, kept: Flags, background: float) -> Verdict
         **described(truth, lane.matching.geometry.truth),
         "score": _at(_scores(lane), nearest, np.nan),
         "verdict": Coded(found + 2 * missed.view(np.int8), ("ignored", "TP", "FN")),
-        "reason": Coded(fate, list(FATE_WORDS.values())),
+        "reason": Coded(fate, [in_its_terms(lane.protocol, words) for words in FATE_WORDS.values()]),
         "error": _errors(error),
-        "iou": overlap,
+        "iou": lane.shown(overlap),
         **_references(predictions, partner=partner, nearest=nearest),
         "other_class": _class_of(predictions, other),
     }
 
 
-def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indices, Floats, Indices]:
-    """For each object: why it would be missed, the detection that this is about, their overlap, and a
-    detection of another class that fits it."""
+def fates(
+    lane: AtThreshold, kept: Flags, missed: Flags, among: Flags
+) -> tuple[Indices, Indices, Floats, Indices]:
+    """For each object: its `Fate`, the detection that this is about, their overlap, and a detection of
+    another class that fits it. They hold for the images whose detections are all `among` those given."""
 
     def by_object(pairs: Pairs) -> Pairs:
         """Each object's closest pair, with the two sides exchanged."""
@@ -145,16 +140,16 @@ def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indi
     def of_other_classes(pairs: Pairs) -> Pairs:
         return by_object(only(pairs, lane.passes(pairs) & ~lane.same_class(pairs)))
 
-    counted, every = lane.table.counted, np.ones(len(kept), np.bool_)
+    counted = lane.table.counted
     if lane.matching.filtered is not None:
         counted &= ~lane.matching.filtered
-    blocks = lane.search(every, of_own_class, ANY_OVERLAP, across_classes=False)
+    blocks = lane.search(among, of_own_class, lane.any_overlap, across_classes=False)
     near, uncounted, elsewhere, takers = map(joined, zip(*blocks, strict=True))
-    others = joined(lane.search(kept & ~lane.right, of_other_classes, truth=missed))
+    others = joined(lane.search(among & kept & ~lane.right, of_other_classes, truth=missed))
 
     fate = np.full(len(missed), Fate.NO_OVERLAP, np.int32)
     nearest, other = np.full((2, len(missed)), NOBODY, np.int32)
-    overlap = np.zeros(len(missed))
+    overlap = np.full(len(missed), lane.no_overlap)
     # In each loop, a later entry overrules an earlier one.
     for objects, detections, overlaps in (near, uncounted, elsewhere, takers):
         nearest[objects], overlap[objects] = detections, overlaps
@@ -168,6 +163,12 @@ def _fates(lane: AtThreshold, kept: Flags, missed: Flags) -> tuple[Indices, Indi
         fate[objects] = each
     objects, detections, _ = others
     other[objects] = detections
+    fate[~missed] = Fate.MATCHED
+    unscored = why_unscored(lane)
+    fate[~lane.to_find] = Fate.IGNORED
+    fate[unscored == Why.ON_CROWD], fate[unscored == Why.ON_DIFFICULT] = Fate.CROWD, Fate.DIFFICULT
+    fate[unfindable(lane)] = Fate.UNFINDABLE
+    fate[(lane.matching.truth_role & TruthRole.DROPPED) != 0] = Fate.DROPPED
     return fate, nearest, overlap, other
 
 
@@ -178,10 +179,15 @@ def described(side: Objects, extents: Extents) -> VerdictColumns:
         boxes = np.where(np.isnan(side.boxes[:, :1]), boxes, to_xyxy(side.boxes, side.box_format))
     return {
         **_references(side, row=np.arange(len(side))),
-        "row": _places(side) & ((1 << ROW_BITS) - 1),
+        "row": input_rows(side),
         **_named(side.images, side.image, side.classes, side.label),
         **dict(zip(("xmin", "ymin", "xmax", "ymax"), boxes.T, strict=True)),
     }
+
+
+def input_rows(side: Objects) -> Counts:
+    """Each row's place in its file."""
+    return _places(side) & ((1 << ROW_BITS) - 1)
 
 
 def _scores(lane: AtThreshold) -> Floats:

@@ -43,6 +43,8 @@ def moved(
     """The rows in new lists, given each old position's new one. Rows that would be at -1 are dropped."""
     marks = objects.marks and moved_marks(objects.marks, image_places, class_places)
     image, label = _look_up(image_places, objects.image), _look_up(class_places, objects.label)
+    if class_places and objects.region is not None:  # A region has no class, and so stays with any.
+        label = np.where(objects.region & (label < 0), np.int32(max(class_places)), label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label, marks=marks)
     if class_places and min(class_places) < 0 and label.min(initial=0) < 0:
         return objects.take((image >= 0) & (label >= 0))
@@ -75,18 +77,20 @@ def chosen(images: Images, order: Sequence[int]) -> Images:
         ids=[images.ids[place] for place in order],
         names=images.names and [images.names[place] for place in order],
         sizes=None if images.sizes is None else images.sizes[rows],
+        viewpoints=None if images.viewpoints is None else images.viewpoints[rows],
         attributes=None if images.attributes is None else images.attributes[rows],
     )
 
 
 def extended(images: Images, names: Sequence[str]) -> Images:
     """With more images, known only by name, at the end."""
-    known = images.attributes
+    known, blank = images.attributes, np.full((len(names), 2), np.nan)
     return replace(
         images,
         ids=[*images.ids, *map(as_key, names)],
         names=images.names and [*images.names, *names],
-        sizes=None if images.sizes is None else np.vstack([images.sizes, np.full((len(names), 2), np.nan)]),
+        sizes=None if images.sizes is None else np.vstack([images.sizes, blank]),
+        viewpoints=None if images.viewpoints is None else np.vstack([images.viewpoints, blank]),
         attributes=None if known is None else np.concatenate([known, np.empty(len(names), known.dtype)]),
     )
 
