@@ -34,7 +34,8 @@ ORDER = [
         "present",
         "stored",
     ),
-    *("result", "api", "evaluator", "integrations", "patching", "pycocotools", "__init__", "cli", "__main__"),
+    *("result", "api", "evaluator", "integrations", "patching", "pycocotools", "__init__"),
+    *("viewer", "cli", "__main__"),
 ]
 """Each part imports only those before it, whether at its top or inside a function."""
 INDEPENDENT = {

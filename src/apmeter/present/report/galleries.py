@@ -84,7 +84,7 @@ def tile(
     """The example and its partner, in a crop. `window` is the part of that which is on the picture."""
     crop = drawing.crop(example)
     window = np.clip(crop, 0, [drawing.width, drawing.height] * 2)
-    canvas = canvas_data(exhibit, question, drawing)
+    canvas = canvas_data(exhibit, question, drawing.within(crop))
     share = ",".join(f"{side:.4f}" for side in drawing.share(tuple(window.tolist())))
     shows_picture = canvas["picture"] and (window[2:] > window[:2]).all()
     finder = exhibit.station(question).finder

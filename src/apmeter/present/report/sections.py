@@ -41,7 +41,9 @@ def overview(exhibit: Exhibit, question: Question) -> Answer:
     row_of = dict(zip(sorted(model.labels.tolist()), classes.rows, strict=True))
     rows = [[link(row_of[label][0], class_=label), *row_of[label][1:]] for label in labels]
     scores, truth = evaluation.matches.score, file_name((sources(evaluation) or [""])[0])
+    first = figure_table(evaluation).rows[0]
     return {
+        "class_note": f"{classes.header[3]} is each class's part of {first[0]} ({first[2]}), at any score.",
         "headline": name_text(headline(evaluation), 300) + f". Truth: {truth}" * bool(truth),
         "figures": [list(map(show, row)) for row in figure_table(evaluation).rows if show(row[1]) != "n/a"],
         "notices": [

@@ -27,7 +27,7 @@ def score_text(score: Threshold | None) -> str:
     return "any score" if score is None else at_score(score).replace(">=", "≥")
 
 
-def link(cell: Cell, **words: object) -> Answer | str:
+def link(cell: Cell, /, **words: object) -> Answer | str:
     """A cell that leads to the list of examples, or the picture, that has these words in its address."""
     if cell == 0:
         return "0"

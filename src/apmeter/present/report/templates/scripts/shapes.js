@@ -41,5 +41,6 @@ export function cropElement(tile) {
     blank(tile),
     pictureAt(tile.close_up, tile.window),
     guides(tile),
+    tile.guides.map(({ text, at }) => svg("text", { x: at[0], y: at[1], "font-size": width / 20 }, text)),
     tile.shapes.toReversed().map((shape) => shapeElement(shape)));
 }
