@@ -40,7 +40,7 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
         "ranks": len(rows),
         "hit_gaps": np.diff(hits + 1, prepend=0).tolist(),
         "found_gaps": np.diff(found[hits], prepend=0).tolist(),
-        "is_thinned": len(hits) < is_hit.sum(),
+        "is_thinned": len(hits) < int(is_hit.sum()),
         "envelope": np.column_stack([envelope.recall, envelope.precision])[corners].round(4).tolist(),
         "rules": [_rule(lane, reading) for reading in readings.values()],
         "best": {"f1": show(best.f1), "score": best.threshold},
