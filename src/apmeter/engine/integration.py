@@ -40,6 +40,8 @@ class ClassScores:
     """(classes, 2, scores): precision and recall at even scores from 0 to 1."""
     pair_errors: Floats | None = None
     """(classes, bands, the protocol's error figures)"""
+    orientation: Floats | None = None
+    """(classes, bands, thresholds): AP with each hit weighed by how well its angle fits."""
 
 
 def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
@@ -69,7 +71,7 @@ def class_scores(
         is_empty = scores.truth_counts == 0
         scores.ap[is_empty & ~is_empty.all(axis=0) & table.classes.among(required)[:, None]] = 0
     if all(
-        figure.measure in ("ap", "recall") and figure.over_classes != "by-images"
+        figure.measure in ("ap", "recall", "orientation") and figure.over_classes != "by-images"
         for figure in table.protocol.figures
     ):
         return scores
@@ -126,7 +128,12 @@ def integrate(
     outputs = (ap, recall, samples, sample_scores) if keep_samples else (ap, recall)
     for array in outputs:
         array[truth_counts == 0] = np.nan
-    return ClassScores(ap, recall, truth_counts, detection_counts, *outputs[2:])
+    scores = ClassScores(ap, recall, truth_counts, detection_counts, *outputs[2:])
+    if protocol.integration.at_hits:
+        from apmeter.engine.truth_first.cuts import read_at_cuts
+
+        return read_at_cuts(scores, table, ranking)
+    return scores
 
 
 def _detection_counts(table: MatchTable) -> Counts:

@@ -15,6 +15,9 @@ from apmeter.protocols.rules import Protocol
 
 EVERY_BAND = 0xFFFF
 UNMATCHED = -1
+AT_CUTS = np.dtype([("has_shape", "?"), ("offers_cut", "?"), ("likeness", "f8")])
+"""Of one detection in one band: whether it has the shape that the band compares, whether its score may be
+a cut, and what it adds to the hits' orientation similarity, which is NaN without an angle."""
 
 
 class Tier:
@@ -99,6 +102,8 @@ class MatchTable:
     truth_attributes: Records | None = None
     pair_errors: Floats | None = None
     """(slots, bands, the protocol's error figures): against the object that it took; NaN where unknown."""
+    at_cuts: Records | None = None
+    """(detections, bands) of `AT_CUTS`, where the objects choose."""
 
     @property
     def counted(self) -> Flags:
@@ -141,6 +146,7 @@ class MatchTable:
             truth_label=self.truth_label[truth_rows],
             truth_ignored=self.truth_ignored[truth_rows],
             links=None,
+            at_cuts=None if self.at_cuts is None else self.at_cuts[rows],
             truth_attributes=None if self.truth_attributes is None else self.truth_attributes[truth_rows],
         )
 

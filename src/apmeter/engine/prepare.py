@@ -26,6 +26,10 @@ def prepare(scene: Scene, protocol: Protocol, threads: int) -> Scene:
         from apmeter.engine.scene_rules.road_rules import by_road_rules
 
         scene = by_road_rules(scene, protocol, threads)
+    if protocol.truth_first:
+        from apmeter.engine.truth_first.classes import with_regions
+
+        scene = with_regions(scene)
     # Pooled into one class, an object and its copies would each have to be found.
     if protocol.class_agnostic or not protocol.hierarchy:
         scene = _without_inherited(scene, protocol)

@@ -5,6 +5,7 @@ from apmeter.protocols.coco import COCO, COCO_KEYPOINTS
 from apmeter.protocols.crowdhuman import CROWDHUMAN
 from apmeter.protocols.dota import DOTA
 from apmeter.protocols.imagenet import IMAGENET
+from apmeter.protocols.kitti import KITTI, KITTI_R11
 from apmeter.protocols.lvis import LVIS, LVIS_FIXED
 from apmeter.protocols.nuscenes import NUSCENES
 from apmeter.protocols.openimages import OPENIMAGES
@@ -31,6 +32,8 @@ PROTOCOLS = {
         CROWDHUMAN,
         CITYPERSONS,
         NUSCENES,
+        KITTI,
+        KITTI_R11,
     )
 }
 
@@ -41,6 +44,8 @@ __all__ = [
     "CROWDHUMAN",
     "DOTA",
     "IMAGENET",
+    "KITTI",
+    "KITTI_R11",
     "LVIS",
     "LVIS_FIXED",
     "NUSCENES",

@@ -57,6 +57,7 @@ Statistic: TypeAlias = Literal[
     "velocity-error",
     "attribute-error",
     "detection-score",
+    "orientation",
 ]
 """The errors are those of 3D true positives, read at the integration's recall levels. The detection score
 is the mean of mAP and of the mean of 1 - error, with each error cut at 1."""
@@ -90,6 +91,8 @@ class Band:
     detections: tuple[Range, ...] = ()
     """Detections that don't meet these are taken out before matching. See `OF_DETECTIONS`."""
     pairing: PairingRule = "greedy"
+    iou_type: IouType | None = None
+    """Under `truth_first`, the overlap that the band goes by, if not the protocol's own."""
 
 
 @dataclass(frozen=True)
@@ -114,6 +117,8 @@ class Integration:
     """Read the levels on straight lines between the curve's own points, with no envelope."""
     least_precision: float = 0.0
     """With `on_lines`, only precision above this counts, stretched to run from 0 to 1."""
+    at_hits: bool = False
+    """Level k / 40 stands for the k-th of up to 41 cuts of the score, each at a hit. See `truth_first`."""
 
 
 @dataclass(frozen=True)
@@ -159,6 +164,8 @@ THOUSAND_CUTS = Integration("1000-cuts", score_cuts=1000)
 CLIPPED_LINES = Integration(
     "clipped-lines", HUNDRED_AND_ONE_POINTS.levels[11:], on_lines=True, least_precision=0.1
 )
+FORTY_CUTS = Integration("40-cuts", tuple(step / 40 for step in range(1, 41)), at_hits=True)
+ELEVEN_CUTS = Integration("11-cuts", tuple(step / 10 for step in range(11)), at_hits=True)
 INTEGRATIONS = (
     ALL_POINTS,
     ELEVEN_POINTS,
@@ -168,6 +175,8 @@ INTEGRATIONS = (
     RAW_TRAPEZOIDS,
     THOUSAND_CUTS,
     CLIPPED_LINES,
+    FORTY_CUTS,
+    ELEVEN_CUTS,
 )
 
 
@@ -291,6 +300,30 @@ class Protocol:
     within the mark, and it is 1 if there is none."""
     figures: tuple[Figure, ...] = (Figure("mAP"),)
     """The first is the headline figure."""
+
+    # Where the objects choose
+    truth_first: bool = False
+    """At each cut of the score, the objects in file order each take the free detection that they overlap
+    most. A detection that is left over inside a region without a class isn't wrong."""
+    class_thresholds: tuple[tuple[str, float, float], ...] = ()
+    """The classes that are then scored, each with its threshold for boxes and its threshold for 3D boxes."""
+    neighbours: tuple[tuple[str, str], ...] = ()
+    """Objects of the first class are ignored objects of the second."""
+    every_class: bool = False
+    """One of those classes that has no detection scores 0. Otherwise it has no figure."""
+
+    def thresholds_by_class(self, iou_type: IouType | None = None) -> dict[str, float]:
+        is_cuboid = GEOMETRIES[iou_type or self.iou_type].is_cuboid
+        return {name: solid if is_cuboid else flat for name, flat, solid in self.class_thresholds}
+
+    @property
+    def more_columns(self) -> tuple[str, ...]:
+        """The columns of `Objects` that it uses where a side has them, besides its own shapes."""
+        has_cuboids = any(band.iou_type and GEOMETRIES[band.iou_type].is_cuboid for band in self.bands)
+        has_angles = any(figure.measure == "orientation" for figure in self.figures)
+        is_of_roads = self.has_road_rules or bool(self.error_figures)
+        of_roads = ("velocity", "attribute_name", "num_pts") * is_of_roads
+        return ("cuboids",) * has_cuboids + ("alpha",) * has_angles + of_roads
 
     @property
     def shape(self) -> ShapeKind:

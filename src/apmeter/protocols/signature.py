@@ -6,26 +6,38 @@ from math import inf
 
 from apmeter.protocols import PROTOCOLS
 from apmeter.protocols.coco import COCO_KEYPOINTS
+from apmeter.protocols.kitti import with_overlaps
 from apmeter.protocols.rules import INTEGRATIONS, Band, Figure, Integration, Protocol, Range
 from apmeter.version import VERSION
+
+UNUSED_BY_TRUTH_FIRST = ("thresholds", "second_choice", "iou_tie", "cap_per", "score_tie")
 
 
 def signature(protocol: Protocol) -> str:
     """Every rule as `field:value`, from the fields themselves, so that none can be forgotten."""
-    rules = [
-        f"{field.name}:{spell(field.name, getattr(protocol, field.name))}"
+    usual = _usual(protocol)
+    rules = {
+        field.name: spell(field.name, getattr(protocol, field.name))
         for field in fields(protocol)
         if field.name not in ("name", "figures", *protocol.idle_rules)
         and (field.default or getattr(protocol, field.name) != field.default)
-    ]
-    usual = (
-        COCO_KEYPOINTS
-        if (protocol.name, protocol.iou_type) == ("coco", "keypoints")
-        else PROTOCOLS.get(protocol.name)
-    )
-    if protocol.figures != (usual or Protocol("")).figures:  # A benchmark's name stands for its own.
-        rules.append(f"figures:{spell('figures', protocol.figures)}")
-    return "|".join([protocol.name, *rules, f"apmeter:{VERSION}"])
+    }
+    for name in UNUSED_BY_TRUTH_FIRST if protocol.truth_first else ():
+        del rules[name]
+    if protocol.truth_first and protocol.bands == usual.bands:  # Spelled out, they would fill a screen.
+        rules["bands"] = ",".join(band.name for band in usual.bands)
+    if protocol.figures != usual.figures:  # A benchmark's name stands for its own.
+        rules["figures"] = spell("figures", protocol.figures)
+    return "|".join([protocol.name, *map(":".join, rules.items()), f"apmeter:{VERSION}"])
+
+
+def _usual(protocol: Protocol) -> Protocol:
+    """What its name stands for, with its kind of shape."""
+    if (protocol.name, protocol.iou_type) == ("coco", "keypoints"):
+        return COCO_KEYPOINTS
+    usual = PROTOCOLS.get(protocol.name, Protocol(""))
+    is_one_overlap = usual.truth_first and protocol.bands != usual.bands
+    return with_overlaps(usual, [protocol.iou_type]) if is_one_overlap else usual
 
 
 def spell(name: str, value: object) -> str:
@@ -34,8 +46,8 @@ def spell(name: str, value: object) -> str:
         step = (value[-1] - value[0]) / (len(value) - 1)
         if all(abs(high - low - step) < 1e-7 for low, high in pairwise(value)):
             return f"{value[0]:g}:{step:g}:{value[-1]:g}"
-    if name in ("class_map", "class_ranges") and isinstance(value, tuple):
-        return ",".join(f"{key}={spell('', new)}" for key, new in value)
+    if name in ("class_map", "class_ranges", "neighbours", "class_thresholds") and isinstance(value, tuple):
+        return ",".join(f"{key}={'/'.join(spell('', each) for each in rest)}" for key, *rest in value)
     if isinstance(value, tuple):
         return ",".join(spell("", item) for item in value) or "none"
     if isinstance(value, Band):
@@ -60,6 +72,7 @@ def _spell_band(band: Band) -> str:
     areas = "" if (band.low, band.high) == (-inf, inf) else f"={band.low:g}:{band.high:g}"
     rules = [*map(_spell_range, band.where), *(f"detection {_spell_range(each)}" for each in band.detections)]
     rules += [band.pairing] * (band.pairing != "greedy")
+    rules += [band.iou_type] if band.iou_type else []
     return f"{band.name}{areas}({';'.join(rules)})".removesuffix("()")
 
 
@@ -79,5 +92,7 @@ def _spell_integration(rule: Integration) -> str:
     levels = spell("thresholds", rule.levels)
     if rule.on_lines:
         return f"{rule.name}({levels};on-lines;above={rule.least_precision:g})"
+    if rule.at_hits:
+        return f"{rule.name}({levels};at-hits)"
     side = "after-step" if rule.after_step else "before-step"
     return f"{rule.name}({levels};{side};tail={rule.tail};{rule.average};epsilon={rule.epsilon:g})"
