@@ -31,7 +31,7 @@ MOST_REQUEST_BYTES = 100_000
 
 
 def create_app(exhibit: Exhibit, marks: MarkedShapes, title: str, token: str, ticket: str) -> Flask:
-    """The `ticket` leads to the token once. A browser is started with it, since others can read its command."""
+    """The `ticket` leads to the token once. A browser starts with it, since others can read its command."""
     app = Flask(__name__, static_folder=None)
     app.config.update(TRUSTED_HOSTS=HOSTS, MAX_CONTENT_LENGTH=MOST_REQUEST_BYTES)
     page, tickets = page_html(title), [ticket]

@@ -34,7 +34,7 @@ class MarkedShapes:
             self._rows[key] = [
                 *(shape.image_name, shape.image_id, shape.side, shape.input_row, shape.class_name),
                 *(*shape.box, shape.score, shape.verdict, shape.reason, shape.error, shape.iou),
-                *(shape.partner and shape.partner.class_name, model.name, encodable(note)),
+                *(shape.partner.class_name if shape.partner else None, model.name, encodable(note)),
             ]
         self.is_saved = not self._rows
 

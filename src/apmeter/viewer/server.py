@@ -23,7 +23,8 @@ def listening(port: int) -> socket.socket:
         return socket.create_server((LOOPBACK, port))
     except (OSError, OverflowError) as error:
         raise InputError(
-            f"Can't listen on port {port}: {error}. Choose another, or leave out {option('port')}.", "bad-option"
+            f"Can't listen on port {port}: {error}. Choose another, or leave out {option('port')}.",
+            "bad-option",
         ) from None
 
 
@@ -38,7 +39,9 @@ class Viewer:
         app = create_app(exhibit, self.marks, title, token, ticket)
         # It warns whenever requests queue up, as a page of crops always does.
         logging.getLogger("waitress.queue").setLevel(logging.ERROR)
-        self._server = create_server(app, sockets=[listener], threads=THREADS, max_request_body_size=MOST_REQUEST_BYTES)
+        self._server = create_server(
+            app, sockets=[listener], threads=THREADS, max_request_body_size=MOST_REQUEST_BYTES
+        )
 
     def run(self) -> None:
         """Until Ctrl-C."""

@@ -32,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_sides(parser)
     add = parser.add_argument
     add("more", metavar="MORE", nargs="*", default=[], help="more models, to see what each finds and loses")
-    add("--names", metavar="NAME", nargs="+", help="a name for each model (default: its path)")
+    add("--names", metavar="NAME", nargs="+", help="a name for each model (default: its file's)")
     add("--pictures", metavar="FOLDER", help="the images, if the data set doesn't say where they are")
     add("--port", metavar="N", type=int, default=0, help="listen on this port (default: any free one)")
     add("--no-browser", action="store_true", help="only print the address")
@@ -49,13 +49,20 @@ def run(arguments: argparse.Namespace) -> int:
 
     options, wanted = options_of(arguments), wanted_slices(arguments)
     paths = [arguments.predictions, *arguments.more]
+    names = arguments.names or list(map(file_name, paths))
+    are_distinct = arguments.names or (all(names) and len(set(names)) == len(names))
     with listening(arguments.port) as listener:
         with progress_bar():
             results = score_models(
-                arguments.truth, paths, arguments.names, arguments.protocol, arguments.iou_type, options
+                arguments.truth,
+                paths,
+                names if are_distinct else None,
+                arguments.protocol,
+                arguments.iou_type,
+                options,
             )
         models = {name: (result, Pictures.of(result, arguments.pictures)) for name, result in results.items()}
-        title = " and ".join(arguments.names or map(file_name, paths)) or "Evaluation"
+        title = " and ".join(results)
         viewer = Viewer(Exhibit(models, arguments.score, arguments.at_iou, wanted), title, listener)
 
         lines = [
@@ -78,5 +85,7 @@ def run(arguments: argparse.Namespace) -> int:
             viewer.run()
         finally:
             if not viewer.marks.is_saved:
-                to_stderr(f"\nThese marks weren't saved:\n{csv_text(viewer.marks.table(), for_terminal=True)}")
+                to_stderr(
+                    f"\nThese marks weren't saved:\n{csv_text(viewer.marks.table(), for_terminal=True)}"
+                )
     return 0

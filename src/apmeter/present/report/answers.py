@@ -28,10 +28,14 @@ TOPICS: dict[str, Callable[[Exhibit, Question], Answer]] = {
 
 
 def answer(exhibit: Exhibit, topic: str, question: Question) -> Answer:
+    with exhibit.lock:
+        return or_refusal(TOPICS[topic], exhibit, question)
+
+
+def or_refusal(work: Callable[..., Answer], *arguments: object) -> Answer:
     """Where an analysis doesn't apply, its part of the page says why, and the others stand."""
     try:
-        with exhibit.lock:
-            return TOPICS[topic](exhibit, question)
+        return work(*arguments)
     except InputError as error:
         return refusal(error)
 

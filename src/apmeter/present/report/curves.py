@@ -27,12 +27,14 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
     rows = lane.evaluation.ranking[label]
     rows = rows[lane.right[rows] | lane.wrong[rows]]
     is_hit, objects = lane.right[rows], int(lane.truth_counts[label])
-    found = np.cumsum(is_hit)
+    found = np.cumsum(is_hit, dtype=np.int64)
     recall = found / (objects or np.nan)
     envelope = Envelope.of(found / np.arange(1, len(rows) + 1), recall)
     hits = spread(np.flatnonzero(is_hit), most_hits)
     corners = spread(np.arange(len(envelope.rank)), most_hits)
-    readings = {rule: read_curve(lane.evaluation, label, lane.index, rule) for rule in rules_to_show(lane.protocol)}
+    readings = {
+        rule: read_curve(lane.evaluation, label, lane.index, rule) for rule in rules_to_show(lane.protocol)
+    }
     best = station.tallies[label].best()
     return {
         "setting": setting(lane, None),
@@ -44,7 +46,8 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
         "envelope": np.column_stack([envelope.recall, envelope.precision])[corners].round(4).tolist(),
         "rules": [_rule(lane, reading) for reading in readings.values()],
         "best": {"f1": show(best.f1), "score": best.threshold},
-        "sums": [_eleven_points(readings[ELEVEN_POINTS]), _all_points(readings[ALL_POINTS], envelope)] * bool(objects),
+        "sums": [_eleven_points(readings[ELEVEN_POINTS]), _all_points(readings[ALL_POINTS], envelope)]
+        * bool(objects),
         **_stretches(label, lane.table.score[rows], found, np.nan_to_num(recall)),
     }
 
@@ -53,7 +56,7 @@ def spread(values: Counts, most: int) -> Counts:
     """At most so many, evenly spaced, with both ends."""
     if len(values) <= most:
         return values
-    return values[np.linspace(0, len(values) - 1, most).round().astype(int)]
+    return values.take(np.linspace(0, len(values) - 1, most).round().astype(np.int64))
 
 
 def _rule(lane: AtThreshold, reading: CurveValue) -> Answer:
@@ -85,7 +88,7 @@ def _all_points(reading: CurveValue, envelope: Envelope) -> Answer:
         rows.append([f"{rest:,} more", float(widths[-rest:].sum()), "", float(areas[-rest:].sum())])
     return {
         "title": "All points: the area under the steps",
-        "table": page_table(("Up to recall", "Width", "× precision", "= area"), rows),
+        "table": page_table(("To recall", "Width", "Precision", "Area"), rows),
         "total": f"sum = {show(reading.ap)}",
     }
 

@@ -1,4 +1,4 @@
-"""What the page is about: models, their pictures and slices. Each is worked out when it is first asked for."""
+"""What the page is about: models, their pictures and slices. Each is worked out when first needed."""
 
 import threading
 from collections.abc import Mapping, Sequence
@@ -35,10 +35,18 @@ ALWAYS_SLICED: tuple[tuple[Level, str], ...] = (
 class WantedSlices(NamedTuple):
     """The arguments of `Result.by` and `Result.by_object`."""
 
-    by: Sequence[str] = ()
-    by_object: Sequence[str] = ()
+    by: str | Sequence[str] = ()
+    by_object: str | Sequence[str] = ()
     bins: Bins = None
     attributes: object = None
+
+    def named(self) -> list[tuple[Level, str]]:
+        sides: dict[Level, str | Sequence[str]] = {"images": self.by, "objects": self.by_object}
+        return [
+            (level, name)
+            for level, names in sides.items()
+            for name in ([names] if isinstance(names, str) else names)
+        ]
 
 
 class Partition(NamedTuple):
@@ -122,11 +130,9 @@ class Exhibit:
         """For whoever asks from several threads: the analyses share their rows."""
         self._attributes = AttributeFinder(first, wanted.attributes)
         # Those that the user named are found now, so that a wrong name is an error.
-        named: list[tuple[Level, str]] = [("images", name) for name in wanted.by]
-        named += [("objects", name) for name in wanted.by_object]
-        self._partitions = {each: self._partition(*each, wanted.bins) for each in named}
+        self._partitions = {each: self._partition(*each, wanted.bins) for each in wanted.named()}
         always = ALWAYS_SLICED if first.scene is not None else ALWAYS_SLICED[2:]
-        self.slicings = list(dict.fromkeys([*named, *always]))
+        self.slicings = list(dict.fromkeys([*self._partitions, *always]))
 
     def model(self, question: Question) -> Model:
         return self.models[question.place("model", len(self.models)) or 0]

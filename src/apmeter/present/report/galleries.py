@@ -134,7 +134,9 @@ def _rivals(exhibit: Exhibit, question: Question, focus: Example) -> list[Answer
         exhibit.station(question).finder.require_same_truth(station.finder)
         fate = station.judged(question).example("object", about.row)
         words = {"model": str(place), "image": str(fate.image), "focus": _id(fate), "against": ""}
-        rivals.append({"name": name_text(model.name), "verdict": fate.verdict, "reason": fate.reason, "to": words})
+        rivals.append(
+            {"name": name_text(model.name), "verdict": fate.verdict, "reason": fate.reason, "to": words}
+        )
     return rivals
 
 
@@ -170,7 +172,10 @@ def shape_data(shape: DrawnShape, detail: int | None = None) -> Answer:
         "box": shape.box,
     }
     if detail is not None and sum(map(len, [*shape.outlines, *shape.lines, shape.points])) > max(detail, 16):
-        return data | {"outline": _path([[left, top, right, top, right, bottom, left, bottom]], "Z"), "is_boxed": True}
+        return data | {
+            "outline": _path([[left, top, right, top, right, bottom, left, bottom]], "Z"),
+            "is_boxed": True,
+        }
     points: Floats = np.reshape(shape.points, (-1, 2))
     strokes = {
         "outline": _path(shape.outlines, "Z"),

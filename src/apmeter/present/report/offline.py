@@ -3,6 +3,7 @@
 import base64
 import json
 import math
+import os
 import zlib
 from typing import Any
 
@@ -17,9 +18,10 @@ from apmeter.errors import import_extra
 from apmeter.options import PathLike
 from apmeter.present.blocks import json_ready
 from apmeter.present.pictures.copies import Pictures
-from apmeter.present.report.answers import answer
+from apmeter.present.report.answers import answer, or_refusal
 from apmeter.present.report.curves import curve, spread
 from apmeter.present.report.exhibit import Exhibit, Station, WantedSlices
+from apmeter.present.report.galleries import find
 from apmeter.present.report.offline_examples import StoredExamples, fair_share
 from apmeter.present.report.offline_pictures import stored_pictures
 from apmeter.present.report.page import page_html
@@ -49,18 +51,24 @@ def write_report(
     wanted: WantedSlices,
 ) -> None:
     import_extra("jinja2", "report", "The report")
-    refuse_overwriting(path, [*sources(evaluation), wanted.attributes])
+    is_page = os.fspath(path).lower().endswith(".html")  # It can't be one of the many pictures.
+    refuse_overwriting(
+        path, [*sources(evaluation), wanted.attributes, *([] if is_page else pictures.paths())]
+    )
     title = title or file_name((sources(evaluation) or [""])[-1]) or "Evaluation"
     exhibit = Exhibit({title: (evaluation, pictures)}, score, iou, wanted, MOST_CLASSES, MOST_ROWS)
     data: dict[str, Any] = {topic: answer(exhibit, topic, Question()) for topic in TOPICS}
     data["slices"] = [answer(exhibit, "slices", Question(by=str(by))) for by in range(len(exhibit.slicings))]
     data["overview"]["ious"] = ious = _overlaps(exhibit, data["overview"]["ious"])
-    data["counts"] = {iou: _counts(exhibit, Question(iou=str(iou))) for iou in map(_key, ious)}
+    data["counts"] = {iou: or_refusal(_counts, exhibit, Question(iou=str(iou))) for iou in map(_key, ious)}
+    data["no_examples"] = or_refusal(lambda: {"total": find(exhibit, Question(), 0).total}).get("refusal")
 
     examples = None
     for share in DETAIL:
-        data["curves"] = {iou: _curves(exhibit, iou, int(MOST_HITS * share / len(ious))) for iou in map(_key, ious)}
-        if evaluation.scene is not None:
+        data["curves"] = {
+            iou: _curves(exhibit, iou, int(MOST_HITS * share / len(ious))) for iou in map(_key, ious)
+        }
+        if data["no_examples"] is None:
             examples = examples or StoredExamples(exhibit, data, data["curves"][_key(exhibit.iou)])
             data |= examples.data(share)
         packed = _packed(data)
@@ -69,7 +77,9 @@ def write_report(
 
     stored = {"data": packed, "figures": figure_table(evaluation).html()}
     room = MOST_BYTES - len(page_html(title, **stored, pictures={}))
-    copies = stored_pictures(pictures, data.get("tiles", []), data.get("drawings", {}), room, evaluation.threads)
+    copies = stored_pictures(
+        pictures, data.get("tiles", []), data.get("drawings", {}), room, evaluation.threads
+    )
     write_whole(path, page_html(title, **stored, pictures=copies))
 
 
@@ -88,17 +98,23 @@ def _curves(exhibit: Exhibit, iou: str, hits: int) -> dict[int, Answer]:
     """With about so many hits in all."""
     labels = exhibit.labels(Question())
     most = max(fair_share(exhibit.station(Question(iou=iou)).lane.truth_counts[labels].tolist(), hits), 2)
-    return {label: curve(exhibit, Question(iou=iou, curve=str(label)), most) for label in labels}
+    return {label: or_refusal(curve, exhibit, Question(iou=iou, curve=str(label)), most) for label in labels}
 
 
 def _counts(exhibit: Exhibit, question: Question) -> Answer:
     """The answer at the usual score, and at each of some others."""
     station, labels = exhibit.station(question), exhibit.labels(question)
     stops, is_complete = _stops(station)
-    by_stop = np.array([tally.counts(stops) for tally in station.tallies]).reshape(-1, 2, len(stops)).transpose(2, 0, 1)
+    by_stop = (
+        np.array([tally.counts(stops) for tally in station.tallies])
+        .reshape(-1, 2, len(stops))
+        .transpose(2, 0, 1)
+    )
     return {
         "usual": answer(exhibit, "counts", question),
-        "stops": [counts_at(station, labels, *each) for each in zip(stops.tolist(), by_stop.tolist(), strict=True)],
+        "stops": [
+            counts_at(station, labels, *each) for each in zip(stops.tolist(), by_stop.tolist(), strict=True)
+        ],
         "is_complete": is_complete,
     }
 
@@ -110,9 +126,11 @@ def _stops(station: Station) -> tuple[Floats, bool]:
     decimals = 2 - math.ceil(math.log10(high / 2 - low / 2) + math.log10(2) - 1e-9)
     grid = np.linspace(low / 2, high / 2, 201) * 2
     is_complete = len(scores) <= MOST_DISTINCT_SCORES
-    places = spread(np.arange(len(scores)), MOST_DISTINCT_SCORES if is_complete else MOST_DISTINCT_SCORES // 3)
+    places = spread(
+        np.arange(len(scores)), MOST_DISTINCT_SCORES if is_complete else MOST_DISTINCT_SCORES // 3
+    )
     own = scores if is_complete else short_thresholds(scores[places], np.append(-np.inf, scores)[places])
-    above = np.nextafter(scores[-1:], np.inf) if is_complete else []
+    above = np.nextafter(scores[-1:], np.inf)[: int(is_complete)]
     rounded = [round(each, decimals) for each in grid.tolist()]
     return np.unique(np.concatenate([rounded, own, above])), is_complete
 

@@ -1,6 +1,7 @@
 """Chooses the examples that the report holds: the top of every list that its tables lead to."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +11,7 @@ from apmeter.analysis.at_threshold import NOBODY
 from apmeter.analysis.examples.query import Example, ExamplePage
 from apmeter.analysis.verdicts import FATE_WORDS, Fate
 from apmeter.base.phrases import counted
+from apmeter.errors import InputError
 from apmeter.present.pictures.drawing import DrawnShape, ImageDrawing, draw
 from apmeter.present.report.exhibit import Exhibit
 from apmeter.present.report.galleries import PAGE_SIZE, canvas_data, find, list_heading, shape_data, tile
@@ -43,9 +45,9 @@ class StoredExamples:
         for words, weight in _wanted_lists(answers, curves):
             key = "|".join(words.get(name, "") for name in LIST_WORDS)
             if key not in self._lists:
-                question = Question(words)
-                page = find(exhibit, question, min(int(weight * 6), PAGE_SIZE))
-                self._lists[key] = StoredList(question, weight, page)
+                with suppress(InputError):  # A protocol may have no error kinds.
+                    page = find(exhibit, Question(words), min(int(weight * 6), PAGE_SIZE))
+                    self._lists[key] = StoredList(Question(words), weight, page)
         self._chosen = self._choose()
         images = {example.image for example in self._chosen}
         images |= {int(words["image"]) for words in _links(answers["worst_images"])}
@@ -86,7 +88,10 @@ class StoredExamples:
         most_shapes = fair_share([len(each.shapes) for each in self._drawings], int(MOST_SHAPES * share))
         kept = self._station.judged(Question()).kept
         drawn = [
-            sorted(each.shapes, key=lambda shape: shape.example.side == "detection" and not kept[shape.example.row])[:most_shapes]
+            sorted(
+                each.shapes,
+                key=lambda shape: shape.example.side == "detection" and not kept[shape.example.row],
+            )[:most_shapes]
             for each in self._drawings
         ]
         shapes = [shape for each in (*drawn, *(each.shapes for each in self._close_ups)) for shape in each]
@@ -105,7 +110,8 @@ class StoredExamples:
             },
             "tiles": tiles,
             "drawings": {
-                each.image: self._drawing(each, shapes, detail) for each, shapes in zip(self._drawings, drawn, strict=True)
+                each.image: self._drawing(each, shapes, detail)
+                for each, shapes in zip(self._drawings, drawn, strict=True)
             },
         }
 
@@ -114,12 +120,14 @@ class StoredExamples:
         scores = table.score[self._station.lane.matching.by_image[drawing.image]]
         return canvas_data(self._exhibit, Question(), drawing) | {
             "shapes": [self._shape(shape, detail) for shape in shapes],
-            "left_out": f"This file leaves out {counted(left_out, 'shape')} of this image." if left_out else "",
+            "left_out": f"This file leaves out {counted(left_out, 'shape')} of this image."
+            if left_out
+            else "",
             "best_undrawn": float(scores[scores < self._floor].max(initial=-np.inf)),
         }
 
     def _shape(self, shape: DrawnShape, detail: int) -> Answer:
-        """An object that some detection finds has that one's score, and its verdict on the other side of it."""
+        """An object that a detection finds has that one's score, and its verdict on the other side of it."""
         data, example, lane = shape_data(shape, detail), shape.example, self._station.lane
         if example.side == "detection" or example.verdict == "ignored":
             return data
@@ -139,7 +147,9 @@ def fair_share(wanted: list[int], budget: int) -> int:
     return max(wanted, default=0)
 
 
-def _wanted_lists(answers: dict[str, Any], curves: dict[int, Answer]) -> Iterator[tuple[dict[str, str], float]]:
+def _wanted_lists(
+    answers: dict[str, Any], curves: dict[int, Answer]
+) -> Iterator[tuple[dict[str, str], float]]:
     """Each list's words and weight, with the heaviest first."""
     for words in ({}, *({"kind": kind} for kind in KINDS), *_links(answers["errors"])):
         yield words, HEADLINE
@@ -152,8 +162,9 @@ def _wanted_lists(answers: dict[str, Any], curves: dict[int, Answer]) -> Iterato
             yield {"class": str(label), "kind": kind}, DETAIL
         for kind in class_errors.get("kinds", ()):
             yield {"class": str(label), "kind": kind, "all": "1"}, DETAIL
-        for row in curves[label]["stretches"]["rows"]:
-            yield row[0]["to"], DETAIL
+        yield from (
+            (words, DETAIL) for words in _links(curves[label].get("stretches")) if "kind" not in words
+        )
 
 
 def _links(value: Any) -> Iterator[dict[str, str]]:

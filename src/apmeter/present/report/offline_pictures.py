@@ -27,15 +27,27 @@ def stored_pictures(
     crops: dict[int, dict[str, Rectangle]] = defaultdict(dict)
     for tile in tiles:
         if address := tile["close_up"]:
-            crops[tile["image"]][address] = cast(Rectangle, tuple(map(float, address.partition("crop=")[2].split(","))))
+            crops[tile["image"]][address] = cast(
+                Rectangle, tuple(map(float, address.partition("crop=")[2].split(",")))
+            )
     shares = WHOLE_SHARE * len(wholes) + sum(map(len, crops.values()))
     allowance = (room // max(shares, 1) - ENTRY_BYTES) * 3 // 4
 
     def copies(drawing: Answer) -> dict[str, bytes | None]:
-        image = drawing["image"]
-        own = {address: _fitted(pictures, image, crop, CROP_SIDE, allowance) for address, crop in crops[image].items()}
-        unused = sum(allowance - len(copy or b"") for copy in own.values())
-        return own | {drawing["picture"]: _fitted(pictures, image, None, WHOLE_SIDE, WHOLE_SHARE * allowance + unused)}
+        """A crop is left out where the whole picture is as sharp."""
+        image, own = drawing["image"], crops[drawing["image"]]
+        if max(pictures.size(image) or [0]) <= WHOLE_SIDE:
+            whole = pictures.jpeg(image, None, WHOLE_SIDE, QUALITY)
+            if whole is None or len(whole) <= (WHOLE_SHARE + len(own)) * allowance:
+                return {drawing["picture"]: whole}
+        sharp_from = _side(CROP_SIDE, allowance) / max(_side(WHOLE_SIDE, WHOLE_SHARE * allowance), 1)
+        close_ups = {
+            address: _fitted(pictures, image, crop, CROP_SIDE, allowance)
+            for address, crop in own.items()
+            if max(crop[2] - crop[0], crop[3] - crop[1]) < sharp_from
+        }
+        left = (WHOLE_SHARE + len(own)) * allowance - sum(len(copy or b"") for copy in close_ups.values())
+        return close_ups | {drawing["picture"]: _fitted(pictures, image, None, WHOLE_SIDE, left)}
 
     return {
         address: "data:image/jpeg;base64," + base64.b64encode(copy).decode()
@@ -45,11 +57,17 @@ def stored_pictures(
     }
 
 
-def _fitted(pictures: Pictures, image: int, crop: Rectangle | None, side: int, most_bytes: int) -> bytes | None:
-    side = min(side, int(math.sqrt(max(most_bytes, 0) / BYTES_A_PIXEL)))
+def _fitted(
+    pictures: Pictures, image: int, crop: Rectangle | None, side: int, most_bytes: int
+) -> bytes | None:
+    side = _side(side, most_bytes)
     while side >= SMALLEST_SIDE:
         copy = pictures.jpeg(image, crop, side, QUALITY)
         if copy is None or len(copy) <= most_bytes:
             return copy
         side = int(side * 0.93 * math.sqrt(most_bytes / len(copy)))
     return None
+
+
+def _side(longest: int, most_bytes: int) -> int:
+    return min(longest, int(math.sqrt(max(most_bytes, 0) / BYTES_A_PIXEL)))

@@ -14,7 +14,15 @@ from apmeter.present.operating_points import score_notes
 from apmeter.present.report.exhibit import Exhibit, Station
 from apmeter.present.report.galleries import MISSING_LABEL, find
 from apmeter.present.report.question import Answer, Question
-from apmeter.present.report.wording import LONGEST_MESSAGE, cut_note, link, name_text, page_table, score_text, setting
+from apmeter.present.report.wording import (
+    LONGEST_MESSAGE,
+    cut_note,
+    link,
+    name_text,
+    page_table,
+    score_text,
+    setting,
+)
 from apmeter.present.shown import overlap_of
 from apmeter.present.slices.by_attribute import SHARED_FALSE_POSITIVES
 from apmeter.present.summary import class_table, figure_table, headline
@@ -47,11 +55,14 @@ def overview(exhibit: Exhibit, question: Question) -> Answer:
         "headline": name_text(headline(evaluation), 300) + f". Truth: {truth}" * bool(truth),
         "figures": [list(map(show, row)) for row in figure_table(evaluation).rows if show(row[1]) != "n/a"],
         "notices": [
-            [notice.code, name_text(notice.message, LONGEST_MESSAGE)] for notice in evaluation.notices[:MOST_NOTICES]
+            [notice.code, name_text(notice.message, LONGEST_MESSAGE)]
+            for notice in evaluation.notices[:MOST_NOTICES]
         ],
         "signature": name_text(evaluation.signature, LONGEST_MESSAGE),
         "labels": labels,
-        "classes": page_table(classes.header, rows, cut_note(len(rows), len(row_of), "classes with the most objects")),
+        "classes": page_table(
+            classes.header, rows, cut_note(len(rows), len(row_of), "classes with the most objects")
+        ),
         "models": [name_text(each.name) for each in exhibit.models],
         "measure": protocol.shape.measure,
         "ious": [round(threshold, 7) for threshold in protocol.thresholds],
@@ -81,7 +92,9 @@ def _class_counts(station: Station, score: Threshold) -> list[tuple[int, int]]:
     return [(point.tp, point.fp) for point in points]
 
 
-def counts_at(station: Station, labels: list[int], score: Threshold, by_class: list[tuple[int, int]]) -> Answer:
+def counts_at(
+    station: Station, labels: list[int], score: Threshold, by_class: list[tuple[int, int]]
+) -> Answer:
     """From every class's true and false positives. `cuts` has the classes' own scores, if they have any."""
     lane, is_by_class = station.lane, isinstance(score, ClassThresholds)
     point = OperatingPoint.of(
@@ -96,7 +109,10 @@ def counts_at(station: Station, labels: list[int], score: Threshold, by_class: l
             "Precision": show(point.precision),
             "Recall": show(point.recall),
             "F1": show(point.f1),
-            **{kind: link(count, kind=kind) for kind, count in (("TP", point.tp), ("FP", point.fp), ("FN", point.fn))},
+            **{
+                kind: link(count, kind=kind)
+                for kind, count in (("TP", point.tp), ("FP", point.fp), ("FN", point.fn))
+            },
         },
         "tp": [by_class[label][0] for label in labels],
         "fp": [by_class[label][1] for label in labels],
@@ -106,7 +122,7 @@ def counts_at(station: Station, labels: list[int], score: Threshold, by_class: l
 def errors(exhibit: Exhibit, question: Question) -> Answer:
     station = exhibit.station(question)
     found, score = station.errors, station.score(question)
-    rows = []
+    rows: list[list[Cell | Answer]] = []
     for kind, cost in zip(REPORTED_KINDS, found.overall.values(), strict=True):
         word = VERDICT_OF.get(kind, kind.name.lower())
         at_score = find(exhibit, question.but(kind=word), 0).total
@@ -138,7 +154,10 @@ def confusion(exhibit: Exhibit, question: Question) -> Answer:
     station = exhibit.station(question)
     found = ShownConfusion.of(station.lane, station.score(question))
     labels = found.most_mixed_up(MATRIX_CLASSES)
-    places, names = [*labels.tolist(), BACKGROUND], [*(found.classes[label] for label in labels), "(background)"]
+    places, names = (
+        [*labels.tolist(), BACKGROUND],
+        [*(found.classes[label] for label in labels), "(background)"],
+    )
     matrix = [
         [name, *(link(count, cell=f"{true},{said}") for said, count in zip(places, row, strict=True))]
         for name, true, row in zip(names, places, found.matrix_of(labels).tolist(), strict=True)
@@ -151,8 +170,12 @@ def confusion(exhibit: Exhibit, question: Question) -> Answer:
     return {
         "title": f"Confusion at {setting(station.lane, found.score)}",
         "accuracy": found.accuracy_text(),
-        "matrix": page_table(["", *names], matrix, cut_note(len(labels), class_count, "most mixed-up classes")),
-        "mix_ups": page_table(("Mix-up", "Times"), mix_ups, cut_note(len(mix_ups), len(found.mixed_up), "commonest")),
+        "matrix": page_table(
+            ["", *names], matrix, cut_note(len(labels), class_count, "most mixed-up classes")
+        ),
+        "mix_ups": page_table(
+            ("Mix-up", "Times"), mix_ups, cut_note(len(mix_ups), len(found.mixed_up), "commonest")
+        ),
         "note": NO_TRUE_NEGATIVES,
     }
 
@@ -190,7 +213,11 @@ def missing_labels(exhibit: Exhibit, question: Question) -> Answer:
     station = exhibit.station(question)
     page = find(exhibit, question.but(kind=MISSING_LABEL), MOST_SUSPECTS)
     rows = [
-        [link(each.image_name, kind=MISSING_LABEL, image=each.image, focus=f"d{each.row}"), each.class_name, each.score]
+        [
+            link(each.image_name, kind=MISSING_LABEL, image=each.image, focus=f"d{each.row}"),
+            each.class_name,
+            each.score,
+        ]
         for each in page.examples
     ]
     return {
@@ -217,7 +244,9 @@ def rivals(exhibit: Exhibit, question: Question) -> Answer:
     for place, model in enumerate(exhibit.models):
         station = exhibit.station(question.but(model=place))
         differences = [
-            link(find(exhibit, question.but(model=loser, against=finder), 0).total, model=loser, against=finder)
+            link(
+                find(exhibit, question.but(model=loser, against=finder), 0).total, model=loser, against=finder
+            )
             for finder, loser in ((place, own), (own, place))
             if place != own
         ]
@@ -226,4 +255,7 @@ def rivals(exhibit: Exhibit, question: Question) -> Answer:
     shown = exhibit.models[own]
     header = ("Model", next(iter(shown.evaluation.metrics)), "At", "Found only by it", "Lost only by it")
     overlap = overlap_of(exhibit.station(question).lane)
-    return {"title": f"Objects found and lost at {overlap}, against {name_text(shown.name)}", "table": page_table(header, rows)}
+    return {
+        "title": f"Objects found and lost at {overlap}, against {name_text(shown.name)}",
+        "table": page_table(header, rows),
+    }

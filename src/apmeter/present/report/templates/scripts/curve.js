@@ -8,7 +8,7 @@ import { SETTING, panel } from "page/panel.js";
 import { go, pick, state, watch } from "page/state.js";
 import { table } from "page/tables.js";
 
-const FIRST_RANKS = 40;
+const SHOWN_RANKS = 30;
 let drawK = () => {};
 
 // Each hit's rank, and how many hits there are up to it.
@@ -34,11 +34,12 @@ function ranksStrip(curve, hits, chosen) {
     button({
       class: classNames({ hit: isHit.has(k), beyond: k > chosen }),
       "data-key": `rank ${k}`,
-      title: `K = ${k}: ${isHit.has(k) ? "TP" : "FP"}`,
       tabindex: -1,
       onclick: () => go({ k: String(k) }),
-    }, isHit.has(k) ? "✓" : "✗");
-  return Array.from({ length: curve.is_thinned ? 0 : Math.min(curve.ranks, FIRST_RANKS) }, (_, place) => rank(place + 1));
+    }, html("small", {}, String(k)), isHit.has(k) ? "TP" : "FP");
+  const before = Math.floor(Math.max(chosen - 1, 0) / SHOWN_RANKS) * SHOWN_RANKS;
+  const length = curve.is_thinned ? 0 : Math.min(curve.ranks - before, SHOWN_RANKS);
+  return Array.from({ length }, (_, place) => rank(before + place + 1));
 }
 
 function legend(rule, counts) {

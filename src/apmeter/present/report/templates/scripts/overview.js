@@ -3,10 +3,11 @@
 import { source } from "page/source.js";
 import { pick, state, watch } from "page/state.js";
 
-const { model } = state;
+const shownModel = () => state.model ?? "0";
+const model = shownModel();
 const asked = await source.ask("overview", pick("model"));
 export const overview = asked.refusal ? await source.ask("overview", {}) : asked;
-watch(() => state.model === model || location.reload());
+watch(() => shownModel() === model || location.reload());
 
 const names = new Map(overview.labels.map((label, place) => [label, overview.classes.rows[place][0].text]));
 export const className = (label) => names.get(Number(label)) ?? `class ${label}`;

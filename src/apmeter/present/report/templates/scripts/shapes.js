@@ -39,7 +39,7 @@ export function cropElement(tile) {
   const { x, y, width, height } = area(tile.crop);
   return svg("svg", { class: "drawing", viewBox: `${x} ${y} ${width} ${height}`, "aria-hidden": "true" },
     blank(tile),
-    pictureAt(tile.close_up, tile.window),
+    pictureAt(tile.close_up, tile.window) || (source.isStored && pictureAt(tile.picture, [0, 0, ...tile.size])),
     guides(tile),
     tile.guides.map(({ text, at }) => svg("text", { x: at[0], y: at[1], "font-size": width / 20 }, text)),
     tile.shapes.toReversed().map((shape) => shapeElement(shape)));

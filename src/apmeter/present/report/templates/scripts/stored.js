@@ -14,6 +14,7 @@ function unpacked(base64) {
 function countsAt(data, { iou = data.overview.iou, score }) {
   const table = data.counts[Number(iou)];
   if (!table) return { refusal: "This file has no counts at that overlap." };
+  if (table.refusal) return table;
   if (score === undefined || Number(score) === table.usual.score) return table.usual;
   const stop = table.stops.find((each) => each.score >= Number(score)) ?? table.stops.at(-1);
   if (table.is_complete) return { ...stop, score: Number(score), setting: stop.setting.replace(/≥ \S+/, `≥ ${Number(score)}`) };
@@ -56,6 +57,7 @@ function gathered(data, words) {
 }
 
 function examples(data, words) {
+  if (data.no_examples) return { refusal: data.no_examples };
   const list = data.lists[keyOf(words)];
   const found = list ? { ...list, tiles: list.tiles.map((place) => data.tiles[place]) } : gathered(data, words);
   const cut = cutOf(data, words);
@@ -68,7 +70,7 @@ function examples(data, words) {
 }
 
 function opened(data, words) {
-  const drawing = data.drawings[words.image];
+  const drawing = data.drawings?.[words.image];
   if (!drawing) return { refusal: "This file doesn't hold that image." };
   const cut = cutOf(data, words);
   const own = data.tiles.find((tile) => tile.shapes[0].id === words.focus)?.shapes ?? [];
