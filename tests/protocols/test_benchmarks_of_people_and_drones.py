@@ -204,3 +204,20 @@ def test_what_cannot_apply_is_refused_with_the_reason(tmp_path):
         with pytest.raises(apmeter.InputError, match=words) as refusal:
             apmeter.evaluate(*sides, protocol, as_is=True, **options)
         assert refusal.value.code == code
+
+
+def test_a_crowdhuman_image_without_a_line_of_detections_needs_no_size(tmp_path):
+    person = {"tag": "person", "fbox": [10, 10, 40, 100]}
+    found = {
+        "ID": "a",
+        "width": 640,
+        "height": 480,
+        "dtboxes": [{"tag": 1, "score": 0.9, "box": person["fbox"]}],
+    }
+    (tmp_path / "t.odgt").write_text("\n".join(json.dumps({"ID": key, "gtboxes": [person]}) for key in "ab"))
+    (tmp_path / "p.odgt").write_text(json.dumps(found))
+    (tmp_path / "q.odgt").write_text(f"{json.dumps(found)}\n{json.dumps(found | {'ID': 'b', 'dtboxes': []})}")
+    left_out, listed = (
+        apmeter.evaluate(tmp_path / "t.odgt", tmp_path / name, "crowdhuman") for name in ("p.odgt", "q.odgt")
+    )
+    assert left_out.metrics == listed.metrics and listed.metrics["JI"] == 0.5

@@ -11,7 +11,7 @@ from apmeter.base import progress
 from apmeter.base.arrays import BandBits, Bytes, Flags, Floats, Indices
 from apmeter.base.parallel import group_spans, pipeline
 from apmeter.data.boxes import box_sides
-from apmeter.data.columns import Classes, Mark, Marks, Objects, Scene
+from apmeter.data.columns import Classes, Mark, Objects, Scene
 from apmeter.data.validate import require_scores
 from apmeter.engine import grouping_kernel, match_kernel
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows
@@ -29,17 +29,16 @@ from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import PairSearch, mark_outside
 from apmeter.engine.prepare import require_files
-from apmeter.engine.ranges import measured, within
+from apmeter.engine.ranges import within
+from apmeter.engine.scene_rules.marks import MarkIndex, marks_on_detections
 from apmeter.engine.scene_rules.truth_rules import (
     ROLES,
     WITH_AREA,
-    outside_bands,
+    objects_outside,
     small_object_thresholds,
     truth_roles,
 )
-from apmeter.errors import InputError
 from apmeter.protocols.rules import Band, Protocol
-from apmeter.spelling import option
 
 ANY_CLASS = Classes(["object"])
 SHAPES_PER_TASK = 4096
@@ -71,7 +70,7 @@ class SceneMatcher:
         self.truth_by_image = group_rows(truth.image, len(scene.images), threads=threads)
         self._roles = truth_roles(truth, protocol, self.geometry)
         if truth.marks is not None:
-            marks = _MarkIndex(truth.marks, scene)
+            marks = MarkIndex(truth.marks, scene)
             found = np.empty(len(truth), np.uint8)
             marks.look_up(truth, self.truth_by_image, (0, len(scene.images)), found)
             self._roles[(found & Mark.EXCLUDED) != 0] |= TruthRole.DROPPED
@@ -86,7 +85,7 @@ class SceneMatcher:
         present = (self._roles & TruthRole.DROPPED) == 0
         if not present.all():
             self.truth_by_image = group_rows(truth.image, len(scene.images), _rows_of(present), threads)
-        self._marks = self._marks_on_detections(present)
+        self._marks = marks_on_detections(scene, protocol, present)
         self.truth_threshold = small_object_thresholds(self.geometry.truth, protocol)
         self._use_bands(protocol.bands, self._outside_bands(protocol.bands))
 
@@ -290,58 +289,7 @@ class SceneMatcher:
         return np.bincount(search.find(present, regions).detection, minlength=len(self.is_region)) > 0
 
     def _outside_bands(self, bands: tuple[Band, ...]) -> BandBits:
-        truth, extents = self.scene.truth, self.geometry.truth
-        ignored = outside_bands(extents, bands)
-        needs_values = (self._roles & (TruthRole.IGNORED | TruthRole.DROPPED)) == 0
-        for index, band in enumerate(bands):
-            if band.where:
-                ignored[~within(truth, extents, band.where, needs_values)] |= 1 << index
-        if self.scene.truth.normalised:
-            if (self.protocol.pixel and self.geometry.measure is None) or self.protocol.small_object_margin:
-                raise InputError(
-                    f"The {self.protocol.name} rules count pixels, but the coordinates are normalised and "
-                    f"the images' sizes are unknown. Pass {option('image_sizes')}.",
-                    "need-image-sizes",
-                )
-            if bands[0].low > 0:
-                measured(truth, extents, "area")  # It says why that can't be done.
-            # No object has a known size, so the bands that go by area are undefined.
-            ignored |= sum(
-                1 << index
-                for index, band in enumerate(bands)
-                if index and (band.low > 0 or band.high < bands[0].high)
-            )
-        return ignored
-
-    def _marks_on_detections(self, present: Flags) -> "_MarkIndex | None":
-        truth, marks = self.scene.truth, self.scene.truth.marks
-        if self.protocol.federated and marks is not None:
-            marks = Marks(
-                np.concatenate([marks.image, truth.image[present]]),
-                np.concatenate([marks.label, truth.label[present]]),
-                np.concatenate([marks.bits, np.full(np.count_nonzero(present), Mark.VERIFIED, np.uint8)]),
-            )
-        return None if marks is None else _MarkIndex(marks, self.scene)
-
-
-class _MarkIndex:
-    def __init__(self, marks: Marks, scene: Scene) -> None:
-        self._marks, self._class_count = marks, len(scene.classes)
-        self._by_image = group_rows(marks.image, len(scene.images))
-
-    def look_up(self, objects: Objects, by_image: Groups, block: tuple[int, int], found: Bytes) -> None:
-        part = self._by_image.part(*block)
-        match_kernel.look_up_marks(
-            by_image.rows,
-            by_image.offsets,
-            objects.label,
-            part.rows,
-            part.offsets,
-            self._marks.label,
-            self._marks.bits,
-            self._class_count,
-            found,
-        )
+        return objects_outside(self.scene.truth, self.geometry, self._roles, self.protocol, bands)
 
 
 def _geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometry:

@@ -21,9 +21,17 @@ BOXES_AT_ONCE = 4096
 
 def clipped(scene: Scene, geometry: Geometry) -> Geometry:
     """With each box cut at its image's edge. Its left and top stay a pixel inside."""
+    images = scene.images
+    # CrowdHuman's sizes come with the detections. Where there is none, no overlap depends on the size.
+    _sizes(images, scene.predictions.image, "cut boxes at the image's edge")
+    known = (
+        np.full((len(images), 2), np.inf)
+        if images.sizes is None
+        else np.where(images.sizes > 0, images.sizes, np.inf)
+    )
 
     def clip(extents: Extents, image: Indices) -> Extents:
-        sizes = _sizes(scene.images, image, "cut boxes at the image's edge")
+        sizes = known[image]
         boxes = to_xyxy(extents.boxes, extents.box_format).clip(0, np.hstack([sizes - 1, sizes]))
         return replace(extents, boxes=boxes, box_format="xyxy")
 
