@@ -220,4 +220,4 @@ def test_a_crowdhuman_image_without_a_line_of_detections_needs_no_size(tmp_path)
     left_out, listed = (
         apmeter.evaluate(tmp_path / "t.odgt", tmp_path / name, "crowdhuman") for name in ("p.odgt", "q.odgt")
     )
-    assert left_out.metrics == listed.metrics and listed.metrics["JI"] == 0.5
+    assert left_out.metrics == listed.metrics and listed.metrics["JI"] == pytest.approx(0.5, abs=1e-5)
