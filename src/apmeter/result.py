@@ -363,23 +363,23 @@ class Result(Evaluation, Tabular):
         title: str | None = None,
         score: "GivenScore" = None,
         iou: float | None = None,
+        by: str | Sequence[str] = (),
+        by_object: str | Sequence[str] = (),
+        bins: "Bins" = None,
+        attributes: object = None,
     ) -> None:
-        """Write one HTML file that works offline.
+        """Write one HTML file that works offline, in which each number leads to its worst examples.
 
         Args:
-            pictures: A folder of the images. Small copies of the worst go into the file.
+            pictures: A folder of the images, if the data set doesn't say where they are.
+            by: Attributes to slice by. With `by_object`, `bins` and `attributes`, as in `by()`.
         """
-        from apmeter.formats.locate.folders import pictures_in
-        from apmeter.parsing.files import Folders, as_path, opened
-        from apmeter.present.report.page import write_report
-        from apmeter.present.report.thumbnails import PictureFolder
+        from apmeter.present.pictures.copies import Pictures
+        from apmeter.present.report.exhibit import WantedSlices
+        from apmeter.present.report.offline import write_report
 
-        folder = None
-        with Folders().reading():
-            if pictures is not None:
-                root = as_path(pictures, option("pictures"))
-                folder = PictureFolder(root, pictures_in(root), self.matches.images, opened)
-            write_report(self._lane(iou).ranked(), path, folder, title, score)
+        wanted = WantedSlices(by, by_object, bins, attributes)
+        write_report(self, path, Pictures.of(self, pictures), title, score, iou, wanted)
 
     def blocks(self) -> list[str | TextTable]:
         return summary_blocks(self)

@@ -130,7 +130,7 @@ def test_options_that_take_a_folder_or_a_file(suffix, tmp_path):
     options = {"image_sizes": archive, "images": archive, "classes": archive / "images" / "names.txt"}
     result = apmeter.evaluate(cases.yolo(tmp_path / "t", TRUTH), RECORDS, **options)
     assert result.map == result.subset(archive).map == EXPECTED
-    pytest.importorskip("plotly")
+    pytest.importorskip("jinja2")
     result.report(tmp_path / "report.html", pictures=archive)
     result.report(tmp_path / "plain.html")
     assert (tmp_path / "report.html").stat().st_size > (tmp_path / "plain.html").stat().st_size
