@@ -2,13 +2,10 @@ site_name: apmeter
 site_description: Exact, fast precision, recall, AP and mAP for object detectors
 site_dir: build/site
 use_directory_urls: false
-hooks: [docs/root_pages.py]
-exclude_docs: "*.py*"
 extra_css: [site.css]
 
 nav:
-  - Home: index.md
-  - Getting started: guide.md
+  - Getting started: index.md
   - Understanding mAP: understanding-map.md
   - 理解 mAP: understanding-map.zh-CN.md
   - Reading your files:
@@ -52,7 +49,6 @@ nav:
       - troubleshooting.md
       - performance.md
       - architecture.md
-      - changelog.md
 
 validation:
   omitted_files: warn

@@ -21,7 +21,8 @@ from apmeter.formats.registry import FORMATS
 from apmeter.protocols import PROTOCOLS
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MANUAL = sorted((ROOT / "docs").glob("*.md"))
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *MANUAL]
 OPTIONAL = ("torch", "torchmetrics", "dask", "distributed", "pandas", "polars")
 
 
@@ -120,7 +121,7 @@ def test_the_reference_pages_name_everything():
 
 @pytest.mark.parametrize("command", COMMANDS)
 def test_some_page_names_each_option(command):
-    assert missing(flags_of(command), *(page.read_text(encoding="utf-8") for page in PAGES)) == []
+    assert missing(flags_of(command), *(text_of(page.name) for page in MANUAL)) == []
 
 
 @pytest.mark.parametrize("name", ["understanding-map.md", "understanding-map.zh-CN.md"])
