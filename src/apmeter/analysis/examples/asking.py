@@ -66,8 +66,8 @@ def query_for(
         error=kind if kind in ERROR_KINDS else None,
         cell=cell,
         missing_labels=kind == MISSING_LABELS,
-        scores=scores,
-        found_by=found_by and ExampleFinder(AtThreshold(found_by, judged.lane.iou)).at(score),
+        scores=None if scores is None else (float(scores[0]), float(scores[1])),
+        found_by=None if found_by is None else ExampleFinder(AtThreshold(found_by, judged.lane.iou)).at(score),
     )
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from apmeter.analysis.at_threshold import NOBODY
 from apmeter.analysis.error_kinds import ErrorKind
 from apmeter.analysis.examples.query import Example, ExamplePartner, ExampleSide, Rectangle
-from apmeter.analysis.reasons import Why, cause_words
+from apmeter.analysis.reasons import Why, cause_words, in_its_terms
 from apmeter.analysis.verdicts import ERRORS, FATE_WORDS, Fate, fates
 from apmeter.base.arrays import Floats
 from apmeter.data.boxes import to_xyxy
@@ -49,10 +49,10 @@ class Describer:
         new[images] = True
         if not (new := new & ~self._is_known).any():
             return
-        found = fates(self._lane, self._judged.kept, self._judged.missed, new[table.image])
+        fate, nearest, overlap, other = fates(self._lane, self._judged.kept, self._judged.missed, new[table.image])
         rows = np.flatnonzero(new[table.truth_image])
-        for known, column in zip((self._fate, self._nearest, self._overlap, self._other), found, strict=True):
-            known[rows] = column[rows]
+        self._fate[rows], self._nearest[rows] = fate[rows], nearest[rows]
+        self._overlap[rows], self._other[rows] = overlap[rows], other[rows]
         self._is_known |= new
 
     def _detection(self, row: int, partner: int) -> Example:
@@ -70,6 +70,7 @@ class Describer:
         judged, fate = self._judged, Fate(self._fate[row])
         verdict = "TP" if judged.found[row] else "FN" if judged.missed[row] else "ignored"
         partner, overlap, reason = self._nearest[row], self._overlap[row], FATE_WORDS[fate]
+        reason = in_its_terms(self._lane.protocol, reason)
         if fate == Fate.OTHER_CLASS:
             partner, overlap = self._other[row], self._measured(self._other[row], row)
         is_matched = partner != NOBODY and partner == self._lane.taker[row] and judged.kept[partner]

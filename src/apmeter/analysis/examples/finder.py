@@ -11,14 +11,14 @@ from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Thres
 from apmeter.analysis.confusion import match_across_classes, other_class_pairs
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
 from apmeter.analysis.examples.describing import Describer
-from apmeter.analysis.examples.query import Example, ExamplePage, ExampleQuery
+from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery
 from apmeter.analysis.examples.selection import check_positions, select
 from apmeter.analysis.models import require_same_rows
 from apmeter.analysis.operating_points import kept_at
 from apmeter.analysis.reasons import Reasons, Why
 from apmeter.analysis.suspects import where_labelled
 from apmeter.analysis.verdicts import found_by, input_rows
-from apmeter.base.arrays import Counts, Flags
+from apmeter.base.arrays import Bytes, Counts, Flags
 from apmeter.base.phrases import quoted
 from apmeter.data.boxes import box_sides
 from apmeter.engine.pairs import Pairs
@@ -40,7 +40,7 @@ class ExampleFinder:
         """Do now what the first queries would wait for."""
         with self.lock:
             judged = self.at(None)
-            for query in (ExampleQuery(), ExampleQuery(missing_labels=True), ExampleQuery(cell=(-1, -1))):
+            for query in (ExampleQuery(), ExampleQuery(missing_labels=True), ExampleQuery(cell=(BACKGROUND, BACKGROUND))):
                 judged.find(query, count=1)
 
     @cached_property
@@ -52,7 +52,7 @@ class ExampleFinder:
         with self.lock:
             threshold, kept = self._best if score is None else kept_at(self.lane, score)
             key = tuple(threshold.values()) if isinstance(threshold, ClassThresholds) else threshold
-            self._at[key] = self._at.pop(key, None) or AtScore(self, threshold, kept)
+            self._at[key] = self._at.pop(key) if key in self._at else AtScore(self, threshold, kept)
             if len(self._at) > REMEMBERED_SCORES:
                 del self._at[next(iter(self._at))]
             return self._at[key]
@@ -78,7 +78,7 @@ class ExampleFinder:
         return np.where(fits_other, reasons.other_class, reasons.nearest)
 
     @cached_property
-    def kinds_and_aims(self) -> tuple[np.ndarray, Pairs]:
+    def kinds_and_aims(self) -> tuple[Bytes, Pairs]:
         return kinds_and_aims(self.lane, self.lane.to_find, self._background)
 
     @cached_property

@@ -24,7 +24,7 @@ def contours(rle: Mapping[str, Any]) -> list[Floats]:
     corners, beyond = np.column_stack([x + left, y + top]).astype(np.float64), in_column.tolist()
     rings, is_drawn = [], bytearray(len(x))
     for start in range(0, len(x), 2):
-        ring, corner = [], start
+        ring, corner = list[int](), start
         while not is_drawn[corner]:
             in_row = corner ^ 1
             is_drawn[corner] = is_drawn[in_row] = True

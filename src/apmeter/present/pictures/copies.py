@@ -4,7 +4,7 @@ import io
 import math
 import threading
 import warnings
-from typing import Any, Self
+from typing import IO, Any, Self, cast
 
 from PIL import Image, ImageOps
 
@@ -52,7 +52,7 @@ class Pictures:
 
     def size(self, image: int) -> tuple[float, float] | None:
         picture = self._whole(image)
-        return picture and (float(picture.width), float(picture.height))
+        return None if picture is None else (float(picture.width), float(picture.height))
 
     def part(self, image: int, crop: Rectangle, size: tuple[int, int]) -> Image.Image | None:
         """A crop, given in fractions of the picture, at this size. What lies off the picture is blank."""
@@ -106,7 +106,7 @@ class Pictures:
             with (
                 warnings.catch_warnings(action="ignore"),  # Of large pictures and odd metadata.
                 self._files.opened(path) as file,
-                Image.open(file, formats=formats) as stored,
+                Image.open(cast(IO[bytes], file), formats=formats) as stored,
             ):
                 turned = ImageOps.exif_transpose(stored)
                 return _as_rgb(stored if self._is_labelled_unturned(image, stored, turned) else turned)
@@ -121,9 +121,9 @@ class Pictures:
         return bool((width - height) * (stored.width - stored.height) > 0)
 
 
-def _as_rgb(picture: Any) -> Any:
+def _as_rgb(picture: Image.Image) -> Image.Image:
     if picture.mode.startswith(("I", "F")):  # More than 8 bits, which `convert` would clip to white.
         picture = picture.convert("F")
-        low, high = picture.getextrema()
+        low, high = cast(tuple[float, float], picture.getextrema())
         picture = picture.point(lambda value: (value - low) * (255 / (high - low or 1)))
     return picture.convert("RGB")

@@ -57,7 +57,7 @@ class Room:
         for corners in self._places(box, *size):
             low = corners.clip(0, np.maximum(self._size - size, 0))
             places = np.hstack([low, low + size])[:, None]
-            covers = (places[..., :2] < self._taken[:, 2:]) & (places[..., 2:] > self._taken[:, :2])
+            covers: Any = (places[..., :2] < self._taken[:, 2:]) & (places[..., 2:] > self._taken[:, :2])
             if len(free := places[~covers.all(axis=2).any(axis=1), 0]):
                 self._taken = np.vstack([self._taken, free[0]])
                 left, top, right, bottom = free[0].tolist()
