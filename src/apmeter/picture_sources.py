@@ -74,7 +74,7 @@ class PictureFiles:
 
     def _stated_places(self, evaluation: Evaluation) -> Iterator[PictureList]:
         scene, request = evaluation.scene, self._request
-        if scene is None:
+        if scene is None or evaluation.protocol.shape.is_cuboid:  # 3D boxes are drawn from above.
             return
         if paths := [*scene.truth.picture_paths, *scene.predictions.picture_paths]:
             yield _in_one_folder(paths)

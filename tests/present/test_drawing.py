@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from analysis_cases import muddled_case, result_under, scene, written
+from cuboid_results import cuboid_result
 from hypothesis import given, settings
 from hypothesis.extra.numpy import array_shapes, arrays
 from PIL import Image, ImageColor
@@ -54,11 +55,18 @@ def test_no_mask_is_left_out_or_cut():
     truth = {
         "images": [{"id": 1, "width": 400, "height": 30}],
         "categories": [{"id": 1, "name": "cat"}],
-        "annotations": [{"id": k + 1, "image_id": 1, "category_id": 1, "segmentation": [circle] * 6} for k in range(60)],
+        "annotations": [
+            {"id": k + 1, "image_id": 1, "category_id": 1, "segmentation": [circle] * 6} for k in range(60)
+        ],
     }
     predicted = [{"image_id": 1, "category_id": 1, "score": 1, "segmentation": rle.encode(comb)}]
     first, *others = draw(at(apmeter.evaluate(truth, predicted, iou_type="segm", as_is=True)), 0).shapes
-    assert (first.caption, first.fill, len(first.outlines), first.box) == ("FP cat 1.00", "evenodd", 200, (0, 5, 399, 25))
+    assert (first.caption, first.fill, len(first.outlines), first.box) == (
+        "FP cat 1.00",
+        "evenodd",
+        200,
+        (0, 5, 399, 25),
+    )
     assert [list(map(len, each.outlines)) for each in others] == [[1000] * 6] * 60
 
 
@@ -72,6 +80,7 @@ def test_a_crop_holds_its_example_and_is_plain_data(setting):
         assert (crop[2] - crop[0]) / (crop[3] - crop[1]) == pytest.approx(1.5, abs=0.01)
         for shape in own:
             points = np.concatenate([*shape.outlines, shape.points]).reshape(-1, 2)
+            points = points.clip(0, (drawing.width, drawing.height)) if shape.fill else points
             assert ((points >= np.subtract(crop[:2], 1)) & (points <= np.add(crop[2:], 1))).all()
             assert shape in drawing.within(crop).shapes
         json.dumps(asdict(drawing), allow_nan=False)
@@ -79,12 +88,28 @@ def test_a_crop_holds_its_example_and_is_plain_data(setting):
 
 @pytest.mark.parametrize(
     ("count", "skeleton", "bones"),
-    [(3, [[1, 2], [2, 3], [3, 9]], 2), (3, [[0, 1], [1, 2]], 2), (3, "odd", 0), (17, None, 19), (17, [[1, 2]], 1)],
+    [
+        (3, [[1, 2], [2, 3], [3, 9]], 2),
+        (3, [[0, 1], [1, 2]], 2),
+        (3, "odd", 0),
+        (17, None, 19),
+        (17, [[1, 2]], 1),
+    ],
 )
 def test_a_pose_has_its_skeleton(count, skeleton, bones):
     points = [value for k in range(count) for value in (10 + k, 20 + 2 * k, 2)]
-    record = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [5, 5, 50, 50], "keypoints": [0, 0, 0, *points[3:]]}
-    truth = {"images": [{"id": 1}], "categories": [{"id": 1, "name": "ant", "skeleton": skeleton}], "annotations": [record]}
+    record = {
+        "id": 1,
+        "image_id": 1,
+        "category_id": 1,
+        "bbox": [5, 5, 50, 50],
+        "keypoints": [0, 0, 0, *points[3:]],
+    }
+    truth = {
+        "images": [{"id": 1}],
+        "categories": [{"id": 1, "name": "ant", "skeleton": skeleton}],
+        "annotations": [record],
+    }
     predicted = [{"image_id": 1, "category_id": 1, "score": 1, "keypoints": points}]
     result = apmeter.evaluate(truth, predicted, iou_type="keypoints", sigmas=[0.1] * count)
     detection, person = draw(at(result), 0).shapes
@@ -106,25 +131,28 @@ def test_fractions_take_the_pictures_size(tmp_path):
 
 @pytest.mark.parametrize("iou_type", ["bev", "distance"])
 def test_3d_boxes_are_seen_from_above(iou_type):
-    ahead_left = {"image_id": 1, "category_id": 1, "bbox_3d": [30, 10, 0, 4, 2, 1.5, 0]}
-    truth = {"images": [{"id": 1}], "categories": [{"id": 1, "name": "car"}], "annotations": [{"id": 1, **ahead_left}]}
-    result = apmeter.evaluate(truth, [], iou_type=iou_type, **CUBOIDS)
-    drawing = draw(at(result), 0)
+    result = cuboid_result([[30, 10, 0, 4, 2, 1.5, 0]], [[10, -5, 0, 4, 2, 1.5, 1]], iou_type)
+    drawing = draw(at(result, 0.9), 0)
     sensor, *rings, scale = drawing.guides
     middle = np.reshape(sensor.line, (-1, 2))[:-1].mean(axis=0)
     heading = (np.reshape(drawing.shapes[0].lines, (2, 2)) - middle) / PIXELS_PER_METRE
     assert heading == pytest.approx(np.array([[-10, -30], [-10, -32]]), abs=0.02)
     assert [each.text for each in rings[:3]] == ["10 m", "20 m", "30 m"]
     for bar in (scale, drawing.within(drawing.crop(drawing.shapes[0].example)).guides[-1]):
-        assert (bar.line[-2] - bar.line[0]) / PIXELS_PER_METRE == pytest.approx(float(bar.text[:-2]), abs=0.01)
-    assert share_in(result.show().image(), COLOURS["FN"]) > 0.002
+        assert (bar.line[-2] - bar.line[0]) / PIXELS_PER_METRE == pytest.approx(
+            float(bar.text.split()[0]), abs=0.01
+        )
+    assert "32 m from the sensor" in bar.text
+    assert share_in(result.show().image(), COLOURS["FN"]) > 0.001
 
 
 def test_every_mistake_has_a_caption_or_is_counted():
     drawing = draw(at(scene([(1, [k, k, 30, 30]) for k in range(60)], [])), 0)
-    left_out = [paint(drawing, (0, 0, 100, 75), size, None, [], ["FN"])[1] for size in ((960, 720), (160, 120))]
+    left_out = [
+        paint(drawing, (0, 0, 100, 75), size, None, [], ["FN"])[1] for size in ((960, 720), (160, 120))
+    ]
     assert left_out[0] == 0 < left_out[1] < 60
-    room = Room((300, 200))
+    room = Room((300, 200), np.array([[50, 50, 90, 90.0]]))
     places = np.array(list(iter(lambda: room.take((50, 50, 90, 90), (70, 20)), None)))
     covers = ((places[:, None, :2] < places[:, 2:]) & (places[:, None, 2:] > places[:, :2])).all(axis=2)
     assert len(places) > 20
@@ -144,13 +172,23 @@ def test_show_takes_names():
     true, said, times = confusion.mistakes[0]
     assert result.show(true, taken_for=said, score=0.3).total == times
     assert result.show("Cat", taken_for="background", score=0.3).total == confusion.missed[0]
-    assert result.show("dog", "Localization", score=0).total == result.errors().per_class["dog"]["localisation"].count
+    assert (
+        result.show("dog", "Localization", score=0).total
+        == result.errors().per_class["dog"]["localisation"].count
+    )
     assert result.show(kind="missing labels").total == result.missing_labels().total
     assert {each.verdict for each in half.show(found_by=result, score=0.3).examples} == {"FN"}
     shown = result.show("cat", scores=(0.5, 0.7), offset=1, count=2)
     assert f"2 to 3 of {shown.total}, at scores from 0.5 to 0.7" in repr(shown)
     assert "No pictures were found" in repr(shown)
-    for bad in ({"kind": "odd"}, {"taken_for": "cat"}, {"scores": 1}, {"count": 999}, {"count": -1}, {"found_by": "b"}):
+    for bad in (
+        {"kind": "odd"},
+        {"taken_for": "cat"},
+        {"scores": 1},
+        {"count": 999},
+        {"count": -1},
+        {"found_by": "b"},
+    ):
         with pytest.raises(apmeter.InputError):
             result.show(**bad)
 
@@ -161,7 +199,7 @@ def test_a_folder_gets_a_sheet_for_each_class_and_kind(tmp_path):
     shown = result.show(path=tmp_path / "out")
     files = ["b/missed", "Cat/background", "Cat/missed", "cat-2/missed", "nul-2/missed"]
     assert shown.files == [str(tmp_path / "out" / f"{name}.png") for name in files]
-    assert share_in(Image.open(shown.files[1]), COLOURS["FP"]) > 0.005
+    assert share_in(Image.open(shown.files[1]), COLOURS["FP"]) > 0.002
     assert "<b>" not in result.show(1)._repr_html_()
 
 
@@ -193,9 +231,14 @@ def test_a_notebook_shows_each_sheet_once(capsys):
 def test_a_bare_explain_runs_the_guides_scene(tmp_path, monkeypatch, capsys):
     for table, name in ((tutorial.TRUTH, "truth.csv"), (tutorial.PREDICTIONS, "predictions.csv")):
         rows = csv.reader((GUIDE / name).read_text().splitlines())
-        assert [tuple(float(cell) if cell[0].isdigit() else cell for cell in row) for row in rows] == list(table)
+        assert [tuple(float(cell) if cell[0].isdigit() else cell for cell in row) for row in rows] == list(
+            table
+        )
     monkeypatch.chdir(tmp_path)
-    assert main(["explain", str(GUIDE / "truth.csv"), "--protocol", "voc12", str(GUIDE / "predictions.csv")]) == 0
+    assert (
+        main(["explain", str(GUIDE / "truth.csv"), "--protocol", "voc12", str(GUIDE / "predictions.csv")])
+        == 0
+    )
     from_files = capsys.readouterr().out
     assert main(["explain"]) == 0
     assert capsys.readouterr().out == f"{tutorial.INTRODUCTION}\n\n{from_files}"

@@ -19,9 +19,13 @@ LABELME = {"shapes": [{"label": "cat", "shape_type": "rectangle", "points": [[1,
 
 
 def coco(*names, size=(40, 20)):
-    images = [{"id": k, "file_name": name, "width": size[0], "height": size[1]} for k, name in enumerate(names)]
+    images = [
+        {"id": k, "file_name": name, "width": size[0], "height": size[1]} for k, name in enumerate(names)
+    ]
     annotation = {"id": 1, "image_id": 0, "category_id": 1, "bbox": [1, 1, 8, 8]}
-    return json.dumps({"images": images, "annotations": [annotation], "categories": [{"id": 1, "name": "cat"}]})
+    return json.dumps(
+        {"images": images, "annotations": [annotation], "categories": [{"id": 1, "name": "cat"}]}
+    )
 
 
 def lay_out(top, files):
@@ -42,7 +46,12 @@ def found(top, truth, folder=None, **options):
 A, YOLO = coco("a.jpg"), "0 0.5 0.5 0.2 0.2"
 LAYOUTS = {
     "coco": ("annotations/instances_val2017.json", A, "val2017/a.jpg", "val2014/a.jpg", "train2017/a.jpg"),
-    "coco under images": ("annotations/instances_val2017.json", A, "images/val2017/a.jpg", "images/train/a.jpg"),
+    "coco under images": (
+        "annotations/instances_val2017.json",
+        A,
+        "images/val2017/a.jpg",
+        "images/train/a.jpg",
+    ),
     "roboflow": ("valid/_annotations.coco.json", A, "valid/a.jpg", "train/a.jpg"),
     "cvat": ("annotations/instances_default.json", A, "images/default/a.jpg", "images/other/a.jpg"),
     "fiftyone": ("labels.json", A, "data/a.jpg"),
@@ -54,14 +63,22 @@ LAYOUTS = {
 }
 FOLDERS = {
     "voc": ("VOC2007", {"VOC2007/Annotations/a.xml": VOC.format("a")}, "VOC2007/JPEGImages/a.jpg"),
-    "imagenet": ("Annotations/DET/val", {"Annotations/DET/val/a.xml": VOC.format("a")}, "Data/DET/val/a.JPEG"),
+    "imagenet": (
+        "Annotations/DET/val",
+        {"Annotations/DET/val/a.xml": VOC.format("a")},
+        "Data/DET/val/a.JPEG",
+    ),
     "labelme": ("set", {"set/a.json": json.dumps(LABELME)}, "set/a.jpg"),
     "visdrone": ("val/annotations", {"val/annotations/a.txt": "1,1,8,8,1,4,0,0"}, "val/images/a.jpg"),
     "dota": ("val/labelTxt", {"val/labelTxt/a.txt": "1 1 9 1 9 9 1 9 ship 0"}, "val/images/a.png"),
     "yolo folder": ("labels/val", {"labels/val/a.txt": YOLO, "images/train/a.jpg": None}, "images/val/a.jpg"),
     "yolo settings": (
         "data.yaml",
-        {"data.yaml": "train: t/images\nval: x/images\nnames: [cat]", "x/labels/a.txt": YOLO, "t/images/a.jpg": None},
+        {
+            "data.yaml": "train: t/images\nval: x/images\nnames: [cat]",
+            "x/labels/a.txt": YOLO,
+            "t/images/a.jpg": None,
+        },
         "x/images/a.jpg",
     ),
     "yolo list": (
@@ -89,7 +106,9 @@ def test_beside_a_folder(tmp_path, layout):
     assert found(tmp_path, truth) == [wanted]
 
 
-@pytest.mark.parametrize("name", ["../own.jpg", "{top}/own.jpg", "../other/a.jpg", "..\\own.jpg", "notes.txt"])
+@pytest.mark.parametrize(
+    "name", ["../own.jpg", "{top}/own.jpg", "../other/a.jpg", "..\\own.jpg", "notes.txt"]
+)
 @pytest.mark.parametrize("folder", [None, "set"])
 def test_a_name_leads_to_nothing_else(tmp_path, name, folder):
     files = dict.fromkeys(["own.jpg", "other/a.jpg", "set/notes.txt", "set/b.jpg"])
@@ -148,7 +167,9 @@ def white_on_the_left(width, height):
     return Image.fromarray(np.tile(np.arange(width) < width // 2, (height, 1))).convert("RGB")
 
 
-@pytest.mark.parametrize(("size", "white", "black"), [((200, 400), (15, 2), (2, 35)), ((400, 200), (2, 15), (35, 2))])
+@pytest.mark.parametrize(
+    ("size", "white", "black"), [((200, 400), (15, 2), (2, 35)), ((400, 200), (2, 15), (35, 2))]
+)
 def test_a_picture_is_turned_as_its_labels_are_at_any_size(tmp_path, size, white, black):
     (exif := Image.Exif())[0x0112], exif[0x010E] = 6, "at home"
     copy = copy_of(tmp_path, white_on_the_left(40, 20), size, exif=exif)

@@ -67,7 +67,9 @@ def query_for(
         cell=cell,
         missing_labels=kind == MISSING_LABELS,
         scores=None if scores is None else (float(scores[0]), float(scores[1])),
-        found_by=None if found_by is None else ExampleFinder(AtThreshold(found_by, judged.lane.iou)).at(score),
+        found_by=None
+        if found_by is None
+        else ExampleFinder(AtThreshold(found_by, judged.lane.iou)).at(score),
     )
 
 

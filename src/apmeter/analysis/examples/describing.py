@@ -49,7 +49,9 @@ class Describer:
         new[images] = True
         if not (new := new & ~self._is_known).any():
             return
-        fate, nearest, overlap, other = fates(self._lane, self._judged.kept, self._judged.missed, new[table.image])
+        fate, nearest, overlap, other = fates(
+            self._lane, self._judged.kept, self._judged.missed, new[table.image]
+        )
         rows = np.flatnonzero(new[table.truth_image])
         self._fate[rows], self._nearest[rows] = fate[rows], nearest[rows]
         self._overlap[rows], self._other[rows] = overlap[rows], other[rows]

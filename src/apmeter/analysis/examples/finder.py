@@ -40,7 +40,11 @@ class ExampleFinder:
         """Do now what the first queries would wait for."""
         with self.lock:
             judged = self.at(None)
-            for query in (ExampleQuery(), ExampleQuery(missing_labels=True), ExampleQuery(cell=(BACKGROUND, BACKGROUND))):
+            for query in (
+                ExampleQuery(),
+                ExampleQuery(missing_labels=True),
+                ExampleQuery(cell=(BACKGROUND, BACKGROUND)),
+            ):
                 judged.find(query, count=1)
 
     @cached_property

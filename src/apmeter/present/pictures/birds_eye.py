@@ -32,7 +32,7 @@ class Ground:
     matrix: Floats
     shift: Floats
     size: tuple[float, float]
-    sensor: Floats | None
+    sensor: tuple[float, float] | None
 
     @classmethod
     def around(cls, corners: Floats, viewpoint: Floats | None) -> Self:
@@ -46,19 +46,18 @@ class Ground:
         near = corners[np.abs(corners - middle).max(axis=1) < MOST_RANGE]
         points = np.vstack([near, sensor if has_sensor else middle]) @ matrix
         low, high = points.min(axis=0), points.max(axis=0)
-        # No narrower than it is long, so that a straight road is no sliver.
+        # Not much narrower than it is long, so that a straight road is no sliver.
         size = np.ceil(np.maximum(high - low, (high - low).max() * 0.75) + 2 * BORDER * PIXELS_PER_METRE)
         shift = (size - low - high) / 2
-        return cls(
-            matrix, shift, (float(size[0]), float(size[1])), sensor @ matrix + shift if has_sensor else None
-        )
+        (width, height), (x, y) = size.tolist(), (sensor @ matrix + shift).tolist()
+        return cls(matrix, shift, (width, height), (x, y) if has_sensor else None)
 
     def guides(self) -> list[Guide]:
         """The scale comes last."""
         scale = scale_bar((0, 0, *self.size))
         if self.sensor is None:
             return [scale]
-        sensor, angles = self.sensor, np.linspace(0, 2 * np.pi, 73)
+        sensor, angles = np.array(self.sensor), np.linspace(0, 2 * np.pi, 73)
         farthest = np.maximum(sensor, self.size - sensor)
         inwards = np.where(sensor * 2 < self.size, 1, -1) * (farthest == farthest.max())
 
@@ -73,8 +72,8 @@ class Ground:
         return [ring(SENSOR_RADIUS, "sensor", np.array([1.0, 0.0])), *rings, scale]
 
 
-def scale_bar(view: Rectangle) -> Guide:
-    """A round length, in the view's lower left corner."""
+def scale_bar(view: Rectangle, sensor: tuple[float, float] | None = None) -> Guide:
+    """A round length, in the view's lower left corner; and how far the view's middle is from the sensor."""
     width, height = view[2] - view[0], view[3] - view[1]
     most = width / 4 / PIXELS_PER_METRE
     unit = 10 ** math.floor(math.log10(most))
@@ -82,6 +81,8 @@ def scale_bar(view: Rectangle) -> Guide:
     left, bottom, tick = view[0] + width * 0.04, view[3] - height * 0.04, height * 0.015
     right = left + metres * PIXELS_PER_METRE
     line = [left, bottom - tick, left, bottom, right, bottom, right, bottom - tick]
-    return Guide(
-        [round(each, 2) for each in line], f"{metres:g} m", (round(right + tick, 2), round(bottom, 2))
-    )
+    text = f"{metres:g} m"
+    if sensor is not None:
+        away = math.dist(sensor, (view[0] + width / 2, view[1] + height / 2)) / PIXELS_PER_METRE
+        text += f" (here is {away:.0f} m from the sensor)"
+    return Guide([round(each, 2) for each in line], text, (round(right + tick, 2), round(bottom, 2)))

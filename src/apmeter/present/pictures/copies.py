@@ -21,7 +21,8 @@ KEPT_PIXELS = 16_000_000
 """Of decoded pictures, besides the last one."""
 FORMATS = ("JPEG", "PNG", "BMP", "GIF", "TIFF", "WEBP", "AVIF", "JPEG2000", "PPM", "HEIF")
 """Whatever a file is called, Pillow goes by its content, and some other formats run a program."""
-UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError)
+UNREADABLE = (OSError, ValueError, SyntaxError, EOFError, ImportError, Image.DecompressionBombError)
+"""Ultralytics patches Pillow to import a plugin for any file that it can't open."""
 
 
 class Pictures:

@@ -53,6 +53,7 @@ class ImageDrawing:
     shapes: list[DrawnShape]
     guides: list[Guide]
     is_birds_eye: bool
+    sensor: tuple[float, float] | None
 
     def shapes_of(self, example: Example) -> list[DrawnShape]:
         """Its own, and its partner's."""
@@ -97,7 +98,12 @@ class ImageDrawing:
         def touches(box: Rectangle) -> bool:
             return box[0] <= crop[2] and box[2] >= crop[0] and box[1] <= crop[3] and box[3] >= crop[1]
 
-        guides = [*self.guides[:-1], scale_bar(crop)] if self.is_birds_eye else []
+        is_whole = crop[2] - crop[0] >= self.width
+        guides = (
+            [*self.guides[:-1], scale_bar(crop, None if is_whole else self.sensor)]
+            if self.is_birds_eye
+            else []
+        )
         return replace(self, shapes=[shape for shape in self.shapes if touches(shape.box)], guides=guides)
 
 
@@ -117,9 +123,10 @@ def draw(
     if kind.is_cuboid:
         viewpoints = scene.images.viewpoints
         ground = Ground.around(_corners(judged, image), None if viewpoints is None else viewpoints[image])
-        size, matrix, shift, guides = ground.size, ground.matrix, ground.shift, ground.guides()
+        size, matrix, shift = ground.size, ground.matrix, ground.shift
+        guides, sensor = ground.guides(), ground.sensor
     else:
-        size, shift, guides = _size(judged, image, pictures), np.zeros(2), []
+        size, shift, guides, sensor = _size(judged, image, pictures), np.zeros(2), [], None
         matrix = np.diag(size if scene.truth.normalised else (1.0, 1.0))
 
     def placed(points: Floats) -> list[float]:
@@ -140,7 +147,9 @@ def draw(
     shapes = [
         drawn(each) for each in sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))
     ]
-    return ImageDrawing(image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid)
+    return ImageDrawing(
+        image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid, sensor
+    )
 
 
 def caption(example: Example, is_kept: bool = True) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import ImageFont
 
 from apmeter.analysis.examples.query import Rectangle
+from apmeter.base.arrays import Floats
 
 FONT_FILES = (
     *("DejaVuSans.ttf", "Arial.ttf", "arial.ttf"),
@@ -17,6 +18,7 @@ FONT_FILES = (
 """Pillow looks for them in the system's folders. Its own font has little more than ASCII."""
 NO_LETTER = "\uffff"
 LONGEST_TEXT = 300
+SMALL_SHARE = 0.1
 
 
 @cache
@@ -49,26 +51,32 @@ def lettered(text: str, size: int, room: float) -> tuple[str, Any]:
 class Room:
     """The part of a view that no caption has taken yet."""
 
-    def __init__(self, size: tuple[int, int]) -> None:
+    def __init__(self, size: tuple[int, int], boxes: Floats) -> None:
+        """The small ones of the `boxes` are kept clear, while there is other room."""
         self._size, self._taken = np.array(size), np.empty((0, 4))
+        self._small = boxes[(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) < self._size.prod() * SMALL_SHARE]
 
     def take(self, box: Rectangle, size: tuple[float, float]) -> Rectangle | None:
         """At a corner of the box, or else as near to it as there is room. None if the view is full."""
-        for corners in self._places(box, *size):
+        for corners, is_near in self._places(box, *size):
             low = corners.clip(0, np.maximum(self._size - size, 0))
             places = np.hstack([low, low + size])[:, None]
-            covers: Any = (places[..., :2] < self._taken[:, 2:]) & (places[..., 2:] > self._taken[:, :2])
+            avoided = np.vstack([self._taken, self._small]) if is_near else self._taken
+            covers: Any = (places[..., :2] < avoided[:, 2:]) & (places[..., 2:] > avoided[:, :2])
             if len(free := places[~covers.all(axis=2).any(axis=1), 0]):
                 self._taken = np.vstack([self._taken, free[0]])
                 left, top, right, bottom = free[0].tolist()
                 return left, top, right, bottom
         return None
 
-    def _places(self, box: Rectangle, width: float, height: float) -> Iterator[Any]:
+    def _places(self, box: Rectangle, width: float, height: float) -> Iterator[tuple[Any, bool]]:
+        """Upper left corners, nearest first, and whether they are a first choice."""
         left, top, right, bottom = box
-        yield np.array([(x, y) for y in (top - height, bottom) for x in (left, right - width)])
+        yield np.array([(x, y) for y in (top - height, bottom) for x in (left, right - width)]), True
         across, down = np.arange(0, self._size[0], width / 3), np.arange(0, self._size[1], height)
         grid = np.stack(np.meshgrid(across, down), axis=2).reshape(-1, 2)
         gap = np.maximum(np.maximum(grid - (right, bottom), (left - width, top - height) - grid), 0)
         is_inside = ~gap.any(axis=1)  # There it would hide the shape.
-        yield from np.array_split(grid[np.argsort(np.hypot(*gap.T) + is_inside * 2 * height)], 8)
+        parts = np.array_split(grid[np.argsort(np.hypot(*gap.T) + is_inside * 2 * height)], 4)
+        yield parts[0], True
+        yield from ((part, False) for part in parts)

@@ -108,12 +108,11 @@ class _Painter:
 
     def captions(self, wanted: list[tuple[DrawnShape, int]]) -> int:
         """One that lies away from its shape is tied to it by a line."""
-        room, placed = Room(self.picture.size), []
-        for shape, size in wanted:
+        boxes = np.reshape([self._around(shape) for shape, _ in wanted], (-1, 4))
+        room, placed = Room(self.picture.size, boxes), []
+        for (shape, size), (left, top, right, bottom) in zip(wanted, boxes.tolist(), strict=True):
             text, font = lettered(shape.caption, size, self.picture.width * 0.7)
-            around = self._placed(shape.box) + np.array([[-1], [1]]) * (THICK + 4 if shape.points else THIN)
-            left, top, right, bottom = _flat(around.clip(0, self.picture.size))
-            extent = font.getlength(text) + 2 * PADDING, size + PADDING
+            extent = round(font.getlength(text)) + 2 * PADDING, size + PADDING
             if (place := room.take((left, top, right, bottom), extent)) is None:
                 break
             placed.append((place, text, font, _colour(shape)))
@@ -122,6 +121,12 @@ class _Painter:
             self._pen.rectangle(place, colour, HALO)
             self._pen.text((place[0] + PADDING, (place[1] + place[3]) / 2), text, HALO, font, "lm")
         return len(wanted) - len(placed)
+
+    def _around(self, shape: DrawnShape) -> Floats:
+        """The part of its box that is in view, with its lines and points."""
+        reach = np.array([[-1], [1]]) * (THICK + 4 if shape.points else THIN)
+        box: Floats = (self._placed(shape.box) + reach).round().clip(0, self.picture.size)
+        return box
 
     def _tie(self, place: Rectangle, shape: DrawnShape) -> None:
         lines = [self._placed([*ring, *ring[:2]]) for ring in shape.outlines] or [self._placed(shape.points)]
