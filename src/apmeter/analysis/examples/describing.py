@@ -9,8 +9,6 @@ from apmeter.analysis.error_kinds import ErrorKind
 from apmeter.analysis.examples.query import Example, ExamplePartner, ExampleSide, Rectangle
 from apmeter.analysis.reasons import Why, cause_words, in_its_terms
 from apmeter.analysis.verdicts import ERRORS, FATE_WORDS, Fate, fates
-from apmeter.base.arrays import Floats
-from apmeter.data.boxes import to_xyxy
 from apmeter.engine.pairs import Pairs, box_overlaps
 
 if TYPE_CHECKING:
@@ -126,19 +124,8 @@ class Describer:
         return scene.classes.name(scene.predictions.label[row]), score
 
     def _box(self, side: ExampleSide, row: int) -> Rectangle:
-        left, top, right, bottom = np.nan_to_num(self._bounds(side, row)[0], posinf=0, neginf=0).tolist()
+        left, top, right, bottom = self._finder.boxes[side][row].tolist()
         return left, top, right, bottom
-
-    def _bounds(self, side: ExampleSide, row: int) -> Floats:
-        """Around the shape. A mask or a pose that has no extent falls back on its record's box."""
-        scene, geometry = self._finder.scene, self._lane.matching.geometry
-        objects, extents = (
-            (scene.truth, geometry.truth) if side == "object" else (scene.predictions, geometry.predictions)
-        )
-        box = to_xyxy(extents.boxes[row : row + 1], extents.box_format)
-        if objects.boxes is not None and not (box[0, 2:] > box[0, :2]).any():
-            return to_xyxy(objects.boxes[row : row + 1], objects.box_format)
-        return box
 
     def _measured(self, detection: int, truth: int) -> float:
         """The overlap of two shapes of different classes."""
@@ -146,6 +133,6 @@ class Describer:
         if (measure := matching.geometry.measure) is not None:
             rows = np.array([[detection], [truth]], np.int32)
             return float(measure(rows[0], rows[1], matching.is_region, matching.search.floor)[0])
-        boxes = self._bounds("detection", detection), self._bounds("object", truth)
+        boxes = self._finder.boxes["detection"][[detection]], self._finder.boxes["object"][[truth]]
         is_region = matching.is_region[truth : truth + 1]
         return float(box_overlaps(*boxes, "xyxy", matching.search.pixel, is_region)[0, 0])

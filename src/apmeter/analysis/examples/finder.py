@@ -11,16 +11,18 @@ from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Thres
 from apmeter.analysis.confusion import match_across_classes, other_class_pairs
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
 from apmeter.analysis.examples.describing import Describer
-from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery
+from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery, Rectangle
 from apmeter.analysis.examples.selection import check_positions, select
 from apmeter.analysis.models import require_same_rows
 from apmeter.analysis.operating_points import kept_at
 from apmeter.analysis.reasons import Reasons, Why
 from apmeter.analysis.suspects import where_labelled
 from apmeter.analysis.verdicts import found_by, input_rows
-from apmeter.base.arrays import Bytes, Counts, Flags
+from apmeter.base.arrays import Bytes, Counts, Flags, Floats
 from apmeter.base.phrases import quoted
-from apmeter.data.boxes import box_sides
+from apmeter.data.boxes import box_sides, to_xyxy
+from apmeter.data.columns import Objects
+from apmeter.engine.overlap.geometry import Extents
 from apmeter.engine.pairs import Pairs
 from apmeter.errors import InputError
 
@@ -101,6 +103,14 @@ class ExampleFinder:
         return {"detection": input_rows(self.scene.predictions), "object": input_rows(self.scene.truth)}
 
     @cached_property
+    def boxes(self) -> dict[str, Floats]:
+        geometry = self.lane.matching.geometry
+        return {
+            "detection": _bounds(self.scene.predictions, geometry.predictions),
+            "object": _bounds(self.scene.truth, geometry.truth),
+        }
+
+    @cached_property
     def surest_first(self) -> Counts:
         return np.argsort(-self.lane.table.score, kind="stable")
 
@@ -113,9 +123,17 @@ class ExampleFinder:
     @cached_property
     def largest_first(self) -> Counts:
         """The objects."""
-        extents = self.lane.matching.geometry.truth
-        width, height = box_sides(extents.boxes, extents.box_format)
+        width, height = box_sides(self.boxes["object"], "xyxy")
         return np.argsort(-width * height, kind="stable")
+
+
+def _bounds(objects: Objects, extents: Extents) -> Floats:
+    """The corners of the box around each shape. A mask or a pose that has no extent has its record's box."""
+    boxes = to_xyxy(extents.boxes, extents.box_format)
+    if objects.boxes is not None and objects.boxes is not extents.boxes:
+        has_extent = (boxes[:, 2:] > boxes[:, :2]).any(axis=1) | np.isnan(objects.boxes[:, 0])
+        boxes = np.where(has_extent[:, None], boxes, to_xyxy(objects.boxes, objects.box_format))
+    return np.where(np.isfinite(boxes), boxes, 0.0)
 
 
 class AtScore:
@@ -164,8 +182,8 @@ class AtScore:
         with self.finder.lock:
             return self._describer.describe([row if side == "detection" else ~row])[0]
 
-    def in_image(self, image: int) -> list[Example]:
-        """The image's kept detections, surest first, and then its objects."""
+    def in_image(self, image: int, touching: Rectangle | None = None) -> list[Example]:
+        """The image's kept detections, surest first, and then its objects; or those that touch a box."""
         table = self.lane.table
         check_positions([image], len(table.images), "image")
         with self.finder.lock:
@@ -173,4 +191,13 @@ class AtScore:
             rows = rows[self.kept[rows]]
             rows = rows[np.argsort(-table.score[rows], kind="stable")]
             objects = np.flatnonzero(table.truth_image == image)
+            if touching is not None:
+                boxes = self.finder.boxes
+                rows = rows[_touch(boxes["detection"][rows], touching)]
+                objects = objects[_touch(boxes["object"][objects], touching)]
             return self._describer.describe([*rows.tolist(), *(~objects).tolist()])
+
+
+def _touch(boxes: Floats, box: Rectangle) -> Flags:
+    touch: Flags = np.all((boxes[:, :2] <= box[2:]) & (boxes[:, 2:] >= box[:2]), axis=1)
+    return touch

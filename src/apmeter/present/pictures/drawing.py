@@ -9,7 +9,6 @@ from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.examples.finder import AtScore
 from apmeter.analysis.examples.query import Example, Rectangle
 from apmeter.base.arrays import Floats
-from apmeter.data.boxes import to_xyxy
 from apmeter.engine.pairs import box_overlaps
 from apmeter.present.blocks import printable
 from apmeter.present.pictures.birds_eye import Ground, Guide, scale_bar
@@ -108,12 +107,21 @@ class ImageDrawing:
 
 
 def draw(
-    judged: AtScore, image: int, pictures: Pictures | None = None, focus: Example | None = None
+    judged: AtScore,
+    image: int,
+    pictures: Pictures | None = None,
+    focus: Example | None = None,
+    *,
+    only_touching: bool = False,
 ) -> ImageDrawing:
-    """The image's objects and kept detections; and the `focus` and its partner, even if under the score."""
+    """The image's objects and kept detections; and the `focus` and its partner, even if under the score.
+
+    `only_touching` leaves out the shapes that don't touch the focus, which spares time in a crowded image.
+    """
     scene, kind = judged.finder.scene, judged.lane.protocol.shape
+    shown = judged.in_image(image, focus.box if focus and only_touching else None)
     # In 3D, an ignore region is a part of the photograph, and has no place on the ground.
-    present = [each for each in judged.in_image(image) if not kind.is_cuboid or any(each.box)]
+    present = [each for each in shown if not kind.is_cuboid or each.box[:2] != each.box[2:]]
     listed = {(each.side, each.row): each for each in present}
     if focus is not None:
         listed[focus.side, focus.row] = focus
@@ -130,7 +138,7 @@ def draw(
         matrix = np.diag(size if scene.truth.normalised else (1.0, 1.0))
 
     def placed(points: Floats) -> list[float]:
-        moved = np.nan_to_num(points).clip(-FARTHEST, FARTHEST) @ matrix + shift
+        moved = np.fmax(np.fmin(points, FARTHEST), -FARTHEST) @ matrix + shift
         flat: list[float] = moved.round(2).ravel().tolist()
         return flat
 
@@ -177,12 +185,7 @@ def _size(judged: AtScore, image: int, pictures: Pictures | None) -> tuple[float
 
 def _corners(judged: AtScore, image: int) -> Floats:
     """(points, 2): those of the boxes around the image's shapes, kept or not."""
-    matching = judged.lane.matching
-    truth, predictions = matching.geometry.truth, matching.geometry.predictions
-    with judged.finder.lock:
-        sides = [
-            to_xyxy(truth.boxes[judged.lane.table.truth_image == image], truth.box_format),
-            to_xyxy(predictions.boxes[matching.by_image[image]], predictions.box_format),
-        ]
+    lane, boxes = judged.lane, judged.finder.boxes
+    sides = [boxes["object"][lane.table.truth_image == image], boxes["detection"][lane.table.image == image]]
     corners = np.vstack(sides).reshape(-1, 2)
     return corners[(np.abs(corners) < FARTHEST).all(axis=1)]

@@ -1,6 +1,6 @@
 """Text on a picture: a font that has its letters, and a place where it covers no other text."""
 
-from collections.abc import Iterator
+import math
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import Any
@@ -19,6 +19,10 @@ FONT_FILES = (
 NO_LETTER = "\uffff"
 LONGEST_TEXT = 300
 SMALL_SHARE = 0.1
+CELL, NEARBY = 4, 40
+"""In pixels, and in cells."""
+COVERING, TAKEN = 0.25, 1e6
+"""What it costs to put a caption on a cell, where being one cell farther from the box costs 1."""
 
 
 @cache
@@ -49,34 +53,33 @@ def lettered(text: str, size: int, room: float) -> tuple[str, Any]:
 
 
 class Room:
-    """The part of a view that no caption has taken yet."""
+    """The part of a view that no caption has taken yet, on a coarse grid."""
 
     def __init__(self, size: tuple[int, int], boxes: Floats) -> None:
-        """The small ones of the `boxes` are kept clear, while there is other room."""
-        self._size, self._taken = np.array(size), np.empty((0, 4))
-        self._small = boxes[(boxes[:, 2:] - boxes[:, :2]).prod(axis=1) < self._size.prod() * SMALL_SHARE]
+        """The small ones of the `boxes` are kept clear, unless that takes a caption far from its own."""
+        self._cost = np.zeros((size[1] // CELL, size[0] // CELL))
+        is_small = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1) < size[0] * size[1] * SMALL_SHARE
+        for left, top, right, bottom in (boxes[is_small] / CELL).round().astype(int).tolist():
+            self._cost[top:bottom, left:right] = COVERING
 
     def take(self, box: Rectangle, size: tuple[float, float]) -> Rectangle | None:
-        """At a corner of the box, or else as near to it as there is room. None if the view is full."""
-        for corners, is_near in self._places(box, *size):
-            low = corners.clip(0, np.maximum(self._size - size, 0))
-            places = np.hstack([low, low + size])[:, None]
-            avoided = np.vstack([self._taken, self._small]) if is_near else self._taken
-            covers: Any = (places[..., :2] < avoided[:, 2:]) & (places[..., 2:] > avoided[:, :2])
-            if len(free := places[~covers.all(axis=2).any(axis=1), 0]):
-                self._taken = np.vstack([self._taken, free[0]])
-                left, top, right, bottom = free[0].tolist()
-                return left, top, right, bottom
+        """On the box's upper left corner, or else as near to it as there is room. None if the view is full."""
+        width, height = (math.ceil(side / CELL) for side in size)
+        left, top, right, bottom = (side / CELL for side in box)
+        for reach in (NEARBY, max(self._cost.shape)):
+            x0, y0 = max(int(left) - width - reach, 0), max(int(top) - height - reach, 0)
+            part = self._cost[y0 : int(bottom) + height + reach, x0 : int(right) + width + reach]
+            sums = np.pad(part, (1, 0)).cumsum(axis=0).cumsum(axis=1)
+            columns = sums[height:] - sums[:-height]
+            covered = columns[:, width:] - columns[:, :-width]
+            if not (is_free := covered < TAKEN).any():
+                continue
+            y, x = np.arange(covered.shape[0])[:, None] + y0, np.arange(covered.shape[1]) + x0
+            across = np.maximum(x - right, left - width - x).clip(0)
+            down = np.maximum(y - bottom, top - height - y)
+            cost = across + np.abs(down) + (np.abs(x - left) + np.abs(y + height - top) / 4) / 20 + covered
+            row, column = np.unravel_index(np.where(is_free, cost, np.inf).argmin(), cost.shape)
+            x1, y1 = int(column) + x0, int(row) + y0
+            self._cost[y1 : y1 + height, x1 : x1 + width] = TAKEN
+            return x1 * CELL, y1 * CELL, (x1 + width) * CELL, (y1 + height) * CELL
         return None
-
-    def _places(self, box: Rectangle, width: float, height: float) -> Iterator[tuple[Any, bool]]:
-        """Upper left corners, nearest first, and whether they are a first choice."""
-        left, top, right, bottom = box
-        yield np.array([(x, y) for y in (top - height, bottom) for x in (left, right - width)]), True
-        across, down = np.arange(0, self._size[0], width / 3), np.arange(0, self._size[1], height)
-        grid = np.stack(np.meshgrid(across, down), axis=2).reshape(-1, 2)
-        gap = np.maximum(np.maximum(grid - (right, bottom), (left - width, top - height) - grid), 0)
-        is_inside = ~gap.any(axis=1)  # There it would hide the shape.
-        parts = np.array_split(grid[np.argsort(np.hypot(*gap.T) + is_inside * 2 * height)], 4)
-        yield parts[0], True
-        yield from ((part, False) for part in parts)

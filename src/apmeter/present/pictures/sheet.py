@@ -48,7 +48,7 @@ def sheet(
     _write_key(pen, SPACE + LINE + SPACE // 2)
     for place, example in enumerate(tiles):
         x, y = SPACE + place % across * step[0], top + place // across * step[1]
-        drawing = draw(judged, example.image, pictures, example)
+        drawing = draw(judged, example.image, pictures, example, only_touching=not whole)
         if whole:
             view, captioned = _around(drawing, size), VERDICTS["mistakes"]
         else:
