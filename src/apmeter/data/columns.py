@@ -196,6 +196,10 @@ class Objects:
     """Each class's list of bones, by its name, as the file has it. They are only drawn."""
     picture_paths: Sequence[str] = ()
     """Where a framework has read the images' pictures. No file's text gets here."""
+    cuboid_format: str = ""
+    """How they were written, if an option can say otherwise."""
+    alpha: Floats | None = None
+    """KITTI's observation angle, in radians. NaN or -10 where a row has none."""
 
     def __len__(self) -> int:
         return len(self.image)

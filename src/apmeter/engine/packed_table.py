@@ -8,10 +8,10 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Floats, Indices
+from apmeter.base.arrays import Bits, Bytes, Counts, Flags, Floats, Indices, Records
 from apmeter.data.columns import Classes, Images
 from apmeter.data.pieces import narrowed
-from apmeter.engine.match_table import UNMATCHED, MatchTable
+from apmeter.engine.match_table import AT_CUTS, UNMATCHED, MatchTable
 from apmeter.protocols.rules import Protocol
 
 WORD_BYTES = 8
@@ -35,6 +35,7 @@ class PackedTable:
     truth_label: NDArray[Any]
     truth_ignored: NDArray[Any]
     pair_errors: Floats | None = None
+    at_cuts: Records | None = None
 
     @classmethod
     def of(cls, table: MatchTable) -> Self:
@@ -61,6 +62,7 @@ class PackedTable:
             table.truth_label.astype(label_type),
             table.truth_ignored.astype(band_type),
             None if table.pair_errors is None else table.pair_errors.take(slots, axis=0),
+            table.at_cuts,
         )
 
     def __len__(self) -> int:
@@ -147,6 +149,7 @@ def to_table(
         truth_label=column("truth_label", np.int32),
         truth_ignored=column("truth_ignored", np.uint16),
         pair_errors=column("pair_errors", np.float64) if protocol.error_figures else None,
+        at_cuts=column("at_cuts", AT_CUTS).reshape(-1, len(protocol.bands)) if protocol.truth_first else None,
     )
 
 

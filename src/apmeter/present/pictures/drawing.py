@@ -112,14 +112,15 @@ def draw(
     pictures: Pictures | None = None,
     focus: Example | None = None,
     *,
+    alone: bool = False,
     only_touching: bool = False,
 ) -> ImageDrawing:
     """The image's objects and kept detections; and the `focus` and its partner, even if under the score.
 
-    `only_touching` leaves out the shapes that don't touch the focus, which spares time in a crowded image.
+    To spare time, `alone` leaves out all but those two, and `only_touching` what doesn't touch the focus.
     """
     scene, kind = judged.finder.scene, judged.lane.protocol.shape
-    shown = judged.in_image(image, focus.box if focus and only_touching else None)
+    shown = [] if alone else judged.in_image(image, focus.box if focus and only_touching else None)
     # In 3D, an ignore region is a part of the photograph, and has no place on the ground.
     present = [each for each in shown if not kind.is_cuboid or each.box[:2] != each.box[2:]]
     listed = {(each.side, each.row): each for each in present}

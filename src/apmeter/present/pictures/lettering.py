@@ -63,7 +63,7 @@ class Room:
             self._cost[top:bottom, left:right] = COVERING
 
     def take(self, box: Rectangle, size: tuple[float, float]) -> Rectangle | None:
-        """On the box's upper left corner, or else as near to it as there is room. None if the view is full."""
+        """On the box's upper left corner, or else as near as there is room. None if the view is full."""
         width, height = (math.ceil(side / CELL) for side in size)
         left, top, right, bottom = (side / CELL for side in box)
         for reach in (NEARBY, max(self._cost.shape)):
