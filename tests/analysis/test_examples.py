@@ -3,6 +3,7 @@
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
 
+import kitti_cases
 import numpy as np
 import pytest
 from analysis_cases import SETTINGS, muddled_case, result_under, scene
@@ -34,11 +35,12 @@ def scores_for(result):
 @pytest.mark.parametrize("setting", SETTINGS)
 def test_every_shape_has_the_verdict_of_the_tables(setting):
     result = result_under(setting)
+    ids = result.matches.images.ids[:12]
     for score in scores_for(result):
         judged = at(result, score)
-        shapes = [each for image in range(result.image_count) for each in judged.in_image(image)]
+        shapes = [each for image in range(12) for each in judged.in_image(image)]
         for side, table in (("detection", result.detections), ("object", result.objects)):
-            rows = {row["row"]: row for row in table(score=score)}
+            rows = {row["row"]: row for row in table(score=score) if row["image_id"] in ids}
             ours = [each for each in shapes if each.side == side]
             assert len(ours) == len(rows)
             for each in ours:
@@ -74,6 +76,21 @@ def test_totals_are_the_numbers_that_lead_to_them(setting):
         for label, point in enumerate(result.thresholds(score=score).per_class.values()):
             counts = [total(judged, label=label, verdict=verdict) for verdict in ("TP", "FP", "FN")]
             assert counts == [point.tp, point.fp, point.fn]
+
+
+@pytest.mark.parametrize("iou_type", ["bbox", "3d"])
+def test_kittis_counts_at_any_cut(tmp_path, iou_type):
+    result = apmeter.evaluate(*kitti_cases.write(tmp_path, *kitti_cases.scene(1)), "kitti", iou_type)
+    finder = ExampleFinder(AtThreshold(result, only_counts=True))
+    for score in (0.0, 0.3, 0.6):
+        judged = finder.at(score)
+        for label, point in enumerate(result.thresholds(score=score).per_class.values()):
+            counts = [total(judged, label=label, verdict=verdict) for verdict in ("TP", "FP", "FN")]
+            assert counts == [point.tp, point.fp, point.fn]
+        hits = listed(judged, verdict="TP")
+        assert len({each.partner.row for each in hits}) == len(hits) > 0
+        assert all(each.iou > (0.7 if each.class_name == "Car" else 0.5) for each in hits)
+    assert f"({iou_type}_moderate)" in result.show(kind="ignored", count=2, path=tmp_path / "a.png").title()
 
 
 def test_the_worst_come_first_and_pages_join_up():

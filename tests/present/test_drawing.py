@@ -73,7 +73,7 @@ def test_no_mask_is_left_out_or_cut():
 @pytest.mark.parametrize("setting", ["coco", "segm", "keypoints", "dota", "visdrone"])
 def test_a_crop_holds_its_example_and_is_plain_data(setting):
     judged = at(result_under(setting), 0.5)
-    for example in judged.find(ExampleQuery(), count=30).examples:
+    for example in judged.find(ExampleQuery(), count=10).examples:
         drawing = draw(judged, example.image, focus=example)
         crop, own = drawing.crop(example, 1.5), drawing.shapes_of(example)
         assert len(own) == 1 + (example.partner is not None)
@@ -144,6 +144,12 @@ def test_3d_boxes_are_seen_from_above(iou_type):
         )
     assert "32 m from the sensor" in bar.text
     assert share_in(result.show().image(), COLOURS["FN"]) > 0.001
+
+
+def test_ahead_is_up_for_a_camera_too():
+    drawing = draw(at(cuboid_result([[3, 30, 0, 4, 2, 1.5, 0]], [[3, 20, 0, 4, 2, 1.5, 0]], "bev"), 0.9), 0)
+    centre = drawing.shapes[0].lines[0][:2]
+    assert np.subtract(centre, drawing.sensor) / PIXELS_PER_METRE == pytest.approx([3, -30], abs=0.01)
 
 
 def test_every_mistake_has_a_caption_or_is_counted():

@@ -57,6 +57,7 @@ LAYOUTS = {
     "fiftyone": ("labels.json", A, "data/a.jpg"),
     "beside": ("val.json", A, "valid/a.png", "train/a.jpg"),
     "cityscapes": ("annotations/val_gt.json", A, "leftImg8bit/val/ulm/a.jpg", "leftImg8bit/train/ulm/a.jpg"),
+    "wider": ("wider_face_split/val.json", A, "WIDER_val/images/0--Parade/a.jpg", "WIDER_train/images/a.jpg"),
     "a folder in the name": ("truth.json", coco("cam1/a.jpg"), "cam1/a.jpg", "cam2/a.jpg"),
     "another machine": ("truth.json", coco("C:\\set\\images\\a.jpg"), "images/a.jpg"),
     "table": ("val.csv", "image,class,xmin,ymin,xmax,ymax\na.jpg,cat,1,1,9,9", "images/a.jpg"),
@@ -71,6 +72,8 @@ FOLDERS = {
     "labelme": ("set", {"set/a.json": json.dumps(LABELME)}, "set/a.jpg"),
     "visdrone": ("val/annotations", {"val/annotations/a.txt": "1,1,8,8,1,4,0,0"}, "val/images/a.jpg"),
     "dota": ("val/labelTxt", {"val/labelTxt/a.txt": "1 1 9 1 9 9 1 9 ship 0"}, "val/images/a.png"),
+    "mot": ("seq/gt/gt.txt", {"seq/gt/gt.txt": "1,1,1,1,8,8,1,1,1"}, "seq/img1/000001.jpg"),
+    "kitti": ("label_2", {"label_2/0.txt": "Car 0 0 0 1 1 9 9 1.5 2 4 0 1 20 0"}, "image_2/0.png"),
     "yolo folder": ("labels/val", {"labels/val/a.txt": YOLO, "images/train/a.jpg": None}, "images/val/a.jpg"),
     "yolo settings": (
         "data.yaml",
@@ -155,6 +158,14 @@ def test_where_ultralytics_read_them(tmp_path):
     predicted = results.Results(np.zeros((20, 40, 3), np.uint8), path, {0: "cat"}, boxes)
     assert Pictures.of(apmeter.evaluate(json.loads(A), [predicted])).paths() == [path]
     assert not Pictures.of(apmeter.evaluate(json.loads(coco(path)), []))
+
+
+def test_in_the_root_of_torchvisions_data_set(tmp_path):
+    data_sets = pytest.importorskip("torchvision.datasets")
+    lay_out(tmp_path, {"truth.json": A, "far/a.jpg": None})
+    assert Pictures.of(
+        apmeter.evaluate(data_sets.CocoDetection(tmp_path / "far", tmp_path / "truth.json"), [])
+    ).has(0)
 
 
 def copy_of(top, picture, size=(40, 20), crop=None, **saving):

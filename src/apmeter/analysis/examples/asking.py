@@ -67,9 +67,13 @@ def query_for(
         cell=cell,
         missing_labels=kind == MISSING_LABELS,
         scores=None if scores is None else (float(scores[0]), float(scores[1])),
-        found_by=None
-        if found_by is None
-        else ExampleFinder(AtThreshold(found_by, judged.lane.iou)).at(score),
+        found_by=None if found_by is None else _finder_like(judged.lane, found_by).at(score),
+    )
+
+
+def _finder_like(lane: AtThreshold, other: Evaluation) -> ExampleFinder:
+    return ExampleFinder(
+        AtThreshold(other, None if lane.protocol.truth_first else lane.iou, only_counts=True)
     )
 
 

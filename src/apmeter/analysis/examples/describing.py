@@ -6,6 +6,7 @@ import numpy as np
 
 from apmeter.analysis.at_threshold import NOBODY
 from apmeter.analysis.error_kinds import ErrorKind
+from apmeter.analysis.examples.at_cut import AtCut
 from apmeter.analysis.examples.query import Example, ExamplePartner, ExampleSide, Rectangle
 from apmeter.analysis.reasons import Why, cause_words, in_its_terms
 from apmeter.analysis.verdicts import ERRORS, FATE_WORDS, Fate, fates
@@ -90,6 +91,8 @@ class Describer:
         table = self._lane.table
         image = int(table.image[row] if side == "detection" else table.truth_image[row])
         name, score = self._name_and_score(side, row)
+        if isinstance(self._lane, AtCut):
+            reason = self._lane.own_reason(side, row) or reason
         return Example(
             side,
             int(row),

@@ -10,6 +10,7 @@ from apmeter.analysis.at_threshold import NOBODY, AtThreshold, only
 from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold
 from apmeter.analysis.confusion import match_across_classes, other_class_pairs
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
+from apmeter.analysis.examples.at_cut import AtCut
 from apmeter.analysis.examples.describing import Describer
 from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery, Rectangle
 from apmeter.analysis.examples.selection import check_positions, select
@@ -24,6 +25,7 @@ from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.engine.overlap.geometry import Extents
 from apmeter.engine.pairs import Pairs
+from apmeter.engine.truth_first.matching import TruthFirst
 from apmeter.errors import InputError
 
 REMEMBERED_SCORES = 4
@@ -58,10 +60,21 @@ class ExampleFinder:
         with self.lock:
             threshold, kept = self._best if score is None else kept_at(self.lane, score)
             key = tuple(threshold.values()) if isinstance(threshold, ClassThresholds) else threshold
-            self._at[key] = self._at.pop(key) if key in self._at else AtScore(self, threshold, kept)
+            self._at[key] = self._at.pop(key) if key in self._at else self._judged(threshold, kept)
             if len(self._at) > REMEMBERED_SCORES:
                 del self._at[next(iter(self._at))]
             return self._at[key]
+
+    def _judged(self, threshold: Threshold, kept: Flags) -> "AtScore":
+        if not self.lane.protocol.truth_first:
+            return AtScore(self, threshold, kept)
+        own = ExampleFinder(AtCut(self.lane, self._truth_first, kept), self._background)
+        own.lock = self.lock
+        return AtScore(own, threshold, kept)
+
+    @cached_property
+    def _truth_first(self) -> TruthFirst:
+        return TruthFirst(self.lane.matching)
 
     def require_same_truth(self, other: "ExampleFinder") -> None:
         if other not in self._comparable:
@@ -81,7 +94,8 @@ class ExampleFinder:
         """For each detection, the object that its reason is about, or NOBODY."""
         reasons = self.reasons
         fits_other = (reasons.cause == Why.OTHER_CLASS) & (reasons.other_class != NOBODY)
-        return np.where(fits_other, reasons.other_class, reasons.nearest)
+        closest = np.where(fits_other, reasons.other_class, reasons.nearest)
+        return np.where(self.lane.partner == NOBODY, closest, self.lane.partner)
 
     @cached_property
     def kinds_and_aims(self) -> tuple[Bytes, Pairs]:
@@ -104,10 +118,10 @@ class ExampleFinder:
 
     @cached_property
     def boxes(self) -> dict[str, Floats]:
-        geometry = self.lane.matching.geometry
+        geometry, is_flat = self.lane.matching.geometry, not self.lane.protocol.shape.is_cuboid
         return {
-            "detection": _bounds(self.scene.predictions, geometry.predictions),
-            "object": _bounds(self.scene.truth, geometry.truth),
+            "detection": _bounds(self.scene.predictions, geometry.predictions, is_flat),
+            "object": _bounds(self.scene.truth, geometry.truth, is_flat),
         }
 
     @cached_property
@@ -127,10 +141,10 @@ class ExampleFinder:
         return np.argsort(-width * height, kind="stable")
 
 
-def _bounds(objects: Objects, extents: Extents) -> Floats:
+def _bounds(objects: Objects, extents: Extents, is_flat: bool) -> Floats:
     """The corners of the box around each shape. A mask or a pose that has no extent has its record's box."""
     boxes = to_xyxy(extents.boxes, extents.box_format)
-    if objects.boxes is not None and objects.boxes is not extents.boxes:
+    if is_flat and objects.boxes is not None and objects.boxes is not extents.boxes:
         has_extent = (boxes[:, 2:] > boxes[:, :2]).any(axis=1) | np.isnan(objects.boxes[:, 0])
         boxes = np.where(has_extent[:, None], boxes, to_xyxy(objects.boxes, objects.box_format))
     return np.where(np.isfinite(boxes), boxes, 0.0)

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from apmeter.analysis.examples.finder import AtScore
 
 ERROR_KINDS = {kind.name.lower(): kind for kind in REPORTED_KINDS}
-NONE = np.False_
+NO_ROWS = np.False_
 
 
 def select(judged: "AtScore", query: ExampleQuery) -> tuple[Counts, Pairs | None]:
@@ -59,18 +59,18 @@ def _conditions(judged: "AtScore", query: ExampleQuery) -> Iterator[tuple[Any, A
         region = finder.scene.truth.region  # It has a label, and no class.
         yield of_class, (table.truth_label == query.label) & (True if region is None else ~region)
     if kind == ErrorKind.FALSE_POSITIVES:
-        yield judged.lane.wrong, NONE
+        yield judged.lane.wrong, NO_ROWS
     elif kind == ErrorKind.FALSE_NEGATIVES:
-        yield NONE, judged.missed
+        yield NO_ROWS, judged.missed
     elif kind is not None:
-        yield judged.error == kind, judged.object_error == kind if kind == ErrorKind.MISSED else NONE
+        yield judged.error == kind, judged.object_error == kind if kind == ErrorKind.MISSED else NO_ROWS
     if query.cell is not None:
         yield _in_cell(judged, *query.cell)
     if query.missing_labels:
-        yield finder.unlabelled, NONE
+        yield finder.unlabelled, NO_ROWS
     if query.scores is not None:
         score = judged.lane.ranked().table.score
-        yield (score >= min(query.scores)) & (score <= max(query.scores)), NONE
+        yield (score >= min(query.scores)) & (score <= max(query.scores)), NO_ROWS
     if query.images is not None:
         images = _flags(query.images, len(table.images), "image")
         yield images[table.image], images[table.truth_image]
@@ -79,7 +79,7 @@ def _conditions(judged: "AtScore", query: ExampleQuery) -> Iterator[tuple[Any, A
         yield np.append(objects, False)[finder.about], objects
     if query.found_by is not None:
         finder.require_same_truth(query.found_by.finder)
-        yield NONE, query.found_by.found
+        yield NO_ROWS, query.found_by.found
 
 
 def _in_cell(judged: "AtScore", true: int, predicted: int) -> tuple[Any, Any]:
@@ -88,14 +88,14 @@ def _in_cell(judged: "AtScore", true: int, predicted: int) -> tuple[Any, Any]:
     if predicted == BACKGROUND:
         unlocated = judged.missed & (table.truth_label == true)
         unlocated[pairs.truth] = False
-        return NONE, unlocated
+        return NO_ROWS, unlocated
     said = table.label == predicted
     if true == predicted:
         # A group that is found twice is still one object.
-        return said & _flags(lane.taker[judged.found], len(said), "detection"), NONE
+        return said & _flags(lane.taker[judged.found], len(said), "detection"), NO_ROWS
     taken_for = np.full(len(said), NOBODY, np.int32)
     taken_for[pairs.detection] = table.truth_label[pairs.truth]
-    return said & lane.wrong & (taken_for == true), NONE
+    return said & lane.wrong & (taken_for == true), NO_ROWS
 
 
 def _in_turn(first: Counts, second: Counts) -> Counts:

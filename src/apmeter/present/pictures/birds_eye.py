@@ -12,8 +12,8 @@ from apmeter.base.arrays import Floats
 PIXELS_PER_METRE = 12
 BORDER, RING_STEP, SENSOR_RADIUS, MOST_RANGE = 6, 10, 0.6, 400
 """In metres. A box past the last is off the canvas."""
-FORWARD_IS_UP, NORTH_IS_UP = np.array([[0, -1], [-1, 0]]), np.array([[1, 0], [0, -1]])
-"""From the ground's axes to the canvas's, where the ground is the sensor's frame, and the world's."""
+X_IS_UP, Y_IS_UP = np.array([[0, -1], [-1, 0]]), np.array([[1, 0], [0, -1]])
+"""From the ground's axes to the canvas's."""
 
 
 @dataclass(frozen=True)
@@ -35,14 +35,17 @@ class Ground:
     sensor: tuple[float, float] | None
 
     @classmethod
-    def around(cls, corners: Floats, viewpoint: Floats | None) -> Self:
-        """Without a `viewpoint`, the sensor is at 0, unless the boxes are too far off for that."""
+    def around(cls, corners: Floats, viewpoint: Floats | None, all_boxes: Floats) -> Self:
+        """Without a `viewpoint`, the sensor is at 0, unless the boxes are too far off for that.
+
+        Ahead is x for a lidar and y for a camera. Where `all_boxes` of the data set lie tells which.
+        """
         sensor = np.zeros(2) if viewpoint is None else viewpoint
         middle = np.median(corners, axis=0) if len(corners) else np.nan_to_num(sensor)
         has_sensor = bool(np.abs(sensor - middle).max() < MOST_RANGE)
-        matrix = (FORWARD_IS_UP if has_sensor and viewpoint is None else NORTH_IS_UP) * float(
-            PIXELS_PER_METRE
-        )
+        along_x, along_y = all_boxes[:, :2].sum(axis=0)
+        is_x_ahead = has_sensor and viewpoint is None and along_x > along_y
+        matrix = (X_IS_UP if is_x_ahead else Y_IS_UP) * float(PIXELS_PER_METRE)
         near = corners[np.abs(corners - middle).max(axis=1) < MOST_RANGE]
         points = np.vstack([near, sensor if has_sensor else middle]) @ matrix
         low, high = points.min(axis=0), points.max(axis=0)

@@ -131,7 +131,8 @@ def draw(
 
     if kind.is_cuboid:
         viewpoints = scene.images.viewpoints
-        ground = Ground.around(_corners(judged, image), None if viewpoints is None else viewpoints[image])
+        viewpoint = None if viewpoints is None else viewpoints[image]
+        ground = Ground.around(_corners(judged, image), viewpoint, judged.finder.boxes["object"])
         size, matrix, shift = ground.size, ground.matrix, ground.shift
         guides, sensor = ground.guides(), ground.sensor
     else:
@@ -189,4 +190,5 @@ def _corners(judged: AtScore, image: int) -> Floats:
     lane, boxes = judged.lane, judged.finder.boxes
     sides = [boxes["object"][lane.table.truth_image == image], boxes["detection"][lane.table.image == image]]
     corners = np.vstack(sides).reshape(-1, 2)
-    return corners[(np.abs(corners) < FARTHEST).all(axis=1)]
+    near: Floats = corners[(np.abs(corners) < FARTHEST).all(axis=1)]
+    return near

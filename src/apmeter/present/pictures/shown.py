@@ -11,7 +11,9 @@ from typing import Any, Self
 
 from PIL import Image
 
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.examples.asking import MISSING_LABELS
+from apmeter.analysis.examples.at_cut import AtCut
 from apmeter.analysis.examples.finder import AtScore
 from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery
 from apmeter.analysis.verdicts import ERRORS
@@ -82,7 +84,12 @@ class ShownExamples(Shown, ShownAfterCell):
             kept = f"scores from {min(query.scores):g} to {max(query.scores):g}"
         shown = f"{page.offset + 1:,} to {page.offset + len(page.examples):,}" if page.examples else "none"
         extent = f"{shown} of {page.total:,}" if page.total else shown
-        return printable(f"{', '.join(parts)}: {extent}, at {kept} and {overlap_of(self.judged.lane)}")
+        return printable(f"{', '.join(parts)}: {extent}, at {kept} and {overlap_of(self._lane)}")
+
+    @property
+    def _lane(self) -> AtThreshold:
+        lane = self.judged.lane
+        return lane.uncut if isinstance(lane, AtCut) else lane
 
     @property
     def _kind(self) -> str:
@@ -165,7 +172,7 @@ class ShownExamples(Shown, ShownAfterCell):
 
     def _data(self) -> dict[str, Any]:
         page = asdict(self.page)
-        return {"score": self.judged.score, "iou": self.judged.lane.iou, **page, "files": self.files}
+        return {"score": self.judged.score, "iou": self._lane.iou, **page, "files": self.files}
 
     def _repr_png_(self) -> bytes:
         return _encoded(self.image(), "PNG", compress_level=3)
