@@ -223,7 +223,7 @@ class Result(Evaluation, Tabular):
         from apmeter.present.pictures.copies import Pictures
         from apmeter.present.pictures.shown import ShownExamples
 
-        judged = ExampleFinder(self._lane(iou)).at(score)
+        judged = ExampleFinder(self._lane(iou, only_counts=True)).at(score)
         query = query_for(judged, name, kind, taken_for, scores, found_by, score)
         shown = ShownExamples.of(judged, query, offset, count, Pictures.of(self, pictures), whole)
         if path is None:

@@ -220,8 +220,8 @@ def _refuse_truth_first(protocol: Protocol, iou: float | None, only_counts: bool
     if not only_counts:
         raise InputError(
             f"This analysis needs one object for each detection, and the {protocol.name} rules match afresh "
-            "at each cut of the score. They allow explain, thresholds, slices, intervals, compare and the "
-            f"gate. For the rest, score the same files with {option('protocol', 'voc12')}, and "
+            "at each cut of the score. They allow explain, thresholds, show, slices, intervals, compare and "
+            f"the gate. For the rest, score the same files with {option('protocol', 'voc12')}, and "
             f"{option('iou_type', '3d')} for 3D boxes.",
             "not-for-protocol",
         )

@@ -132,6 +132,12 @@ class TruthFirst:
         likeness = np.where(self.ignored[pairs.truth] >> index & 1 == 0, (1 + np.cos(angle)) / 2, 0)
         return pairs, self._turns(pairs, pairs.overlap, likeness)
 
+    def matched(self, kept: Flags) -> Pairs:
+        """The first band's pairs at one cut."""
+        pairs = self.second_pass(0)[0]
+        pairs = _only(pairs, kept[pairs.detection])
+        return _only(pairs, self._turns(pairs, pairs.overlap, pairs.overlap).held)
+
     def _offering_cuts(self, pairs: Pairs, is_tall: Flags, counts: Flags) -> Indices:
         """The first pass goes by score, and a short detection of any class competes in it."""
         is_own = self.scored_as[pairs.detection] == self.serves[pairs.truth]
