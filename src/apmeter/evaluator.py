@@ -31,7 +31,7 @@ class Evaluator:
         keep_shapes: Keep a copy of every box, mask or pose, so that the result has every analysis.
         **options: As for `evaluate`. Boxes are "xyxy" unless `box_format` says otherwise.
 
-    Example:
+    Examples:
         >>> evaluator = Evaluator(protocol="voc12")
         >>> found = {"boxes": [[0, 0, 10, 8]], "scores": [0.9], "labels": [3]}
         >>> evaluator.update([found], [{"boxes": [[0, 0, 10, 10]], "labels": [3], "image_id": 7}])

@@ -91,7 +91,7 @@ def patch_pycocotools() -> Patch:
     Call it before importing the code that uses them. It holds in this process and in forks of it; for
     other workers, start the script with `apmeter run`.
 
-    Example:
+    Examples:
         >>> with patch_pycocotools():
         ...     from pycocotools.coco import COCO
         >>> COCO.__module__

@@ -187,7 +187,7 @@ def test_class_numbers_with_no_known_order_are_an_error(tmp_path, is_right):
         assert refusal(*sides).code == "need-class-names"
         is_right(*sides, classes=CLASSES)
     assert refusal(numbered_truth, numbered, classes=CLASSES[:2]).code == "class-not-listed"
-    assert list(is_right(numbered_truth, numbered).per_class) == ["0", "1", "2"]
+    assert list(is_right(numbered_truth, numbered, image_sizes=SIZES).per_class) == ["0", "1", "2"]
 
 
 def test_names_that_are_numbers_are_not_indices(tmp_path, is_right):

@@ -68,7 +68,7 @@ def check(
 
     Without predictions it checks the truth alone. A fault in the input is returned, not raised.
 
-    Example:
+    Examples:
         >>> truth = {"annotations": [{"image_id": 1, "category_id": "cat", "bbox": [5, 5, 10, 0]}]}
         >>> [notice.code for notice in check(truth).notices]
         ['empty-boxes']

@@ -25,15 +25,15 @@ def evaluate(
         predictions: Likewise, with a score for each object. A list of paths, a pattern or a folder of
             shards is read as one set.
         protocol: A benchmark's name, or a `Protocol` of your own. By default "coco".
-        iou_type: "bbox", "segm", "boundary", "keypoints" or "obb". By default the protocol's own,
-            or "obb" if both sides hold only oriented boxes.
+        iou_type: "bbox", "segm", "boundary", "keypoints", "obb", "bev", "3d" or "distance". By default
+            the protocol's own, or "obb" if both sides hold only oriented boxes.
         client: A Dask `Client`, or its scheduler's address, whose workers then do the work.
         **options: The command line's options, with underscores: `iou=0.5`, `class_offset=-1`.
 
     Raises:
         InputError: The input can't be scored. The message names the file, the record and the remedy.
 
-    Example:
+    Examples:
         >>> truth = {"annotations": [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, 10]}]}
         >>> found = [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, 8], "score": 0.9}]
         >>> evaluate(truth, found, protocol="voc12").map

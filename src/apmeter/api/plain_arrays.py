@@ -42,7 +42,7 @@ def box_iou(
     Returns:
         An (n, m) array. An empty or inverted box overlaps nothing.
 
-    Example:
+    Examples:
         >>> box_iou([[0, 0, 10, 10]], [[0, 0, 10, 5], [20, 20, 30, 30]])
         array([[0.5, 0. ]])
     """
@@ -66,7 +66,7 @@ def precision_recall(
     Returns:
         Two (n,) arrays, with rank K at index K - 1.
 
-    Example:
+    Examples:
         >>> precision_recall([True, False, True, False], truth_count=4)[1]
         array([0.25, 0.25, 0.5 , 0.5 ])
     """
@@ -85,10 +85,12 @@ def average_precision(
     """AP: the mean, over recall r, of the best precision at any recall of r or more.
 
     Args:
-        hits, truth_count, scores: As for `precision_recall`. With no objects to find, AP is NaN.
+        hits: As for `precision_recall`.
+        truth_count: How many objects there are to find. With none, AP is NaN.
+        scores: As for `precision_recall`.
         points: Read the curve at 11 recalls (VOC 2007), at 101 (COCO), or take its whole area.
 
-    Example:
+    Examples:
         >>> average_precision([True, False, False, True], truth_count=4)
         0.375
     """

@@ -94,7 +94,7 @@ def reconcile(
     The arguments are those of `evaluate`. Options that change a rule, such as `iou=0.5`, change it in both.
     How the gap splits between the rules depends on their order, which is always the same.
 
-    Example:
+    Examples:
         >>> truth = {"annotations": [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, 10]}]}
         >>> found = [{"image_id": 1, "category_id": "cat", "bbox": [0, 0, 10, 8], "score": 0.9}]
         >>> [step.rule for step in reconcile(truth, found, "voc07", "voc12").steps]

@@ -53,7 +53,7 @@ def add_options(parser: argparse.ArgumentParser, *, protocol: bool = True, table
         "--iou-type",
         choices=get_args(IouType),
         metavar="TYPE",
-        help="bbox (default), segm, boundary, keypoints, obb",
+        help=f"{', '.join(get_args(IouType))} (default: the protocol's own, usually bbox)",
     )
     for name, annotation in Options.__annotations__.items():
         if not isinstance(option := annotation.__metadata__[0], Option):
