@@ -18,6 +18,9 @@ from apmeter.options import PathLike
 from apmeter.parsing.files import Binary, Folders, as_path, exists, opened
 from apmeter.spelling import option
 
+NO_PICTURES = "none"
+"""In the place of a folder, for a file that will be passed around."""
+
 
 class PictureFiles:
     """Names are looked up in lists of files, so a label file can't point at anything else.
@@ -31,18 +34,18 @@ class PictureFiles:
         self._request: Request = replace(origin.request, folders=Folders()) if origin else Request()
         self._names = all_names(evaluation.matches.images)
         self._images = NameIndex(self._names, "the truth")
-        places = []
+        places, is_given = [], folder not in (None, NO_PICTURES)
         with self._request.reading():
-            if folder is not None:
+            if is_given:
                 root = as_path(folder, option("pictures"))
                 places = [PictureList(root, list(filter(is_picture, self._request.folders.walk(root))))]
-            else:
+            elif folder is None:
                 with suppress(InputError):  # What has moved since, or can't be listed, has no pictures.
                     places.extend(self._stated_places(evaluation))
         self._places = [(place, NameIndex(place.files, place.folder)) for place in places]
         first = next(filter(None, map(self._find, range(len(self._names)))), None) if places else None
         self.where = first[0] if first else ""
-        if folder is not None and not first:
+        if is_given and not first:
             raise InputError(
                 f"{places[0].folder} has no picture of any image. The images are {examples(self._names)}, "
                 f"and the folder's pictures {examples(places[0].files)}. Check {option('pictures')}.",

@@ -128,6 +128,7 @@ def test_no_picture_is_better_than_another_images(tmp_path):
 def test_a_given_folder_overrules_and_must_fit(tmp_path):
     lay_out(tmp_path, {"truth.json": A, "a.jpg": None, "x/deep/a.png": None, "y/b.jpg": None})
     assert found(tmp_path, "truth.json", tmp_path / "x") == ["x/deep/a.png"]
+    assert found(tmp_path, "truth.json", "none") == []
     with pytest.raises(apmeter.InputError, match="no picture of any image"):
         found(tmp_path, "truth.json", tmp_path / "y")
 
