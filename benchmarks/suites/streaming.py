@@ -1,5 +1,7 @@
 """Scoring in pieces: in a training loop, and from shards."""
 
+from dataclasses import replace
+
 from benchmarks import loops, recipes, scripts
 from benchmarks.cases import Case, Tool, Workload
 from benchmarks.shard_files import PREDICTIONS, TRUTH, ParquetShards
@@ -20,11 +22,16 @@ LOOP = Case(
 )
 
 
-def shard_case(millions: int, grown_from: Case | None = None) -> Case:
-    name, files = f"shards-{millions}m", ParquetShards(recipes.VOCABULARY.scaled(0.25), millions)
+def shard_case(millions: int, grown_from: Case | None = None, one_class: bool = False) -> Case:
+    recipe = replace(recipes.VOCABULARY, classes=1) if one_class else recipes.VOCABULARY
+    name, files = (
+        f"shards-{millions}m{'-one-class' * one_class}",
+        ParquetShards(recipe.scaled(0.25), millions),
+    )
+    classes = "one class" if one_class else "365 classes"
     return Case(
         name,
-        f"{millions}M boxes of 365 classes in {millions} Parquet shards a side, read in turn",
+        f"{millions}M boxes of {classes} in {millions} Parquet shards a side, read in turn",
         Workload(name, files, TRUTH, PREDICTIONS),
         (Tool("apmeter", scripts.apmeter, "ours"),),
         grown_from=grown_from,
@@ -32,4 +39,4 @@ def shard_case(millions: int, grown_from: Case | None = None) -> Case:
 
 
 FEW_SHARDS = shard_case(4)
-CASES = [LOOP, FEW_SHARDS, shard_case(40, FEW_SHARDS)]
+CASES = [LOOP, FEW_SHARDS, shard_case(40, FEW_SHARDS), shard_case(40, one_class=True)]

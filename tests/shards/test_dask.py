@@ -57,6 +57,13 @@ def test_equals_evaluate(client, shards, rules):
     assert_same(result, apmeter.evaluate(TRUTH, RECORDS, **RULES[rules]))
 
 
+@pytest.mark.parametrize("rules", ["coco-agnostic", "voc12"])
+def test_large_classes_are_split(client, shards, rules, monkeypatch):
+    monkeypatch.setattr("apmeter.shards.plan.GROUP_ROWS", len(RECORDS) // 5)
+    result = apmeter.evaluate(TRUTH, shards, client=client, **RULES[rules])
+    assert_same(result, apmeter.evaluate(TRUTH, RECORDS, **RULES[rules]))
+
+
 def test_arrays_in_memory(client):
     assert_same(apmeter.evaluate(TARGETS, PREDICTIONS, client=client), apmeter.evaluate(TARGETS, PREDICTIONS))
 

@@ -2,6 +2,7 @@
 
 import json
 import tempfile
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -20,8 +21,10 @@ from stream_cases import (
 import apmeter
 from apmeter import InputError
 from apmeter.cli.main import main
+from apmeter.protocols import COCO
+from apmeter.protocols.rules import ALL_POINTS, TRAPEZOIDS_TO_FULL_RECALL
 from apmeter.shards import driver as sharded
-from apmeter.shards import plan
+from apmeter.shards import large_class, plan
 
 PREDICTIONS, TARGETS = make_images(count=40)
 TRUTH = coco_truth(TARGETS, names=True)
@@ -46,6 +49,27 @@ def test_equals_one_file(rules, is_scattered, tmp_path, is_partitioned):
     result = apmeter.evaluate(TRUTH, write_shards(tmp_path / "p", records, 11), **RULES[rules])
     assert_same(result, apmeter.evaluate(TRUTH, records, **RULES[rules]))
     assert (result.table is None) == is_partitioned
+
+
+@pytest.mark.parametrize("integration", [ALL_POINTS, TRAPEZOIDS_TO_FULL_RECALL], ids=lambda rule: rule.name)
+@pytest.mark.parametrize("score_tie", ["image", "file"])
+def test_a_large_class_of_equal_scores_is_split_evenly(
+    integration, score_tie, tmp_path, monkeypatch, is_partitioned
+):
+    sizes, joined = [], large_class.joined_records
+
+    def measured(*arguments):
+        table = joined(*arguments)
+        sizes.append(len(table.score))
+        return table
+
+    monkeypatch.setattr(large_class, "joined_records", measured)
+    records = [record | {"score": 0.5} for record in SCATTERED]
+    rules = replace(COCO, integration=integration, score_tie=score_tie, class_agnostic=True)
+    result = apmeter.evaluate(TRUTH, write_shards(tmp_path / "p", records, 3), rules, as_is=True)
+    assert_same(result, apmeter.evaluate(TRUTH, records, rules, as_is=True))
+    assert sum(sizes) == len(records) * is_partitioned
+    assert max(sizes, default=0) < 50 < len(records) / 2
 
 
 @pytest.mark.parametrize("suffix", ["json", "parquet"])

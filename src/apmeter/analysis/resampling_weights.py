@@ -9,7 +9,7 @@ from apmeter.analysis.resampling_weights_kernel import AP, WeightedIntegrator, c
 from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, class_values, named_figures, over_classes, threshold_index
-from apmeter.engine.integration import ClassScores
+from apmeter.engine.integration import ClassScores, needs_only_hits
 from apmeter.engine.match_table import UNMATCHED, pack_lanes
 from apmeter.protocols.rules import Figure, Protocol
 
@@ -20,16 +20,7 @@ NUMBERS_AT_ONCE = 8_000_000
 
 
 def can_weigh(protocol: Protocol) -> bool:
-    rule = protocol.integration
-    return (
-        all(
-            each.measure in ("ap", "recall") and each.over_classes in ("mean", "median")
-            for each in protocol.figures
-        )
-        and all(band.pairing == "greedy" for band in protocol.bands)
-        and rule.tail == "zero"
-        and not (rule.raw or rule.score_cuts or rule.on_lines or rule.at_hits or protocol.required_classes)
-    )
+    return needs_only_hits(protocol) and protocol.integration.tail == "zero"
 
 
 class _Ranked(NamedTuple):

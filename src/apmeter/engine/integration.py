@@ -10,6 +10,7 @@ from apmeter.base.parallel import group_spans, pipeline, spans
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
 from apmeter.engine.integration_kernel import Integrator
 from apmeter.engine.match_table import MatchTable
+from apmeter.protocols.rules import Protocol
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,6 +56,19 @@ def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Group
     del rows
     sort_by_score(ranking, table.score, threads)
     return ranking
+
+
+def needs_only_hits(protocol: Protocol) -> bool:
+    """Whether every figure is a plain AP or recall, which the ranks of the true positives decide."""
+    rule = protocol.integration
+    return (
+        all(
+            each.measure in ("ap", "recall") and each.over_classes in ("mean", "median")
+            for each in protocol.figures
+        )
+        and all(band.pairing == "greedy" for band in protocol.bands)
+        and not (rule.raw or rule.score_cuts or rule.on_lines or rule.at_hits or protocol.required_classes)
+    )
 
 
 def class_scores(

@@ -1,5 +1,7 @@
 """Turns ranked outcomes into precision, recall and AP."""
 
+from typing import Any
+
 import cython
 import numpy as np
 from cython.cimports.apmeter.kernel_types import (
@@ -78,6 +80,7 @@ class Integrator:
     hit_rank: MutI32s
     envelope: MutF64s
     hit_count: i64
+    ranked_count: i64  # right or wrong
     final_precision: f64
 
     ap: MutF64s
@@ -126,6 +129,38 @@ class Integrator:
                         first_curve: i64 = label * truth_counts.shape[1] * self.threshold_count
                         self.score_band(bands[index], truth_count, first_curve)
 
+    def trace_lanes(self, rows: I32s, band_count: i64) -> list[tuple[Any, Any, int]]:
+        """For each lane of some ranked rows: the hits' ranks and tiers, and how many are right or wrong."""
+        with cython.nogil:
+            self.gather(rows, 0, rows.shape[0])
+        traces = []
+        lane: i64
+        for lane in range(band_count * self.threshold_count):
+            with cython.nogil:
+                self.trace(lane // self.threshold_count, lane)
+            ranks = np.asarray(self.hit_rank)[: self.hit_count].copy()
+            tiers = np.asarray(self.kept_tier)[np.asarray(self.hit_event)[: self.hit_count]]
+            traces.append((ranks, tiers, self.ranked_count))
+        return traces
+
+    def read_lane(
+        self,
+        ranks: MutI32s,
+        tiers: MutU8s,
+        ranked_count: i64,
+        truth_count: i64,
+        ap: MutF64s,
+        recall: MutF64Rows,
+    ) -> None:
+        """Score one whole lane from what `trace_lanes` gives."""
+        self.hit_rank, self.kept_tier, self.ranked_count = ranks, tiers, ranked_count
+        self.hit_count = self.event_count = ranks.shape[0]
+        self.hit_event = np.arange(self.hit_count, dtype=np.int32)
+        self.ap, self.recall, self.samples = ap, recall, np.empty((0, 0))
+        with cython.nogil:
+            self.find_hits_needed(truth_count)
+            self.read_curve(0, truth_count)
+
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
@@ -158,21 +193,10 @@ class Integrator:
     @cython.exceptval(check=False)
     def score_band(self, band: i64, truth_count: i64, first_curve: i64) -> cython.void:
         self.find_hits_needed(truth_count)
-        first_lane: i64 = band * self.threshold_count
-        stop_lane: i64 = first_lane + self.threshold_count
-        all_ones: u64 = ~cython.cast(u64, 0)
         lane: i64
-        for lane in range(first_lane, stop_lane):
-            bit: i64 = lane & 63
-            if lane == first_lane or bit == 0:
-                lanes_in_word: i64 = min(stop_lane - lane, 64 - bit)
-                self.keep_events(band, lane >> 6, all_ones >> (64 - lanes_in_word) << bit)
-            self.trace(bit)
-            curve: i64 = first_curve + lane
-            self.count_recall(curve, truth_count)
-            self.ap[curve] = (
-                self.sample(curve, truth_count) if self.levels.shape[0] else self.area(truth_count)
-            )
+        for lane in range(band * self.threshold_count, (band + 1) * self.threshold_count):
+            self.trace(band, lane)
+            self.read_curve(first_curve + lane, truth_count)
 
     @cython.cfunc
     @cython.nogil
@@ -213,8 +237,12 @@ class Integrator:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def trace(self, bit: i64) -> cython.void:
-        """Find one lane's true positives, and the best precision at or after each."""
+    def trace(self, band: i64, lane: i64) -> cython.void:
+        """Find one lane's true positives. A band's lanes are traced in order."""
+        bit: i64 = lane & 63
+        if lane == band * self.threshold_count or bit == 0:
+            lanes_in_word: i64 = min((band + 1) * self.threshold_count - lane, 64 - bit)
+            self.keep_events(band, lane >> 6, ~cython.cast(u64, 0) >> (64 - lanes_in_word) << bit)
         hits: i64 = 0
         counted: i32 = 0
         event: i32
@@ -222,13 +250,22 @@ class Integrator:
             counted += 1 - cython.cast(i32, self.kept_excused[event] >> bit & 1)
             self.hit_event[hits], self.hit_rank[hits] = event, counted + self.kept_misses[event]
             hits += self.kept_hit[event] >> bit & 1
+        self.hit_count, self.ranked_count = hits, counted + self.miss_count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def read_curve(self, curve: i64, truth_count: i64) -> cython.void:
+        """Find the best precision at or after each true positive, and then recall and AP."""
+        hits: i64 = self.hit_count
         best: f64 = 0.0
         index: i64
         for index in range(hits - 1, -1, -1):
             best = max(best, (index + 1) / (self.hit_rank[index] + self.epsilon))
             self.envelope[index] = best
-        self.hit_count = hits
-        self.final_precision = hits / (counted + self.miss_count + self.epsilon) if hits else 0.0
+        self.final_precision = hits / (self.ranked_count + self.epsilon) if hits else 0.0
+        self.count_recall(curve, truth_count)
+        self.ap[curve] = self.sample(curve, truth_count) if self.levels.shape[0] else self.area(truth_count)
 
     @cython.cfunc
     @cython.nogil

@@ -33,6 +33,7 @@ from apmeter.join.join import Join
 from apmeter.join.lists import Paired
 from apmeter.pipeline import Pipeline
 from apmeter.shards import tasks
+from apmeter.shards.large_class import integrate_class
 from apmeter.shards.plan import ShardPlan
 from apmeter.shards.runner import Handle, Runner, local_runner
 from apmeter.spelling import in_use
@@ -110,14 +111,16 @@ def _score(
     require_known_cap(
         job.protocol, truth.images.relisted(pairing.images.items, pairing.images.truth_places).rows
     )
-    plan = ShardPlan.of(pairing, [side.lists for side in sides], job.protocol.class_agnostic, runner.slots)
+    plan = ShardPlan.of(pairing, [side.lists for side in sides], job.protocol, runner.slots)
     pieces = [_split(runner, plan, side, index) for index, side in enumerate(sides)]
     notices, groups = _match(runner, job, plan, sides, samples, pieces)
     handles = []
     for first, stop in _tracked("Integrating", list(pairwise(plan.class_cuts.tolist()))):
-        handles += runner.run(
-            partial(tasks.integrate_classes, job, first, stop, plan.image_cuts), groups.pop(0), 1
-        )
+        if size := plan.large_classes.get(first):
+            handles.append(integrate_class(runner, job, first, plan.image_cuts, groups.pop(0), *size))
+        else:
+            task = partial(tasks.integrate_classes, job, first, stop, plan.image_cuts)
+            handles += runner.run(task, groups.pop(0), 1)
     by_group = [runner.fetch(handle) for handle in _tracked("Waiting for the workers", handles)]
     columns = {
         name: np.concatenate([getattr(scores, name) for scores in by_group])

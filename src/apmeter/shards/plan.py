@@ -11,14 +11,16 @@ from apmeter.base.parallel import group_spans
 from apmeter.data.columns import Marks
 from apmeter.data.rows import chosen
 from apmeter.engine.grouping import Groups, group_rows
+from apmeter.engine.integration import needs_only_hits
 from apmeter.formats.shard_lists import ShardLists
 from apmeter.join.join import Pairing
 from apmeter.join.lists import Paired
+from apmeter.protocols.rules import Protocol
 
 PARTITION_BYTES = 64 << 20
 """Of the rows that one task matches. An image is never split."""
 GROUP_ROWS = 2_000_000
-"""Of the detections that one task integrates. A class is never split."""
+"""Of the detections that one task integrates. A class with more is split, if its rules allow."""
 MOST_GROUPS = 64
 """Past this, groups grow instead: each partition sends a piece to each group."""
 TASKS_PER_SLOT = 2
@@ -32,9 +34,11 @@ class ShardPlan:
     class_cuts: Counts
     """Partition or group i runs from `cuts[i]` to `cuts[i + 1]`."""
     marks_by_image: Groups | None
+    large_classes: dict[int, tuple[int, int]]
+    """Each is a group by itself, with so many rows, to be cut into so many stretches."""
 
     @classmethod
-    def of(cls, pairing: Pairing, sides: Sequence[ShardLists], class_agnostic: bool, slots: int) -> Self:
+    def of(cls, pairing: Pairing, sides: Sequence[ShardLists], protocol: Protocol, slots: int) -> Self:
         images, classes, predictions = pairing.images, pairing.classes, sides[1]
         rows = [
             side.lists(side.empty).images.relisted(images.items, places).rows
@@ -44,9 +48,16 @@ class ShardPlan:
         image_cuts = _cuts(np.asarray(weights), PARTITION_BYTES, slots)
         class_rows = predictions.lists(predictions.empty).classes.relisted(classes.items, classes.places).rows
         group_size = max(GROUP_ROWS, predictions.rows // MOST_GROUPS)
-        class_cuts = np.array([0, 1]) if class_agnostic else _cuts(class_rows, group_size, slots)
+        if protocol.class_agnostic:
+            class_rows = class_rows.sum(keepdims=True)
+        may_split = needs_only_hits(protocol) and not protocol.class_cap
+        large = np.flatnonzero((class_rows > group_size) & may_split)
+        class_cuts = _cuts(class_rows, group_size, slots)
+        class_cuts = np.sort(np.append(class_cuts, np.setdiff1d([large, large + 1], class_cuts)))
+        sizes = zip(large.tolist(), class_rows[large].tolist(), strict=True)
+        large_classes = {label: (rows, -(-rows // group_size)) for label, rows in sizes}
         by_image = group_rows(pairing.marks.image, len(images.items)) if pairing.marks else None
-        return cls(pairing, image_cuts, class_cuts, by_image)
+        return cls(pairing, image_cuts, class_cuts, by_image, large_classes)
 
     @property
     def partition_count(self) -> int:

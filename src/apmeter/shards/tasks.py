@@ -1,5 +1,6 @@
 """The four steps of a sharded evaluation, as a worker runs them: read, split, match and integrate."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -12,7 +13,7 @@ from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import Piece, Places, TracedObjects, assemble
 from apmeter.data.validate import check_numbers, check_scores, require_scores
 from apmeter.engine.evaluation import Evaluation
-from apmeter.engine.grouping import group_rows
+from apmeter.engine.grouping import Groups, group_rows
 from apmeter.engine.integration import ClassScores, class_scores, rank
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import MatchTable
@@ -70,6 +71,13 @@ class ClassRecords:
 
     def __sizeof__(self) -> int:
         return self.records.nbytes + (0 if self.origin is None else self.origin.nbytes)
+
+    def split(self, groups: Groups, truth_groups: Groups) -> list["ClassRecords"]:
+        parts = self.records.take(groups.rows, truth_groups.rows).split(groups.offsets, truth_groups.offsets)
+        return [
+            ClassRecords(part, None if self.origin is None else self.origin[groups[group]])
+            for group, part in enumerate(parts)
+        ]
 
 
 def read_shard(
@@ -136,18 +144,19 @@ def _by_class_group(
     rows = None if is_in_order else group_rows(table.image, len(table.images), threads=threads).rows
     groups = group_rows(group_of.take(table.label), group_count, rows, threads)
     truth_groups = group_rows(group_of.take(table.truth_label), group_count, threads=threads)
-    parts = (
-        PackedTable.of(table).take(groups.rows, truth_groups.rows).split(groups.offsets, truth_groups.offsets)
-    )
-    return [
-        ClassRecords(part, None if origin is None else origin[groups[group]])
-        for group, part in enumerate(parts)
-    ]
+    return ClassRecords(PackedTable.of(table), origin).split(groups, truth_groups)
 
 
 def integrate_classes(
     job: Job, first: int, stop: int, image_cuts: Counts, *parts: ClassRecords
 ) -> list[ClassScores]:
+    table = capped_by_class(joined_records(job, first, stop, image_cuts, parts), job.threads)
+    return [class_scores(table, rank(table, job.threads), job.threads)]
+
+
+def joined_records(
+    job: Job, first: int, stop: int, image_cuts: Counts, parts: Sequence[ClassRecords]
+) -> MatchTable:
     """There is a part for each partition, whose images are numbered from 0."""
     records = [part.records for part in parts]
     table = to_table(records, job.protocol, Images(range(image_cuts[-1])), Classes(range(first, stop)))
@@ -164,5 +173,4 @@ def integrate_classes(
     )
     if origins := [part.origin for part in parts if part.origin is not None]:
         table = table.take(np.concatenate(origins).argsort(kind="stable"), np.arange(len(table.truth_label)))
-    table = capped_by_class(table, job.threads)
-    return [class_scores(table, rank(table, job.threads), job.threads)]
+    return table
