@@ -26,7 +26,8 @@ MOST_SHAPES, MOST_NUMBERS = 20_000, 2_000_000
 DETAILED_CLASSES = 100
 """The commonest. Their counts and stretches have lists of their own."""
 HEADLINE, ROW, DETAIL = MOST_SUSPECTS, 2, 0.5
-"""How many examples a kind of list gets, for each that the others get."""
+"""How many examples a kind of list gets in a turn."""
+MOST_TURNS = 6
 
 
 @dataclass
@@ -43,11 +44,9 @@ class StoredExamples:
             self._station.judged(question).prepare()
         self._lists: dict[str, StoredList] = {}
         for words, weight in _wanted_lists(answers, curves):
-            key = "|".join(words.get(name, "") for name in LIST_WORDS)
-            if key not in self._lists:
-                with suppress(InputError):  # A protocol may have no error kinds.
-                    page = find(exhibit, Question(words), min(int(weight * 6), PAGE_SIZE))
-                    self._lists[key] = StoredList(Question(words), weight, page)
+            with suppress(InputError):  # A protocol may have no error kinds.
+                if not self._add(Question(words), weight) and weight == ROW and "cell" not in words:
+                    self._add(Question(words, kind="TP"), weight)  # A row without a mistake shows its hits.
         self._chosen = self._choose()
         images = {example.image for example in self._chosen}
         images |= {int(words["image"]) for words in _links(answers["worst_images"])}
@@ -59,6 +58,14 @@ class StoredExamples:
             draw(self._station.judged(question), example.image, pictures, example, alone=True)
             for example, question in self._chosen.items()
         ]
+
+    def _add(self, question: Question, weight: float) -> int:
+        """Returns the list's length."""
+        key = "|".join(question.get(name, "") for name in LIST_WORDS)
+        if key not in self._lists:
+            page = find(self._exhibit, question, min(int(weight * MOST_TURNS), PAGE_SIZE))
+            self._lists[key] = StoredList(question, weight, page)
+        return self._lists[key].page.total
 
     def _choose(self) -> dict[Example, Question]:
         """Every row's first example, and then more in turn."""

@@ -1,7 +1,7 @@
 // The list of examples: crops, worst first.
 
 import { button, byId, classNames, counted, fill, html, note, whole } from "page/dom.js";
-import { showExamples } from "page/links.js";
+import { link, showExamples } from "page/links.js";
 import { isMarked } from "page/marks.js";
 import { className, overview } from "page/overview.js";
 import { SETTING, panel } from "page/panel.js";
@@ -70,6 +70,7 @@ function draw(list) {
     chips(list),
     html("p", { role: "status" }, html("b", { id: "total" }, counted(list.total ?? list.tiles.length, "example")), ` at ${list.setting}`),
     note(extent(list)),
+    list.total === 0 && !state.kind && !state.against && html("p", {}, link("Show the true positives", { ...pick(...LIST_WORDS), kind: "TP" })),
     !overview.has_pictures && note("No pictures were found, so the shapes stand alone. Name their folder with --pictures."),
     html("div", { class: "tiles" }, list.tiles.map(tileElement)),
     pager(list),
