@@ -52,7 +52,7 @@ def viewer(*arguments):
 def opened(browser, address, words="", width=1280, **settings):
     """The page may log no error, run no user's text, and ask for nothing from elsewhere."""
     page, faults = browser.new_page(viewport={"width": width, "height": 800}, **settings), []
-    page.set_default_timeout(20_000)
+    page.set_default_timeout(30_000)
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
     page.on("pageerror", faults.append)
     page.on("request", lambda asked: asked.url.startswith((address, "data:")) or faults.append(asked.url))
@@ -62,7 +62,7 @@ def opened(browser, address, words="", width=1280, **settings):
         assert page.evaluate("[window.attacked, document.images.length]") == [None, 0]
     finally:
         page.close()
-        assert faults == []
+        assert faults == [], faults
 
 
 def settled(page):

@@ -236,7 +236,8 @@ def test_the_class_table_sorts_and_finds(site, browser):
 
 
 LOW_CONTRAST = """() => {
-  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3).map((v) => ((v / 255 + 0.055) / 1.055) ** 2.4)
+  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3)
+    .map((value) => ((value / 255 + 0.055) / 1.055) ** 2.4)
     .reduce((sum, value, place) => sum + value * [0.2126, 0.7152, 0.0722][place], 0.05);
   const behind = (e) => getComputedStyle(e).backgroundColor.startsWith("rgb(")
     ? getComputedStyle(e).backgroundColor : behind(e.parentElement);

@@ -1,6 +1,7 @@
 """The server's routes. All are under the token, and none takes a path."""
 
 import json
+import re
 import secrets
 from typing import Any, cast
 
@@ -17,7 +18,7 @@ from apmeter.present.report.page import page_html
 from apmeter.present.report.question import Question
 from apmeter.viewer.marks import MarkedShapes
 
-HOSTS = ["127.0.0.1", "localhost", "[::1]"]
+LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
 """With any port, since a tunnel has its own. Another name may be a site that has pointed itself here."""
 HEADERS = {
     "Cache-Control": "no-store",
@@ -33,13 +34,13 @@ MOST_REQUEST_BYTES = 100_000
 def create_app(exhibit: Exhibit, marks: MarkedShapes, title: str, token: str, ticket: str) -> Flask:
     """The `ticket` leads to the token once. A browser starts with it, since others can read its command."""
     app = Flask(__name__, static_folder=None)
-    app.config.update(TRUSTED_HOSTS=HOSTS, MAX_CONTENT_LENGTH=MOST_REQUEST_BYTES)
+    app.config["MAX_CONTENT_LENGTH"] = MOST_REQUEST_BYTES
     page, tickets = page_html(title), [ticket]
 
     @app.before_request
     def admit() -> AnyResponse | None:
-        if request.routing_exception is not None and request.routing_exception.code == 400:
-            return None  # The Host header is refused, whatever else is right.
+        if not LOCAL_HOST.fullmatch(request.headers.get("Host", "")):
+            abort(400, "The viewer answers only at 127.0.0.1 or localhost. From elsewhere, use an SSH tunnel.")
         given = request.path.split("/")[1].encode(errors="replace")
         if any(secrets.compare_digest(given, each.encode()) for each in tickets):
             tickets.clear()

@@ -26,8 +26,14 @@ export const note = (text) => text && html("p", { class: "note" }, text);
 export const classNames = (flags) => Object.keys(flags).filter((name) => flags[name]).join(" ");
 
 export const whole = (count) => count.toLocaleString("en");
-export const figure = (value) => (Number.isFinite(value) ? value.toFixed(4) : "n/a");
 export const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
+
+// As Python prints it. Only 32nds can lie exactly halfway, where toFixed would round up.
+export function figure(value) {
+  if (!Number.isFinite(value)) return "n/a";
+  const halfway = { minimumFractionDigits: 4, maximumFractionDigits: 4, roundingMode: "halfEven", useGrouping: false };
+  return Number.isInteger(value * 32) ? value.toLocaleString("en", halfway) : value.toFixed(4);
+}
 
 // Draws an element's content anew. The keyboard stays on the control that has the same `data-key`.
 export function redraw(element, ...children) {

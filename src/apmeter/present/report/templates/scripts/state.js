@@ -21,7 +21,12 @@ export function go(changes, { isSmall = false } = {}) {
   refresh();
 }
 
-export function refresh() {
+function refresh() {
+  // Another model has other figures and classes, so the page starts anew.
+  if ((read().model ?? "0") !== (state.model ?? "0")) {
+    document.body.setAttribute("aria-busy", "true");
+    return location.reload();
+  }
   state = read();
   for (const listener of listeners) listener();
 }
