@@ -46,6 +46,7 @@ def viewer(*arguments):
         finally:
             process.send_signal(signal.SIGTERM)
             process.complained = process.communicate()[1]
+            assert "Traceback" not in process.complained, process.complained
 
 
 @contextmanager

@@ -40,7 +40,9 @@ def create_app(exhibit: Exhibit, marks: MarkedShapes, title: str, token: str, ti
     @app.before_request
     def admit() -> AnyResponse | None:
         if not LOCAL_HOST.fullmatch(request.headers.get("Host", "")):
-            abort(400, "The viewer answers only at 127.0.0.1 or localhost. From elsewhere, use an SSH tunnel.")
+            abort(
+                400, "The viewer answers only at 127.0.0.1 or localhost. From elsewhere, use an SSH tunnel."
+            )
         given = request.path.split("/")[1].encode(errors="replace")
         if any(secrets.compare_digest(given, each.encode()) for each in tickets):
             tickets.clear()

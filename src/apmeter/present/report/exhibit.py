@@ -86,12 +86,19 @@ class Station:
 
 
 class Model:
-    def __init__(self, name: str, evaluation: Evaluation, pictures: Pictures, score: GivenScore) -> None:
+    def __init__(
+        self, name: str, evaluation: Evaluation, pictures: Pictures, score: GivenScore, wanted: WantedSlices
+    ) -> None:
         self.name, self.evaluation, self.pictures = name, evaluation, pictures
         given = None if score is None else resolved(score, evaluation.classes)
         self.station = lru_cache(REMEMBERED_OVERLAPS)(
             lambda iou: Station(AtThreshold(evaluation, iou), given)
         )
+        self._attributes = AttributeFinder(evaluation, wanted.attributes)
+        # Those that the user named are found now, so that a wrong name is an error.
+        self._partitions = {each: self._partition(*each, wanted.bins) for each in wanted.named()}
+        always = ALWAYS_SLICED if evaluation.scene is not None else ALWAYS_SLICED[2:]
+        self.slicings = list(dict.fromkeys([*self._partitions, *always]))
         self._slice_figures: dict[int, list[tuple[int, float]]] = {}
 
     @cached_property
@@ -101,11 +108,21 @@ class Model:
         order = np.argsort(-scores.truth_counts[:, 0], kind="stable")
         return order[((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0))[order]]
 
-    def slice_figures(self, place: int, partition: Partition) -> list[tuple[int, float]]:
+    def partition(self, place: int) -> Partition:
+        key = self.slicings[place]
+        if key not in self._partitions:
+            self._partitions[key] = self._partition(*key, None)
+        return self._partitions[key]
+
+    def _partition(self, level: Level, name: str, bins: Bins) -> Partition:
+        attribute = self._attributes.find(level, name)
+        return Partition(level, attribute, slices_of(attribute, bins))
+
+    def slice_figures(self, place: int) -> list[tuple[int, float]]:
         """Each slice's number of objects, and its headline figure."""
         if place not in self._slice_figures:
-            parts = [(partition.attribute, each) for each in partition.slices]
-            results = scored(self.evaluation, AttributeFinder(self.evaluation), partition.level, parts)
+            level, attribute, slices = self.partition(place)
+            results = scored(self.evaluation, self._attributes, level, [(attribute, each) for each in slices])
             self._slice_figures[place] = [(object_count(each), each.map) for each in results]
         return self._slice_figures[place]
 
@@ -122,17 +139,11 @@ class Exhibit:
         most_classes: int | None = None,
         most_rows: int = 200,
     ) -> None:
-        self.models = [Model(name, *each, score) for name, each in models.items()]
+        self.models = [Model(name, *each, score, wanted) for name, each in models.items()]
         self.most_classes, self.most_rows = most_classes, most_rows
-        first = self.models[0].evaluation
-        self.iou = AtThreshold(first, iou).ranked().iou
+        self.iou = AtThreshold(self.models[0].evaluation, iou).ranked().iou
         self.lock = threading.Lock()
         """For whoever asks from several threads: the analyses share their rows."""
-        self._attributes = AttributeFinder(first, wanted.attributes)
-        # Those that the user named are found now, so that a wrong name is an error.
-        self._partitions = {each: self._partition(*each, wanted.bins) for each in wanted.named()}
-        always = ALWAYS_SLICED if first.scene is not None else ALWAYS_SLICED[2:]
-        self.slicings = list(dict.fromkeys([*self._partitions, *always]))
 
     def model(self, question: Question) -> Model:
         return self.models[question.place("model", len(self.models)) or 0]
@@ -145,16 +156,6 @@ class Exhibit:
         """The classes that the page lists."""
         labels: list[int] = self.model(question).labels[: self.most_classes].tolist()
         return labels
-
-    def partition(self, place: int) -> Partition:
-        key = self.slicings[place]
-        if key not in self._partitions:
-            self._partitions[key] = self._partition(*key, None)
-        return self._partitions[key]
-
-    def _partition(self, level: Level, name: str, bins: Bins) -> Partition:
-        attribute = self._attributes.find(level, name)
-        return Partition(level, attribute, slices_of(attribute, bins))
 
     def prepare(self) -> None:
         """Do now what the first list of examples would wait for."""

@@ -27,7 +27,7 @@ def find(exhibit: Exhibit, question: Question, count: int, offset: int = 0) -> E
     station, kind = exhibit.station(question), question.get("kind") or None
     members = {}
     if places := _slice_places(exhibit, question):
-        partition = exhibit.partition(places[0])
+        partition = exhibit.model(question).partition(places[0])
         members[partition.level] = partition.slices[places[1]].members
     against = question.place("against", len(exhibit.models))
     other = question.but(model=against)
@@ -49,8 +49,8 @@ def _slice_places(exhibit: Exhibit, question: Question) -> Pair | None:
     """The attribute's place, and the slice's."""
     if (places := question.several("slice", int, 2)) is None:
         return None
-    by, value = places
-    if not (0 <= by < len(exhibit.slicings) and 0 <= value < len(exhibit.partition(by).slices)):
+    (by, value), model = places, exhibit.model(question)
+    if not (0 <= by < len(model.slicings) and 0 <= value < len(model.partition(by).slices)):
         raise question.refusal("slice")
     return by, value
 
@@ -66,7 +66,7 @@ def examples(exhibit: Exhibit, question: Question) -> Answer:
 def list_heading(exhibit: Exhibit, question: Question, page: ExamplePage) -> Answer:
     station, slice_name = exhibit.station(question), ""
     if places := _slice_places(exhibit, question):
-        level, attribute, slices = exhibit.partition(places[0])
+        level, attribute, slices = exhibit.model(question).partition(places[0])
         slice_name = f"{level} with {name_text(attribute.name)} {name_text(slices[places[1]].name)}"
     is_any = question.get("all") or question.get("scores")
     return {

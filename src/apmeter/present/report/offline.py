@@ -26,7 +26,7 @@ from apmeter.present.report.offline_examples import StoredExamples, fair_share
 from apmeter.present.report.offline_pictures import stored_pictures
 from apmeter.present.report.page import page_html
 from apmeter.present.report.question import Answer, Question
-from apmeter.present.report.sections import counts_at, file_name
+from apmeter.present.report.sections import counts_at, file_name, overview
 from apmeter.present.summary import figure_table
 from apmeter.present.tabular import sources
 
@@ -38,7 +38,7 @@ MOST_CURVES, MOST_OVERLAPS, MOST_HITS = 1000, 10, 1_000_000
 MOST_DISTINCT_SCORES = 150
 DETAIL = (1, 1 / 4, 1 / 32, 0)
 """The share of the usual detail in curves and drawings, tried in turn until the data fits."""
-TOPICS = ("overview", "errors", "class_errors", "confusion", "missing_labels", "worst_images")
+TOPICS = ("errors", "class_errors", "confusion", "missing_labels", "worst_images")
 
 
 def write_report(
@@ -58,7 +58,10 @@ def write_report(
     title = title or file_name((sources(evaluation) or [""])[-1]) or "Evaluation"
     exhibit = Exhibit({title: (evaluation, pictures)}, score, iou, wanted, MOST_CLASSES, MOST_ROWS)
     data: dict[str, Any] = {topic: answer(exhibit, topic, Question()) for topic in TOPICS}
-    data["slices"] = [answer(exhibit, "slices", Question(by=str(by))) for by in range(len(exhibit.slicings))]
+    data["overview"] = overview(exhibit, Question())  # Without this there is no page, so it may raise.
+    data["slices"] = [
+        answer(exhibit, "slices", Question(by=str(by))) for by in range(len(data["overview"]["slicings"]))
+    ]
     data["overview"]["ious"] = ious = _overlaps(exhibit, data["overview"]["ious"])
     data["counts"] = {iou: or_refusal(_counts, exhibit, Question(iou=str(iou))) for iou in map(_key, ious)}
     data["no_examples"] = or_refusal(lambda: {"total": find(exhibit, Question(), 0).total}).get("refusal")

@@ -68,7 +68,7 @@ def overview(exhibit: Exhibit, question: Question) -> Answer:
         "ious": [round(threshold, 7) for threshold in protocol.thresholds],
         "iou": exhibit.iou,
         "score_range": [float(scores.min(initial=0.0)), float(scores.max(initial=1.0))],
-        "slicings": [f"{level} by {name_text(name)}" for level, name in exhibit.slicings],
+        "slicings": [f"{level} by {name_text(name)}" for level, name in model.slicings],
         "kinds": KINDS,
         "has_shapes": evaluation.scene is not None,
         "has_pictures": bool(model.pictures),
@@ -182,9 +182,9 @@ def confusion(exhibit: Exhibit, question: Question) -> Answer:
 
 def slices(exhibit: Exhibit, question: Question) -> Answer:
     model, station = exhibit.model(question), exhibit.station(question)
-    by = question.place("by", len(exhibit.slicings)) or 0
-    level, attribute, parts = partition = exhibit.partition(by)
-    figures = model.slice_figures(by, partition)
+    by = question.place("by", len(model.slicings)) or 0
+    level, attribute, parts = model.partition(by)
+    figures = model.slice_figures(by)
     largest = sorted(range(len(parts)), key=lambda place: -figures[place][0])[: exhibit.most_rows]
     kinds = ("TP", "FP", "FN") if model.evaluation.scene is not None else ()
     rows: list[list[Cell | Answer]] = []
