@@ -4,10 +4,11 @@ import base64
 import json
 import re
 import zlib
+from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis_cases import SETTINGS, muddled_case, result_under, with_shapes
+from analysis_cases import SETTINGS, muddled_case, result_under, with_shapes, written
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -85,6 +86,14 @@ def test_a_drawing_says_where_it_is_cut(tmp_path, monkeypatch):
     (drawing,) = stored(result, tmp_path / "report.html")[0]["drawings"].values()
     assert f"leaves out {len(truth['annotations']) - 1} shape" in drawing["left_out"]
     assert [shape["id"] for shape in drawing["shapes"] if shape.get("is_boxed")] == ["d0"]
+
+
+def test_a_notice_loses_the_inputs_folder(tmp_path):
+    paths = written(tmp_path, *muddled_case(1, images=2))
+    notice = apmeter.Notice("code", f"{paths[1]} is odd.")
+    result = replace(apmeter.evaluate(*paths, iou=0.5, as_is=True), notices=(notice,))
+    data, _ = stored(result, tmp_path / "report.html")
+    assert data["overview"]["notices"] == [["code", "predictions.json is odd."]]
 
 
 @given(st.lists(st.integers(0, 50), min_size=1, max_size=8), st.integers(0, 200))

@@ -9,6 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import kitti_cases
 import pytest
 from analysis_cases import HOSTILE_NAMES, result_under, scene
 from browsing import LONG_NAMES, colour_of, data_set, facts, number, opened, press, settled, viewer
@@ -335,3 +336,25 @@ def test_edge_cases_open(case, browser, tmp_path):
         if result.scene is not None:
             press(page, "#worst-images tbody button" if point.fp + point.fn else "#counts button")
             assert page.locator(".shape").count()
+
+
+@both_forms
+def test_kitti_has_its_table_and_examples_and_says_what_it_lacks(form, browser, tmp_path):
+    paths = kitti_cases.write(tmp_path, *kitti_cases.scene(0))
+    result = apmeter.evaluate(*paths, "kitti", as_is=True)
+    point, path = result.thresholds().overall, tmp_path / "report.html"
+    with ExitStack() as stack:
+        if form == "view":
+            address = stack.enter_context(viewer(*paths, "--protocol", "kitti", "--as-is")).address
+        else:
+            result.report(path)
+            address = path.as_uri()
+        page = stack.enter_context(opened(browser, address))
+        assert "Moderate" in page.text_content("#summary thead")
+        assert "match afresh" in page.text_content("#confusion")
+        assert counts_shown(page) == [point.tp, point.fp, point.fn]
+        assert number(page.text_content("#total")) == point.fp + point.fn
+        row = page.locator("#worst-images tbody tr").first
+        wanted = list(map(number, row.locator("td").all_text_contents()[1:]))
+        press(page, row.locator("button"))
+        assert [page.locator(f"#canvas .shape.{verdict}").count() for verdict in ("FP", "FN")] == wanted

@@ -10,7 +10,7 @@ from apmeter.present.operating_points import exactly
 from apmeter.present.report.exhibit import Exhibit
 from apmeter.present.report.question import Answer, Question
 from apmeter.present.report.wording import link, page_table, setting
-from apmeter.protocols.rules import ALL_POINTS, ELEVEN_POINTS
+from apmeter.protocols.rules import ALL_POINTS, ELEVEN_POINTS, Integration
 
 MOST_HITS = 100_000
 MOST_STEPS = 11
@@ -32,9 +32,9 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
     envelope = Envelope.of(found / np.arange(1, len(rows) + 1), recall)
     hits = spread(np.flatnonzero(is_hit), most_hits)
     corners = spread(np.arange(len(envelope.rank)), most_hits)
-    readings = {
-        rule: read_curve(lane.evaluation, label, lane.index, rule) for rule in rules_to_show(lane.protocol)
-    }
+    # KITTI reads its curve in a way of its own, and the classic sums would pass for its figures.
+    rules = [] if lane.protocol.truth_first else rules_to_show(lane.protocol)
+    readings = {rule: read_curve(lane.evaluation, label, lane.index, rule) for rule in rules}
     best = station.tallies[label].best()
     return {
         "setting": setting(lane, None),
@@ -46,8 +46,7 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
         "envelope": np.column_stack([envelope.recall, envelope.precision])[corners].round(4).tolist(),
         "rules": [_rule(lane, reading) for reading in readings.values()],
         "best": {"f1": show(best.f1), "score": best.threshold},
-        "sums": [_eleven_points(readings[ELEVEN_POINTS]), _all_points(readings[ALL_POINTS], envelope)]
-        * bool(objects),
+        "sums": _sums(readings, envelope) if objects and readings else [],
         **_stretches(label, lane.table.score[rows], found, np.nan_to_num(recall)),
     }
 
@@ -68,6 +67,10 @@ def _rule(lane: AtThreshold, reading: CurveValue) -> Answer:
         "levels": np.round(rule.levels, 4).tolist(),
         "samples": reading.samples.round(4).tolist(),
     }
+
+
+def _sums(readings: dict[Integration, CurveValue], envelope: Envelope) -> list[Answer]:
+    return [_eleven_points(readings[ELEVEN_POINTS]), _all_points(readings[ALL_POINTS], envelope)]
 
 
 def _eleven_points(reading: CurveValue) -> Answer:

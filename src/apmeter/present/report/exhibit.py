@@ -58,8 +58,14 @@ class Partition(NamedTuple):
 class Station:
     """One model at one overlap."""
 
-    def __init__(self, lane: AtThreshold, given: Threshold | None) -> None:
-        self.lane, self._given = lane.ranked(), given
+    def __init__(self, evaluation: Evaluation, iou: float | None, given: Threshold | None) -> None:
+        self._iou = None if evaluation.protocol.truth_first else iou  # There each class has its own.
+        self.lane, self._given = AtThreshold(evaluation, self._iou, only_counts=True).ranked(), given
+
+    @cached_property
+    def paired_lane(self) -> AtThreshold:
+        """For an analysis that needs each detection's one object. Some protocols refuse it."""
+        return AtThreshold(self.lane.evaluation, self._iou) if self.lane.protocol.truth_first else self.lane
 
     @cached_property
     def finder(self) -> ExampleFinder:
@@ -72,7 +78,7 @@ class Station:
 
     @cached_property
     def errors(self) -> ShownErrorKinds:
-        return ShownErrorKinds.of(self.lane)
+        return ShownErrorKinds.of(self.paired_lane)
 
     @cached_property
     def tallies(self) -> list[ScoreCounts]:
@@ -91,9 +97,7 @@ class Model:
     ) -> None:
         self.name, self.evaluation, self.pictures = name, evaluation, pictures
         given = None if score is None else resolved(score, evaluation.classes)
-        self.station = lru_cache(REMEMBERED_OVERLAPS)(
-            lambda iou: Station(AtThreshold(evaluation, iou), given)
-        )
+        self.station = lru_cache(REMEMBERED_OVERLAPS)(lambda iou: Station(evaluation, iou, given))
         self._attributes = AttributeFinder(evaluation, wanted.attributes)
         # Those that the user named are found now, so that a wrong name is an error.
         self._partitions = {each: self._partition(*each, wanted.bins) for each in wanted.named()}
@@ -141,7 +145,8 @@ class Exhibit:
     ) -> None:
         self.models = [Model(name, *each, score, wanted) for name, each in models.items()]
         self.most_classes, self.most_rows = most_classes, most_rows
-        self.iou = AtThreshold(self.models[0].evaluation, iou).ranked().iou
+        lane = AtThreshold(self.models[0].evaluation, iou, only_counts=True).ranked()
+        self.iou = round(lane.protocol.thresholds[lane.index], 7)
         self.lock = threading.Lock()
         """For whoever asks from several threads: the analyses share their rows."""
 

@@ -87,7 +87,7 @@ def tile(
     canvas = canvas_data(exhibit, question, drawing.within(crop))
     share = ",".join(f"{side:.4f}" for side in drawing.share(tuple(window.tolist())))
     shows_picture = canvas["picture"] and (window[2:] > window[:2]).all()
-    finder = exhibit.station(question).finder
+    finder = exhibit.station(question).judged(question).finder
     is_detection = example.side == "detection"
     kinds = [example.verdict, example.error if is_detection or example.error == "missed" else None]
     kinds.append(MISSING_LABEL if is_detection and finder.unlabelled[example.row] else None)

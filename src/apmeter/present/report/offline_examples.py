@@ -53,6 +53,7 @@ class StoredExamples:
         self._floor = self._lowest_score_drawn(sorted(images))
         lowest, pictures = self._station.finder.at(self._floor), exhibit.models[0].pictures
         lowest.prepare()
+        self._lane = lowest.lane
         self._drawings = [draw(lowest, image, pictures) for image in sorted(images)]
         self._close_ups = [
             draw(self._station.judged(question), example.image, pictures, example, alone=True)
@@ -85,6 +86,8 @@ class StoredExamples:
     def _lowest_score_drawn(self, images: list[int]) -> float:
         """Detections under the report's score are drawn too, for the slider, as far as there is room."""
         table, judged = self._station.lane.table, self._station.judged(Question())
+        if judged.lane.protocol.truth_first:  # A lower cut would match the kept detections otherwise.
+            return float(table.score[judged.kept].min(initial=table.score.max(initial=0.0) + 1))
         scores = np.sort(table.score[np.isin(table.image, images)])
         room = MOST_SHAPES // 2
         lowest = scores[-room] if len(scores) > room else table.score.min(initial=0.0)
@@ -135,7 +138,7 @@ class StoredExamples:
 
     def _shape(self, shape: DrawnShape, detail: int) -> Answer:
         """An object that a detection finds has that one's score, and its verdict on the other side of it."""
-        data, example, lane = shape_data(shape, detail), shape.example, self._station.lane
+        data, example, lane = shape_data(shape, detail), shape.example, self._lane
         if example.side == "detection" or example.verdict == "ignored":
             return data
         if (taker := lane.taker[example.row]) == NOBODY or not lane.right[taker]:

@@ -7,6 +7,7 @@ from apmeter.analysis.error_kinds import REPORTED_KINDS, SIX_KINDS, ErrorKind
 from apmeter.analysis.examples.query import BACKGROUND
 from apmeter.analysis.operating_points import OperatingPoint
 from apmeter.base.phrases import counted
+from apmeter.engine.evaluation import Evaluation
 from apmeter.present.blocks import Cell, show
 from apmeter.present.confusion import NO_TRUE_NEGATIVES, ShownConfusion
 from apmeter.present.error_kinds import COST_MEANING, MEANINGS, kind_name
@@ -28,6 +29,7 @@ from apmeter.present.slices.by_attribute import SHARED_FALSE_POSITIVES
 from apmeter.present.summary import class_table, figure_table, headline
 from apmeter.present.suspects import ShownWorstImages
 from apmeter.present.tabular import sources
+from apmeter.present.truth_first.levels import level_table
 
 MATRIX_CLASSES, MOST_SUSPECTS, MOST_NOTICES = 15, 12, 50
 KINDS = {
@@ -47,7 +49,9 @@ def overview(exhibit: Exhibit, question: Question) -> Answer:
     evaluation, protocol = model.evaluation, model.evaluation.protocol
     classes = class_table(evaluation, None)
     row_of = dict(zip(sorted(model.labels.tolist()), classes.rows, strict=True))
-    rows = [[link(row_of[label][0], class_=label), *row_of[label][1:]] for label in labels]
+    levels = level_table(evaluation) if protocol.truth_first else None
+    columns = 4 if levels else None  # The levels' table has the other figures.
+    rows = [[link(row_of[label][0], class_=label), *row_of[label][1:columns]] for label in labels]
     scores, truth = evaluation.matches.score, file_name((sources(evaluation) or [""])[0])
     first = figure_table(evaluation).rows[0]
     return {
@@ -55,24 +59,32 @@ def overview(exhibit: Exhibit, question: Question) -> Answer:
         "headline": name_text(headline(evaluation), 300) + f". Truth: {truth}" * bool(truth),
         "figures": [list(map(show, row)) for row in figure_table(evaluation).rows if show(row[1]) != "n/a"],
         "notices": [
-            [notice.code, name_text(notice.message, LONGEST_MESSAGE)]
+            [notice.code, name_text(_without_folders(notice.message, evaluation), LONGEST_MESSAGE)]
             for notice in evaluation.notices[:MOST_NOTICES]
         ],
         "signature": name_text(evaluation.signature, LONGEST_MESSAGE),
         "labels": labels,
         "classes": page_table(
-            classes.header, rows, cut_note(len(rows), len(row_of), "classes with the most objects")
+            classes.header[:columns], rows, cut_note(len(rows), len(row_of), "classes with the most objects")
         ),
         "models": [name_text(each.name) for each in exhibit.models],
         "measure": protocol.shape.measure,
-        "ious": [round(threshold, 7) for threshold in protocol.thresholds],
+        "levels": levels and page_table(levels.header, levels.rows),
+        "ious": [exhibit.iou] if levels else [round(threshold, 7) for threshold in protocol.thresholds],
         "iou": exhibit.iou,
         "score_range": [float(scores.min(initial=0.0)), float(scores.max(initial=1.0))],
         "slicings": [f"{level} by {name_text(name)}" for level, name in model.slicings],
         "kinds": KINDS,
         "has_shapes": evaluation.scene is not None,
-        "has_pictures": bool(model.pictures),
+        "lacks_pictures": not (model.pictures or protocol.shape.is_cuboid),
     }
+
+
+def _without_folders(message: str, evaluation: Evaluation) -> str:
+    folders = {os.path.dirname(source.rstrip(os.sep)) for source in sources(evaluation)}
+    for folder in sorted(folders - {"", os.sep}, key=len, reverse=True):
+        message = message.replace(folder + os.sep, "")
+    return message
 
 
 def file_name(source: str) -> str:
@@ -152,7 +164,7 @@ def class_errors(exhibit: Exhibit, question: Question) -> Answer:
 
 def confusion(exhibit: Exhibit, question: Question) -> Answer:
     station = exhibit.station(question)
-    found = ShownConfusion.of(station.lane, station.score(question))
+    found = ShownConfusion.of(station.paired_lane, station.score(question))
     labels = found.most_mixed_up(MATRIX_CLASSES)
     places, names = (
         [*labels.tolist(), BACKGROUND],

@@ -63,6 +63,7 @@ export function setUpControls() {
   byId("model").parentElement.hidden = overview.models.length < 2;
   byId("measure").textContent = overview.measure;
   select("iou", overview.ious.map((iou) => [iou, iou]), () => Number(state.iou ?? overview.iou), (iou) => ({ iou, page: "" }));
+  byId("iou").parentElement.hidden = overview.ious.length < 2;
   select("theme", null, () => state.theme ?? "", (theme) => ({ theme }));
   watch(() => (document.documentElement.dataset.theme = state.theme ?? ""));
   select("curve-class", classes, curveClass, (curve) => ({ curve, k: "" }));

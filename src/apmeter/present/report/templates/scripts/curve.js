@@ -57,7 +57,7 @@ function draw(curve, counts) {
   const place = overview.labels.indexOf(Number(curveClass()));
   const atScore = { k: counts.tp[place] + counts.fp[place], tp: counts.tp[place] };
   const point = ({ k, tp }) => [tp / curve.objects, tp / k];
-  const rule = curve.rules[state.rule] ?? curve.rules.find((each) => each.is_own) ?? curve.rules[0];
+  const rule = curve.rules[state.rule] ?? curve.rules.find((each) => each.is_own) ?? curve.rules[0] ?? { levels: [] };
   const [plot, ratios, strip] = [html("div"), html("p", { id: "at-k", "aria-live": "polite" }), html("div", { class: "ranks" })];
   const limits = { min: 1, max: curve.ranks, disabled: !curve.ranks };
   const choose = ({ target }) => target.value && go({ k: target.value }, { isSmall: true });
@@ -94,7 +94,7 @@ function draw(curve, counts) {
   const toBest = () => go({ score: String(curve.best.score), k: "", all: "", page: "" });
   return [
     html("div", { class: "plot" },
-      html("h3", {}, `The AP of ${className(curveClass())} at ${curve.setting}`),
+      html("h3", {}, `The ${curve.rules.length ? "AP" : "curve"} of ${className(curveClass())} at ${curve.setting}`),
       html("p", { class: "choice", id: "rules" }, curve.rules.map(ruleChoice)),
       plot,
       legend(rule, counts)),

@@ -40,6 +40,7 @@ function tileElement(tile) {
     cropElement(tile),
     html("b", {}, badge(shape), nameAndScore(shape)),
     html("span", {}, shape.reason + (tile.shapes.some((each) => each.is_boxed) ? " (drawn as a box)" : "")),
+    tile.is_birds_eye && html("span", { class: "note" }, `The bar is ${tile.guides.at(-1).text}`),
     html("span", { class: "note" }, tile.name));
 }
 
@@ -71,7 +72,7 @@ function draw(list) {
     html("p", { role: "status" }, html("b", { id: "total" }, counted(list.total ?? list.tiles.length, "example")), ` at ${list.setting}`),
     note(extent(list)),
     list.total === 0 && !state.kind && !state.against && html("p", {}, link("Show the true positives", { ...pick(...LIST_WORDS), kind: "TP" })),
-    !overview.has_pictures && note("No pictures were found, so the shapes stand alone. Name their folder with --pictures."),
+    overview.lacks_pictures && note("No pictures were found, so the shapes stand alone. Name their folder with --pictures."),
     html("div", { class: "tiles" }, list.tiles.map(tileElement)),
     pager(list),
   ];

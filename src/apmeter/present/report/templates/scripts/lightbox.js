@@ -33,6 +33,13 @@ function toShape() {
   zoom.show([left - margin, top - margin, right - left + 2 * margin, bottom - top + 2 * margin]);
 }
 
+// Points out a shape that is too small to catch the eye.
+function ring([left, top, right, bottom], longestSide) {
+  const reach = Math.hypot(right - left, bottom - top) / 2;
+  const circle = { class: "ring", cx: (left + right) / 2, cy: (top + bottom) / 2, r: reach + longestSide / 40 };
+  return reach < longestSide / 15 ? svg("circle", circle) : "";
+}
+
 function draw(drawing, list) {
   const focus = drawing.shapes.find((shape) => shape.id === state.focus);
   const partner = drawing.shapes.find((shape) => shape.id === focus?.partner);
@@ -51,13 +58,14 @@ function draw(drawing, list) {
   const area = ({ box }) => (box[2] - box[0]) * (box[3] - box[1]);
   const stacked = shapes.toSorted((a, b) => area(b) - area(a));
   fill(layers.shapes, stacked.map((shape) => shapeElement(shape, { focus: pair.includes(shape), faint: focus && !pair.includes(shape) })));
+  if (focus) layers.shapes.append(ring(focus.box, Math.max(...drawing.size)));
   zoom.whole = [0, 0, ...drawing.size];
   zoom.show(isNew ? zoom.whole : zoom.view);
   byId("zoom-shape").disabled = !focus;
   byId("previous").disabled = !neighbour(-1);
   byId("next").disabled = !neighbour(1);
 
-  const lacksPicture = overview.has_pictures && !drawing.is_birds_eye && !layers.picture.querySelector("image");
+  const lacksPicture = !overview.lacks_pictures && !drawing.is_birds_eye && !layers.picture.querySelector("image");
   const noPicture = html("p", { class: "notice", id: "no-picture", hidden: !lacksPicture }, "This image has no readable picture.");
   layers.picture.querySelector("image")?.addEventListener("error", ({ target }) => {
     target.remove();

@@ -22,7 +22,7 @@ function summary() {
     first
       ? html("p", { class: "lead" }, html("b", {}, first[0]), html("strong", {}, first[1]), `${first[2]}, at any score`)
       : html("p", {}, "There are no objects to find, so every figure is undefined."),
-    meanings && html("details", {}, html("summary", {}, others.map(([name, value]) => `${name}\u00a0${value}`).join(" · ")), meanings),
+    overview.levels ? table(overview.levels) : meanings && html("details", {}, html("summary", {}, others.map(([name, value]) => `${name}\u00a0${value}`).join(" · ")), meanings),
     overview.notices.map(([code, message]) => html("p", { class: "notice" }, html("code", {}, code), message)),
   ];
 }

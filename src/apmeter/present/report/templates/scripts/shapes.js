@@ -41,6 +41,5 @@ export function cropElement(tile) {
     blank(tile),
     pictureAt(tile.close_up, tile.window) || (source.isStored && pictureAt(tile.picture, [0, 0, ...tile.size])),
     guides(tile),
-    tile.guides.map(({ text, at }) => svg("text", { x: at[0], y: at[1], "font-size": width / 20 }, text)),
     tile.shapes.toReversed().map((shape) => shapeElement(shape)));
 }
