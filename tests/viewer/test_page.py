@@ -223,6 +223,29 @@ def test_a_learner_chooses_k_and_sees_both_sums(form, site, browser):
         assert "scores" in page.text_content(".chips")
 
 
+def test_the_mouse_zooms_drags_and_chooses_a_shape(site, browser):
+    with opened(browser, site("report").address) as page:
+        press(page, ".tile")
+        facts(page)
+
+        def view():
+            return list(map(float, page.get_attribute("#canvas", "viewBox").split()))
+
+        left, _, width, _ = view()
+        page.hover("#canvas")
+        page.mouse.down()
+        page.mouse.move(300, 400, steps=3)
+        page.mouse.up()
+        assert view()[0] > left and view()[2] == width
+        page.mouse.wheel(0, -100)
+        page.wait_for_function("(width) => canvas.viewBox.baseVal.width < width", arg=width)
+        press(page, "#zoom-whole")
+        smallest = page.locator("#canvas .shape").last
+        chosen = smallest.get_attribute("data-id")
+        press(page, smallest)
+        assert f"focus={chosen}" in page.url and facts(page)
+
+
 def test_the_class_table_sorts_and_finds(site, browser):
     shown = site("report")
     with opened(browser, shown.address) as page:

@@ -49,7 +49,7 @@ class WantedSlices(NamedTuple):
         ]
 
 
-class Partition(NamedTuple):
+class SlicedAttribute(NamedTuple):
     level: Level
     attribute: Attribute
     slices: list[Slice]
@@ -112,15 +112,15 @@ class Model:
         order = np.argsort(-scores.truth_counts[:, 0], kind="stable")
         return order[((scores.truth_counts[:, 0] > 0) | (scores.detection_counts > 0))[order]]
 
-    def partition(self, place: int) -> Partition:
+    def partition(self, place: int) -> SlicedAttribute:
         key = self.slicings[place]
         if key not in self._partitions:
             self._partitions[key] = self._partition(*key, None)
         return self._partitions[key]
 
-    def _partition(self, level: Level, name: str, bins: Bins) -> Partition:
+    def _partition(self, level: Level, name: str, bins: Bins) -> SlicedAttribute:
         attribute = self._attributes.find(level, name)
-        return Partition(level, attribute, slices_of(attribute, bins))
+        return SlicedAttribute(level, attribute, slices_of(attribute, bins))
 
     def slice_figures(self, place: int) -> list[tuple[int, float]]:
         """Each slice's number of objects, and its headline figure."""
