@@ -125,3 +125,9 @@ def test_a_heading_under_an_unknown_name_is_not_dropped():
     ]
     with pytest.raises(InputError, match="no column for the heading"):
         evaluate(rows, arrays(FOUND, scores=SCORES), cuboid_format=OWN, **RULES)
+
+
+@pytest.mark.parametrize("columns", [",".join(NAMES), "bbox_3d"])
+def test_a_table_with_no_rows(tmp_path, columns):
+    (tmp_path / "found.csv").write_text(f"image,class,score,{columns}\n")
+    assert evaluate(arrays(TRUTH), tmp_path / "found.csv", cuboid_format=OWN, **RULES).map == 0

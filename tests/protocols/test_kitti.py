@@ -193,7 +193,8 @@ def test_a_class_without_detections(tmp_path, result):
     assert math.isnan(ours.per_class["Cyclist"].ap) and "class-not-scored" in codes(ours)
     assert ours.map == ours.per_class["Car"].ap
     assert evaluate(*folders, "kitti", only_classes=list(THRESHOLDS)).map == pytest.approx(ours.map / 3)
-    assert evaluate(*cases.write(tmp_path / "none", LABELS, dict.fromkeys(LABELS, "")), "kitti").map == 0
+    silent = cases.write(tmp_path / "none", LABELS, dict.fromkeys(LABELS, ""))
+    assert evaluate(*silent, "kitti").map == evaluate(*silent, "kitti", "3d", pred_format="kitti").map == 0
 
 
 def test_few_objects_cap_the_figure(tmp_path):

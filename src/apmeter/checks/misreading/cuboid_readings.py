@@ -19,7 +19,7 @@ from apmeter.spelling import option, passing
 
 FEWEST_PAIRS = 10
 GOOD_FIT = 0.7
-FAR_BETTER, LEAST_GAIN, MOST_PAIRS_GAIN = 1.25, 0.1, 0.8
+FAR_BETTER, LEAST_GAIN, MOST_PAIRS = 1.25, 0.1, 0.8
 SIDE_NAMES = {"l": "length", "w": "width", "h": "height"}
 
 
@@ -52,7 +52,7 @@ def _other_axes(truth: Floats, found: Floats, source: str) -> Iterator[Notice]:
     """Of pairs that match in the image."""
     apart, ranges = np.hypot(*(found - truth)[:, :2].T), np.hypot(*truth[:, :2].T)
     known = np.count_nonzero(~np.isnan(apart))
-    if known >= FEWEST_PAIRS and np.count_nonzero(apart > ranges / 2) >= MOST_PAIRS_GAIN * known:
+    if known >= FEWEST_PAIRS and np.count_nonzero(apart > ranges / 2) >= MOST_PAIRS * known:
         yield Notice(
             "cuboid-format",
             f"The boxes of {source} fit in the image, but in space they lie a median of "
@@ -84,26 +84,16 @@ def _other_format(truth: Objects, found: Objects, protocol: Protocol) -> Iterato
         return
     best = max(_other_formats(stated), key=lambda reading: overlaps(reading).mean())
     better = overlaps(best)
-    gains = np.count_nonzero(better > now) >= max(
-        MOST_PAIRS_GAIN * np.count_nonzero(better != now), FEWEST_PAIRS
-    )
-    if not gains or better.mean() < max(FAR_BETTER * now.mean(), now.mean() + LEAST_GAIN):
+    gains, changes = np.count_nonzero(better > now), np.count_nonzero(better != now)
+    is_far_better = better.mean() >= max(FAR_BETTER * now.mean(), now.mean() + LEAST_GAIN)
+    if not is_far_better or gains < max(MOST_PAIRS * changes, FEWEST_PAIRS):
         return
-    causes = [f"their sides are written as {_sides(best)}, and not as {_sides(stated)}"] * (
-        best.order != stated.order
-    )
-    causes += [f"x, y, z is their {best.origin}"] * (best.origin != stated.origin)
-    causes += [
-        f"their heading is {'' if word in best.switches else 'not '}{word.replace('deg', 'in deg')}"
-        for word in SWITCHES
-        if (word in best.switches) != (word in stated.switches)
-    ]
     options = {"pred_cuboid_format": str(best)}
     is_truth_sure = truth.cuboid_format == str(CuboidFormat.parse(KITTI_FORMAT, ""))
     yield Notice(
         "cuboid-format",
         f"The 3D boxes of {found.source} overlap their objects by {now.mean():.2f} on average, and by "
-        f"{better.mean():.2f} if {' and '.join(causes)}. Pass {passing(options)}"
+        f"{better.mean():.2f} if {' and '.join(_differences(stated, best))}. Pass {passing(options)}"
         f"{'' if is_truth_sure else ', unless it is the truth that is misread'}.",
         options if is_truth_sure else {},
     )
@@ -117,6 +107,15 @@ def _other_formats(stated: CuboidFormat) -> Iterator[CuboidFormat]:
     toggled = [set(stated.switches) ^ change for change in (set(), *({word} for word in SWITCHES))]
     for switches, origin, order in product(toggled, origins, orders):
         yield CuboidFormat(order, stated.axes, origin, tuple(word for word in SWITCHES if word in switches))
+
+
+def _differences(stated: CuboidFormat, best: CuboidFormat) -> Iterator[str]:
+    if best.order != stated.order:
+        yield f"their sides are written as {_sides(best)}, and not as {_sides(stated)}"
+    if best.origin != stated.origin:
+        yield f"x, y, z is their {best.origin}"
+    for word in set(best.switches) ^ set(stated.switches):
+        yield f"their heading is {'not ' * (word in stated.switches)}{'in ' * (word == 'degrees')}{word}"
 
 
 def _sides(reading: CuboidFormat) -> str:

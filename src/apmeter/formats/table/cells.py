@@ -102,7 +102,7 @@ class Cells:
             if len(cells) and isinstance(cells[0], str):
                 cells = list(map(LIST_ITEM.findall, cells))
             values = np.array(cells, np.float64)
-            if values.ndim > 1 and length in (None, values[0].size):
+            if values.ndim > 1 and len(values) and length in (None, values[0].size):
                 return values.reshape(len(values), -1)
         except (TypeError, ValueError, OverflowError):
             pass
