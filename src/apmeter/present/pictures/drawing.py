@@ -9,7 +9,6 @@ from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.examples.finder import AtScore
 from apmeter.analysis.examples.query import Example, Rectangle
 from apmeter.base.arrays import Floats
-from apmeter.data.boxes import to_xyxy
 from apmeter.engine.pairs import box_overlaps
 from apmeter.present.blocks import printable
 from apmeter.present.pictures.birds_eye import Ground, Guide, scale_bar
@@ -53,6 +52,7 @@ class ImageDrawing:
     shapes: list[DrawnShape]
     guides: list[Guide]
     is_birds_eye: bool
+    sensor: tuple[float, float] | None
 
     def shapes_of(self, example: Example) -> list[DrawnShape]:
         """Its own, and its partner's."""
@@ -97,7 +97,12 @@ class ImageDrawing:
         def touches(box: Rectangle) -> bool:
             return box[0] <= crop[2] and box[2] >= crop[0] and box[1] <= crop[3] and box[3] >= crop[1]
 
-        guides = [*self.guides[:-1], scale_bar(crop)] if self.is_birds_eye else []
+        is_whole = crop[2] - crop[0] >= self.width
+        guides = (
+            [*self.guides[:-1], scale_bar(crop, None if is_whole else self.sensor)]
+            if self.is_birds_eye
+            else []
+        )
         return replace(self, shapes=[shape for shape in self.shapes if touches(shape.box)], guides=guides)
 
 
@@ -108,16 +113,16 @@ def draw(
     focus: Example | None = None,
     *,
     alone: bool = False,
+    only_touching: bool = False,
 ) -> ImageDrawing:
     """The image's objects and kept detections; and the `focus` and its partner, even if under the score.
 
-    `alone` leaves out all but those two.
+    To spare time, `alone` leaves out all but those two, and `only_touching` what doesn't touch the focus.
     """
     scene, kind = judged.finder.scene, judged.lane.protocol.shape
+    shown = [] if alone else judged.in_image(image, focus.box if focus and only_touching else None)
     # In 3D, an ignore region is a part of the photograph, and has no place on the ground.
-    present = (
-        [] if alone else [each for each in judged.in_image(image) if not kind.is_cuboid or any(each.box)]
-    )
+    present = [each for each in shown if not kind.is_cuboid or each.box[:2] != each.box[2:]]
     listed = {(each.side, each.row): each for each in present}
     if focus is not None:
         listed[focus.side, focus.row] = focus
@@ -126,14 +131,16 @@ def draw(
 
     if kind.is_cuboid:
         viewpoints = scene.images.viewpoints
-        ground = Ground.around(_corners(judged, image), None if viewpoints is None else viewpoints[image])
-        size, matrix, shift, guides = ground.size, ground.matrix, ground.shift, ground.guides()
+        viewpoint = None if viewpoints is None else viewpoints[image]
+        ground = Ground.around(_corners(judged, image), viewpoint, judged.finder.boxes["object"])
+        size, matrix, shift = ground.size, ground.matrix, ground.shift
+        guides, sensor = ground.guides(), ground.sensor
     else:
-        size, shift, guides = _size(judged, image, pictures), np.zeros(2), []
+        size, shift, guides, sensor = _size(judged, image, pictures), np.zeros(2), [], None
         matrix = np.diag(size if scene.truth.normalised else (1.0, 1.0))
 
     def placed(points: Floats) -> list[float]:
-        moved = np.nan_to_num(points).clip(-FARTHEST, FARTHEST) @ matrix + shift
+        moved = np.fmax(np.fmin(points, FARTHEST), -FARTHEST) @ matrix + shift
         flat: list[float] = moved.round(2).ravel().tolist()
         return flat
 
@@ -150,7 +157,9 @@ def draw(
     shapes = [
         drawn(each) for each in sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))
     ]
-    return ImageDrawing(image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid)
+    return ImageDrawing(
+        image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid, sensor
+    )
 
 
 def caption(example: Example, is_kept: bool = True) -> str:
@@ -178,12 +187,8 @@ def _size(judged: AtScore, image: int, pictures: Pictures | None) -> tuple[float
 
 def _corners(judged: AtScore, image: int) -> Floats:
     """(points, 2): those of the boxes around the image's shapes, kept or not."""
-    matching = judged.lane.matching
-    truth, predictions = matching.geometry.truth, matching.geometry.predictions
-    with judged.finder.lock:
-        sides = [
-            to_xyxy(truth.boxes[judged.lane.table.truth_image == image], truth.box_format),
-            to_xyxy(predictions.boxes[matching.by_image[image]], predictions.box_format),
-        ]
+    lane, boxes = judged.lane, judged.finder.boxes
+    sides = [boxes["object"][lane.table.truth_image == image], boxes["detection"][lane.table.image == image]]
     corners = np.vstack(sides).reshape(-1, 2)
-    return corners[(np.abs(corners) < FARTHEST).all(axis=1)]
+    near: Floats = corners[(np.abs(corners) < FARTHEST).all(axis=1)]
+    return near
