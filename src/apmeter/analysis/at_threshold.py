@@ -82,6 +82,12 @@ class AtThreshold:
             )
         return self
 
+    def paired(self) -> Self:
+        """Itself, for an analysis that needs one object for each detection, at every score."""
+        if self.protocol.truth_first:
+            _refuse_truth_first(self.protocol, None, only_counts=False)
+        return self
+
     @property
     def scene(self) -> Scene:
         if self.evaluation.scene is None:
@@ -99,6 +105,11 @@ class AtThreshold:
 
     @cached_property
     def partners(self) -> Partners:
+        if self.protocol.truth_first:  # The object that is first found when the detection is admitted.
+            from apmeter.engine.truth_first.matching import TruthFirst
+
+            pairs, turns = TruthFirst(self.matching).second_pass(0)
+            return Partners(turns.newcomer[turns.is_taken], pairs.truth[turns.last_pair[turns.is_taken]])
         return self._rematch(
             rows_of(self.table.slot != UNMATCHED), np.arange(len(self.to_find), dtype=np.int32)
         )
@@ -220,9 +231,9 @@ def _refuse_truth_first(protocol: Protocol, iou: float | None, only_counts: bool
     if not only_counts:
         raise InputError(
             f"This analysis needs one object for each detection, and the {protocol.name} rules match afresh "
-            "at each cut of the score. They allow explain, thresholds, show, slices, intervals, compare and "
-            f"the gate. For the rest, score the same files with {option('protocol', 'voc12')}, and "
-            f"{option('iou_type', '3d')} for 3D boxes.",
+            "at each cut of the score. They allow explain, thresholds, show, slices, intervals, compare, "
+            "the gate and the report. For the rest, score the same files with "
+            f"{option('protocol', 'voc12')}, and {option('iou_type', '3d')} for 3D boxes.",
             "not-for-protocol",
         )
     if iou is not None and set(protocol.thresholds_by_class().values()) != {iou}:
