@@ -221,3 +221,14 @@ def test_a_crowdhuman_image_without_a_line_of_detections_needs_no_size(tmp_path)
         apmeter.evaluate(tmp_path / "t.odgt", tmp_path / name, "crowdhuman") for name in ("p.odgt", "q.odgt")
     )
     assert left_out.metrics == listed.metrics and listed.metrics["JI"] == pytest.approx(0.5, abs=1e-5)
+
+
+def test_visdrones_regions_stay_when_some_classes_are_chosen(tmp_path):
+    sides, options = WRITERS["visdrone"](tmp_path, images_for("visdrone", 1, 30))
+    whole = apmeter.evaluate(*sides, "visdrone", as_is=True, **options)
+    names = [name for name, each in whole.per_class.items() if each.truth_count]
+    assert len(names) > 1
+    for name in names:
+        alone = apmeter.evaluate(*sides, "visdrone", as_is=True, only_classes=[name], **options)
+        assert alone.per_class[name].truth_count == whole.per_class[name].truth_count
+        assert alone.per_class[name].ap == close(whole.per_class[name].ap)
