@@ -12,6 +12,7 @@ from kitti_cases import LEVELS, NO_CUBOID, THRESHOLDS, Oracle
 
 import apmeter
 from apmeter import Evaluator, InputError, evaluate
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.resampling import draw
 from apmeter.cli.main import main
 from apmeter.protocols import KITTI
@@ -300,6 +301,16 @@ def test_thresholds_and_explain_give_the_counts_of_a_fresh_matching(result):
     assert cuts["fp"] == [oracle.match(score)[1] for score in cuts["score"]]
     reasons = {(row.verdict, row.reason.split()[0]) for row in explanation.detections()}
     assert reasons >= {("TP", "matched"), ("FP", "duplicate"), ("FP", "fits"), ("ignored", "too")}
+
+
+def test_an_objects_taker_has_the_score_from_which_it_is_found(result):
+    lane = AtThreshold(result, only_counts=True)
+    is_pedestrian = lane.table.truth_label == list(result.per_class).index("Pedestrian")
+    oracle, takers = Oracle(LABELS, RESULTS, "Pedestrian", "moderate", "bbox"), lane.taker
+    every = [row for rows in LABELS.values() for row in rows]
+    for score in (0, 0.3, 0.55):
+        is_found = is_pedestrian & lane.to_find & (takers >= 0) & (lane.table.score[takers] >= score)
+        assert [every[row] for row in np.flatnonzero(is_found)] == [row for row, _ in oracle.match(score)[0]]
 
 
 def test_slices_subsets_and_resamples_are_what_their_files_would_score(result):

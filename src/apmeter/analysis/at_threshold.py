@@ -82,12 +82,6 @@ class AtThreshold:
             )
         return self
 
-    def paired(self) -> Self:
-        """Itself, for an analysis that needs one object for each detection, at every score."""
-        if self.protocol.truth_first:
-            _refuse_truth_first(self.protocol, None, only_counts=False)
-        return self
-
     @property
     def scene(self) -> Scene:
         if self.evaluation.scene is None:
