@@ -1,7 +1,7 @@
 // The list of examples: crops, worst first.
 
 import { button, byId, classNames, counted, fill, html, note, whole } from "page/dom.js";
-import { showExamples } from "page/links.js";
+import { link, showExamples } from "page/links.js";
 import { isMarked } from "page/marks.js";
 import { className, overview } from "page/overview.js";
 import { SETTING, panel } from "page/panel.js";
@@ -40,6 +40,7 @@ function tileElement(tile) {
     cropElement(tile),
     html("b", {}, badge(shape), nameAndScore(shape)),
     html("span", {}, shape.reason + (tile.shapes.some((each) => each.is_boxed) ? " (drawn as a box)" : "")),
+    tile.is_birds_eye && html("span", { class: "note" }, `The bar is ${tile.guides.at(-1).text}`),
     html("span", { class: "note" }, tile.name));
 }
 
@@ -70,7 +71,8 @@ function draw(list) {
     chips(list),
     html("p", { role: "status" }, html("b", { id: "total" }, counted(list.total ?? list.tiles.length, "example")), ` at ${list.setting}`),
     note(extent(list)),
-    !overview.has_pictures && note("No pictures were found, so the shapes stand alone. Name their folder with --pictures."),
+    list.total === 0 && !state.kind && !state.against && html("p", {}, link("Show the true positives", { ...pick(...LIST_WORDS), kind: "TP" })),
+    overview.lacks_pictures && note("No pictures were found, so the shapes stand alone. Name their folder with --pictures."),
     html("div", { class: "tiles" }, list.tiles.map(tileElement)),
     pager(list),
   ];
