@@ -31,6 +31,7 @@ nav:
       - custom-rules.md
   - Improving a model:
       - analysis.md
+      - viewer.md
       - pictures.md
       - thresholds.md
       - slices.md
