@@ -26,7 +26,8 @@ MOST_SHAPES, MOST_NUMBERS = 20_000, 2_000_000
 DETAILED_CLASSES = 100
 """The commonest. Their counts and stretches have lists of their own."""
 HEADLINE, ROW, DETAIL = MOST_SUSPECTS, 2, 0.5
-"""How many examples a kind of list gets, for each that the others get."""
+"""How many examples a kind of list gets in a turn."""
+MOST_TURNS = 6
 
 
 @dataclass
@@ -43,22 +44,29 @@ class StoredExamples:
             self._station.judged(question).prepare()
         self._lists: dict[str, StoredList] = {}
         for words, weight in _wanted_lists(answers, curves):
-            key = "|".join(words.get(name, "") for name in LIST_WORDS)
-            if key not in self._lists:
-                with suppress(InputError):  # A protocol may have no error kinds.
-                    page = find(exhibit, Question(words), min(int(weight * 6), PAGE_SIZE))
-                    self._lists[key] = StoredList(Question(words), weight, page)
+            with suppress(InputError):  # A protocol may have no error kinds.
+                if not self._add(Question(words), weight) and weight == ROW and "cell" not in words:
+                    self._add(Question(words, kind="TP"), weight)  # A row without a mistake shows its hits.
         self._chosen = self._choose()
         images = {example.image for example in self._chosen}
         images |= {int(words["image"]) for words in _links(answers["worst_images"])}
         self._floor = self._lowest_score_drawn(sorted(images))
         lowest, pictures = self._station.finder.at(self._floor), exhibit.models[0].pictures
         lowest.prepare()
+        self._lane = lowest.lane
         self._drawings = [draw(lowest, image, pictures) for image in sorted(images)]
         self._close_ups = [
             draw(self._station.judged(question), example.image, pictures, example, alone=True)
             for example, question in self._chosen.items()
         ]
+
+    def _add(self, question: Question, weight: float) -> int:
+        """Returns the list's length."""
+        key = "|".join(question.get(name, "") for name in LIST_WORDS)
+        if key not in self._lists:
+            page = find(self._exhibit, question, min(int(weight * MOST_TURNS), PAGE_SIZE))
+            self._lists[key] = StoredList(question, weight, page)
+        return self._lists[key].page.total
 
     def _choose(self) -> dict[Example, Question]:
         """Every row's first example, and then more in turn."""
@@ -78,6 +86,8 @@ class StoredExamples:
     def _lowest_score_drawn(self, images: list[int]) -> float:
         """Detections under the report's score are drawn too, for the slider, as far as there is room."""
         table, judged = self._station.lane.table, self._station.judged(Question())
+        if judged.lane.protocol.truth_first:  # A lower cut would match the kept detections otherwise.
+            return float(table.score[judged.kept].min(initial=table.score.max(initial=0.0) + 1))
         scores = np.sort(table.score[np.isin(table.image, images)])
         room = MOST_SHAPES // 2
         lowest = scores[-room] if len(scores) > room else table.score.min(initial=0.0)
@@ -128,7 +138,7 @@ class StoredExamples:
 
     def _shape(self, shape: DrawnShape, detail: int) -> Answer:
         """An object that a detection finds has that one's score, and its verdict on the other side of it."""
-        data, example, lane = shape_data(shape, detail), shape.example, self._station.lane
+        data, example, lane = shape_data(shape, detail), shape.example, self._lane
         if example.side == "detection" or example.verdict == "ignored":
             return data
         if (taker := lane.taker[example.row]) == NOBODY or not lane.right[taker]:
