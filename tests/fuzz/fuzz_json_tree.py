@@ -38,6 +38,8 @@ def documents(text):
     decoder, found = json.JSONDecoder(object_pairs_hook=distinct), []
     while text := text.lstrip(" \t\r\n"):
         document, end = decoder.raw_decode(text)
+        if text[:end] in ("0", "-0") and text[end : end + 1].isdigit():
+            raise ValueError("a leading zero, and not two documents")
         found.append(document)
         text = text[end:]
     return found
