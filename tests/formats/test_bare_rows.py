@@ -329,20 +329,71 @@ def test_an_order_that_cant_be(roles, code, tmp_path):
     assert refusal(format_cases.coco(tmp_path, TRUTH), path, pred_columns=roles).code == code
 
 
-def test_a_lone_file_that_names_pictures_isnt_one_images_labels(tmp_path):
-    path = write(tmp_path / "gt.txt", "".join(line(f"{r.image}.jpg", "cat", *r.xyxy) for r in TRUTH))
-    assert refusal(path, []).options == {"truth_columns": "image,class,box"}
+def spelled(form, rows, flags=()):
+    def one(row, flag):
+        x1, y1, x2, y2 = row.xyxy
+        named = {"x1": x1, "y1": y1, "x2": x2, "y2": y2, "w": x2 - x1, "h": y2 - y1, "flag": flag}
+        return form.format(row=row, number=CLASSES.index(row.name), **named) + "\n"
+
+    return "".join(map(one, rows, flags or [1] * len(rows)))
 
 
-@pytest.mark.parametrize(("name", "gap"), [("a.txt", "\t"), ("a.csv", ",")])
-def test_an_unknown_layout_is_shown_with_its_plain_reading(name, gap, tmp_path):
-    text = "".join(line(f"{row.image}.jpg", row.name, row.score, *row.xyxy, gap=gap) for row in PREDICTIONS)
-    sides = format_cases.coco(tmp_path, TRUTH), write(tmp_path / name, text)
-    error = refusal(*sides)
-    assert repr(text.partition("\n")[0]) in str(error)
-    assert "retinanet `image x1 y1 x2 y2 class" in str(error)
-    assert (error.code, error.options) == ("unknown-format", {"pred_columns": "image,class,score,box"})
-    assert_same(apmeter.evaluate(*sides, **error.options), in_coco(tmp_path))
+@pytest.mark.parametrize(
+    ("name", "form"),
+    [
+        ("a.txt", "{row.image}.jpg {row.name} {row.score} {x1} {y1} {x2} {y2}"),
+        ("a.txt", "{row.image}.jpg {row.name} {x1} {y1} {x2} {y2} {row.score}"),
+        ("a.txt", "{row.image}.jpg {x1},{y1},{x2},{y2} {row.name} {row.score}"),
+        ("a.txt", "{row.image}.jpg\tlabel:\t{row.name}\t{row.score}\t[{x1}, {y1}, {x2}, {y2}]"),
+        ("a.txt", "{row.image}.jpg {row.name} {row.score} ({x1}, {y1}), ({x2}, {y2})"),
+        ("a.csv", "{row.image}.jpg,{row.name},{row.score},{x1},{y1},{x2},{y2}"),
+        ("a.csv", '{row.image}.jpg,{row.name},{row.score},"[{x1}, {y1}, {x2}, {y2}]"'),
+    ],
+)
+def test_rows_whose_fields_show_their_roles(name, form, tmp_path):
+    truth = write(tmp_path / "gt" / name, spelled(form.replace("{row.score}", "").replace(",,", ","), TRUTH))
+    result = apmeter.evaluate(truth, write(tmp_path / name, spelled(form, PREDICTIONS)))
+    assert_same(result, in_coco(tmp_path))
+
+
+def test_a_truths_field_of_ones_must_stay_so(tmp_path):
+    form, found = "{row.image}.jpg {row.name} {flag} {x1} {y1} {x2} {y2}", PREDICTIONS
+    sides = write(tmp_path / "gt.txt", spelled(form, TRUTH)), format_cases.coco(tmp_path / "p", found)
+    assert "columns-inferred" in notice_codes(apmeter.evaluate(*sides))
+    assert read(sides[0]).score is None
+    write(sides[0], spelled(form, TRUTH) * 40 + spelled(form, TRUTH[:1], [0]))
+    assert refusal(*sides).code == "bad-row"
+
+
+@pytest.mark.parametrize(
+    ("form", "order"),
+    [
+        ("{row.image} {row.name} {row.score} {x1} {y1} {x2} {y2}", "image,class,score,box"),
+        ("{row.image}.jpg {number} {x1} {y1} {x2} {y2} {row.score}", "image,class,box,score"),
+    ],
+)
+def test_a_likely_order_is_shown_but_not_taken(form, order, tmp_path):
+    text = spelled(form, PREDICTIONS)
+    error = refusal(format_cases.coco(tmp_path, TRUTH), write(tmp_path / "a.txt", text))
+    assert (error.code, error.options) == ("unknown-format", {})
+    assert all(part in str(error) for part in (order, repr(text.partition("\n")[0]), "retinanet `image x1"))
+
+
+@pytest.mark.parametrize("name", ["gt.txt", "gt.csv"])
+def test_mots_flag_counts_below_a_header(name, tmp_path):
+    rows = "".join(f"{frame},1,10,20,30,40,{frame % 2},1,1\n" for frame in range(1, 7))
+    path = write(tmp_path / name, f"frame,id,bb_left,bb_top,bb_width,bb_height,conf,class,visibility\n{rows}")
+    assert read(path).difficult.tolist() == [False, True] * 3
+    write(path, f"frame,id,x,y,w,h,conf,class,visibility\n{rows}")
+    error = refusal(path, [])
+    assert (error.code, "'mot'" in str(error)) == ("unused-column", True)
+    assert read(path, truth_format="mot").difficult.tolist() == [False, True] * 3
+
+
+def test_a_text_files_unknown_header_is_listed(tmp_path):
+    text = "pic kind a b c d\n" + spelled("{row.image}.jpg cat {x1} {y1} {x2} {y2}", TRUTH)
+    error = refusal(write(tmp_path / "gt.txt", text), [])
+    assert (error.code, "'pic', 'kind'" in str(error)) == ("missing-column", True)
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ KITTI_LINE = (
 )
 ROW_SUFFIXES = (".txt", ".csv", ".tsv", ".log", ".out")
 YOLO_LINE = rb"\d+(\.0*)?\s+0?\.\d"
+SCORE_LAST = rb"([\s,;]+[1-9][\d.]*+){2}[\s,;]+0?\.\d+[\s,;]*$"
 ROW_OF_NUMBERS = rb"\d[ \t,;|]++(-?[\d.]++[ \t,;|]++){2}-?\d"
 PADDLE_LINE = rb'(?i)\.[a-z]{3,4}"?[ \t,;]+\S.*\.xml\W*$'
 USUAL_KEYS = frozenset({"id", "image_id", "file_name", "category_id", "bbox", "score", "area", "iscrowd"})
@@ -132,7 +133,9 @@ def _rows_of(tool: str, one_file: bool = True) -> Format:
 def _is_imagenet(glance: Glance) -> bool:
     """A lone text file that is empty, or has an image, a whole number and five more numbers a line."""
     line = rb"[^\s,;]+[\s,;]+\d+([.,]0*(e\+\d+)?)?([\s,;]+[-+.\d][-+.\deE]*+(,\d+)?){5}[\s,;]*|"
-    return glance.suffix == ".txt" and not glance.is_folder and bool(re.fullmatch(line, glance.first_line))
+    if glance.suffix != ".txt" or glance.is_folder or not re.fullmatch(line, glance.first_line):
+        return False
+    return not re.search(SCORE_LAST, glance.first_line)
 
 
 def _are_unknown_rows(glance: Glance) -> bool:
@@ -238,6 +241,10 @@ def format_of(glance: Glance, request: Request) -> str:
         name = "table" if are_cuboid_records(glance) else name
     if not forced and _takes_order(glance, name, request):
         return "rows"
+    if name in ("rows", "text") and not (forced or glance.is_folder):
+        from apmeter.formats.rows.samples import has_a_header
+
+        name = "table" if has_a_header(glance.head) else name
     if request.named_columns and not forced:
         from apmeter.formats.nested.recognition import format_with_names
 

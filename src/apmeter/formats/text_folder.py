@@ -19,7 +19,6 @@ from apmeter.formats.box_format import (
     settle_layout,
 )
 from apmeter.formats.locate.folders import Listing
-from apmeter.formats.locate.glance import glance_at
 from apmeter.formats.request import Request
 from apmeter.formats.voc_results import named_after_classes, read_voc_results
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
@@ -48,9 +47,9 @@ def read_text_folder(source: object, request: Request) -> Objects:
         if tracked := tracked_objects(rows, data_set, request):
             return with_data_set(tracked, data_set, request)
         if len(rows) and request.normalised is not False and _have_other_layout(rows):
-            from apmeter.formats.rows.recognition import no_layout
+            from apmeter.formats.rows.reader import read_bare_rows
 
-            raise no_layout(glance_at(source, request), request)
+            return read_bare_rows(source, request)
         if _is_yolo(rows, data_set, request):
             return with_data_set(yolo_objects(rows, data_set, request), data_set, request)
     return with_data_set(_text_objects(rows, listing, request), data_set, request)

@@ -77,8 +77,10 @@ def refuse_unrelated_classes(truth: Listed[Classes], predictions: Listed[Classes
     if none_pair and not is_numbered(theirs):
         raise InputError(
             f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
-            f"({examples(class_names(ours))}). Pass {option('classes')} with a list that relates them, or "
-            f"{option('as_is', True)} to score them as they are.",
+            f"({examples(class_names(ours))}). Say which are the same with "
+            f"{option('class_map', 'PREDICTED=TRUE')}, or give {option('classes')} a list of ids and names. "
+            f"Pass {option('class_agnostic', True)} to score the boxes alone, or {option('as_is', True)} to "
+            "score the classes as they are.",
             "unknown-classes",
         )
 

@@ -160,15 +160,19 @@ def _on_unknown_images(
     diagnosis = diagnose(rest, numbering, others, is_left_over=True)
     if diagnosis and diagnosis.images:
         return finding(causes_of(diagnosis), diagnosis)
-    if not (fit := rest and _best_fit(rest)) or fit.is_luck():
+    if not (fit := rest and _best_fit(rest)):
         return None
-    if fit.share(0.75) < 1 / 3 and fit.share() < min(FAR_MORE * np.mean(fit.by_chance > 0), 0.5):
-        return None  # Large boxes half match in any image.
-    message = (
-        f"The other images' boxes fit. Pass {option('unknown_images', 'skip')} to leave these out, or "
+    remedy = (
+        f"{option('unknown_images', 'skip')} to leave these out, or "
         f"{option('unknown_images', 'empty')} if they hold nothing."
     )
-    return Notice("unknown-images", message, {"unknown_images": "skip"})
+    # Large boxes half match in any image.
+    is_weak = fit.share(0.75) < 1 / 3 and fit.share() < min(FAR_MORE * np.mean(fit.by_chance > 0), 0.5)
+    if is_weak or fit.is_luck():
+        doubt = "The other images' boxes match, but would in the wrong image too."
+        message = f"{doubt} If you know that they are paired rightly, pass {remedy}"
+        return Notice("unknown-images", message) if fit.share() >= 0.9 else None
+    return Notice("unknown-images", f"The other images' boxes fit. Pass {remedy}", {"unknown_images": "skip"})
 
 
 def _luck(attempt: Attempt, numbering: Numbering) -> tuple[Notice, ...]:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from apmeter.data.columns import BoxFormat, Classes, Objects
 from apmeter.formats.request import Request
 from apmeter.formats.rows import mot, passages, visdrone
-from apmeter.formats.rows.samples import EXTENSION, is_number, rows_with_boxes
+from apmeter.formats.rows.samples import AROUND_A_BOX, EXTENSION, find_separators, is_number, rows_with_boxes
+from apmeter.formats.table.meanings import plain
 from apmeter.formats.yolo.data_set import DataSet
 from apmeter.parsing.text.fields import FieldRows, Passage, Separators
 
@@ -30,6 +31,8 @@ class RowLayout(NamedTuple):
     """A pattern in the start of the file that marks the layout, or else..."""
     row: str = ""
     """...one that most rows have, with commas between their fields."""
+    header: str = ""
+    """A pattern for the fields' names in the tool's own documents, which users put above the rows."""
     cut: Callable[[Passage], Iterator[Passage]] = passages.below_titles
     repeats: bool = False
     """Whether a line holds any number of boxes."""
@@ -63,8 +66,10 @@ class RowLayout(NamedTuple):
             return bool(re.search(self.sign.encode(), head))
         rows = rows_with_boxes(head)
         fitting = sum(bool(re.fullmatch(self.row, ",".join(row))) for row in rows)
+        if 2 * fitting <= len(rows) or find_separators(head) is AROUND_A_BOX:
+            return False
         # A first row without a number is a header, which may name the fields otherwise.
-        return 2 * fitting > len(rows) and any(map(is_number, rows[0]))
+        return any(map(is_number, rows[0])) or bool(re.fullmatch(self.header, " ".join(map(plain, rows[0]))))
 
 
 TOOLS = {
@@ -113,6 +118,7 @@ TOOLS = {
         truth_forms=(f"frame track {SIDES} counted | kind visibility z",),
         row=rf"{WHOLE},(-1,{BOX},{NUMBER}(,{NUMBER}){{0,3}}|{WHOLE},{BOX},("
         rf"{NUMBER},(-1|{WHOLE}),-1(,-1)?|[01],(-1|{WHOLE}),{SHARE}|(-1|{SHARE}),{DECIMAL},{NUMBER},0))",
+        header=r"frame\w* \w*id bbleft bbtop bbwidth bbheight (conf|score)\w*( x y z| class\w* vis\w*)?",
         only_class=mot.PEDESTRIAN,
         first_index=1,
         has_sequences=True,

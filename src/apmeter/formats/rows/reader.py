@@ -25,7 +25,7 @@ from apmeter.formats.rows.forms import chosen_layout, line_form
 from apmeter.formats.rows.keys import classes_of, images_of
 from apmeter.formats.rows.layouts import TOOLS, RowLayout
 from apmeter.formats.rows.passages import after_counts
-from apmeter.formats.rows.recognition import no_layout
+from apmeter.formats.rows.recognition import layout_of
 from apmeter.formats.rows.samples import EXTENSION, find_separators, opening, with_tabs
 from apmeter.formats.table.roles import CORNERS, FLAG_ROLES, BoxColumns, find_box
 from apmeter.formats.yolo.data_set import DataSet, find_data_set
@@ -44,8 +44,7 @@ def read_bare_rows(source: object, request: Request, tool: str = "") -> Objects:
     layout, chosen = TOOLS.get(tool), request.columns
     if chosen and chosen.in_order and (layout is None or request.given("columns") is not None):
         layout = chosen_layout(chosen, layout)
-    if layout is None:
-        raise no_layout(glance_at(path, request), request)
+    layout = layout or layout_of(glance_at(path, request), request)
     data_set = (layout.files or _files)(path, request)
     passages = _passages(data_set.listing, layout)
     rows = _fitted_rows(passages, layout, request)

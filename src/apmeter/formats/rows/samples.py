@@ -13,6 +13,8 @@ from apmeter.parsing.text.fields import Passage, Separators, split_fields
 from apmeter.parsing.text.text_kernel import PADDING
 
 DELIMITERS = (b";", b"\t", b",", b"|")
+AROUND_A_BOX = Separators(blanks=b',;[]()"')
+"""For `a.jpg cat [1, 2, 3, 4]`, and other boxes that are set apart in another way than the fields are."""
 BOX_NUMBERS = 4
 LINES_SAMPLED = 40
 EXTENSION = rf"\.(?i:{'|'.join(sorted(PICTURE_EXTENSIONS))})"
@@ -38,7 +40,9 @@ def find_separators(text: bytes) -> Separators:
         return int((np.bincount(line[np.isfinite(fields.values[:-1])]) >= BOX_NUMBERS).sum())
 
     delimited = [Separators(mark) for mark in DELIMITERS if mark in text]
-    return max([*delimited, Separators()], key=lines_with_boxes)
+    best = max([*delimited, Separators()], key=lines_with_boxes)
+    # It would cut numbers at their decimal commas, so it must do far better.
+    return AROUND_A_BOX if lines_with_boxes(AROUND_A_BOX) > 2 * lines_with_boxes(best) else best
 
 
 def with_tabs(passage: Passage) -> Passage:
@@ -73,6 +77,13 @@ def rows_with_boxes(head: bytes) -> list[list[str]]:
 
 def is_number(cell: str) -> bool:
     return bool(re.fullmatch(r"-?\d+(\.\d+)?", cell))
+
+
+def has_a_header(head: bytes) -> bool:
+    """A row of words, as long as the row with a box below it."""
+    header, row, *_ = [*rows_with_boxes(head), [], []]
+    has_box = sum(map(is_number, row)) >= BOX_NUMBERS
+    return has_box and len(header) == len(row) and not any(map(is_number, header))
 
 
 def has_no_header(head: bytes) -> bool:

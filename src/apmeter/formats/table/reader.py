@@ -21,7 +21,7 @@ from apmeter.formats.table.cells import Cells
 from apmeter.formats.table.images import Keyed, TableImages, images_of
 from apmeter.formats.table.meanings import Meaning, plain
 from apmeter.formats.table.others import Other, doubts, other_columns, settle
-from apmeter.formats.table.rivals import angles, disagreements
+from apmeter.formats.table.rivals import angles, disagreements, flags_as_scores
 from apmeter.formats.table.roles import (
     COCO_KEYS,
     CORNERS,
@@ -113,6 +113,7 @@ def table_objects(table: InputTable, request: Request) -> Objects:
         chain(
             doubts(table.source, others, image, given, request),
             disagreements(table, others, box, image, request),
+            flags_as_scores(table, request),
             angles(table, others, request) if box is not CORNERS else (),
         ),
         request,

@@ -82,6 +82,17 @@ def _are_fractions(numbers: Floats) -> bool:
     return looks_normalised(np.nan_to_num(numbers))
 
 
+def flags_as_scores(table: InputTable, request: Request) -> Iterator[str]:
+    """The truth's scores are not used, but MOT's `conf` is a flag."""
+    if not request.is_truth or "score" not in table.columns or "ignore" in table.columns:
+        return
+    if set(np.unique(Cells(table).numbers("score")).tolist()) == {0, 1}:
+        yield (
+            f"The column {quoted(table.name('score'))} of {table.source} holds only 0 and 1. In MOT's truth, "
+            f"0 marks a box that doesn't count: for such a file pass {request.flag('format', 'mot')}."
+        )
+
+
 def angles(table: InputTable, others: Sequence[Other], request: Request) -> Iterator[str]:
     """For upright boxes. Where oriented ones are compared, any unexplained numbers could be the angle."""
     is_oriented = request.wants("corners")
