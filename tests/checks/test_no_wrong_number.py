@@ -154,6 +154,22 @@ def test_skipping_unknown_images_is_offered_only_where_the_rest_fit():
     assert (error.code, error.options) == ("unknown-images", {}) and "skip" not in str(error)
 
 
+def test_skipping_is_named_but_not_vouched_for_under_a_fixed_camera():
+    truth = {
+        "images": [{"id": image} for image in range(15)],
+        "categories": [{"id": 1, "name": "boat"}],
+        "annotations": [
+            {"image_id": image, "category_id": 1, "bbox": [90, 90, 60, 60]} for image in range(15)
+        ],
+    }
+    found = [
+        {"image_id": image, "category_id": 1, "bbox": [102, 90, 60, 60], "score": 0.9}
+        for image in (*range(15), 311)
+    ]
+    error = refusal(truth, found)
+    assert (error.code, error.options) == ("unknown-images", {}) and "skip" in str(error)
+
+
 def test_skipping_isnt_offered_where_large_boxes_match_by_chance(tmp_path):
     assert verdict(50081, [("frame", "fractions"), ("images", "positions")], folders, tmp_path) == "stopped"
 

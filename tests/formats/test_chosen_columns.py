@@ -4,6 +4,7 @@ import io
 import json
 
 import pytest
+from format_cases import refusal, write
 
 import apmeter
 from apmeter import InputError
@@ -131,3 +132,13 @@ def test_hive_partitions(tmp_path, by, rows):
     predictions.to_parquet(tmp_path / "p", partition_cols=by)
     result = apmeter.evaluate(truth, tmp_path / "p", pred_columns="class=kind" if "kind" in by else None)
     assert result.map == pytest.approx(1)
+
+
+def test_messages_name_the_option_for_a_second_class_or_an_unknown_image_key(tmp_path):
+    truth = [
+        {"image": "a", "class_id": 1, "label": name, "x": 9, "y": 9, "w": 30, "h": 40}
+        for name in ("cat", "dog")
+    ]
+    found = write(tmp_path / "found.jsonl", '{"idx": "a", "predicted_box": [9, 9, 30, 40]}\n')
+    assert "class=NAME" in str(refusal(truth, found))
+    assert "image=NAME" in str(refusal(truth, found, truth_columns="class=label", box_format="xywh"))

@@ -1,5 +1,6 @@
 """What the join says when images or classes don't pair."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,6 +31,11 @@ def unknown_images(
         and isinstance(next(iter(images.ids), 0), str)
     ):
         remedy += f" ImageNet's indices need {option('images')} with its list of 'name index' lines."
+    if len(others) == 1 and others.name(0) == os.path.splitext(os.path.basename(predictions.source))[0]:
+        remedy = (
+            "No column was found to give the image, so the file's name stood for it. If one does, name it "
+            f"with {option('pred_columns', 'image=NAME')}."
+        )
     causes = (
         notice.message for notice in truth_notices if notice.code in ("split-chosen", "images-left-out")
     )

@@ -18,6 +18,7 @@ from apmeter.formats.drawn_shapes import record
 from apmeter.formats.table.roles import KEPT, LIST_ROLES, is_key
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.keys import factorise
+from apmeter.spelling import option
 
 WORDS = {
     **dict.fromkeys(("", "na", "n/a", "#n/a", "<na>", "null", "none", "-"), np.nan),
@@ -84,7 +85,9 @@ class Cells:
         name_of = np.zeros(len(ids), np.int32)
         name_of[position[::-1]] = name_position[::-1]
         fault = f"an earlier row gives this {table.name(id_role)} another {table.name(name_role)}"
-        table.refuse(name_of[position] != name_position, fault)
+        choice = option("columns", f"{name_role}=NAME")
+        alternative = f", or name the one column that is meant with {choice} or its twin for this side"
+        table.refuse(name_of[position] != name_position, fault, alternative=alternative)
         return ids, [str(names[place]) for place in name_of.tolist()], position
 
     def attribute(self, name: str) -> Iterable[Any] | None:

@@ -73,11 +73,11 @@ class InputTable:
             self, columns={role: _at(column, rows) for role, column in self.columns.items()}, rows=rows
         )
 
-    def refuse(self, bad: Flags, fault: str, code: str = "bad-row") -> None:
+    def refuse(self, bad: Flags, fault: str, code: str = "bad-row", alternative: str = "") -> None:
         if bad.any():
             raise InputError(
                 f"{self.where(int(bad.argmax()))}: {fault}. This affects {counted(int(bad.sum()), 'row')} of "
-                f"{len(bad):,}. Correct or remove them.",
+                f"{len(bad):,}. Correct or remove them{alternative}.",
                 code,
             )
 
