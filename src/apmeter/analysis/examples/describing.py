@@ -6,11 +6,10 @@ import numpy as np
 
 from apmeter.analysis.at_threshold import NOBODY
 from apmeter.analysis.error_kinds import ErrorKind
+from apmeter.analysis.examples.at_cut import AtCut
 from apmeter.analysis.examples.query import Example, ExamplePartner, ExampleSide, Rectangle
-from apmeter.analysis.reasons import Why, cause_words
+from apmeter.analysis.reasons import Why, cause_words, in_its_terms
 from apmeter.analysis.verdicts import ERRORS, FATE_WORDS, Fate, fates
-from apmeter.base.arrays import Floats
-from apmeter.data.boxes import to_xyxy
 from apmeter.engine.pairs import Pairs, box_overlaps
 
 if TYPE_CHECKING:
@@ -49,10 +48,12 @@ class Describer:
         new[images] = True
         if not (new := new & ~self._is_known).any():
             return
-        found = fates(self._lane, self._judged.kept, self._judged.missed, new[table.image])
+        fate, nearest, overlap, other = fates(
+            self._lane, self._judged.kept, self._judged.missed, new[table.image]
+        )
         rows = np.flatnonzero(new[table.truth_image])
-        for known, column in zip((self._fate, self._nearest, self._overlap, self._other), found, strict=True):
-            known[rows] = column[rows]
+        self._fate[rows], self._nearest[rows] = fate[rows], nearest[rows]
+        self._overlap[rows], self._other[rows] = overlap[rows], other[rows]
         self._is_known |= new
 
     def _detection(self, row: int, partner: int) -> Example:
@@ -70,6 +71,7 @@ class Describer:
         judged, fate = self._judged, Fate(self._fate[row])
         verdict = "TP" if judged.found[row] else "FN" if judged.missed[row] else "ignored"
         partner, overlap, reason = self._nearest[row], self._overlap[row], FATE_WORDS[fate]
+        reason = in_its_terms(self._lane.protocol, reason)
         if fate == Fate.OTHER_CLASS:
             partner, overlap = self._other[row], self._measured(self._other[row], row)
         is_matched = partner != NOBODY and partner == self._lane.taker[row] and judged.kept[partner]
@@ -89,6 +91,8 @@ class Describer:
         table = self._lane.table
         image = int(table.image[row] if side == "detection" else table.truth_image[row])
         name, score = self._name_and_score(side, row)
+        if isinstance(self._lane, AtCut):
+            reason = self._lane.own_reason(side, row) or reason
         return Example(
             side,
             int(row),
@@ -123,19 +127,8 @@ class Describer:
         return scene.classes.name(scene.predictions.label[row]), score
 
     def _box(self, side: ExampleSide, row: int) -> Rectangle:
-        left, top, right, bottom = np.nan_to_num(self._bounds(side, row)[0], posinf=0, neginf=0).tolist()
+        left, top, right, bottom = self._finder.boxes[side][row].tolist()
         return left, top, right, bottom
-
-    def _bounds(self, side: ExampleSide, row: int) -> Floats:
-        """Around the shape. A mask or a pose that has no extent falls back on its record's box."""
-        scene, geometry = self._finder.scene, self._lane.matching.geometry
-        objects, extents = (
-            (scene.truth, geometry.truth) if side == "object" else (scene.predictions, geometry.predictions)
-        )
-        box = to_xyxy(extents.boxes[row : row + 1], extents.box_format)
-        if objects.boxes is not None and not (box[0, 2:] > box[0, :2]).any():
-            return to_xyxy(objects.boxes[row : row + 1], objects.box_format)
-        return box
 
     def _measured(self, detection: int, truth: int) -> float:
         """The overlap of two shapes of different classes."""
@@ -143,6 +136,6 @@ class Describer:
         if (measure := matching.geometry.measure) is not None:
             rows = np.array([[detection], [truth]], np.int32)
             return float(measure(rows[0], rows[1], matching.is_region, matching.search.floor)[0])
-        boxes = self._bounds("detection", detection), self._bounds("object", truth)
+        boxes = self._finder.boxes["detection"][[detection]], self._finder.boxes["object"][[truth]]
         is_region = matching.is_region[truth : truth + 1]
         return float(box_overlaps(*boxes, "xyxy", matching.search.pixel, is_region)[0, 0])

@@ -10,18 +10,22 @@ from apmeter.analysis.at_threshold import NOBODY, AtThreshold, only
 from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold
 from apmeter.analysis.confusion import match_across_classes, other_class_pairs
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
+from apmeter.analysis.examples.at_cut import AtCut
 from apmeter.analysis.examples.describing import Describer
-from apmeter.analysis.examples.query import Example, ExamplePage, ExampleQuery
+from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery, Rectangle
 from apmeter.analysis.examples.selection import check_positions, select
 from apmeter.analysis.models import require_same_rows
 from apmeter.analysis.operating_points import kept_at
 from apmeter.analysis.reasons import Reasons, Why
 from apmeter.analysis.suspects import where_labelled
 from apmeter.analysis.verdicts import found_by, input_rows
-from apmeter.base.arrays import Counts, Flags
+from apmeter.base.arrays import Bytes, Counts, Flags, Floats
 from apmeter.base.phrases import quoted
-from apmeter.data.boxes import box_sides
+from apmeter.data.boxes import box_sides, to_xyxy
+from apmeter.data.columns import Objects
+from apmeter.engine.overlap.geometry import Extents
 from apmeter.engine.pairs import Pairs
+from apmeter.engine.truth_first.matching import TruthFirst
 from apmeter.errors import InputError
 
 REMEMBERED_SCORES = 4
@@ -40,7 +44,11 @@ class ExampleFinder:
         """Do now what the first queries would wait for."""
         with self.lock:
             judged = self.at(None)
-            for query in (ExampleQuery(), ExampleQuery(missing_labels=True), ExampleQuery(cell=(-1, -1))):
+            for query in (
+                ExampleQuery(),
+                ExampleQuery(missing_labels=True),
+                ExampleQuery(cell=(BACKGROUND, BACKGROUND)),
+            ):
                 judged.find(query, count=1)
 
     @cached_property
@@ -52,10 +60,21 @@ class ExampleFinder:
         with self.lock:
             threshold, kept = self._best if score is None else kept_at(self.lane, score)
             key = tuple(threshold.values()) if isinstance(threshold, ClassThresholds) else threshold
-            self._at[key] = self._at.pop(key, None) or AtScore(self, threshold, kept)
+            self._at[key] = self._at.pop(key) if key in self._at else self._judged(threshold, kept)
             if len(self._at) > REMEMBERED_SCORES:
                 del self._at[next(iter(self._at))]
             return self._at[key]
+
+    def _judged(self, threshold: Threshold, kept: Flags) -> "AtScore":
+        if not self.lane.protocol.truth_first:
+            return AtScore(self, threshold, kept)
+        own = ExampleFinder(AtCut(self.lane, self._truth_first, kept), self._background)
+        own.lock = self.lock
+        return AtScore(own, threshold, kept)
+
+    @cached_property
+    def _truth_first(self) -> TruthFirst:
+        return TruthFirst(self.lane.matching)
 
     def require_same_truth(self, other: "ExampleFinder") -> None:
         if other not in self._comparable:
@@ -75,10 +94,11 @@ class ExampleFinder:
         """For each detection, the object that its reason is about, or NOBODY."""
         reasons = self.reasons
         fits_other = (reasons.cause == Why.OTHER_CLASS) & (reasons.other_class != NOBODY)
-        return np.where(fits_other, reasons.other_class, reasons.nearest)
+        closest = np.where(fits_other, reasons.other_class, reasons.nearest)
+        return np.where(self.lane.partner == NOBODY, closest, self.lane.partner)
 
     @cached_property
-    def kinds_and_aims(self) -> tuple[np.ndarray, Pairs]:
+    def kinds_and_aims(self) -> tuple[Bytes, Pairs]:
         return kinds_and_aims(self.lane, self.lane.to_find, self._background)
 
     @cached_property
@@ -97,6 +117,14 @@ class ExampleFinder:
         return {"detection": input_rows(self.scene.predictions), "object": input_rows(self.scene.truth)}
 
     @cached_property
+    def boxes(self) -> dict[str, Floats]:
+        geometry, is_flat = self.lane.matching.geometry, not self.lane.protocol.shape.is_cuboid
+        return {
+            "detection": _bounds(self.scene.predictions, geometry.predictions, is_flat),
+            "object": _bounds(self.scene.truth, geometry.truth, is_flat),
+        }
+
+    @cached_property
     def surest_first(self) -> Counts:
         return np.argsort(-self.lane.table.score, kind="stable")
 
@@ -109,9 +137,17 @@ class ExampleFinder:
     @cached_property
     def largest_first(self) -> Counts:
         """The objects."""
-        extents = self.lane.matching.geometry.truth
-        width, height = box_sides(extents.boxes, extents.box_format)
+        width, height = box_sides(self.boxes["object"], "xyxy")
         return np.argsort(-width * height, kind="stable")
+
+
+def _bounds(objects: Objects, extents: Extents, is_flat: bool) -> Floats:
+    """The corners of the box around each shape. A mask or a pose that has no extent has its record's box."""
+    boxes = to_xyxy(extents.boxes, extents.box_format)
+    if is_flat and objects.boxes is not None and objects.boxes is not extents.boxes:
+        has_extent = (boxes[:, 2:] > boxes[:, :2]).any(axis=1) | np.isnan(objects.boxes[:, 0])
+        boxes = np.where(has_extent[:, None], boxes, to_xyxy(objects.boxes, objects.box_format))
+    return np.where(np.isfinite(boxes), boxes, 0.0)
 
 
 class AtScore:
@@ -165,8 +201,8 @@ class AtScore:
         with self.finder.lock:
             return self._describer.describe([row if side == "detection" else ~row])[0]
 
-    def in_image(self, image: int) -> list[Example]:
-        """The image's kept detections, surest first, and then its objects."""
+    def in_image(self, image: int, touching: Rectangle | None = None) -> list[Example]:
+        """The image's kept detections, surest first, and then its objects; or those that touch a box."""
         table = self.lane.table
         check_positions([image], len(table.images), "image")
         with self.finder.lock:
@@ -174,4 +210,13 @@ class AtScore:
             rows = rows[self.kept[rows]]
             rows = rows[np.argsort(-table.score[rows], kind="stable")]
             objects = np.flatnonzero(table.truth_image == image)
+            if touching is not None:
+                boxes = self.finder.boxes
+                rows = rows[_touch(boxes["detection"][rows], touching)]
+                objects = objects[_touch(boxes["object"][objects], touching)]
             return self._describer.describe([*rows.tolist(), *(~objects).tolist()])
+
+
+def _touch(boxes: Floats, box: Rectangle) -> Flags:
+    touch: Flags = np.all((boxes[:, :2] <= box[2:]) & (boxes[:, 2:] >= box[:2]), axis=1)
+    return touch
