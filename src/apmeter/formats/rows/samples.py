@@ -81,7 +81,9 @@ def is_number(cell: str) -> bool:
 
 def has_a_header(head: bytes) -> bool:
     """A row of words, as long as the row with a box below it."""
-    header, row, *_ = [*rows_with_boxes(head), [], []]
+    if len(rows := rows_with_boxes(head)) < 2:
+        return False
+    header, row = rows[:2]
     has_box = sum(map(is_number, row)) >= BOX_NUMBERS
     return has_box and len(header) == len(row) and not any(map(is_number, header))
 
