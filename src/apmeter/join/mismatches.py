@@ -1,5 +1,6 @@
 """What the join says when images or classes don't pair."""
 
+import os
 from collections.abc import Sequence
 
 import numpy as np
@@ -30,6 +31,11 @@ def unknown_images(
         and isinstance(next(iter(images.ids), 0), str)
     ):
         remedy += f" ImageNet's indices need {option('images')} with its list of 'name index' lines."
+    if len(others) == 1 and others.name(0) == os.path.splitext(os.path.basename(predictions.source))[0]:
+        remedy = (
+            "No column was found to give the image, so the file's name stood for it. If one does, name it "
+            f"with {option('pred_columns', 'image=NAME')}."
+        )
     causes = (
         notice.message for notice in truth_notices if notice.code in ("split-chosen", "images-left-out")
     )
@@ -77,8 +83,10 @@ def refuse_unrelated_classes(truth: Listed[Classes], predictions: Listed[Classes
     if none_pair and not is_numbered(theirs):
         raise InputError(
             f"No class of {predictions.source} ({examples(class_names(theirs))}) is in {truth.source} "
-            f"({examples(class_names(ours))}). Pass {option('classes')} with a list that relates them, or "
-            f"{option('as_is', True)} to score them as they are.",
+            f"({examples(class_names(ours))}). Say which are the same with "
+            f"{option('class_map', 'PREDICTED=TRUE')}, or give {option('classes')} a list of ids and names. "
+            f"Pass {option('class_agnostic', True)} to score the boxes alone, or {option('as_is', True)} to "
+            "score the classes as they are.",
             "unknown-classes",
         )
 
