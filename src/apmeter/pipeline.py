@@ -56,6 +56,7 @@ class Pipeline:
         self.origin: Origin | None = None
         self._other_attributes: Sequence[str] = ()
         self._has_result_files = False
+        self._is_split_open = not options.get("split")
         self._use(protocol)
 
     def also_reading(self, attributes: Sequence[str]) -> Self:
@@ -180,6 +181,19 @@ class Pipeline:
         return self._has_result_files and self.protocol.truth_first and not self.hints.unpredicted_images
 
     def scene(self, predictions: object | None) -> Scene:
+        is_open, self._is_split_open = self._is_split_open, False  # Two models are compared on one split.
+        try:
+            return self._scene_of_split(predictions)
+        except InputError as error:
+            if not (is_open and error.code == "unknown-images" and error.options == {"split": "test"}):
+                raise
+        self.truth, self.options = self._given_truth, {**self.options, "split": "test"}
+        self._use(self.protocol)
+        message = f"Read the test split, since the predictions are of its images. See {option('split')}."
+        self.notices += (Notice("split-chosen", message),)
+        return self._scene_of_split(predictions)
+
+    def _scene_of_split(self, predictions: object | None) -> Scene:
         sides = self.read(predictions)
         try:
             scene = self.join(*sides)

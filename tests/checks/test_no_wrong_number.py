@@ -280,6 +280,19 @@ def test_an_image_isnt_borrowed_from_another_folder(stranger):
     assert apmeter.evaluate(truth, rows(["/data/a/1.jpg", "/data/b/2.jpg"], score=1), "voc12").map == 0.5
 
 
+def test_the_test_split_is_taken_where_it_alone_has_the_images(tmp_path):
+    for split, name in (("val", "a"), ("test", "b"), ("train", "c")):
+        (tmp_path / "labels" / split).mkdir(parents=True)
+        (tmp_path / "labels" / split / f"{name}.txt").write_text("0 0.5 0.5 0.2 0.2\n")
+        (tmp_path / name).mkdir()
+        (tmp_path / name / f"{name}.txt").write_text("0 0.5 0.5 0.2 0.2 0.9\n")
+    truth = tmp_path / "data.yaml"
+    truth.write_text("train: images/train\nval: images/val\ntest: images/test\nnames: [cat]\n")
+    assert apmeter.evaluate(truth, tmp_path / "b").map == pytest.approx(1)
+    assert refusal(truth, tmp_path / "b", split="val").options == {"split": "test"}
+    assert refusal(truth, tmp_path / "c").options == {"split": "train"}
+
+
 def test_predictions_of_another_split(tmp_path):
     for split, seed in (("val", 1), ("test", 2)):
         truth, found, options = folders(tmp_path / split, scene(seed))
