@@ -2,17 +2,13 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from analysis_cases import SETTINGS, muddled_case, result_under, with_shapes
+from analysis_cases import SETTINGS, muddled_case, with_shapes
 from box_cases import coco_cases, pycocotools_eval
 from hypothesis import given
 from hypothesis import strategies as st
 
 import apmeter
 from apmeter.analysis.resampling import Resampler, draw
-from apmeter.analysis.resampling_weights import WeightedResampler, can_weigh
-from apmeter.analysis.uncertainty import Resampling
-from apmeter.protocols import PROTOCOLS
-from apmeter.protocols.rules import INTEGRATIONS
 
 
 def resampled(truth, results, copies):
@@ -52,50 +48,6 @@ def test_a_resample_equals_a_full_evaluation(setting):
 def test_a_resample_equals_a_full_evaluation_among_ties(case, copies):
     resample = Resampler(apmeter.evaluate(*case, as_is=True)).evaluate(np.array(copies, np.int32))
     assert_same_figures(resample, apmeter.evaluate(*resampled(*case, copies), as_is=True))
-
-
-def assert_weights_equal_copies(result, copies):
-    labels = np.arange(len(result.classes))
-    weighted, copied = (kind(result).figures(copies, labels) for kind in (WeightedResampler, Resampler))
-    np.testing.assert_allclose(weighted, copied, rtol=0, atol=1e-14)
-
-
-@pytest.mark.parametrize(
-    "setting",
-    [name for name, options in SETTINGS.items() if can_weigh(PROTOCOLS[options.get("protocol", "coco")])],
-)
-def test_weights_give_the_figures_of_repeated_rows(setting):
-    copies = np.array(
-        [*(draw(30, 0, number) for number in range(34)), [7, 0, 1] * 10, [0] * 29 + [1]], np.int32
-    )
-    assert_weights_equal_copies(result_under(setting), copies)
-
-
-@given(
-    coco_cases(),
-    st.lists(st.lists(st.integers(0, 6), min_size=3, max_size=3), min_size=1, max_size=5),
-    st.sampled_from(
-        [rule for rule in INTEGRATIONS if can_weigh(replace(PROTOCOLS["coco"], integration=rule))]
-    ),
-)
-def test_weights_give_the_figures_of_repeated_rows_among_ties(case, copies, rule):
-    result = apmeter.evaluate(*case, replace(PROTOCOLS["coco"], integration=rule), as_is=True)
-    assert_weights_equal_copies(result, np.array(copies, np.int32))
-
-
-def test_weights_give_the_figures_of_many_small_classes():
-    result = apmeter.evaluate(*muddled_case(3, labels=200), as_is=True)
-    assert_weights_equal_copies(result, np.array([draw(30, 0, number) for number in range(9)]))
-
-
-@pytest.mark.filterwarnings("ignore:All-NaN")
-@pytest.mark.parametrize("resamples", [1, 2, 1000])
-def test_limits_are_the_quantiles_of_what_is_defined(resamples):
-    random = np.random.default_rng(0)
-    samples = random.random((resamples, 300))
-    samples[random.random(samples.shape) < np.linspace(0, 1, 300)] = np.nan
-    expected = np.nanquantile(samples, [0.05, 0.95], axis=0).T
-    np.testing.assert_allclose(Resampling(confidence=0.9).limits(samples), expected, rtol=0, atol=1e-14)
 
 
 def test_the_interval_is_made_of_pycocotools_figures():

@@ -1,4 +1,4 @@
-"""Seeded fuzzers for the kernels that pair, select, match, bin and resample, each against a slow oracle.
+"""Seeded fuzzers for the kernels that pair, select, match and bin, each against a slow oracle.
 
 python tests/fuzz/fuzz_engine.py 1000000 [--seed N] [--only pairs]
 """
@@ -14,10 +14,7 @@ import numpy as np
 import shapely
 from shapely.affinity import rotate
 
-import apmeter
 from apmeter.analysis.measures.calibration_kernel import add_to_bins
-from apmeter.analysis.resampling import Resampler
-from apmeter.analysis.resampling_weights import WeightedResampler, can_weigh
 from apmeter.data.columns import Mark
 from apmeter.engine import match_kernel
 from apmeter.engine.grouping import group_rows
@@ -28,13 +25,9 @@ from apmeter.engine.overlap.geometry import Extents, Geometry
 from apmeter.engine.pairs import ANY_OVERLAP, PairSearch
 from apmeter.engine.truth_first.turns_kernel import take_turns
 from apmeter.protocols import COCO
-from apmeter.protocols.rules import INTEGRATIONS
 
 sys.path.append(str(Path(__file__).parents[1] / "cases"))
-from box_cases import random_case
 from mask_cases import one_image, overlap_table
-
-WEIGHED_RULES = [rule for rule in INTEGRATIONS if can_weigh(replace(COCO, integration=rule))]
 
 
 def every_overlap(found, truth, pixel, is_region, epsilon):
@@ -183,29 +176,12 @@ def fuzz_bins(rng):
     return bool(np.isin(score, edges).any())
 
 
-def fuzz_resamples(rng):
-    """Weighted rows against repeated ones. Whether the scores were coarse enough to tie."""
-    images, labels, objects, repeats = rng.integers(1, 7, 4).tolist()
-    decimals = int(rng.choice([0, 1, 6]))
-    case = random_case(int(rng.integers(1 << 30)), images, labels, objects, repeats, decimals)
-    protocol = replace(COCO, integration=WEIGHED_RULES[rng.integers(len(WEIGHED_RULES))])
-    options = [{}, {"max_dets": [1, 2]}, {"iou": np.linspace(0.05, 0.95, 19)}][rng.integers(3)]
-    result = apmeter.evaluate(*case, protocol, as_is=True, threads=1, **options)
-    copies = rng.poisson(rng.choice([0.3, 1, 4]), (rng.integers(1, 12), images)).astype(np.int32)
-    weighted, repeated = (
-        kind(result).figures(copies, np.arange(labels)) for kind in (WeightedResampler, Resampler)
-    )
-    np.testing.assert_allclose(weighted, repeated, rtol=0, atol=1e-14)
-    return decimals < 2
-
-
 FUZZERS = {
     "pairs": fuzz_pairs,
     "selection": fuzz_selection,
     "turns": fuzz_turns,
     "prisms": fuzz_prisms,
     "bins": fuzz_bins,
-    "resamples": fuzz_resamples,
 }
 
 

@@ -1,7 +1,7 @@
 import pytest
 from fuzz.fuzz_engine import FUZZERS, run
 
-SLOW = ("pairs", "resamples")
+SLOW = ("pairs",)
 
 
 @pytest.mark.parametrize("name", FUZZERS)

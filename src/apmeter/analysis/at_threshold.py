@@ -226,7 +226,7 @@ def _refuse_truth_first(protocol: Protocol, iou: float | None, only_counts: bool
         raise InputError(
             f"This analysis needs one object for each detection, and the {protocol.name} rules match afresh "
             "at each cut of the score. They allow explain, thresholds, show, slices, intervals, compare, "
-            "the gate and the report. For the rest, score the same files with "
+            "the gate, view and report. For the rest, score the same files with "
             f"{option('protocol', 'voc12')}, and {option('iou_type', '3d')} for 3D boxes.",
             "not-for-protocol",
         )

@@ -5,9 +5,8 @@ from contextvars import Context
 import numpy as np
 
 from apmeter.analysis.resampling_kernel import SPARE_ROWS, repeat_runs
-from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Indices
 from apmeter.engine.evaluation import Evaluation
-from apmeter.engine.figures import class_values, named_figures
 from apmeter.engine.grouping import Groups
 from apmeter.engine.integration import class_scores
 
@@ -18,35 +17,19 @@ def draw(image_count: int, seed: int, number: int) -> Indices:
     return np.bincount(drawn, minlength=image_count).astype(np.int32)
 
 
-def run_starts(image: Indices, score: Floats, offsets: Counts) -> Indices:
-    """Where each run of one class, image and score starts among ranked rows, and where the last ends.
-
-    An image's copies follow each other, so its equal scores repeat as a run: a, b, a, b.
-    """
-    starts = np.ones(len(score) + 1, np.bool_)
-    starts[1:-1] = (image[1:] != image[:-1]) | (score[1:] != score[:-1])
-    starts[offsets] = True
-    return np.flatnonzero(starts).astype(np.int32)
-
-
-def figures_of(evaluation: Evaluation, labels: Counts) -> Floats:
-    """The protocol's figures, then these classes' shares of the headline."""
-    protocol = evaluation.protocol
-    by_class = class_values(next(named_figures(protocol)), protocol, evaluation.classes, evaluation.scores)
-    return np.concatenate([list(evaluation.metrics.values()), by_class[labels]])
-
-
 class Resampler:
-    """An evaluation laid out for many resamples, under any protocol. Threads may share it."""
-
-    at_once = 1
+    """An evaluation laid out for many resamples. Threads may share it."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         table, ranking = evaluation.matches, evaluation.ranking
         self._table = table = table.take(ranking.rows, np.arange(len(table.truth_image)))  # read in order
         self._detections = np.bincount(table.image, minlength=len(table.images))
 
-        self._run_starts = run_starts(table.image, table.score, ranking.offsets)
+        # An image's copies follow each other, so its equal scores repeat as a run: a, b, a, b.
+        starts = np.ones(len(table.score) + 1, np.bool_)
+        starts[1:-1] = (table.image[1:] != table.image[:-1]) | (table.score[1:] != table.score[:-1])
+        starts[ranking.offsets] = True
+        self._run_starts = np.flatnonzero(starts).astype(np.int32)
         self._run_images = table.image[self._run_starts[:-1]]
         self._class_runs = np.searchsorted(self._run_starts, ranking.offsets).astype(np.int64)
 
@@ -55,10 +38,6 @@ class Resampler:
         self._truth_images = table.truth_image[objects].astype(np.int64)
         self._truth_cells = table.truth_label[objects].astype(np.int64) * band_count + bands
         self._shape = len(table.classes), band_count
-
-    def figures(self, copies: Indices, labels: Counts) -> Floats:
-        """`figures_of` each row of `copies`."""
-        return np.array([figures_of(self.evaluate(each), labels) for each in copies])
 
     def evaluate(self, copies: Indices) -> Evaluation:
         """The figures of a data set that holds image i `copies[i]` times."""

@@ -1,27 +1,27 @@
 """How much a figure, or the gap between two models, depends on which images happen to be in the set."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
 from apmeter.analysis.operating_points import check_count
-from apmeter.analysis.resampling import Resampler, draw, figures_of
-from apmeter.analysis.resampling_weights import WeightedResampler, can_weigh
+from apmeter.analysis.resampling import Resampler, draw
 from apmeter.base import progress
-from apmeter.base.arrays import Counts, Floats
-from apmeter.base.parallel import parallel_map, spans
+from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.parallel import parallel_map
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
+from apmeter.engine.figures import class_values, named_figures
 from apmeter.errors import InputError
 from apmeter.spelling import option
 
 MOST_VALUES = 100_000_000
 """Resamples times figures and classes: all are held."""
 ROUNDING = 1e-12
-SORTED_AT_ONCE = 250_000
 
 
 @dataclass(frozen=True)
@@ -50,11 +50,8 @@ class Resampling:
             "confidence": float(self.confidence),
         }
 
-    def run(
-        self, model: Evaluation, labels: Counts, places: Counts, image_count: int, threads: int
-    ) -> Floats:
-        """A row of `figures_of` for each resample. The model's images have `places` among those drawn."""
-        width = len(model.metrics) + len(labels)
+    def run(self, measure: Callable[[Indices], Floats], image_count: int, width: int, threads: int) -> Floats:
+        """(resamples, width): what `measure` makes of each resample."""
         if self.resamples * width > MOST_VALUES:
             raise InputError(
                 f"At most {MOST_VALUES // width:,} resamples fit. Lower {option('resamples')}.", "too-large"
@@ -63,34 +60,22 @@ class Resampling:
             raise InputError(
                 "An interval comes from resampling the images, so it needs 2 or more.", "too-few-images"
             )
-        resampler = WeightedResampler(model) if can_weigh(model.protocol) else Resampler(model)
         samples = np.empty((self.resamples, width))
         advance = progress.stage("Resampling", self.resamples)
 
-        def fill(span: tuple[int, int]) -> None:
-            copies = np.array([draw(image_count, self.seed, number)[places] for number in range(*span)])
-            samples[slice(*span)] = resampler.figures(copies, labels)
-            advance(len(copies))
+        def fill(number: int) -> None:
+            samples[number] = measure(draw(image_count, self.seed, number))
+            advance(1)
 
-        parallel_map(fill, spans(self.resamples, resampler.at_once), threads)
+        parallel_map(fill, range(self.resamples), threads)
         return samples
 
     def limits(self, samples: Floats) -> list[list[float]]:
         """Each column's percentile interval, over the resamples in which it is defined."""
         tail = (1 - self.confidence) / 2
-        limits = np.full((samples.shape[1], 2), np.nan)
-        # np.nanquantile would take the columns one by one. Sorting puts NaN last.
-        for start, stop in spans(len(limits), -(-SORTED_AT_ONCE // len(samples))):
-            rising = samples[:, start:stop].T.copy()
-            rising.sort()
-            last = np.maximum((~np.isnan(rising)).sum(axis=1, keepdims=True) - 1, 0)
-            share, below = np.modf(last * np.array([tail, 1 - tail]))
-            low, high = (
-                np.take_along_axis(rising, np.minimum(below.astype(int) + step, last), 1) for step in (0, 1)
-            )
-            limits[start:stop] = low + (high - low) * share
-        listed: list[list[float]] = limits.tolist()
-        return listed
+        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column may be all NaN
+            limits: list[list[float]] = np.nanquantile(samples, [tail, 1 - tail], axis=0).T.tolist()
+        return limits
 
 
 @dataclass(frozen=True)
@@ -111,14 +96,18 @@ class Intervals:
 
     @classmethod
     def of(cls, evaluation: Evaluation, plan: Resampling) -> Self:
-        values = figures_of(evaluation, np.arange(len(evaluation.classes)))
-        figure_count, image_count = len(evaluation.metrics), evaluation.image_count
-        # A class without a figure has none in any resample.
-        labels = np.flatnonzero(~np.isnan(values[figure_count:]))
-        samples = plan.run(evaluation, labels, np.arange(image_count), image_count, evaluation.threads)
-        limits = np.full((len(values), 2), np.nan)
-        limits[np.append(np.arange(figure_count), figure_count + labels)] = plan.limits(samples)
-        rows = (Interval(*row) for row in np.column_stack([values, limits]).tolist())
+        resampler, labels = Resampler(evaluation), np.arange(len(evaluation.classes))
+        values = _figures(evaluation, labels)
+        samples = plan.run(
+            lambda copies: _figures(resampler.evaluate(copies), labels),
+            evaluation.image_count,
+            len(values),
+            evaluation.threads,
+        )
+        rows = (
+            Interval(value, *limits)
+            for value, limits in zip(values.tolist(), plan.limits(samples), strict=True)
+        )
         metrics = {name: next(rows) for name in evaluation.metrics}
         return cls(
             evaluation,
@@ -174,8 +163,9 @@ class Comparison:
         is_lower += is_lower[:1] * len(names)
 
         def measured(model: Evaluation) -> tuple[list[float], Floats]:
-            labels, places = _places(names, model.per_class), _places(model.matches.images.ids, images)
-            return figures_of(model, labels).tolist(), plan.run(model, labels, places, len(images), a.threads)
+            side = _Side(model, names, images)
+            values = _figures(model, side.labels).tolist()
+            return values, plan.run(side.figures, len(images), len(values), a.threads)
 
         values_a, samples_a = measured(a)
         comparisons = []
@@ -197,9 +187,25 @@ class Comparison:
         return next(iter(self.metrics.values()))
 
 
-def _places(keys: Iterable[Key], among: Iterable[Key]) -> Counts:
-    place_of = {key: place for place, key in enumerate(among)}
-    return np.array([place_of[key] for key in keys], np.int64)
+class _Side:
+    """One model, seen through the comparison's lists of classes and images."""
+
+    def __init__(self, evaluation: Evaluation, names: list[str], images: list[Key]) -> None:
+        label_of = {name: label for label, name in enumerate(evaluation.per_class)}
+        place_of = {image: place for place, image in enumerate(images)}
+        self.labels = np.array([label_of[name] for name in names], np.int64)
+        self._places = np.array([place_of[image] for image in evaluation.matches.images.ids], np.int64)
+        self._resampler = Resampler(evaluation)
+
+    def figures(self, copies: Indices) -> Floats:
+        return _figures(self._resampler.evaluate(copies[self._places]), self.labels)
+
+
+def _figures(evaluation: Evaluation, labels: Counts) -> Floats:
+    """The protocol's figures, then these classes' shares of the headline."""
+    protocol = evaluation.protocol
+    by_class = class_values(next(named_figures(protocol)), protocol, evaluation.classes, evaluation.scores)
+    return np.concatenate([list(evaluation.metrics.values()), by_class[labels]])
 
 
 def _check_same_task(a: Evaluation, b: Evaluation) -> None:

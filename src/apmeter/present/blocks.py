@@ -58,9 +58,11 @@ def json_ready(value: Any) -> Any:
     """Nested dicts and lists with NaN and infinity as None, which JSON can hold."""
     if isinstance(value, float):
         return value if math.isfinite(value) else None
+    if isinstance(value, (int, str)):
+        return value
     if isinstance(value, dict):
         return {key: json_ready(item) for key, item in value.items()}
-    return [json_ready(item) for item in value] if isinstance(value, list | tuple) else value
+    return list(map(json_ready, value)) if isinstance(value, (list, tuple)) else value
 
 
 @dataclass(frozen=True)

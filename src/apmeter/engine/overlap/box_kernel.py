@@ -257,8 +257,12 @@ class PairSweep:
     def plant_tree(self, label: i32) -> None:
         first: i32 = self.class_start[label]
         stop: i32 = first + self.class_count[label]
-        boxes = self.laid_boxes[first:stop]
-        plant(boxes, self.truth.pixel, self.tree_order[first:stop], self.tree_bounds[first:stop])
+        boxes, order, bounds = (
+            np.asarray(self.laid_boxes)[first:stop],
+            np.asarray(self.tree_order)[first:stop],
+            np.asarray(self.tree_bounds)[first:stop],
+        )
+        plant(boxes, self.truth.pixel, order, bounds)
 
     @cython.cfunc
     @cython.nogil

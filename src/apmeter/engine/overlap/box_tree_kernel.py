@@ -43,7 +43,7 @@ class _Planter:
     def __init__(self, boxes: F64Rows, pixel: f64, bounds: MutF64Rows) -> None:
         self.boxes, self.pixel, self.bounds = boxes, pixel, bounds
         self.by_edge = np.asarray(boxes).T[:EDGES].argsort().astype(np.int32, order="C")
-        self.is_late, self.late = np.empty(len(boxes), np.uint8), np.empty(len(boxes), np.int32)
+        self.is_late, self.late = np.empty(boxes.shape[0], np.uint8), np.empty(boxes.shape[0], np.int32)
 
     @cython.cfunc
     @cython.nogil
@@ -78,15 +78,16 @@ class _Planter:
     @cython.exceptval(check=False)
     def around(self, edge: i32, start: i32, stop: i32) -> Rect:
         box: i32 = self.by_edge[edge, start]
-        rect: Rect = Rect(self.boxes[box, 0], self.boxes[box, 1], self.boxes[box, 2], self.boxes[box, 3], 0.0)
+        left: f64 = self.boxes[box, 0]
+        top: f64 = self.boxes[box, 1]
+        right: f64 = self.boxes[box, 2]
+        bottom: f64 = self.boxes[box, 3]
         place: i32
         for place in range(start + 1, stop):
             box = self.by_edge[edge, place]
-            rect.left, rect.top = min(rect.left, self.boxes[box, 0]), min(rect.top, self.boxes[box, 1])
-            rect.right = max(rect.right, self.boxes[box, 2])
-            rect.bottom = max(rect.bottom, self.boxes[box, 3])
-        rect.area = (rect.right - rect.left + self.pixel) * (rect.bottom - rect.top + self.pixel)
-        return rect
+            left, top = min(left, self.boxes[box, 0]), min(top, self.boxes[box, 1])
+            right, bottom = max(right, self.boxes[box, 2]), max(bottom, self.boxes[box, 3])
+        return Rect(left, top, right, bottom, (right - left + self.pixel) * (bottom - top + self.pixel))
 
     @cython.cfunc
     @cython.nogil

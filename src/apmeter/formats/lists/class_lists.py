@@ -42,7 +42,7 @@ TITLE = r"(?i)(classes|names|labels|categories|(class|label|category)[ _]?names?
 """A first line that is no class, as `name` or `label` may be."""
 COMMENT = r"(#+|//)\s*[^\W\d].*|#+\s.*|#[-=#]{2,}"
 """`#` and `#1 screw` are names."""
-REMARK = r"\s+#\s.*"
+REMARK = r"(?<!\s)\s++#\s.*"
 MARK = r"(?: *+[,;:\t])\s*+"
 NOT_NUMBERED = "__ignore__"
 """LabelMe's lists begin with this, and count from the next line."""
