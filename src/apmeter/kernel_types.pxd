@@ -38,7 +38,6 @@ ctypedef double[:, ::1] MutF64Rows
 # Pointers escape the bounds-checked build: only the ASan build sees their faults.
 ctypedef const uint8_t* BytePointer
 ctypedef uint8_t* MutBytePointer
-ctypedef int32_t* I32Pointer
 ctypedef uint32_t* U32Pointer
 ctypedef int64_t* I64Pointer
 ctypedef uint64_t* U64Pointer

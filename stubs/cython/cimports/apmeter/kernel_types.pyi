@@ -54,7 +54,6 @@ MutF64Rows = _MutableView[float]
 
 BytePointer = _Pointer[int]
 MutBytePointer = _Pointer[int]
-I32Pointer = _Pointer[int]
 U32Pointer = _Pointer[int]
 I64Pointer = _Pointer[int]
 U64Pointer = _Pointer[int]
