@@ -14,7 +14,7 @@ from apmeter.data.columns import Scene
 from apmeter.engine import grouping_kernel
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import threshold_index
-from apmeter.engine.grouping import group_rows
+from apmeter.engine.grouping import group_rows, rows_of
 from apmeter.engine.match_scene import SHAPES_PER_TASK, SceneMatcher
 from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
@@ -235,14 +235,6 @@ def _refuse_truth_first(protocol: Protocol, iou: float | None, only_counts: bool
             f"Each class was matched at its own threshold. For one, evaluate with {option('iou', iou)}.",
             "bad-option",
         )
-
-
-def rows_of(flags: Flags) -> Indices:
-    return np.flatnonzero(flags).astype(np.int32)
-
-
-def only(pairs: Pairs, chosen: Flags | Counts) -> Pairs:
-    return Pairs(pairs.detection[chosen], pairs.truth[chosen], pairs.overlap[chosen])
 
 
 def closest(pairs: Pairs) -> Pairs:

@@ -7,13 +7,13 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import AtThreshold, joined, only
+from apmeter.analysis.at_threshold import AtThreshold, joined
 from apmeter.analysis.class_thresholds import GivenScore, Threshold
 from apmeter.analysis.operating_points import kept_at
 from apmeter.base.arrays import Counts, Flags
 from apmeter.engine.match_table import lane_flags
 from apmeter.engine.matcher import Matcher
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 from apmeter.errors import InputError
 
 MOST_MATRIX_CLASSES = 10_000

@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import AtThreshold, closest, joined, only, rows_of
+from apmeter.analysis.at_threshold import AtThreshold, closest, joined
 from apmeter.base.arrays import BandBits, Bytes, Counts, Flags, Floats, Indices
 from apmeter.engine.figures import class_weights, named_figures, over_classes
+from apmeter.engine.grouping import rows_of
 from apmeter.engine.integration import integrate, rank
 from apmeter.engine.match_table import EVERY_BAND, UNMATCHED, MatchTable, Tier
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band
 from apmeter.spelling import option

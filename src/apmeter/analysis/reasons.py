@@ -5,10 +5,10 @@ from enum import IntEnum, auto
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
+from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined
 from apmeter.base.arrays import Bytes, Counts, Flags
 from apmeter.engine.match_table import Tier, TruthRole
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 from apmeter.protocols.rules import Protocol
 
 

@@ -5,7 +5,7 @@ from typing import Self
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import AtThreshold, only
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.class_thresholds import GivenScore, Threshold
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP
 from apmeter.analysis.operating_points import check_count, kept_at
@@ -13,7 +13,7 @@ from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Key
 from apmeter.engine.overlap.geometry import Extents
-from apmeter.engine.pairs import ANY_OVERLAP, Pairs
+from apmeter.engine.pairs import ANY_OVERLAP, Pairs, only
 
 
 @dataclass(frozen=True)

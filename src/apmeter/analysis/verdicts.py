@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined, only
+from apmeter.analysis.at_threshold import NOBODY, AtThreshold, closest, joined
 from apmeter.analysis.error_kinds import SIX_KINDS, ErrorKind, classify_errors
 from apmeter.analysis.reasons import Reasons, Why, cause_words, in_its_terms, unfindable, why_unscored
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
@@ -16,7 +16,7 @@ from apmeter.data.columns import Classes, Images, Objects
 from apmeter.data.pieces import ROW_BITS, TracedObjects
 from apmeter.engine.match_table import TruthRole
 from apmeter.engine.overlap.geometry import Extents
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 
 ERRORS = [kind.name.lower() for kind in SIX_KINDS]
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.base.parallel import group_spans, parallel_map, spans
 from apmeter.engine import grouping_kernel
 
@@ -65,3 +65,7 @@ def sort_by_score(groups: Groups, scores: Floats, threads: int) -> None:
         grouping_kernel.unpack_keys(keys, gathered, place_bits, part.members)
 
     parallel_map(sort, group_spans(groups.offsets, ROWS_PER_TASK), threads)
+
+
+def rows_of(flags: Flags) -> Indices:
+    return np.flatnonzero(flags).astype(np.int32)

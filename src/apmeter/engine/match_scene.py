@@ -8,13 +8,13 @@ from typing import Self
 import numpy as np
 
 from apmeter.base import progress
-from apmeter.base.arrays import BandBits, Bytes, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Bytes, Flags, Floats
 from apmeter.base.parallel import group_spans, pipeline
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Classes, Mark, Objects, Scene
 from apmeter.data.validate import require_scores
 from apmeter.engine import grouping_kernel, match_kernel
-from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows
+from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, rows_of
 from apmeter.engine.match_table import (
     EVERY_BAND,
     UNMATCHED,
@@ -84,7 +84,7 @@ class SceneMatcher:
             self._roles[covered] |= TruthRole.DROPPED
         present = (self._roles & TruthRole.DROPPED) == 0
         if not present.all():
-            self.truth_by_image = group_rows(truth.image, len(scene.images), _rows_of(present), threads)
+            self.truth_by_image = group_rows(truth.image, len(scene.images), rows_of(present), threads)
         self._marks = marks_on_detections(scene, protocol, present)
         self.truth_threshold = small_object_thresholds(self.geometry.truth, protocol)
         self._use_bands(protocol.bands, self._outside_bands(protocol.bands))
@@ -313,7 +313,3 @@ def _scores(predictions: Objects, protocol: Protocol) -> Floats:
 
 def _bit(bits: BandBits, band: int) -> BandBits:
     return (bits >> band & 1).astype(np.uint16)
-
-
-def _rows_of(flags: Flags) -> Indices:
-    return np.flatnonzero(flags).astype(np.int32)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from apmeter.base.arrays import BandBits, Flags, Floats, Indices
+from apmeter.base.arrays import BandBits, Counts, Flags, Floats, Indices
 from apmeter.data.boxes import box_sides
 from apmeter.data.columns import BoxFormat
 from apmeter.engine import grouping_kernel
@@ -29,6 +29,10 @@ class Pairs(NamedTuple):
     detection: Indices
     truth: Indices
     overlap: Floats
+
+
+def only(pairs: Pairs, chosen: Flags | Counts) -> Pairs:
+    return Pairs(pairs.detection[chosen], pairs.truth[chosen], pairs.overlap[chosen])
 
 
 def box_overlaps(

@@ -5,9 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import NOBODY, AtThreshold, Partners, only
+from apmeter.analysis.at_threshold import NOBODY, AtThreshold, Partners
 from apmeter.base.arrays import Flags
 from apmeter.engine.matcher import least_overlaps
+from apmeter.engine.pairs import only
 from apmeter.engine.truth_first.classes import NOT_SCORED
 from apmeter.engine.truth_first.matching import TruthFirst
 from apmeter.engine.truth_first.reasons import WORDS, Cause

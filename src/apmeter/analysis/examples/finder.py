@@ -6,7 +6,7 @@ from weakref import WeakSet, proxy
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import NOBODY, AtThreshold, only
+from apmeter.analysis.at_threshold import NOBODY, AtThreshold
 from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold
 from apmeter.analysis.confusion import match_across_classes, other_class_pairs
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
@@ -24,7 +24,7 @@ from apmeter.base.phrases import quoted
 from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects
 from apmeter.engine.overlap.geometry import Extents
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 from apmeter.engine.truth_first.matching import TruthFirst
 from apmeter.errors import InputError
 

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import AtThreshold, only, rows_of
+from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import over_classes, threshold_index
+from apmeter.engine.grouping import rows_of
 from apmeter.engine.match_scene import match
 from apmeter.engine.match_table import UNMATCHED, lane_flags
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Band, Figure, Protocol
 

@@ -7,7 +7,7 @@ from math import lgamma, log, log1p
 import numpy as np
 
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
-from apmeter.engine.pairs import Pairs
+from apmeter.engine.pairs import Pairs, only
 
 LUCK = 1e-6
 """A reading is believed if chance would do as well less often than this."""
@@ -67,7 +67,7 @@ class Fit:
         return np.count_nonzero(self.overlaps >= overlap) / max(self.count, 1)
 
     def among(self, is_kept: Callable[[Pairs], Flags]) -> "Fit":
-        return Fit(self.count, lambda *how: _only(pairs := self._search(*how), is_kept(pairs)))
+        return Fit(self.count, lambda *how: only(pairs := self._search(*how), is_kept(pairs)))
 
     def is_luck(self) -> bool:
         """Whether it matches about as little as it does the truth of other images."""
@@ -124,18 +124,14 @@ class Fit:
         return overlaps
 
 
-def _only(pairs: Pairs, rows: Flags | Counts) -> Pairs:
-    return Pairs(pairs.detection[rows], pairs.truth[rows], pairs.overlap[rows])
-
-
 def _one_to_one(pairs: Pairs) -> Pairs:
     """Each detection's best pair, and of those each object's."""
-    pairs = _only(pairs, pairs.overlap.argsort(kind="stable"))
+    pairs = only(pairs, pairs.overlap.argsort(kind="stable"))
     for side in ("detection", "truth"):
         rows = getattr(pairs, side)
         best = np.full(rows.max(initial=0) + 1, -1)
         best[rows] = np.arange(len(rows))  # The best is written last.
-        pairs = _only(pairs, np.sort(best[best >= 0]))
+        pairs = only(pairs, np.sort(best[best >= 0]))
     return pairs
 
 

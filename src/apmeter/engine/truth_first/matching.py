@@ -20,7 +20,7 @@ from apmeter.engine.match_table import AT_CUTS, EVERY_BAND, UNMATCHED, MatchTabl
 from apmeter.engine.matcher import least_overlaps
 from apmeter.engine.overlap.by_type import geometry_of
 from apmeter.engine.overlap.geometry import Extents, Geometry
-from apmeter.engine.pairs import Pairs, PairSearch
+from apmeter.engine.pairs import Pairs, PairSearch, only
 from apmeter.engine.ranges import within
 from apmeter.engine.truth_first.classes import NOT_SCORED, ClassRoles
 from apmeter.engine.truth_first.turns_kernel import take_turns
@@ -127,7 +127,7 @@ class TruthFirst:
         band = self.protocol.bands[index]
         pairs = self.candidates(band).pairs
         is_own = self.scored_as[pairs.detection] == self.serves[pairs.truth]
-        pairs = _only(pairs, is_own & self.takes_part(band)[pairs.detection])
+        pairs = only(pairs, is_own & self.takes_part(band)[pairs.detection])
         angle = _alphas(self.scene.truth)[pairs.truth] - _alphas(self.scene.predictions)[pairs.detection]
         likeness = np.where(self.ignored[pairs.truth] >> index & 1 == 0, (1 + np.cos(angle)) / 2, 0)
         return pairs, self._turns(pairs, pairs.overlap, likeness)
@@ -135,14 +135,14 @@ class TruthFirst:
     def matched(self, kept: Flags) -> Pairs:
         """The first band's pairs at one cut."""
         pairs = self.second_pass(0)[0]
-        pairs = _only(pairs, kept[pairs.detection])
-        return _only(pairs, self._turns(pairs, pairs.overlap, pairs.overlap).held)
+        pairs = only(pairs, kept[pairs.detection])
+        return only(pairs, self._turns(pairs, pairs.overlap, pairs.overlap).held)
 
     def _offering_cuts(self, pairs: Pairs, is_tall: Flags, counts: Flags) -> Indices:
         """The first pass goes by score, and a short detection of any class competes in it."""
         is_own = self.scored_as[pairs.detection] == self.serves[pairs.truth]
-        pairs = _only(pairs, is_own | ~is_tall[pairs.detection])
-        held = _only(pairs, self._turns(pairs, self.score[pairs.detection], pairs.overlap).held)
+        pairs = only(pairs, is_own | ~is_tall[pairs.detection])
+        held = only(pairs, self._turns(pairs, self.score[pairs.detection], pairs.overlap).held)
         return held.detection[is_tall[held.detection] & counts[held.truth]]
 
     def _turns(self, pairs: Pairs, merit: Floats, worth: Floats) -> Turns:
@@ -186,9 +186,9 @@ class TruthFirst:
         serves = np.where(on_region, self.scored_as[pairs.detection], self.serves[pairs.truth])
         passes = (pairs.overlap >= needed[serves]) & has_shape[pairs.detection]
         in_region[pairs.detection[passes & on_region]] = True
-        pairs = _only(pairs, passes & ~on_region)
+        pairs = only(pairs, passes & ~on_region)
         keys = pairs.truth, self.serves[pairs.truth], pairs.detection, -self.score[pairs.detection]
-        return Candidates(_only(pairs, np.lexsort(keys)), in_region, has_shape)
+        return Candidates(only(pairs, np.lexsort(keys)), in_region, has_shape)
 
     def near(self, geometry: Geometry, is_wanted: Flags, floor: float) -> Pairs:
         """Whatever their classes."""
@@ -202,10 +202,6 @@ class TruthFirst:
             matcher.threads,
         )
         return Pairs(*map(np.concatenate, zip(*blocks, strict=True)))
-
-
-def _only(pairs: Pairs, chosen: Flags | Counts) -> Pairs:
-    return Pairs(pairs.detection[chosen], pairs.truth[chosen], pairs.overlap[chosen])
 
 
 def _alphas(objects: Objects) -> Floats:
