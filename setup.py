@@ -1,6 +1,7 @@
 """Compiles every `*_kernel.py` module. `APMETER_BUILD=checked` or `asan` selects a debugging build."""
 
 import os
+import platform
 import sys
 from pathlib import Path
 
@@ -16,10 +17,12 @@ if sys.byteorder != "little":
     sys.exit("apmeter reads text a word at a time, and needs a little-endian processor.")
 
 if sys.platform == "win32":
-    FLAGS = ["/O2", "/fp:precise"]
+    FLAGS = ["/O2", "/fp:precise", "/FIintrin.h"]
+    TRAILING_ZEROS = "_CountTrailingZeros64" if platform.machine() == "ARM64" else "_tzcnt_u64"
 else:
     # A fused multiply-add would change the last bit of an IoU.
     FLAGS = ["-O3" if BUILD == "release" else "-O1", "-g0", "-ffp-contract=off"]
+    TRAILING_ZEROS = "(unsigned)__builtin_ctzll"
 
 # Cython's support code for memoryviews, compiled once and not into every kernel.
 SUPPORT = "apmeter._cython_support"
@@ -31,7 +34,7 @@ def extension(name: str, sources: list[str]) -> Extension:
         sources,
         extra_compile_args=FLAGS + SANITIZERS[BUILD],
         extra_link_args=SANITIZERS[BUILD],
-        define_macros=[("Py_LIMITED_API", "0x030B0000")],
+        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("APMETER_TRAILING_ZEROS", TRAILING_ZEROS)],
         py_limited_api=True,
     )
 

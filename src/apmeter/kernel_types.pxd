@@ -49,3 +49,19 @@ ctypedef struct Rect:
     double right
     double bottom
     double area
+
+# The text that led up to a value of a JSON record, and where such values go.
+ctypedef struct Lead:
+    uint64_t words[3]
+    uint64_t masks[3]
+    BytePointer text
+    int64_t length
+    int64_t field
+    int64_t kind
+    int64_t cell_count
+    F64Pointer cells
+ctypedef Lead* LeadPointer
+
+# One instruction, under the name that setup.py gives the compiler's own. `bits` must not be 0.
+cdef extern from *:
+    uint32_t trailing_zeros "APMETER_TRAILING_ZEROS"(uint64_t bits) noexcept nogil

@@ -18,6 +18,7 @@ from cython.cimports.apmeter.kernel_types import (
     U64Pointer,
     f64,
     i64,
+    trailing_zeros,
     u64,
 )
 from cython.cimports.libc.string import memcpy
@@ -45,7 +46,7 @@ def _leading_bits_of_power_of_five(exponent: int) -> bytes:
 _EXPONENTS = range(LOWEST_EXPONENT, HIGHEST_EXPONENT + 1)
 _LONG_FIVES = cython.declare(bytes, b"".join([_leading_bits_of_power_of_five(power) for power in _EXPONENTS]))
 _FIVES = cython.declare(bytes, struct.pack("=23Q", *accumulate([5] * 22, mul, initial=1)))
-_TENS = cython.declare(bytes, struct.pack("=9Q", *accumulate([10] * 8, mul, initial=1)))
+_TENS = cython.declare(bytes, struct.pack("=19Q", *accumulate([10] * 18, mul, initial=1)))
 _DOUBLES = cython.declare(bytes, struct.pack("=23d", *accumulate([10] * 22, mul, initial=1)))
 POWERS_OF_FIVE = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _LONG_FIVES)))
 SMALL_FIVES = cython.declare(U64Pointer, cython.cast(U64Pointer, cython.cast(BytePointer, _FIVES)))
@@ -88,43 +89,51 @@ def read_decimals(text: BytePointer, at: i64, values: F64Pointer, most: i64, cou
 @cython.inline
 @cython.exceptval(check=False)
 def read_plain_decimal(text: BytePointer, at: i64, value: F64Pointer) -> i64:
-    """Read a number as detectors print it, such as 143.02 or 421.26202392578125; or give -1.
+    """Read a number as detectors print it, such as 7, 143.02 or 421.26202392578125; or give -1.
 
     Whole words are converted at once, so there is no loop whose length a processor must guess.
     """
     word: u64 = digit_values(text + at)
     marks: u64 = not_digits(word)
-    whole_bytes: u64 = bytes_before(marks)
-    point: i64 = byte_count(whole_bytes)
-    has_whole_part: cython.bint = (point == 1) | ((point > 1) & (point < 7) & (text[at] != ord("0")))
-    if not (has_whole_part & (text[at + point] == ord("."))):
+    if not marks or marks & 0x80 or not (word & 0xFF | marks & 0x8000):  # a 0 must stand alone
         return -1
-    word = (word & whole_bytes) << 8 | word & (~whole_bytes << 8)  # the point becomes a leading 0
+    point: i64 = first_marked(marks)
+    end: i64 = at + point
+    if text[end] != ord("."):
+        value[0] = cython.cast(i64, first_digits(word, point))
+        return end if text[end] | LOWER_CASE != ord("e") else -1
+    if not is_digit(text[end + 1]):
+        return -1
+    word ^= (word ^ word << 8) & (marks ^ (marks - 1))  # the point becomes a leading 0
     marks &= marks - 1
 
-    length: i64
+    # Up to 15 digits, with zeros after them, are exact as a double. So their quotient is rounded correctly.
     if marks:
-        length = byte_count(bytes_before(marks))
-        value[0] = cython.cast(i64, first_digits(word, length)) / TENS_AS_DOUBLES[length - point - 1]
+        end = at + first_marked(marks)
+        value[0] = cython.cast(i64, eight_digits(word & bytes_before(marks))) / TENS_AS_DOUBLES[7 - point]
     else:
-        second: u64 = digit_values(text + at + 8)
-        if not_digits(second):
-            length = 8 + byte_count(bytes_before(not_digits(second)))
-            digits: u64 = eight_digits(word) * POWERS_OF_TEN[length - 8] + first_digits(second, length - 8)
-            value[0] = cython.cast(i64, digits) / TENS_AS_DOUBLES[length - point - 1]
+        digits: u64 = eight_digits(word) * 100_000_000
+        word = digit_values(text + at + 8)
+        marks = not_digits(word)
+        if marks:
+            end = at + 8 + first_marked(marks)
+            digits += eight_digits(word & bytes_before(marks))
+            value[0] = cython.cast(i64, digits) / TENS_AS_DOUBLES[15 - point]
         else:
-            third: u64 = digit_values(text + at + 16)
-            more: i64 = byte_count(bytes_before(not_digits(third)))
-            leading: u64 = eight_digits(word) * POWERS_OF_TEN[more]
-            length = 16 + more
-            if more == 8 or leading >> 36:  # the digits wouldn't fit 63 bits
+            digits += eight_digits(word)
+            word = digit_values(text + at + 16)
+            marks = not_digits(word)
+            if not marks:
                 return -1
-            digits = leading * 100_000_000 + eight_digits(second) * POWERS_OF_TEN[more]
-            digits += first_digits(third, more)
-            value[0] = cython.cast(i64, digits) / TENS_AS_DOUBLES[length - point - 1]
-            if not correct_quotient(digits, length - point - 1, value):
+            more: i64 = first_marked(marks)
+            end = at + 16 + more
+            if digits >= POWERS_OF_TEN[MOST_DIGITS - more]:
                 return -1
-    return at + length if (length > point + 1) & (text[at + length] | LOWER_CASE != ord("e")) else -1
+            digits = digits * POWERS_OF_TEN[more] + first_digits(word, more)
+            value[0] = cython.cast(i64, digits) / TENS_AS_DOUBLES[15 + more - point]
+            if not correct_quotient(digits, 15 + more - point, value):
+                return -1
+    return end if text[end] == ord(",") or text[end] | LOWER_CASE != ord("e") else -1
 
 
 @cython.cfunc
@@ -208,15 +217,16 @@ def not_digits(word: u64) -> u64:
 @cython.exceptval(check=False)
 def bytes_before(top_bits: u64) -> u64:
     """All the bits of the bytes below the lowest one that is marked."""
-    return ((top_bits - 1) & ~top_bits) >> 7
+    return (top_bits ^ (top_bits - 1)) >> 8
 
 
 @cython.cfunc
 @cython.nogil
 @cython.inline
 @cython.exceptval(check=False)
-def byte_count(low_bytes: u64) -> i64:
-    return (low_bytes & EACH_BYTE) * EACH_BYTE >> 56
+def first_marked(top_bits: u64) -> i64:
+    """The place of the lowest byte that is marked. There must be one."""
+    return trailing_zeros(top_bits) >> 3
 
 
 @cython.cfunc
@@ -230,7 +240,7 @@ def append_digits(text: BytePointer, at: i64, digits: U64Pointer) -> i64:
         digits[0] = digits[0] * 100_000_000 + eight_digits(word)
         at += 8
         word = digit_values(text + at)
-    count: i64 = byte_count(bytes_before(not_digits(word)))
+    count: i64 = first_marked(not_digits(word))
     digits[0] = digits[0] * POWERS_OF_TEN[count] + first_digits(word, count)
     return at + count
 
@@ -252,10 +262,10 @@ def eight_digits(word: u64) -> u64:
     """The number whose digits are the word's bytes, lowest byte first: pairs, then fours, then all."""
     alternate_bytes: u64 = 0x00FF_00FF_00FF_00FF
     alternate_pairs: u64 = 0x0000_FFFF_0000_FFFF
-    lower_half: u64 = 0xFFFF_FFFF
-    word = (word * 10 + (word >> 8)) & alternate_bytes
-    word = (word * 100 + (word >> 16)) & alternate_pairs
-    return (word * 10_000 + (word >> 32)) & lower_half
+    fours: u64 = (10_000 << 32) + 1
+    word = word * ((10 << 8) + 1) >> 8 & alternate_bytes
+    word = word * ((100 << 16) + 1) >> 16 & alternate_pairs
+    return word * fours >> 32
 
 
 @cython.cfunc

@@ -24,10 +24,11 @@ EMPTY = cython.declare(cython.const[i32], -1)
 @cython.inline
 @cython.exceptval(check=False)
 def fingerprint(token: BytePointer, length: i64) -> u64:
-    """A hash that is different for any two tokens of up to 7 bytes. Reads whole words past the token."""
+    """A hash. That of a token of up to 7 bytes is even, and no other token's. Reads a word past the token."""
     odd_constant: u64 = 0x9E37_79B9_7F4A_7C15
     mixed: u64 = 0
     word: u64 = 0
+    is_long: u64 = length >= 8
     while length >= 8:
         memcpy(cython.address(word), token, 8)
         mixed = (mixed ^ word) * odd_constant
@@ -35,8 +36,8 @@ def fingerprint(token: BytePointer, length: i64) -> u64:
         token += 8
         length -= 8
     memcpy(cython.address(word), token, 8)
-    mixed = (mixed ^ (word << 8 << 8 * (7 - length) >> 8 >> 8 * (7 - length))) * odd_constant
-    return (mixed ^ mixed >> 32) * odd_constant
+    mixed = (mixed ^ (word << 8 << 8 * (7 - length) >> 8 * (7 - length) | 2 * length)) * odd_constant
+    return (mixed ^ mixed >> 32 << 8) * odd_constant | is_long
 
 
 @cython.final
@@ -114,9 +115,12 @@ class Vocabulary:
     @cython.inline
     @cython.exceptval(check=False)
     def holds(self, code: i32, mixed: u64, token: BytePointer, length: i64) -> cython.bint:
-        if self.fingerprints[code] != mixed or self.starts[code + 1] - self.starts[code] != length + 1:
+        if self.fingerprints[code] != mixed:
             return False
-        return length < 8 or memcmp(cython.address(self.pool[self.starts[code]]), token, length) == 0
+        return length < 8 or (
+            self.starts[code + 1] - self.starts[code] == length + 1
+            and memcmp(cython.address(self.pool[self.starts[code]]), token, length) == 0
+        )
 
     def make_room(self, token_length: i64) -> None:
         needed: i64 = self.starts[self.count] + token_length + 1

@@ -11,6 +11,8 @@ from cython.cimports.apmeter.kernel_types import (
     BytePointer,
     F64Pointer,
     I64Pointer,
+    Lead,
+    LeadPointer,
     MutF64s,
     MutI64s,
     MutU8s,
@@ -18,6 +20,7 @@ from cython.cimports.apmeter.kernel_types import (
     U64Pointer,
     f64,
     i64,
+    trailing_zeros,
     u8,
     u64,
 )
@@ -33,6 +36,7 @@ FAILED = cython.declare(cython.const[i64], -1)
 UNWANTED = cython.declare(cython.const[i64], -1)
 DEEPEST = cython.declare(i64, DEEPEST_NESTING)
 REMEMBERED_KEYS = cython.declare(cython.const[i64], 64)
+LEAD_WORDS = cython.declare(cython.const[i64], 3)
 
 NUMBER = cython.declare(i64, FieldKind.NUMBER)
 FLAG = cython.declare(i64, FieldKind.FLAG)
@@ -147,8 +151,20 @@ def skip_plain_characters(text: BytePointer, at: i64) -> i64:
         )
         found: u64 = borrows & ~word & (each_byte << 7)
         if found:
-            return at + ((((found - 1) & ~found) >> 7 & each_byte) * each_byte >> 56)
+            return at + (trailing_zeros(found) >> 3)
         at += 8
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def leading_digits(text: BytePointer) -> i64:
+    """How many of the first seven bytes are digits, before one that isn't."""
+    each_byte: u64 = 0x0101_0101_0101_0101
+    values: u64 = word_at(text) ^ each_byte * ord("0")
+    others: u64 = ((values + each_byte * (0x80 - 10)) | values) & each_byte << 7
+    return trailing_zeros(others | each_byte << 63) >> 3
 
 
 @cython.cfunc
@@ -163,6 +179,19 @@ def starts_with(text: BytePointer, prefix: BytePointer, length: i64) -> cython.b
             return False
         offset += 8
     return (word_at(text + offset) ^ word_at(prefix + offset)) << 8 * (8 - length + offset) == 0
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def is_led_by(text: BytePointer, lead: LeadPointer) -> cython.bint:
+    index: i64
+    for index in range(LEAD_WORDS):
+        if word_at(text + 8 * index) & lead.masks[index] != lead.words[index]:
+            return False
+    held: i64 = 8 * LEAD_WORDS
+    return lead.length <= held or starts_with(text + held, lead.text + held, lead.length - held)
 
 
 @cython.cfunc
@@ -404,10 +433,9 @@ class RecordParser(Scanner):
     whole_parts: i64
     whole_characters: i64
 
-    # Records repeat their layout: the text that led up to each value of the last one, and its field.
-    lead_starts: MutI64s
-    lead_lengths: MutI64s
-    lead_fields: MutI64s
+    # Records repeat their layout, so each value's lead is first compared with that in the last record.
+    lead_memory: MutU8s
+    leads: LeadPointer
 
     def __init__(self, room: i64, fields: list[Field]) -> None:
         super().__init__(room)
@@ -430,10 +458,13 @@ class RecordParser(Scanner):
             np.empty(payload + 1, np.uint8),
         )
         self.all_cells, self.numbers, self.part_ends, self.characters = self.arrays
-        self.lead_starts, self.lead_lengths, self.lead_fields = np.zeros((3, REMEMBERED_KEYS), np.int64)
+        self.lead_memory = np.zeros(REMEMBERED_KEYS * cython.sizeof(Lead), np.uint8)
+        self.leads = cython.cast(LeadPointer, cython.address(self.lead_memory[0]))
 
     def cells(self, field: i64) -> Floats:
         start, width = self.cell_starts[field], self.cell_counts[field]
+        if not self.fields_seen >> field & 1:
+            self.blank(field, 0, self.count)
         return self.arrays[0][start : start + self.count * width].reshape(-1, width)
 
     def payload(self) -> tuple[Floats, Counts, Bytes]:
@@ -449,7 +480,9 @@ class RecordParser(Scanner):
         """Parse from the start of the buffer. The first `consumed` bytes hold `count` whole records."""
         self.count = self.consumed = self.number_count = self.part_count = self.character_count = 0
         self.fields_seen = self.whole_numbers = self.whole_parts = self.whole_characters = 0
-        self.lead_lengths[:] = 0
+        place: i64
+        for place in range(REMEMBERED_KEYS):
+            (self.leads + place).masks[0], (self.leads + place).words[0] = 0, 1  # which no text matches
         with cython.nogil:
             self.read_records(has_commas)
 
@@ -489,75 +522,88 @@ class RecordParser(Scanner):
     @cython.exceptval(check=False)
     def read_record(self, at: i64) -> i64:
         text: BytePointer = self.text
+        row: i64 = self.count
         seen: u64 = 0
         one: u64 = 1
-        place: i64 = 0
-        field: i64
+        lead: LeadPointer = self.leads
+        last_lead: LeadPointer = lead + (REMEMBERED_KEYS - 1)
         while True:
-            length: i64 = self.lead_lengths[place]
-            if length and starts_with(text + at, text + self.lead_starts[place], length):
-                at = skip_space(text, at + length)
+            if is_led_by(text + at, lead):
+                at = skip_space(text, at + lead.length)
             else:
-                end: i64 = skip_space(text, at + (place == 0))
+                end: i64 = skip_space(text, at + (lead == self.leads))
                 if text[end] == ord("}"):
                     return self.close_record(seen, end)
-                at = self.read_lead(at, end, place)
+                at = self.read_lead(at, end, lead)
                 if at == FAILED:
                     return FAILED
-            field = self.lead_fields[place]
-            place = min(place + 1, REMEMBERED_KEYS - 1)
-            if field == UNWANTED:
+            if lead.field == UNWANTED:
                 at = self.skip_value(at, 2)
-            else:
-                cell: F64Pointer = self.cell_of(field)
-                at = self.read_field(field, at, cell)
-                seen = seen | one << field if cell[0] == cell[0] else seen & ~(one << field)
                 if at == FAILED:
-                    self.fault_field = field
-            if at == FAILED:
-                return FAILED
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.inline
-    @cython.exceptval(check=False)
-    def cell_of(self, field: i64) -> F64Pointer:
-        cell: F64Pointer = cython.address(
-            self.all_cells[self.cell_starts[field] + self.count * self.cell_counts[field]]
-        )
-        return cell
+                    return FAILED
+            else:
+                cell: F64Pointer = lead.cells + row * lead.cell_count
+                at = self.read_field(lead, at, cell)
+                if at == FAILED:
+                    self.fault_field = lead.field
+                    return FAILED
+                seen |= one << lead.field
+                if cell[0] != cell[0]:
+                    seen ^= one << lead.field
+            lead += lead != last_lead
 
     @cython.cfunc
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
     def close_record(self, seen: u64, at: i64) -> i64:
-        field: i64
-        index: i64
-        for field in range(self.kinds.shape[0]):
-            if not seen >> field & 1:
-                if self.required >> field & 1:
-                    self.fault_field = field
-                    return self.fail(MISSING, self.consumed)
-                for index in range(self.cell_counts[field]):
-                    self.cell_of(field)[index] = NAN
+        if self.required & ~seen:
+            self.fault_field = trailing_zeros(self.required & ~seen)
+            return self.fail(MISSING, self.consumed)
+        # A field's cells are left alone until a record has it.
+        changed: u64 = seen ^ self.fields_seen
+        while changed:
+            field: i64 = trailing_zeros(changed)
+            if seen >> field & 1:
+                self.blank(field, 0, self.count)
+            else:
+                self.blank(field, self.count, self.count + 1)
+            changed &= changed - 1
         self.fields_seen |= seen
         return at + 1
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def read_lead(self, start: i64, at: i64, place: i64) -> i64:
+    def blank(self, field: i64, first_row: i64, stop_row: i64) -> cython.void:
+        index: i64
+        for index in range(first_row * self.cell_counts[field], stop_row * self.cell_counts[field]):
+            self.all_cells[self.cell_starts[field] + index] = NAN
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def read_lead(self, start: i64, at: i64, lead: LeadPointer) -> i64:
         """Read a comma, a key and a colon, and remember them for the next record."""
-        if place:
+        if lead != self.leads:
             if self.text[at] != ord(","):
                 return self.fail(SYNTAX, at)
             at = skip_space(self.text, at + 1)
         key_end: i64 = self.skip_string(at)
         value_start: i64 = self.skip_colon(key_end)
-        if value_start != FAILED:
-            self.lead_starts[place], self.lead_lengths[place] = start, value_start - start
-            self.lead_fields[place] = self.field_named(at, key_end)
+        if value_start == FAILED:
+            return FAILED
+        lead.text, lead.length = self.text + start, value_start - start
+        one: u64 = 1
+        index: i64
+        for index in range(LEAD_WORDS):
+            bytes_left: i64 = max(lead.length - 8 * index, 0)
+            lead.masks[index] = (one << 8 * bytes_left if bytes_left < 8 else 0) - one
+            lead.words[index] = word_at(lead.text + 8 * index) & lead.masks[index]
+        lead.field = self.field_named(at, key_end)
+        if lead.field != UNWANTED:
+            lead.kind, lead.cell_count = self.kinds[lead.field], self.cell_counts[lead.field]
+            lead.cells = cython.address(self.all_cells[self.cell_starts[lead.field]])
         return value_start
 
     @cython.cfunc
@@ -583,9 +629,9 @@ class RecordParser(Scanner):
     @cython.nogil
     @cython.inline
     @cython.exceptval(check=False)
-    def read_field(self, field: i64, at: i64, cell: F64Pointer) -> i64:
+    def read_field(self, lead: LeadPointer, at: i64, cell: F64Pointer) -> i64:
         """Read a value into its cells. The first is left NaN if the value counts as absent."""
-        kind: i64 = self.kinds[field]
+        kind: i64 = lead.kind
         first: u8 = self.text[at]
         cell[0] = NAN
         if first == ord("n"):
@@ -593,7 +639,7 @@ class RecordParser(Scanner):
         if kind == KEY:
             return self.read_key(at, cell)
         if kind == VECTOR:
-            return self.read_vector(at, cell, self.widths[field])
+            return self.read_vector(at, cell, lead.cell_count)
         if kind == FLAG and (first == ord("t") or first == ord("f")):
             cell[0] = first == ord("t")
             return self.skip_scalar(at)
@@ -609,7 +655,7 @@ class RecordParser(Scanner):
         if kind == MASK:
             return self.read_rle(at, cell) if first == ord("{") else self.read_polygons(at, cell)
         cell[0] = self.number_count
-        at = self.read_list(at, self.widths[field] if kind == POINTS else 0)
+        at = self.read_list(at, self.widths[lead.field] if kind == POINTS else 0)
         cell[1] = self.number_count
         return at
 
@@ -640,12 +686,11 @@ class RecordParser(Scanner):
     @cython.inline
     @cython.exceptval(check=False)
     def read_key(self, at: i64, cell: F64Pointer) -> i64:
-        end: i64 = at
+        end: i64
         if self.text[at] == ord('"'):
             end = self.skip_string(at)
         else:
-            while ord("0") <= self.text[end] <= ord("9"):
-                end += 1
+            end = at + leading_digits(self.text + at)
             is_whole: cython.bint = end > at and (self.text[at] != ord("0") or end == at + 1)
             if not is_whole or self.text[end] != ord(","):
                 end = read_decimal(self.text, at, cell)

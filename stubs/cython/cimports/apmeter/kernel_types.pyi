@@ -65,3 +65,18 @@ class Rect(NamedTuple):
     right: float
     bottom: float
     area: float
+
+class Lead:
+    words: U64Pointer
+    masks: U64Pointer
+    text: BytePointer
+    length: int
+    field: int
+    kind: int
+    cell_count: int
+    cells: F64Pointer
+
+class LeadPointer(Lead):
+    def __add__(self, count: int, /) -> Self: ...
+
+def trailing_zeros(bits: int) -> int: ...
