@@ -8,6 +8,7 @@ nav:
   - Getting started: index.md
   - Understanding mAP: understanding-map.md
   - 理解 mAP: understanding-map.zh-CN.md
+  - troubleshooting.md
   - Reading your files:
       - formats.md
       - formats-yolo.md
@@ -48,7 +49,6 @@ nav:
       - cli.md
       - api.md
       - reference.md
-      - troubleshooting.md
       - performance.md
       - architecture.md
 
