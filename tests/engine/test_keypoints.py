@@ -44,7 +44,9 @@ def test_similarity_agrees_with_pycocotools(points):
         assert np.abs(overlap_table(found) - expected).max() < 1e-14
         pruned = overlap_table(found, floor=0.5)
         assert np.all((np.abs(pruned - expected) < 1e-14) | ((pruned == 0) & (expected < 0.5)))
-        assert np.array_equal(found.predictions.area, np.ptp(predictions[:, :, :2], axis=1).prod(axis=1))
+        assert found.predictions.area is None  # so the size is that of the box
+        points = predictions[:, :, :2]
+        assert np.array_equal(found.predictions.boxes, np.hstack([points.min(axis=1), points.max(axis=1)]))
         assert np.array_equal(found.unscorable, ~truth[:, :, 2].any(axis=1))
 
 

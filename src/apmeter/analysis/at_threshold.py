@@ -15,7 +15,8 @@ from apmeter.engine import grouping_kernel
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import threshold_index
 from apmeter.engine.grouping import group_rows, rows_of
-from apmeter.engine.match_scene import SHAPES_PER_TASK, SceneMatcher
+from apmeter.engine.match_scene import SceneMatcher
+from apmeter.engine.overlap.geometry import SHAPES_PER_TASK
 from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs, PairSearch

@@ -41,8 +41,6 @@ from apmeter.engine.scene_rules.truth_rules import (
 from apmeter.protocols.rules import Band, Protocol
 
 ANY_CLASS = Classes(["object"])
-SHAPES_PER_TASK = 4096
-"""Masks and keypoints cost far more a row than boxes."""
 FLOAT32_EPSILON = 1e-7
 """In square pixels: it would outweigh rounding in an area that is a fraction of the image."""
 
@@ -135,7 +133,7 @@ class SceneMatcher:
 
     def blocks(self) -> list[tuple[int, int]]:
         """Runs of images that make one task each."""
-        size = ROWS_PER_TASK if self.geometry.measure is None else SHAPES_PER_TASK
+        size = ROWS_PER_TASK if self.geometry.measure is None else self.geometry.rows_per_task
         return group_spans(self.by_image.offsets + self.truth_by_image.offsets, size)
 
     def table(self, keep_links: bool = False) -> MatchTable:

@@ -1,7 +1,8 @@
 """Turns a protocol's name and the user's changes into one checked value."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import fields, replace
+from dataclasses import Field, fields, replace
+from functools import cache
 from typing import Any, Literal, get_args, get_origin
 
 import numpy as np
@@ -124,14 +125,22 @@ def _caps(protocol: Protocol, given: tuple[float, ...]) -> tuple[int, ...]:
     return tuple(sorted(caps))
 
 
+@cache
+def _fields_with_choices(rule: Any) -> list[tuple[Field[Any], tuple[str, ...]]]:
+    return [
+        (field, get_args(each))
+        for field in fields(rule)
+        for each in (field.type, *get_args(field.type))
+        if get_origin(each) is Literal
+    ]
+
+
 def _check(protocol: Protocol) -> None:
     ranges = [each for band in protocol.bands for each in (*band.where, *band.detections)]
     values: list[Any] = [protocol, protocol.integration, *protocol.figures, *protocol.bands, *ranges]
     for value in values:
-        for field in fields(value):
-            literals = [each for each in (field.type, *get_args(field.type)) if get_origin(each) is Literal]
-            choices, given = literals and get_args(literals[0]), getattr(value, field.name)
-            if choices and given not in (*choices, field.default):
+        for field, choices in _fields_with_choices(value.__class__):
+            if (given := getattr(value, field.name)) not in (*choices, field.default):
                 _require(False, f"{field.name} can't be {given!r}. Choose from {', '.join(choices)}.")
     thresholds, caps, levels = protocol.thresholds, list(protocol.max_dets), list(protocol.integration.levels)
     highest = FARTHEST_THRESHOLD if protocol.shape.is_distance else 1

@@ -12,6 +12,9 @@ from apmeter.data.columns import BoxFormat, Objects
 from apmeter.errors import InputError
 from apmeter.spelling import option
 
+SHAPES_PER_TASK = 4096
+"""Masks cost far more a row than boxes."""
+
 Measure: TypeAlias = Callable[[Indices, Indices, Flags, float], Floats]
 """`measure(prediction_rows, truth_rows, is_region, floor)` gives the overlap of each listed pair.
 
@@ -48,6 +51,8 @@ class Geometry:
     """Truth that is ignored for lack of a shape: people with no labelled keypoint."""
     is_distance: bool = False
     """Whether `measure` gives minus the distance between two points, each inside its box."""
+    rows_per_task: int = SHAPES_PER_TASK
+    """Where there is a `measure`."""
 
 
 def refuse(objects: Objects, bad: Flags, problem: str, code: str) -> None:

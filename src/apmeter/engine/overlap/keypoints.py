@@ -41,11 +41,13 @@ def keypoint_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
     truth_area = first_known(truth.area, first_known(box_areas(truth), _areas(truth_boxes)))
     scale = protocol.box_share * _own_box_areas(truth) if protocol.box_share else truth_area
     refuse(truth, scale < 0, "its area, which scales the keypoints' distances, is negative", "bad-keypoints")
+    surroundings = _surroundings(replace(truth, boxes=None) if protocol.every_pose else truth)
     poses = Poses(
         _flat(points),
         _flat(truth_points),
         np.maximum(labelled, 0),
-        _surroundings(replace(truth, boxes=None) if protocol.every_pose else truth),
+        boxes,
+        np.where(labelled[:, None] > 0, truth_boxes, surroundings),
         scale + np.spacing(1),
         variances,
     )
@@ -57,9 +59,10 @@ def keypoint_geometry(scene: Scene, protocol: Protocol, threads: int) -> Geometr
 
     return Geometry(
         Extents(truth_boxes, "xyxy", truth_area),
-        Extents(boxes, "xyxy", first_known(box_areas(predictions), _areas(boxes))),
+        Extents(boxes, "xyxy", box_areas(predictions)),
         measure,
         reaches_past_boxes=True,
+        rows_per_task=SURVEY_ROWS,
         unscorable=None if protocol.every_pose else unscorable,
     )
 

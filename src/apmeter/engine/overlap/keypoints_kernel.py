@@ -1,12 +1,14 @@
 """COCO's object keypoint similarity (OKS)."""
 
 import cython
+import numpy as np
 from cython.cimports.apmeter.kernel_types import F64Rows, F64s, I32s, MutF64Rows, MutF64s, MutI32s, f64, i64
-from cython.cimports.libc.math import INFINITY, exp, isfinite, isnan
+from cython.cimports.libc.math import INFINITY, exp, isfinite, isnan, log
 
 TRUTH_STRIDE = cython.declare(cython.const[i64], 3)  # x, y and visibility
 VANISHING_ERROR = cython.declare(cython.const[f64], 746)  # from here on, exp(-error) is 0
 ROUNDING_MARGIN = cython.declare(cython.const[f64], 1e-9)
+LEAST_SQUARES = cython.declare(F64s, np.array([np.inf, 0]))  # of an unlabelled point, and of a labelled one
 
 
 def survey(
@@ -39,6 +41,14 @@ def survey(
             counts[row] = count
 
 
+@cython.cfunc
+@cython.inline
+@cython.nogil
+@cython.exceptval(check=False)
+def above_zero(value: f64) -> f64:
+    return value if value > 0 else 0.0
+
+
 @cython.final
 @cython.cclass
 class Poses:
@@ -48,7 +58,8 @@ class Poses:
     stride: i64
     truth: F64Rows
     labelled: I32s
-    surroundings: F64Rows
+    boxes: F64Rows
+    targets: F64Rows
     scale: F64s
     variances: F64s
 
@@ -57,26 +68,43 @@ class Poses:
         predicted: F64Rows,
         truth: F64Rows,
         labelled: I32s,
-        surroundings: F64Rows,
+        boxes: F64Rows,
+        targets: F64Rows,
         scale: F64s,
         variances: F64s,
     ) -> None:
-        """For truth with no `labelled` point, distances are to its `surroundings`, an xyxy box."""
+        """`boxes` hold the predicted points and `targets` the `labelled` ones, as xyxy.
+
+        For truth with no labelled point, distances are to its target itself.
+        """
         self.predicted, self.stride = predicted, predicted.shape[1] // max(variances.shape[0], 1)
-        self.truth, self.labelled, self.surroundings = truth, labelled, surroundings
+        self.truth, self.labelled, self.boxes, self.targets = truth, labelled, boxes, targets
         self.scale, self.variances = scale, variances
 
     def measure(self, rows: I32s, truth_rows: I32s, floor: f64, squares: MutF64s, overlaps: MutF64s) -> None:
         """Give each pair its similarity, or 0 if that is under `floor`. `squares` has room for one pose."""
         pair: i64
+        point: i64
+        # No point is nearer than its box is, so poses whose boxes are this far apart can't reach the floor.
+        too_far: f64 = 0
+        for point in range(self.variances.shape[0]):
+            too_far = max(too_far, 2 * self.variances[point])
+        too_far *= ROUNDING_MARGIN - log(floor) * (1 + ROUNDING_MARGIN) if floor > 0 else INFINITY
         with cython.nogil:
             for pair in range(rows.shape[0]):
+                row: i64 = rows[pair]
                 truth_row: i64 = truth_rows[pair]
+                gap: f64 = self.square_to_target(
+                    self.boxes[row, 0], self.boxes[row, 1], self.boxes[row, 2], self.boxes[row, 3], truth_row
+                )
+                if gap > too_far * self.scale[truth_row]:
+                    overlaps[pair] = 0
+                    continue
                 count: i64 = self.labelled[truth_row]
                 if count:
-                    self.distances_to_points(rows[pair], truth_row, squares)
+                    self.distances_to_points(row, truth_row, squares)
                 else:
-                    count = self.distances_to_box(rows[pair], truth_row, squares)
+                    count = self.distances_to_box(row, truth_row, squares)
                 overlaps[pair] = self.similarity(squares, self.scale[truth_row], floor * count) / count
 
     @cython.cfunc
@@ -91,8 +119,10 @@ class Poses:
             dy: f64 = (
                 self.predicted[row, point * self.stride + 1] - self.truth[truth_row, point * TRUTH_STRIDE + 1]
             )
-            is_labelled: cython.bint = self.truth[truth_row, point * TRUTH_STRIDE + 2] > 0
-            squares[point] = dx * dx + dy * dy if is_labelled else INFINITY
+            # A table and a maximum, in place of a branch that no processor could predict.
+            least: f64 = LEAST_SQUARES[self.truth[truth_row, point * TRUTH_STRIDE + 2] > 0]
+            square: f64 = dx * dx + dy * dy
+            squares[point] = square if square > least else least
         return 0
 
     @cython.cfunc
@@ -104,14 +134,17 @@ class Poses:
         for point in range(self.variances.shape[0]):
             x: f64 = self.predicted[row, point * self.stride]
             y: f64 = self.predicted[row, point * self.stride + 1]
-            dx: f64 = max(0, self.surroundings[truth_row, 0] - x) + max(
-                0, x - self.surroundings[truth_row, 2]
-            )
-            dy: f64 = max(0, self.surroundings[truth_row, 1] - y) + max(
-                0, y - self.surroundings[truth_row, 3]
-            )
-            squares[point] = dx * dx + dy * dy
+            squares[point] = self.square_to_target(x, y, x, y, truth_row)
         return self.variances.shape[0]
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def square_to_target(self, left: f64, top: f64, right: f64, bottom: f64, truth_row: i64) -> f64:
+        dx: f64 = above_zero(self.targets[truth_row, 0] - right) + above_zero(left - self.targets[truth_row, 2])
+        dy: f64 = above_zero(self.targets[truth_row, 1] - bottom) + above_zero(top - self.targets[truth_row, 3])
+        return dx * dx + dy * dy
 
     @cython.cfunc
     @cython.inline

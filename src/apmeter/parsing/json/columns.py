@@ -1,6 +1,7 @@
 """Collects what the JSON record parser finds, chunk by chunk, into whole columns."""
 
 import json
+import math
 import mmap
 from typing import Any, NamedTuple
 
@@ -43,28 +44,23 @@ class _Growing:
         return self._array[start : self.count]
 
     def _allocate(self, rows: int) -> NDArray[Any]:
-        return np.empty((rows, *self._array.shape[1:]), self._array.dtype)
+        """In ordinary pages.
+
+        NumPy asks for huge pages. They don't help what is written in order, and in a virtual machine that
+        hands free memory back to its host they can cost five times as much to touch.
+        """
+        shape, dtype = (rows, *self._array.shape[1:]), self._array.dtype
+        size = math.prod(shape) * dtype.itemsize
+        if size < SMALLEST_MAPPING:
+            return np.empty(shape, dtype)
+        try:
+            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), dtype).reshape(shape)
+        except OSError:  # which would be blamed on the file
+            raise MemoryError from None
 
     @property
     def whole(self) -> NDArray[Any]:
         return self._array[: self.count]
-
-
-class _Payload(_Growing):
-    """A flat array in ordinary pages.
-
-    NumPy asks for huge pages. They don't help what is read in order, and in a virtual machine that hands
-    free memory back to its host they cost twice as much to touch.
-    """
-
-    def _allocate(self, rows: int) -> NDArray[Any]:
-        size = rows * self._array.itemsize
-        if size < SMALLEST_MAPPING:
-            return super()._allocate(rows)
-        try:
-            return np.frombuffer(mmap.mmap(-1, size, access=mmap.ACCESS_COPY), self._array.dtype)
-        except OSError:  # which would be blamed on the file
-            raise MemoryError from None
 
 
 class Columns:
@@ -76,7 +72,7 @@ class Columns:
         self._fields, self._name = fields, name
         self._cells: dict[str, _Growing] = {}
         self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind in KEY_KINDS}
-        self._numbers, self._characters = _Payload(np.float64), _Payload(np.uint8)
+        self._numbers, self._characters = _Growing(np.float64), _Growing(np.uint8)
         self._part_offsets = _Growing(np.int64)
         self._part_offsets.extend(1, 1)[:] = 0
 
