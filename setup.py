@@ -19,10 +19,11 @@ if sys.byteorder != "little":
 if sys.platform == "win32":
     FLAGS = ["/O2", "/fp:precise", "/FIintrin.h"]
     TRAILING_ZEROS = "_CountTrailingZeros64" if platform.machine() == "ARM64" else "_tzcnt_u64"
+    PREFETCH = "(void)"
 else:
     # A fused multiply-add would change the last bit of an IoU.
     FLAGS = ["-O3" if BUILD == "release" else "-O1", "-g0", "-ffp-contract=off"]
-    TRAILING_ZEROS = "(unsigned)__builtin_ctzll"
+    TRAILING_ZEROS, PREFETCH = "(unsigned)__builtin_ctzll", "__builtin_prefetch"
 
 # Cython's support code for memoryviews, compiled once and not into every kernel.
 SUPPORT = "apmeter._cython_support"
@@ -34,7 +35,11 @@ def extension(name: str, sources: list[str]) -> Extension:
         sources,
         extra_compile_args=FLAGS + SANITIZERS[BUILD],
         extra_link_args=SANITIZERS[BUILD],
-        define_macros=[("Py_LIMITED_API", "0x030B0000"), ("APMETER_TRAILING_ZEROS", TRAILING_ZEROS)],
+        define_macros=[
+            ("Py_LIMITED_API", "0x030B0000"),
+            ("APMETER_TRAILING_ZEROS", TRAILING_ZEROS),
+            ("APMETER_PREFETCH", PREFETCH),
+        ],
         py_limited_api=True,
     )
 

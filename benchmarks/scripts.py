@@ -13,8 +13,8 @@ def apmeter(job: Job) -> Figures:
 
     truth, predictions, options = _inputs(job)
     with job.timed():
-        metrics = evaluate(truth, predictions, threads=job.threads, **options).metrics
-    return list(metrics.values())
+        result = evaluate(truth, predictions, threads=job.threads, **options)
+        return list(result.metrics.values())
 
 
 def apmeter_eval(job: Job) -> list[str]:

@@ -62,6 +62,7 @@ ctypedef struct Lead:
     F64Pointer cells
 ctypedef Lead* LeadPointer
 
-# One instruction, under the name that setup.py gives the compiler's own. `bits` must not be 0.
+# One instruction each. setup.py says what each compiler calls them.
 cdef extern from *:
-    uint32_t trailing_zeros "APMETER_TRAILING_ZEROS"(uint64_t bits) noexcept nogil
+    uint32_t trailing_zeros "APMETER_TRAILING_ZEROS"(uint64_t bits) noexcept nogil  # `bits` must not be 0
+    void prefetch "APMETER_PREFETCH"(const void* address) noexcept nogil

@@ -201,7 +201,7 @@ def column_values(columns, name, kind):
     if kind == FieldKind.KEY:
         keys = columns.keys(name)
         return [None if code < 0 else keys.values[code] for code in keys.codes] if keys else []
-    if columns.vectors(name) is None:
+    if (columns.masks if kind == FieldKind.MASK else columns.vectors)(name) is None:
         return []
     if kind in (FieldKind.LIST, FieldKind.POINTS):
         numbers, spans = columns.lists(name)

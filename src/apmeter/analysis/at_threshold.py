@@ -16,9 +16,9 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import threshold_index
 from apmeter.engine.grouping import group_rows, rows_of
 from apmeter.engine.match_scene import SceneMatcher
-from apmeter.engine.overlap.geometry import SHAPES_PER_TASK
 from apmeter.engine.match_table import UNMATCHED, TruthRole, lane_flags
 from apmeter.engine.matcher import Matcher, effective_thresholds
+from apmeter.engine.overlap.geometry import SHAPES_PER_TASK
 from apmeter.engine.pairs import ANY_OVERLAP, Pairs, PairSearch
 from apmeter.errors import InputError
 from apmeter.protocols.rules import Protocol

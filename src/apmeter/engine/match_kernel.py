@@ -18,6 +18,7 @@ from cython.cimports.apmeter.kernel_types import (
     f64,
     i32,
     i64,
+    prefetch,
     u8,
     u16,
     u64,
@@ -36,6 +37,8 @@ TIER_EXCLUDED = cython.declare(u8, Tier.EXCLUDED)
 ALL_BANDS = cython.declare(u16, EVERY_BAND)
 REUSABLE = cython.declare(u8, TruthRole.REUSABLE)
 LAST_RESORT = cython.declare(u8, TruthRole.LAST_RESORT)
+BYTE_VALUES = cython.declare(cython.const[i64], 256)
+PAIRS_AHEAD = cython.declare(cython.const[i64], 16)
 
 
 def look_up_marks(
@@ -125,7 +128,7 @@ class GreedyMatcher:
 
     thresholds: F64s  # rising
     lanes_reached: U64Rows  # row k: the lanes of the k lowest thresholds
-    band_lanes: U64Rows
+    byte_lanes: MutU64Rows  # the lanes of each set of the first 8 bands, and then of the other 8
     truth_ignored: U16s  # a bit for each band
     truth_role: U8s
     truth_threshold: F64s  # an overlap that is enough in every lane; may be empty
@@ -146,10 +149,19 @@ class GreedyMatcher:
         ignored_last: cython.bint,
         tie_to_last: cython.bint,
     ) -> None:
-        self.thresholds, self.lanes_reached, self.band_lanes = thresholds, lanes_reached, band_lanes
+        self.thresholds, self.lanes_reached = thresholds, lanes_reached
         self.truth_ignored, self.truth_role, self.truth_threshold = truth_ignored, truth_role, truth_threshold
         self.second_choice, self.ignored_last, self.tie_to_last = second_choice, ignored_last, tie_to_last
         self.taken = np.zeros((truth_role.shape[0], band_lanes.shape[1]), np.uint64)
+        self.byte_lanes = np.zeros((2 * BYTE_VALUES, band_lanes.shape[1]), np.uint64)
+        band: i64
+        word: i64
+        byte: i64
+        for band in range(band_lanes.shape[0]):
+            for word in range(band_lanes.shape[1]):
+                for byte in range(BYTE_VALUES):
+                    lanes: u64 = band_lanes[band, word] * (byte >> band % 8 & 1)
+                    self.byte_lanes[band // 8 * BYTE_VALUES + byte, word] |= lanes
 
     def run(
         self,
@@ -172,6 +184,11 @@ class GreedyMatcher:
                 stop: i64 = start + 1
                 while stop < detection.shape[0] and detection[stop] == detection[start]:
                     stop += 1
+                # An image's objects may lie anywhere in their file.
+                for pair in range(start + PAIRS_AHEAD, min(stop + PAIRS_AHEAD, truth.shape[0])):
+                    prefetch(cython.address(self.taken[truth[pair], 0]))
+                    prefetch(cython.address(self.truth_role[truth[pair]]))
+                    prefetch(cython.address(self.truth_ignored[truth[pair]]))
                 if stop - start > 1:
                     self.sort_best_first(truth, overlap, start, stop)
                 won_any: u64 = 0
@@ -253,11 +270,7 @@ class GreedyMatcher:
     @cython.inline
     @cython.exceptval(check=False)
     def lanes_of(self, bands: u16, word: i64) -> u64:
-        lanes: u64 = 0
-        band: i64
-        for band in range(self.band_lanes.shape[0]):
-            lanes |= self.band_lanes[band, word] * (bands >> band & 1)
-        return lanes
+        return self.byte_lanes[bands & 0xFF, word] | self.byte_lanes[BYTE_VALUES + (bands >> 8), word]
 
     @cython.cfunc
     @cython.nogil

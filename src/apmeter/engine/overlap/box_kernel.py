@@ -3,6 +3,7 @@
 import cython
 import numpy as np
 from cython.cimports.apmeter.kernel_types import (
+    F64Pointer,
     F64Rows,
     F64s,
     I32s,
@@ -17,6 +18,7 @@ from cython.cimports.apmeter.kernel_types import (
     f64,
     i32,
     i64,
+    prefetch,
     u16,
 )
 from cython.cimports.libc.math import fabs
@@ -28,6 +30,7 @@ CORNERS = cython.declare(cython.const[i32], 0)
 CENTRED = cython.declare(cython.const[i32], 2)
 FEW_BOXES = cython.declare(cython.const[i32], 12)  # trying them all is quicker than searching
 ROUNDING_MARGIN = cython.declare(cython.const[f64], 0.999)
+RECT_SIZE = cython.declare(cython.const[i64], 5)
 NONE = cython.declare(cython.const[i32], -1)
 MOST_IN_LEAF = cython.declare(i32, LEAF_SIZE)
 # What a tree costs, in steps of the sweep.
@@ -215,7 +218,7 @@ class PairSweep:
         self.class_start = np.full(class_total, NONE, np.int32)
         self.class_count = np.zeros(class_total, np.int32)
         self.laid_rows = np.empty(most_truth, np.int32)
-        self.laid_boxes = np.empty((most_truth, 5), np.float64)
+        self.laid_boxes = np.empty((most_truth, RECT_SIZE), np.float64)
         self.leap, self.tree_order, self.found = np.empty((3, most_truth), np.int32)
         self.spare_steps, self.tree_bounds = np.empty(class_total, np.int64), np.empty((most_truth, 4))
 
@@ -271,6 +274,9 @@ class PairSweep:
         position: i64
         for position in range(start, stop):
             self.class_count[self.truth_class[truth_rows[position]]] += 1
+            # An image's objects may lie anywhere in their file.
+            prefetch(cython.address(self.truth.numbers[truth_rows[position], 0]))
+            prefetch(cython.address(self.is_region[truth_rows[position]]))
         next_start: i32 = 0
         for position in range(start, stop):
             row: i32 = truth_rows[position]
@@ -316,11 +322,7 @@ class PairSweep:
         must_touch: cython.bint = self.floor > 0
         least_shared: f64 = self.least_shared(box)
         is_crowded: cython.bint = must_touch and count > FEW_BOXES
-        place: i32 = first if is_crowded else first + count - 1
-        while is_crowded and count > 1:
-            half: i32 = count >> 1
-            place += half * (box.right - self.laid(place + half).left + pixel > 0)
-            count -= half
+        place: i32 = self.last_to_begin(first, count, box.right + pixel) if is_crowded else first + count - 1
         steps: i64 = 0
         pairs_before: i64 = self.pair_count
         while place >= first:
@@ -335,6 +337,20 @@ class PairSweep:
         if steps > STEPS_TO_SEARCH and must_touch:
             tree_steps: i64 = STEPS_TO_SEARCH + STEPS_TO_SORT_A_PAIR * (self.pair_count - pairs_before)
             self.spare_steps[label] -= max(steps - tree_steps, 0)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def last_to_begin(self, first: i64, count: i64, x: f64) -> i32:
+        """Of `count` places, the last whose box begins by `x`, or else the first."""
+        lefts: F64Pointer = cython.address(self.laid_boxes[0, 0])
+        at: i64 = first * RECT_SIZE
+        while count > 1:
+            step: i64 = (count >> 1) * RECT_SIZE
+            at += step & -cython.cast(i64, lefts[at + step] <= x)
+            count -= count >> 1
+        return at // RECT_SIZE
 
     @cython.cfunc
     @cython.nogil

@@ -142,8 +142,12 @@ class Poses:
     @cython.nogil
     @cython.exceptval(check=False)
     def square_to_target(self, left: f64, top: f64, right: f64, bottom: f64, truth_row: i64) -> f64:
-        dx: f64 = above_zero(self.targets[truth_row, 0] - right) + above_zero(left - self.targets[truth_row, 2])
-        dy: f64 = above_zero(self.targets[truth_row, 1] - bottom) + above_zero(top - self.targets[truth_row, 3])
+        dx: f64 = above_zero(self.targets[truth_row, 0] - right) + above_zero(
+            left - self.targets[truth_row, 2]
+        )
+        dy: f64 = above_zero(self.targets[truth_row, 1] - bottom) + above_zero(
+            top - self.targets[truth_row, 3]
+        )
         return dx * dx + dy * dy
 
     @cython.cfunc

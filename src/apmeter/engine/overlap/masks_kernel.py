@@ -4,6 +4,7 @@ import cython
 from cython.cimports.apmeter.data.masks.erosion_kernel import push_boundary
 from cython.cimports.apmeter.data.masks.flips_kernel import FlipStack, overlap_ratio
 from cython.cimports.apmeter.kernel_types import (
+    BytePointer,
     F64s,
     I32Rows,
     I32s,
@@ -14,6 +15,7 @@ from cython.cimports.apmeter.kernel_types import (
     U8s,
     f64,
     i64,
+    prefetch,
 )
 from cython.cimports.libc.math import NAN, isnan
 
@@ -21,6 +23,8 @@ from apmeter.data.masks.column import MaskKind, Masks
 
 POLYGONS = cython.declare(i64, MaskKind.POLYGONS)
 TEXT = cython.declare(i64, MaskKind.TEXT)
+CACHE_LINE = cython.declare(cython.const[i64], 64)
+USUAL_LINES = cython.declare(cython.const[i64], 6)  # of them in a mask
 
 
 @cython.final
@@ -67,6 +71,20 @@ class MaskColumn:
                 self.boxes[row, 1], self.boxes[row, 3] = min(stack.top, stack.bottom), stack.bottom
                 self.areas[row] = stack.area if stack.end else NAN
         return (row, fault) if fault else None
+
+    @cython.cfunc
+    @cython.inline
+    @cython.nogil
+    @cython.boundscheck(False)  # an empty mask may begin where the array ends
+    @cython.exceptval(check=False)
+    def first_byte(self, row: i64) -> BytePointer:
+        start: i64 = self.span[row, 0]
+        byte: BytePointer
+        if self.kind[row] == TEXT:
+            byte = cython.address(self.text[start])
+        else:
+            byte = cython.cast(BytePointer, cython.address(self.numbers[self.part_offsets[start]]))
+        return byte
 
     @cython.cfunc
     @cython.nogil
@@ -120,8 +138,21 @@ def measure_pairs(
     boundary_end: i64 = 0  # the held mask's boundary follows it on the stack, once a pair needs it
     boundary_area: f64 = 0
     position: i64
+    line: i64
     with cython.nogil:
         for position in range(order.shape[0]):
+            # Masks lie anywhere in memory, so ask early for where they are, and then for their contents.
+            later: i64 = order[min(position + 8, order.shape[0] - 1)]
+            prefetch(cython.address(predictions.span[prediction_rows[later], 0]))
+            prefetch(cython.address(truth.span[truth_rows[later], 0]))
+            prefetch(cython.address(truth.boxes[truth_rows[later], 0]))
+            prefetch(cython.address(truth.areas[truth_rows[later]]))
+            prefetch(cython.address(truth.size[truth_rows[later], 0]))
+            later = order[min(position + 2, order.shape[0] - 1)]
+            for line in range(USUAL_LINES):
+                prefetch(predictions.first_byte(prediction_rows[later]) + CACHE_LINE * line)
+                prefetch(truth.first_byte(truth_rows[later]) + CACHE_LINE * line)
+
             pair: i64 = order[position]
             row: i64 = prediction_rows[pair]
             truth_row: i64 = truth_rows[pair]

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from itertools import count, filterfalse
+from itertools import filterfalse
 from typing import Any
 
 import numpy as np
@@ -120,7 +120,8 @@ def _flags(numbers: Floats | None) -> Flags | None:
 def _placed(keys: Keys, place_of: dict[Key, int]) -> Indices:
     """Each row's position among the ids in `place_of`, to which new ones are added."""
     ids = keys.values if set(map(type, keys.values)) == {int} else list(map(as_key, keys.values))
-    place_of.update(zip(filterfalse(place_of.__contains__, ids), count(len(place_of)), strict=False))
+    free_places = range(len(place_of), len(place_of) + len(ids))
+    place_of.update(zip(filterfalse(place_of.__contains__, ids), free_places, strict=False))
     places = list(map(place_of.__getitem__, ids))
     return keys.codes if places == list(range(len(places))) else np.array(places, np.int32)[keys.codes]
 

@@ -73,6 +73,7 @@ class Columns:
         self._cells: dict[str, _Growing] = {}
         self._vocabularies = {field.name: Vocabulary() for field in fields if field.kind in KEY_KINDS}
         self._numbers, self._characters = _Growing(np.float64), _Growing(np.uint8)
+        self._mask_columns = _Growing(np.uint8), _Growing(np.int64, 2), _Growing(np.int32, 2)
         self._part_offsets = _Growing(np.int64)
         self._part_offsets.extend(1, 1)[:] = 0
 
@@ -80,6 +81,9 @@ class Columns:
         """Take the parser's records, or these. The whole is expected to be `growth` times what is here."""
         count, chosen = (parser.count, slice(None)) if rows is None else (len(rows), rows)
         for index, field in enumerate(self._fields):
+            if field.kind == FieldKind.MASK:
+                self._append_masks(parser.cells(index)[chosen], growth)
+                continue
             if field.name not in self._cells:
                 if not parser.fields_seen >> index & 1:
                     continue
@@ -94,9 +98,6 @@ class Columns:
             target[:] = cells
             if field.kind in (FieldKind.LIST, FieldKind.POINTS):
                 target += self._numbers.count
-            elif field.kind == FieldKind.MASK:
-                is_text = cells[:, :1] == MaskKind.TEXT
-                target[:, 1:3] += np.where(is_text, self._characters.count, self._part_offsets.count - 1)
         numbers, part_ends, characters = parser.payload()
         if len(part_ends):
             self._part_offsets.extend(len(part_ends), growth)[:] = part_ends + self._numbers.count
@@ -105,6 +106,17 @@ class Columns:
                 collected.extend(len(more), growth)[:] = more
         self.count += count
         self.passed += parser.count
+
+    def _append_masks(self, cells: Floats, growth: float) -> None:
+        kind, span, size = (column.extend(len(cells), growth) for column in self._mask_columns)
+        cells = np.fmax(cells, 0).T
+        kind[:], size[:, 0], size[:, 1] = cells[0], cells[3], cells[4]
+        starts = np.zeros(MaskKind.TEXT + 1)
+        starts[MaskKind.POLYGONS :], starts[MaskKind.TEXT] = (
+            self._part_offsets.count - 1,
+            self._characters.count,
+        )
+        span.T[:] = cells[1:3] + starts[kind]
 
     def vectors(self, name: str) -> Floats | None:
         """(rows, width), NaN where absent."""
@@ -135,13 +147,13 @@ class Columns:
 
     def masks(self, name: str) -> Masks | None:
         """A mask field, which must be the only one that holds lists."""
-        if (cells := self.vectors(name)) is None:
+        kind, span, size = (column.whole for column in self._mask_columns)
+        if not kind.any():
             return None
-        np.fmax(cells, 0, out=cells)
         return Masks(
-            kind=cells[:, 0].astype(np.uint8),
-            span=cells[:, 1:3].astype(np.int64),
-            size=cells[:, 3:].astype(np.int32),
+            kind=kind,
+            span=span,
+            size=size,
             text=self._characters.whole,
             numbers=self._numbers.whole,
             part_offsets=self._part_offsets.whole,

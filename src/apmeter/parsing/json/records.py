@@ -72,14 +72,13 @@ class ListReading:
         self.stream.put_back(bytes(self.unparsed))
 
     def chunks(self) -> Iterator[Chunk]:
-        # Touching fresh memory is slow, so a small file gets small buffers.
-        room = (
-            min(max(self.stream.size // 16, SMALLEST_CHUNK), LARGEST_CHUNK)
-            if self.stream.size
-            else LARGEST_CHUNK
-        )
         while not self.closed:
-            parser = self.idle_parsers.pop() if self.idle_parsers else RecordParser(room, self.fields)
+            # Touching fresh memory is slow, and what is read past the list's end is read in vain. So
+            # the chunks of a short list stay small.
+            room = min(max((self.stream.position - self.start) // 8, SMALLEST_CHUNK), LARGEST_CHUNK)
+            parser = (
+                self.idle_parsers.pop() if self.idle_parsers else RecordParser(LARGEST_CHUNK, self.fields)
+            )
             size = self.stream.read_into(memoryview(parser.buffer)[:room])
             if size == 0:
                 return
@@ -116,7 +115,7 @@ class ListReading:
         parser = chunk.parser
         done = self.position + parser.consumed - self.start
         left = self.stream.size - self.start - done
-        self.columns.append(parser, max(1.1 * (1 + left / max(done, 1)), 1.25) if left >= 0 else 2.0)
+        self.columns.append(parser, max(1.5 * (1 + left / max(done, 1)), 1.25) if left >= 0 else 2.0)
         self.closed = parser.ending == Ending.END_OF_LIST
         is_cut_short = parser.ending == Ending.SYNTAX and parser.fault_position + LONGEST_TOKEN > chunk.size
         if parser.ending > Ending.FULL and (is_last or not is_cut_short):
