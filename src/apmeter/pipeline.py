@@ -24,6 +24,7 @@ from apmeter.formats.lists.hints import read_hints
 from apmeter.formats.locate.source import Source, locate
 from apmeter.formats.registry import Found
 from apmeter.formats.request import Request, Side
+from apmeter.join.file_names import go_by_name
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join
 from apmeter.join.lists import Lists
@@ -272,6 +273,10 @@ def read(source: Source, request: Request) -> Objects:
             pieces.append(Piece.of(objects, number))
         merged, places = merge(shards, request)
         objects = merged.whole(pieces, places)
+    if request.is_truth and go_by_name(objects.images):
+        from apmeter.join.spellings import with_one_spelling
+
+        objects = with_one_spelling(objects)
     return replace(objects, notices=source.notices + objects.notices)
 
 

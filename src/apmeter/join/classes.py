@@ -1,5 +1,6 @@
 """Gives classes their names, and pairs the predicted ones with the truth's."""
 
+import re
 import unicodedata
 from bisect import bisect
 from collections import Counter
@@ -14,6 +15,10 @@ from apmeter.join.file_names import MISSING
 from apmeter.join.hints import ClassList
 from apmeter.join.lists import Listed
 from apmeter.spelling import option
+
+PUNCTUATION = " .,;:!?*\"'`\u2018\u2019\u201c\u201d\u3002"
+"""What a sentence or Markdown leaves around a name. Not + or #, which end names of their own."""
+PROMPT = "^((an? |the )?(photo|picture|image) of )?(an? |the )?"
 
 
 def class_names(classes: Classes) -> list[str]:
@@ -85,7 +90,7 @@ def pair_classes(truth: Listed[Classes], others: Classes, key: str | None = None
     place_of: dict[str, int] = {}
     places = []
     for same_id, other, name in zip(id_places, others.ids, class_names(others), strict=True):
-        found = exact.get(name) or loose.get(plain(name))
+        found = exact.get(name) or loose.get(plain(name)) or loose.get(_unprompted(name))
         if not found:
             # A text id, such as a WordNet id, means the same on both sides. A number need not.
             places.append(same_id if isinstance(other, str) else MISSING)
@@ -140,10 +145,14 @@ def spelled_twice(classes: Classes) -> list[list[str]]:
 
 
 def plain(name: str) -> str:
-    """Without the differences that are only spelling: "Traffic_light" is "traffic light"."""
-    return " ".join(
-        unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split()
-    )
+    """Without the differences that are only spelling: "Traffic_light." is "traffic light"."""
+    words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split()
+    return " ".join(words).strip(PUNCTUATION) or " ".join(words)
+
+
+def _unprompted(name: str) -> str:
+    """A model that is asked for "a photo of a cat" answers in the same words."""
+    return re.sub(PROMPT, "", plain(name))
 
 
 def _grouped(classes: Classes, spell: Callable[[str], str]) -> dict[str, list[int]]:

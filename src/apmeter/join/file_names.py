@@ -1,8 +1,9 @@
-"""Finds an image by a file name that is spelled another way: with or without its folder or extension."""
+"""Finds an image by a file name that is spelled another way: in another case, or without its folder."""
 
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
+from operator import eq
 from typing import NamedTuple
 
 from apmeter.base.phrases import examples, quoted
@@ -17,6 +18,7 @@ PICTURE_EXTENSIONS = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "gif", "tif", "tiff", "webp", "avif", "heic", "heif"}
     | {"jp2", "ppm", "pgm", "pfm", "mpo", "dng", "dcm"}
 )
+INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
 
 
 class FileName(NamedTuple):
@@ -35,6 +37,25 @@ def split_name(name: str) -> FileName:
     return FileName(folders[-DEEPEST:], base, "")
 
 
+def tidy(name: str) -> str:
+    """Without the differences that never tell two files apart: slashes, stray spaces, an extension's case."""
+    if not name.isascii():
+        name = unicodedata.normalize("NFC", name).translate(INVISIBLE)
+    stem, dot, extension = " ".join(name.replace("%20", " ").split()).rpartition(".")
+    is_picture = extension.lower() in PICTURE_EXTENSIONS
+    name = f"{stem.rstrip()}{dot}{extension.lower()}" if is_picture else stem + dot + extension
+    if "/" not in name and "\\" not in name:
+        return name
+    return "/".join(
+        part for part in map(str.strip, name.replace("\\", "/").split("/")) if part not in ("", ".")
+    )
+
+
+def folded(name: str) -> str:
+    """Also without those that seldom do: letter case, and the forms of a letter."""
+    return tidy(unicodedata.normalize("NFKC", name)).casefold()
+
+
 def without_zeros(stem: str) -> str:
     """Tools turn the stem "000139", or the time "139.000", into the number 139."""
     whole, _, fraction = stem.partition(".")
@@ -43,6 +64,15 @@ def without_zeros(stem: str) -> str:
 
 def all_names(images: Images) -> list[str]:
     return [images.name(index) for index in range(len(images))]
+
+
+def go_by_name(images: Images) -> bool:
+    """Whether only their names tell them apart. With ids of their own, the file has said which differ."""
+    if images.names or not len(images):
+        return False
+    return (
+        bool(split_name(images.name(0)).extension) if images.complete else str in set(map(type, images.ids))
+    )
 
 
 class NameIndex:
@@ -57,7 +87,7 @@ class NameIndex:
 
     @cached_property
     def _parts(self) -> list[FileName]:
-        return [split_name(name) for name in self._names]
+        return [split_name(folded(name)) for name in self._names]
 
     @cached_property
     def _by_ending(self) -> dict[tuple[str, ...], list[int]]:
@@ -85,7 +115,7 @@ class NameIndex:
         """The one position that the name can mean, or MISSING. Several are an error."""
         if (position := self._exact.get(name, MISSING)) != MISSING:
             return position
-        folders, stem, extension = split_name(name)
+        folders, stem, extension = split_name(folded(name))
         found = [MISSING]
         for start in range(len(folders) + 1):
             if (ending := (*folders[start:], without_zeros(stem))) in self._by_ending:
@@ -98,6 +128,7 @@ class NameIndex:
         if len(found) > 1:
             found = [place for place in found if self._parts[place].stem == stem] or found
             found = [place for place in found if self._parts[place].extension == extension] or found
+            found = [place for place in found if _have_one_case(name, self._names[place])] or found
         if len(found) > 1:
             raise InputError(
                 f"The image {quoted(name)} could be any of {len(found)} in {self._source}: "
@@ -106,3 +137,9 @@ class NameIndex:
                 "ambiguous-image",
             )
         return found[0]
+
+
+def _have_one_case(one: str, other: str) -> bool:
+    """As far as both paths go."""
+    ours, theirs = ([*folders, stem][::-1] for folders, stem, _ in map(split_name, map(tidy, (one, other))))
+    return all(map(eq, ours, theirs))

@@ -5,7 +5,7 @@ from functools import cached_property
 from operator import eq
 
 from apmeter.data.columns import Images, Key
-from apmeter.join.file_names import MISSING, NameIndex, all_names, split_name, without_zeros
+from apmeter.join.file_names import MISSING, NameIndex, all_names, folded, split_name, without_zeros
 
 IMAGE_KEYS = ("id", "name", "id or name")
 """By the last, text that is no id is a name."""
@@ -115,6 +115,6 @@ def _folders_agree(one: str, other: str) -> bool | None:
     if one == other:
         return True
     ours, theirs = (
-        [each for each in split_name(name).folders[::-1] if each.strip(".")] for name in (one, other)
+        [each for each in split_name(folded(name)).folders[::-1] if each.strip(".")] for name in (one, other)
     )
     return all(map(eq, ours, theirs)) if ours and theirs else None

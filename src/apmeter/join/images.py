@@ -10,7 +10,7 @@ from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images, Key
 from apmeter.data.rows import chosen, extended, inverse, key_order
 from apmeter.errors import InputError, Notice
-from apmeter.join.file_names import MISSING, all_names, split_name
+from apmeter.join.file_names import MISSING, all_names, folded, go_by_name, split_name, tidy
 from apmeter.join.hints import Hints, ImageList
 from apmeter.join.image_index import ImageIndex
 from apmeter.join.lists import Listed, Paired
@@ -20,7 +20,7 @@ from apmeter.spelling import option
 
 class ImageJoin:
     def __init__(self, truth: Listed[Images], hints: Hints) -> None:
-        images = truth.items
+        self._truth, images = truth, truth.items
         self._left_out = [ImageIndex(split, truth.source) for split in images.other_splits]
         order = list(range(len(images)))
         if hints.images:
@@ -101,6 +101,10 @@ class ImageJoin:
         images, others, source = self.index.images, predictions.items, self.index.source
         if key == "name":
             _refuse_shared_places(predictions, places, self.index)
+        if not hints.as_is and go_by_name(self._truth.items):
+            from apmeter.join.spellings import refuse_twins
+
+            refuse_twins(self._truth, self.places, places)
         unknown, notices = predictions.unplaced(places), tuple[Notice, ...]()
         if unknown and (hints.images or (self._left_out and max(places) != MISSING)):
             left_out, before = self.are_left_out(others, key), len(unknown)
@@ -191,12 +195,13 @@ def with_sizes_of(images: Images, others: Images, places: list[int]) -> Images:
 def _refuse_shared_places(others: Listed[Images], places: list[int], index: ImageIndex) -> None:
     """Two different images must not both be taken for one. "a" and "a.jpg" may be the same."""
     first: dict[int, int] = {}
+    spell = tidy if others.items.names else folded  # With a record or a file each, a and A are two.
     for position, place in enumerate(places):
         if place == MISSING or (earlier := first.setdefault(place, position)) == position:
             continue
         one, other = others.items.name(earlier), others.items.name(position)
         if one == other or any(
-            a and b and a != b for a, b in zip(split_name(one), split_name(other), strict=True)
+            a and b and a != b for a, b in zip(split_name(spell(one)), split_name(spell(other)), strict=True)
         ):
             raise InputError(
                 f"{others.source} has two images, {quoted(one)} and {quoted(other)}, that could both be "
