@@ -20,6 +20,7 @@ UNPREDICTED_IMAGES = ("skip", "missed")
 FRAMES = ("scale", "letterbox", "longest_side", "zoom")
 UNKNOWN_IMAGES = ("skip", "empty")
 JOIN_KEYS = ("id", "name")
+IMAGE_JOIN_KEYS = (*JOIN_KEYS, "core")
 EVERY_CLASS_VERIFIED, NO_HIERARCHY = "all", "none"
 """What --image-labels and --hierarchy take in place of a file, to turn off the rule that needs it."""
 
@@ -231,7 +232,10 @@ class InputOptions(TypedDict, total=False):
         ),
     ]
     join_images_by: Annotated[
-        str | None, Option("KEY", "pair images by id or by name, where both could apply", str, JOIN_KEYS)
+        str | None,
+        Option(
+            "KEY", "pair images by id, by name, or by the part of a name that varies", str, IMAGE_JOIN_KEYS
+        ),
     ]
     join_classes_by: Annotated[str | None, Option("KEY", "pair classes by id or by name", str, JOIN_KEYS)]
     unknown_images: Annotated[

@@ -3,11 +3,12 @@
 Every front door takes it. Batches and large shards take its steps a part at a time.
 """
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
-from typing import Self, get_args
+from typing import Any, Self, cast, get_args
 
 from apmeter.base.parallel import thread_count
 from apmeter.checks.misreading.report import join_checked
@@ -83,7 +84,8 @@ class Pipeline:
         return replace(read_hints(self.options), class_map=rules.class_map, only_classes=rules.only_classes)
 
     def with_other(self, truth: object, options: Options) -> Self:
-        other = type(self)(truth, self.protocol, options, is_default=self.is_default, may_turn=self.may_turn)
+        rules = replace(self.protocol, class_agnostic=bool(options.get("class_agnostic")))
+        other = type(self)(truth, rules, options, is_default=self.is_default, may_turn=self.may_turn)
         other.notices, other._has_result_files = self.notices, self._has_result_files
         return other
 
@@ -113,9 +115,9 @@ class Pipeline:
         if source and source.parts[0].name == "voc-results":
             from apmeter.formats.voc_results import split_of
 
-            with self.requests["predictions"].reading():
+            with self.requests["predictions"].reading(), suppress(InputError):  # The reader will say it.
                 split = split_of(str(source.parts[0].source), self.requests["predictions"])
-            self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
+                self.requests["truth"] = replace(self.requests["truth"], likely_split=split)
         self._are_coco = source is not None and truth.parts[0].name == source.parts[0].name == "coco"
         self._has_result_files = source is not None and source.parts[0].name == "kitti"
         if self._read_truth is None:
@@ -182,6 +184,33 @@ class Pipeline:
         return self._has_result_files and self.protocol.truth_first and not self.hints.unpredicted_images
 
     def scene(self, predictions: object | None) -> Scene:
+        try:
+            return self._scene_of_any_split(predictions)
+        except InputError as error:
+            given = predictions.path if isinstance(predictions, Source) else predictions
+            sides = self._given_truth, given
+            if not all(isinstance(side, str | os.PathLike) and not is_pipe(str(side)) for side in sides):
+                raise
+            return self._after_refusal(error, given)
+
+    def _after_refusal(self, error: InputError, predictions: object) -> Scene:
+        """Files can be read again, to see what other options would lead to."""
+        from apmeter.checks.retries import in_fitting_layout, with_later_faults
+
+        def retry(options: dict[str, Any]) -> Scene:
+            other = self.with_other(self._given_truth, cast(Options, {**self.options, **options}))
+            return other._scene_of_split(predictions)
+
+        if error.code == "need-box-format" and (found := in_fitting_layout(retry, self.protocol)):
+            if self.origin:
+                request = replace(self.origin.request, options={**self.origin.request.options, **found[1]})
+                self.origin = self.origin._replace(request=request)
+            return found[0]
+        own = self.requests["predictions"]
+        unread = None if self._read_truth is not None else lambda: read(locate(predictions, own), own)
+        raise with_later_faults(error, retry, unread) from None
+
+    def _scene_of_any_split(self, predictions: object | None) -> Scene:
         is_open, self._is_split_open = self._is_split_open, False  # Two models are compared on one split.
         try:
             return self._scene_of_split(predictions)
@@ -249,7 +278,10 @@ class Pipeline:
         if (kept := scene.predicted) is not None and scored.scene is not None:
             table = scored.matches
             part = Evaluation.of_table(table.take(kept[table.image], kept[table.truth_image]), self.threads)
-            figure = f" Without them, {next(iter(part.metrics))} is {part.map:.4f}."
+            name = (
+                "F1" if scene.predictions.score is None and "F1" in part.metrics else next(iter(part.metrics))
+            )
+            figure = f" Without them, {name} is {part.metrics[name]:.4f}."
             notices = tuple(
                 replace(each, message=each.message + figure * (each.code == "images-without-predictions"))
                 for each in notices

@@ -15,8 +15,8 @@ def says(error, code, *words):
 
 def test_images_that_dont_pair(refused):
     truth, results = base_case()
-    error = refused(truth, changed(results, image_id=lambda r: f"frame_{r['image_id']}"))
-    says(error, "unknown-images", "frame_1", "photo1.jpg", "4 predictions")
+    error = refused(truth, changed(results, image_id=lambda r: f"frame_1{r['image_id']}"))
+    says(error, "unknown-images", "frame_11", "photo1.jpg", "4 predictions")
 
 
 def test_predictions_on_an_unknown_image(refused, score):

@@ -107,7 +107,10 @@ def test_a_folder_of_results_in_another_case(tmp_path):
     assert apmeter.evaluate(rows()[:2], tmp_path / "found", box_format="xyxy").map == pytest.approx(1)
 
 
-@pytest.mark.parametrize("label", ["cat.", "Cat .", '"cat",', "**cat**", "a cat", "A photo of a cat."])
+@pytest.mark.parametrize(
+    "label",
+    ["cat.", "Cat .", '"cat",', "**cat**", "cat\0", "\x1b[31mcat\x1b[0m", "a cat", "A photo of a cat."],
+)
 def test_a_class_as_a_language_model_writes_it(label):
     result = apmeter.evaluate(rows(), rows(scored=True, label=label))
     assert result.map == pytest.approx(1)

@@ -18,6 +18,7 @@ from apmeter.spelling import option
 
 PUNCTUATION = " .,;:!?*\"'`\u2018\u2019\u201c\u201d\u3002"
 """What a sentence or Markdown leaves around a name. Not + or #, which end names of their own."""
+UNSEEN = r"\x1b\[[\d;]*m|[\0\u200b\ufeff]"
 PROMPT = "^((an? |the )?(photo|picture|image) of )?(an? |the )?"
 
 
@@ -146,6 +147,7 @@ def spelled_twice(classes: Classes) -> list[list[str]]:
 
 def plain(name: str) -> str:
     """Without the differences that are only spelling: "Traffic_light." is "traffic light"."""
+    name = name if name.isprintable() else re.sub(UNSEEN, "", name)
     words = unicodedata.normalize("NFKC", name).casefold().replace("_", " ").replace("-", " ").split()
     return " ".join(words).strip(PUNCTUATION) or " ".join(words)
 

@@ -1,8 +1,10 @@
 """Finds an image by a file name that is spelled another way: in another case, or without its folder."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from functools import cached_property
+from itertools import takewhile
 from operator import eq
 from typing import NamedTuple
 
@@ -18,7 +20,7 @@ PICTURE_EXTENSIONS = frozenset(
     {"jpg", "jpeg", "jpe", "jfif", "png", "bmp", "gif", "tif", "tiff", "webp", "avif", "heic", "heif"}
     | {"jp2", "ppm", "pgm", "pfm", "mpo", "dng", "dcm"}
 )
-INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200e\u200f\u2060\ufeff"))
+INVISIBLE = dict.fromkeys(map(ord, "\0\u200b\u200e\u200f\u2060\ufeff"))
 
 
 class FileName(NamedTuple):
@@ -39,7 +41,7 @@ def split_name(name: str) -> FileName:
 
 def tidy(name: str) -> str:
     """Without the differences that never tell two files apart: slashes, stray spaces, an extension's case."""
-    if not name.isascii():
+    if not (name.isascii() and name.isprintable()):
         name = unicodedata.normalize("NFC", name).translate(INVISIBLE)
     stem, dot, extension = " ".join(name.replace("%20", " ").split()).rpartition(".")
     is_picture = extension.lower() in PICTURE_EXTENSIONS
@@ -64,6 +66,17 @@ def without_zeros(stem: str) -> str:
 
 def all_names(images: Images) -> list[str]:
     return [images.name(index) for index in range(len(images))]
+
+
+def cores(images: Images) -> list[str]:
+    """Their stems without the words that all begin or end with: "4" for res_frame_004.jpg."""
+    stems = (split_name(folded(name)).stem for name in all_names(images))
+    words = [list(map(without_zeros, re.findall(r"\d+|[^\W\d_]+", stem))) for stem in stems]
+    if len(words) == 1:
+        return [" ".join(filter(str.isdigit, words[0])) or " ".join(words[0])]
+    columns = (zip(*(each[::step] for each in words), strict=False) for step in (1, -1))
+    start, end = (len(list(takewhile(lambda column: len(set(column)) == 1, each))) for each in columns)
+    return [" ".join(each[start : len(each) - end]) for each in words]
 
 
 def go_by_name(images: Images) -> bool:

@@ -5,7 +5,7 @@ from functools import cached_property
 from operator import eq
 
 from apmeter.data.columns import Images, Key
-from apmeter.join.file_names import MISSING, NameIndex, all_names, folded, split_name, without_zeros
+from apmeter.join.file_names import MISSING, NameIndex, all_names, cores, folded, split_name, without_zeros
 
 IMAGE_KEYS = ("id", "name", "id or name")
 """By the last, text that is no id is a name."""
@@ -33,7 +33,7 @@ class ImageIndex:
         """Each of the others' position here, or MISSING, and the one key that pairs most of them."""
         found = []
         for each in [key] if key else self.keys_for(others):
-            places = self._by_names(others) if each == "name" else self._by_ids(others)
+            places = {"name": self._by_names, "core": self._by_cores}.get(each, self._by_ids)(others)
             if each == "id or name" and MISSING in places:
                 places = [
                     self._by_name.find(given) if place == MISSING and isinstance(given, str) else place
@@ -59,6 +59,13 @@ class ImageIndex:
     def _by_ids(self, others: Images) -> list[int]:
         find = self._by_id.get
         return [find(key, MISSING) for key in others.ids]
+
+    def _by_cores(self, others: Images) -> list[int]:
+        """None pair if two images of one side have the same."""
+        ours, theirs = cores(self.images), cores(others)
+        is_clear = len(set(ours)) == len(ours) and len(set(theirs)) == len(theirs)
+        place_of = dict(zip(ours, range(len(ours)), strict=True)) if is_clear else {}
+        return [place_of.get(core, MISSING) for core in theirs]
 
     def _by_names(self, others: Images) -> list[int]:
         # The same id with the same name settles it, even where names repeat.

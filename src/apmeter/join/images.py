@@ -10,7 +10,7 @@ from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Images, Key
 from apmeter.data.rows import chosen, extended, inverse, key_order
 from apmeter.errors import InputError, Notice
-from apmeter.join.file_names import MISSING, all_names, folded, go_by_name, split_name, tidy
+from apmeter.join.file_names import MISSING, all_names, cores, folded, go_by_name, split_name, tidy
 from apmeter.join.hints import Hints, ImageList
 from apmeter.join.image_index import ImageIndex
 from apmeter.join.lists import Listed, Paired
@@ -55,7 +55,7 @@ class ImageJoin:
         """With the ids that the predicted numbers stand for, if they are shifted or are positions."""
         if not (hints.image_offset or hints.image_order):
             return predictions
-        numbers = image_numbers(predictions.items)
+        numbers = image_numbers(predictions.items) or image_numbers(predictions.items, by_core=True)
         if numbers is None:
             raise InputError(
                 f"{option('image_order' if hints.image_order else 'image_offset')} is for numbered images, "
@@ -142,11 +142,11 @@ class ImageJoin:
         )
 
 
-def image_numbers(images: Images) -> list[int] | None:
-    """If all are numbered, by id or as in 007.jpg."""
+def image_numbers(images: Images, by_core: bool = False) -> list[int] | None:
+    """If all are numbered, by id or as in 007.jpg, or `by_core` as in frame_007.jpg."""
     if set(map(type, images.ids)) <= {int}:
         return cast(list[int], images.ids)
-    stems = [split_name(str(key)).stem for key in images.ids]
+    stems = cores(Images(images.ids)) if by_core else [split_name(str(key)).stem for key in images.ids]
     return list(map(int, stems)) if all(stem.isdecimal() and len(stem) < 19 for stem in stems) else None
 
 

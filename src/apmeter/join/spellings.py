@@ -43,11 +43,11 @@ def refuse_twins(truth: Listed[Images], truth_places: list[int], predicted: Iter
 
 def _alike(images: Images, spell: Callable[[str], str]) -> list[list[int]]:
     # A rough look at all the names as one text clears nearly every truth, far sooner than `spell` would.
-    text = unicodedata.normalize("NFKC", "\0".join(map(str, images.ids))).casefold().replace("%20", "")
-    text = text.translate(NO_LETTERS) + "\0"
+    text = unicodedata.normalize("NFKC", "\n".join(map(str, images.ids))).casefold().replace("%20", "")
+    text = text.translate(NO_LETTERS) + "\n"
     for extension in {split_name(images.name(place)).extension for place in (0, -1)}:
-        text = text.replace(f"{extension}\0", "\0")
-    if len(set(text.split("\0"))) > len(images):
+        text = text.replace(f"{extension}\n", "\n")
+    if len(set(text.split("\n"))) == len(images) + 1:
         return []
     groups: dict[str, list[int]] = {}
     for place, key in enumerate(images.ids):

@@ -50,7 +50,7 @@ def _options(join: Join, images: Images) -> Iterator[dict[str, Any]]:
     hints, truth = join.hints, join.images.index.images
     if hints.image_key or join.images.index.keys_for(images) != ("id",):
         yield from ({"join_images_by": key} for key in JOIN_KEYS)
-    if not (numbers := image_numbers(images)):
+    if not (numbers := image_numbers(images, hints.image_key == "core")):
         return
     offsets = [0, 1, -1]
     for ours in (image_numbers(truth), image_numbers(Images(all_names(truth))) if truth.names else None):

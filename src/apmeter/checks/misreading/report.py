@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from apmeter.base.phrases import quoted
 from apmeter.checks.coverage import coverage
 from apmeter.checks.listed_images import require_every_image
 from apmeter.checks.misreading.class_readings import Numbering
@@ -24,6 +25,7 @@ from apmeter.checks.misreading.trial_images import TrialImages
 from apmeter.checks.repeats import different_runs, repeated_predictions, repeated_truth
 from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.errors import InputError, Notice
+from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join, Pairing
 from apmeter.join.lists import Lists, Paired
@@ -74,15 +76,18 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
     except InputError as error:
         if error.code != "unknown-images":
             raise
+        if (by_core := _by_core(join, lists, attempt_with)) and by_core.options:
+            pairing = examined(join.with_hints(image_key="core"), lists, attempt_with)
+            return replace(pairing, notices=(by_core, *pairing.notices))
         advice = _on_unknown_images(join, lists, numbering, attempt_with, partial(others, None))
-        raise _with_advice(error, advice) from None
+        raise _with_advice(error, advice or by_core) from None
     images = by_the_boxes(join, lists.images, images, lambda paired: _best_fit(attempt_with(paired)))
     attempt = attempt_with(images)
     diagnosis = diagnose(
         attempt,
         numbering,
         partial(others, images),
-        bool(images.notices) and overhangs(join, lists.images.items),
+        images.key == "core" or (bool(images.notices) and overhangs(join, lists.images.items)),
     )
     found = [finding(causes_of(diagnosis), diagnosis)] if diagnosis else []
     try:
@@ -143,6 +148,24 @@ def _best_fit(attempt: Attempt) -> Fit | None:
 
 def _with_advice(error: InputError, advice: Notice | None) -> InputError:
     return InputError(f"{error} {advice.message}", error.code, advice.options) if advice else error
+
+
+def _by_core(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], Attempt]) -> Notice | None:
+    """If no name pairs, but res_4 is gt_4 without its prefix. It has options if the boxes bear that out."""
+    index, predicted = join.images.index, join.images.renumbered(lists.images, join.hints).items
+    places = index.pair(predicted, "core")[0]
+    if join.hints.image_key or max(places) == MISSING or max(index.pair(predicted)[0]) != MISSING:
+        return None
+    last = max(places)
+    example = f"{quoted(predicted.name(places.index(last)))} is {quoted(index.images.name(last))}"
+    paired = join.with_hints(image_key="core", unknown_images="skip").pair_images(lists.images)
+    fit = _best_fit(attempt_with(paired))
+    # train_4 and test_4 pair too. Large boxes, and a fixed camera's, match in any image.
+    chance = np.mean(fit.by_chance**2) if fit and len(places) > 1 else 0
+    if fit is None or fit.is_luck() or fit.quality < 1.5 * chance:
+        return Notice("unknown-images", f"If {example}, and so on, pass {option('join_images_by', 'core')}.")
+    message = f"The two sides name their images differently. The boxes show that {example}, and so on."
+    return Notice("images-paired-by-core", message, {"join_images_by": "core"})
 
 
 def _on_unknown_images(

@@ -5,7 +5,15 @@ from typing import Any
 
 from apmeter.formats.request import one_of
 from apmeter.join.hints import Hints
-from apmeter.options import CLASS_ORDERS, IMAGE_ORDERS, JOIN_KEYS, UNKNOWN_IMAGES, UNPREDICTED_IMAGES, Options
+from apmeter.options import (
+    CLASS_ORDERS,
+    IMAGE_JOIN_KEYS,
+    IMAGE_ORDERS,
+    JOIN_KEYS,
+    UNKNOWN_IMAGES,
+    UNPREDICTED_IMAGES,
+    Options,
+)
 from apmeter.parsing.files import Folders
 from apmeter.spelling import option
 
@@ -42,7 +50,7 @@ def read_hints(options: Options) -> Hints:
         image_offset=options.get("image_offset") or 0,
         image_order=choice("image_order", IMAGE_ORDERS),
         unpredicted_images=choice("unpredicted_images", UNPREDICTED_IMAGES),
-        image_key=choice("join_images_by", JOIN_KEYS),
+        image_key=choice("join_images_by", IMAGE_JOIN_KEYS),
         class_key=choice("join_classes_by", JOIN_KEYS),
         as_is=options.get("as_is", False),
         class_agnostic=options.get("class_agnostic", False),

@@ -23,6 +23,8 @@ class Source(NamedTuple):
     parts: list[Found]
     """One, or the shards that hold the side between them."""
     notices: tuple[Notice, ...] = ()
+    path: object = None
+    """What the user gave, if that was a path."""
 
 
 def locate(given: object, request: Request) -> Source:
@@ -35,7 +37,7 @@ def locate(given: object, request: Request) -> Source:
         if is_adapted(given := drained(given, request)):
             return Source([Found("arrays", given)])
     with request.reading():
-        return _located(given, request)
+        return _located(given, request)._replace(path=given if isinstance(given, str | os.PathLike) else None)
 
 
 def _located(given: object, request: Request) -> Source:

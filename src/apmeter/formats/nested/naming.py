@@ -1,5 +1,7 @@
 """Gives a tree's values their roles. The image may be a member, a map's key, the file, or a position."""
 
+import re
+
 import numpy as np
 
 from apmeter.base.phrases import examples, quoted
@@ -16,7 +18,7 @@ from apmeter.formats.nested.leaves import (
     numbering,
     spelling_of,
 )
-from apmeter.formats.nested.sites import Site, levels_to, lone_key_holder
+from apmeter.formats.nested.sites import Site, levels_to, lone_key_holder, next_map
 from apmeter.formats.nested.tools import KnownTool
 from apmeter.formats.request import Request
 from apmeter.formats.table.lacking import MOST_LISTED, refuse_unknown_names, with_columns
@@ -68,6 +70,11 @@ class Naming:
         self._file, self._position = numbering(self._levels, file_names, self.header)
         self._leaves = [*leaves, self._file, self._position]
         names = [leaf.name for leaf in self._leaves]
+        lacks_keys = any(
+            re.fullmatch(r"key\d*", name) and not self.leaf(name) for name in request.named_columns.values()
+        )
+        if lacks_keys and (holder := next_map(site.rows)) is not None:
+            raise NeedsMaps(holder.path)
         refuse_unknown_names(names, source, request, settled=("box",))
         by_name = {role: name for role, name in request.named_columns.items() if role != "box"}
         spellings = [spelling_of(leaf, site, tool, self._row_depth) for leaf in self._leaves]

@@ -10,17 +10,18 @@ import numpy as np
 from apmeter.base.phrases import examples, quoted
 from apmeter.data.boxes import to_xyxy
 from apmeter.data.columns import Key, Objects, as_key
-from apmeter.data.layouts import LAYOUTS
+from apmeter.data.layouts import LAYOUTS, PARTS
 from apmeter.errors import InputError, Notice
 from apmeter.formats.locate.serials import are_parts, refuse_gaps
 from apmeter.formats.nested.documents import Documents, with_maps_found
 from apmeter.formats.nested.flattening import Flattening
 from apmeter.formats.nested.naming import Naming
-from apmeter.formats.nested.sites import dotted, find_site
+from apmeter.formats.nested.sites import dotted, evident_order, find_site, name_fields
 from apmeter.formats.nested.tools import BOX_MODES, VIA_SHAPE, KnownTool, tool_of
 from apmeter.formats.nested.via import Regions
 from apmeter.formats.request import Request
 from apmeter.formats.table.cells import Cells
+from apmeter.formats.table.chosen_columns import parse_columns
 from apmeter.formats.table.others import combined
 from apmeter.formats.table.reader import table_objects
 from apmeter.formats.table.roles import OTHER
@@ -52,6 +53,9 @@ def read_nested(source: object, request: Request) -> Objects:
 def _objects(root: Branch, documents: Documents, request: Request) -> Objects:
     source = documents.name
     site = find_site(root, source, request)
+    if order := None if request.is_truth or request.columns else evident_order(site.holder):
+        name_fields(root, parse_columns(order.replace("box", "x,y,w,h"), "columns"), source)
+        site = find_site(root, source, request)
     tool = tool_of(dotted(site.holder), [dotted(branch) for branch in root.walk()])
     regions = Regions(site.holder, source, request.wants("masks")) if tool.box == VIA_SHAPE else None
     naming, paths = Naming(site, tool, list(documents.files), source, request), list(documents.files.values())
@@ -67,6 +71,13 @@ def _objects(root: Branch, documents: Documents, request: Request) -> Objects:
     objects = table_objects(table, request)
     objects = replace(objects, notices=objects.notices + (regions.notices if regions else ()))
     objects = _with_class_names(objects, root, table)
+    if order:
+        message = (
+            f"By what they hold, the lists of {source} were read as {order}. To say otherwise, pass "
+            f"{request.flag('columns')}."
+        )
+        notices, layouts = (*objects.notices, Notice("columns-inferred", message)), tuple(PARTS)
+        return replace(objects, notices=notices, open_layouts=(layouts, layouts))
     has_corners = "right" in table.columns  # Such keys outrank what a tool of the same look would mean.
     return objects if has_corners else _in_its_layout(objects, tool, request)
 

@@ -26,6 +26,13 @@ NOT_A_BOX = re.compile("colou?r|rgb|point|segment|poly|mask|shape|size|pad|ids$|
 OBJECTS_WORD = re.compile("|.*(box|pred|object|annotation|region|result|instance|det|data|output).*")
 TRUTH_WORD = re.compile(r"(?i)(?<![a-z])gt|truth")
 LONGEST_BARE_ROW = 8
+ORDERS: dict[tuple[int, ...], tuple[str, int | None]] = {
+    (5, 4): ("box,score", None),
+    (5, 0): ("score,box", None),
+    (6, 4): ("box,score,class", 5),
+    (6, 1): ("class,score,box", 0),
+}
+"""By a list's length and its score's place: its roles, and its class's place."""
 
 
 class Sureness(IntEnum):
@@ -143,7 +150,7 @@ def _empty_site(branch: Branch) -> Site:
 def find_site(root: Branch, source: str, request: Request) -> Site:
     """The one place with boxes. Like places under different keys are a map, and need reading again."""
     if (chosen := request.columns) and chosen.in_order:
-        _name_fields(root, chosen, source)
+        name_fields(root, chosen, source)
     sites = _chosen_sites(root, source, request) or possible_sites(root)
     if not sites:
         raise InputError(
@@ -189,6 +196,15 @@ def lone_key_holder(rows: Branch) -> Branch | None:
     return None
 
 
+def next_map(rows: Branch) -> Branch | None:
+    """The outermost object on the way to the boxes whose keys may be data, though one key can't show it."""
+    if (holder := rows.parent) is None:
+        return None
+    above, key = next_map(holder), rows.path[-1]
+    is_data = key is not None and not OBJECTS_WORD.fullmatch(plain(key)) and _may_be_a_map(holder)
+    return holder if above is None and is_data else above
+
+
 def _may_be_a_map(branch: Branch) -> bool:
     has_scalars = any(member.is_scalar and member.present for member in branch.members.values())
     return not has_scalars and not any("box" in key.lower() for key in branch.members)
@@ -227,7 +243,19 @@ def _chosen_sites(root: Branch, source: str, request: Request) -> list[Site]:
     return sites
 
 
-def _name_fields(root: Branch, chosen: ChosenColumns, source: str) -> None:
+def evident_order(lists: Branch) -> str | None:
+    """The roles in lists of five or six numbers, if only a score can lie between 0 and 1."""
+    numbers = None if lists.item is None else lists.item.numbers()
+    if numbers is None or len(numbers) <= 4 * len(lists) or np.ptp(np.diff(lists.starts)):
+        return None
+    columns = numbers.reshape(len(lists), -1).T
+    is_whole = (columns % 1 == 0).all(axis=1)
+    is_score = ((columns >= 0) & (columns <= 1)).all(axis=1) & ~is_whole
+    order, class_place = ORDERS.get((len(columns), *np.flatnonzero(is_score).tolist()), (None, None))
+    return order if class_place is None or is_whole[class_place] else None
+
+
+def name_fields(root: Branch, chosen: ChosenColumns, source: str) -> None:
     """Turns each list with a value for every role into an object."""
     count = len(chosen.in_order)
     lists = [

@@ -6,15 +6,14 @@ import numpy as np
 
 from apmeter.base.arrays import Indices
 from apmeter.data.columns import Classes, Images, Key
-from apmeter.data.rows import chosen_classes, inverse, used
+from apmeter.data.rows import chosen_classes, inverse
 from apmeter.formats.locate.folders import Listing
 from apmeter.formats.request import Request
 from apmeter.formats.rows.layouts import RowLayout
 from apmeter.formats.rows.passages import below_titles
+from apmeter.formats.table.unstated import only_class
 from apmeter.parsing.keys import Keys, factorise
 from apmeter.parsing.text.fields import FieldRows
-
-NO_CLASS = Classes(["object"])
 
 
 def images_of(rows: FieldRows, listing: Listing, layout: RowLayout) -> tuple[Images, Indices]:
@@ -59,7 +58,7 @@ def _in_sequences(
 
 def classes_of(rows: FieldRows, layout: RowLayout, request: Request) -> tuple[Classes, Indices]:
     if "class" not in rows.words and "class_id" not in rows.words:
-        return _only_class(layout, request), np.zeros(len(rows), np.int32)
+        return only_class(request, layout.only_class), np.zeros(len(rows), np.int32)
     ids, names, label = _keys(rows, "class", layout.after_class)
     is_numbered = not names and all(isinstance(key, int) for key in ids if key != "")
     classes = Classes(ids, names, first_index=layout.first_index if is_numbered else None)
@@ -68,14 +67,6 @@ def classes_of(rows: FieldRows, layout: RowLayout, request: Request) -> tuple[Cl
     rows.refuse((label == ids.index("")) & ~rows.is_heading, "the class is missing")
     order = [place for place, key in enumerate(ids) if key != ""]
     return chosen_classes(classes, order), np.array(inverse(order, len(ids)), np.int32)[label]
-
-
-def _only_class(layout: RowLayout, request: Request) -> Classes:
-    """Predictions without a class are of the truth's, if it has only one."""
-    if (truth := request.truth) is None:
-        return layout.only_class or NO_CLASS
-    places = np.flatnonzero(used(truth.label, len(truth.classes))).tolist()
-    return chosen_classes(truth.classes, places) if len(places) == 1 else NO_CLASS
 
 
 def _keys(rows: FieldRows, role: str, ending: str = "") -> tuple[list[Key], list[str] | None, Indices]:

@@ -100,7 +100,7 @@ TOOLS = {
         advice="Darknet prints the boxes under -ext_output",
     ),
     "widerface": RowLayout(
-        (f"{SIDES} score", SIDES, f"{SIDES} blur expression illumination ignore occlusion pose"),
+        (f"{SIDES} score", SIDES, f"{SIDES} blur expression illumination ignore occlusion | pose"),
         sign=rf"\A[^\r\n]++\s++(0{LINE_END}|\d+{LINE_END}\s*+({NUMBER}[ \t,;]+){{3}})",
         cut=passages.after_counts,
         only_class=Classes([0], ["face"], first_index=0),

@@ -52,10 +52,12 @@ def refuse_lacking(table: InputTable, request: Request) -> None:
         is_whole = find_box(dict.fromkeys(roles)) is not None and bool(roles & {"image", "image_id"})
         options = with_columns(fits, request) if is_whole else {}
         example = with_columns({"image": "NAME", "class": "NAME"}, request)
+        as_one = f" If all its rows are of one image, pass {request.flag('columns', 'image=file')}."
         raise InputError(
             f"{table.source} needs a header that names the image (image, filename or image_id), "
             "the class, and the box (xmin, ymin, xmax, ymax; x, y, w, h; cx, cy, w, h; or bbox). "
-            f"{has} Say which is which with {passing(options or example)}.",
+            f"{has} Say which is which with {passing(options or example)}."
+            f"{as_one if find_box(table.columns) and not options else ''}",
             "missing-column",
             options,
         )

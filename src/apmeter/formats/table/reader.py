@@ -33,9 +33,8 @@ from apmeter.formats.table.roles import (
 )
 from apmeter.formats.table.sources import InputTable, load_table
 from apmeter.formats.table.splits import EVERY_SPLIT, rows_by_split, split_column
+from apmeter.formats.table.unstated import NO_CLASS, only_class
 from apmeter.parsing.keys import is_blank
-
-ONLY_CLASS = "object"
 
 
 class Rows(NamedTuple):
@@ -62,7 +61,7 @@ def keyed_rows(table: InputTable, request: Request) -> Rows:
             other._replace(meaning=Meaning.PLACE) if is_place and other.name == split.name else other
             for other in others
         ]
-    classes, label = Classes([ONLY_CLASS]), None
+    classes, label = only_class(request), None
     if "class" in table.columns or "class_id" in table.columns:
         ids, names, label = Cells(table).keys("class_id", "class")
         classes = Classes(ids, names)
@@ -128,7 +127,7 @@ def table_objects(table: InputTable, request: Request) -> Objects:
     no_class, no_image = is_blank(class_ids, label), is_blank(image_ids, image)
     kept = np.ones(len(boxes), bool)
     if (bad_box := not_finite(boxes)) is not None:
-        kept &= ~(np.isnan(boxes).all(axis=1) & (no_class | (class_ids == [ONLY_CLASS])))
+        kept &= ~(np.isnan(boxes).all(axis=1) & (no_class | (given is None or classes.ids == NO_CLASS.ids)))
         table.refuse(kept & bad_box, "the box is missing, NaN or infinite", "not-finite")
     table.refuse(kept & no_image, "the image is missing")
     table.refuse(kept & no_class, "the class is missing")

@@ -22,9 +22,11 @@ from apmeter.formats.table.roles import (
     find_roles,
     is_key,
     other_roles,
+    places_named,
     respelled,
     role_spelled,
 )
+from apmeter.formats.table.unstated import only_image
 from apmeter.parsing.files import as_path, opened, read_bytes, read_json, suffix_of, unreadable
 from apmeter.parsing.keys import Keys
 
@@ -117,7 +119,7 @@ class Wanted(NamedTuple):
         }
 
     def all_of(self, header: Sequence[Any]) -> dict[str, Any]:
-        names = [*header, *(name for name in self.constants if name not in header)]
+        names = [*header, *_lacking(self.constants, header)]
         name_of = dict(zip(respelled(names, self.by_name), names, strict=True))
         roles = find_roles(name_of, self.kept)
         roles |= {} if self.others is None else other_roles(name_of, roles)
@@ -141,16 +143,21 @@ def load_table(
     by_name = request.named_columns if request else {}
     shard, source = (source, source.path) if isinstance(source, Shard) else (None, source)
     constants = _keys_in_folders(source, by_name) | (shard.constants if shard else {})
+    if request and by_name.get("image") == "file":
+        constants["file"] = only_image(
+            str(source) if isinstance(source, str | os.PathLike) else name, None if shard else request.truth
+        )
     wanted = Wanted(kept, others, constants, by_name, bool(request and not request.is_truth))
 
     def is_header(names: Iterable[Any]) -> bool:
-        return accepts(respelled([*names, *constants], by_name))
+        header = list(names)
+        return accepts(respelled([*header, *_lacking(constants, header)], by_name))
 
     table = _load(source, name, is_header, threads, unheaded, wanted)
     table = replace(table, names=wanted.all_of(table.header))
     some: Any = next(iter(table.columns.values()), ())
     count = len(some.codes if isinstance(some, Keys) else some)
-    added = [name for name in constants if name not in table.header and table.header]
+    added = _lacking(constants, table.header) if table.header else []
     for role, column in table.names.items():
         if column in added:
             value = constants[column]
@@ -159,6 +166,10 @@ def load_table(
             )
     table = replace(table, header=[*table.header, *added])
     return replace(table, is_shard=True, names_repeat=shard.names_repeat) if shard else table
+
+
+def _lacking(names: Iterable[str], header: Sequence[Any]) -> list[str]:
+    return [name for name in names if not places_named(name, header)]
 
 
 def partition_columns(folders: Iterable[str]) -> dict[str, str]:
