@@ -170,3 +170,16 @@ def test_a_face_without_its_last_attribute(tmp_path):
     ours = write(tmp_path / "t.txt", "a.jpg\n1\n10 10 50 50 0 0 0 0 0\nb.jpg\n1\n20 20 50 50 0 0 0 0 0 0\n")
     theirs = write(tmp_path / "p.txt", "a.jpg\n1\n10 10 50 50 0.9\nb.jpg\n1\n20 20 50 50 0.8\n")
     assert apmeter.evaluate(ours, theirs).map == pytest.approx(1)
+
+
+def test_a_quaternion_is_no_box(tmp_path):
+    records = [{"image": f"{image}.jpg", "rotation": [0.1, 0, 0.2, 0.97], "score": 0.9} for image in IMAGES]
+    ours = [{key: each[key] for key in ("image", "rotation")} for each in records]
+    sides = write(tmp_path / "t.json", json.dumps(ours)), write(tmp_path / "p.json", json.dumps(records))
+    assert refusal(*sides, box_format="xyxy").code.startswith("missing-")
+
+
+def test_eight_whole_numbers_are_not_imagenets_seven(tmp_path):
+    theirs = write(tmp_path / "3.txt", "10,10,60,12,58,40,8,38\n" * 6)
+    error = refusal(truth(tmp_path), theirs)
+    assert error.code == "unknown-format" and "pred_columns" in str(error)

@@ -135,7 +135,9 @@ def _is_imagenet(glance: Glance) -> bool:
     line = rb"[^\s,;]+[\s,;]+\d+([.,]0*(e\+\d+)?)?([\s,;]+[-+.\d][-+.\deE]*+(,\d+)?){5}[\s,;]*|"
     if glance.suffix != ".txt" or glance.is_folder or not re.fullmatch(line, glance.first_line):
         return False
-    return not re.search(SCORE_LAST, glance.first_line)
+    # Between commas alone, 196,263 is two fields and no decimal.
+    is_longer = re.fullmatch(rb"([^\s,;]+,){7,}[^\s,;]+", glance.first_line)
+    return not (is_longer or re.search(SCORE_LAST, glance.first_line))
 
 
 def _are_unknown_rows(glance: Glance) -> bool:

@@ -22,7 +22,9 @@ from apmeter.parsing.json.tree import Branch, NeedsMaps, container
 
 PLAIN_BOX = re.compile("(b|bnd|bounding)?box(es)?")
 BOX_WORD = re.compile(f"box|bound|rect(?!ion|ed)|coord|xyxy|xywh|position|location|{plain(VIA_SHAPE)}")
-NOT_A_BOX = re.compile("colou?r|rgb|point|segment|poly|mask|shape|size|pad|ids$|skeleton")
+NOT_A_BOX = re.compile(
+    "colou?r|rgb|point|segment|poly|mask|shape|size|pad|ids$|skeleton|rotation$|quat|orientation"
+)
 OBJECTS_WORD = re.compile("|.*(box|pred|object|annotation|region|result|instance|det|data|output).*")
 TRUTH_WORD = re.compile(r"(?i)(?<![a-z])gt|truth")
 LONGEST_BARE_ROW = 8
