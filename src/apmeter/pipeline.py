@@ -191,24 +191,21 @@ class Pipeline:
             sides = self._given_truth, given
             if not all(isinstance(side, str | os.PathLike) and not is_pipe(str(side)) for side in sides):
                 raise
-            return self._after_refusal(error, given)
+            raise self._with_more_advice(error, given) from None
 
-    def _after_refusal(self, error: InputError, predictions: object) -> Scene:
+    def _with_more_advice(self, error: InputError, predictions: object) -> InputError:
         """Files can be read again, to see what other options would lead to."""
-        from apmeter.checks.retries import in_fitting_layout, with_later_faults
+        from apmeter.checks.retries import with_fitting_layout, with_later_faults
 
         def retry(options: dict[str, Any]) -> Scene:
             other = self.with_other(self._given_truth, cast(Options, {**self.options, **options}))
             return other._scene_of_split(predictions)
 
-        if error.code == "need-box-format" and (found := in_fitting_layout(retry, self.protocol)):
-            if self.origin:
-                request = replace(self.origin.request, options={**self.origin.request.options, **found[1]})
-                self.origin = self.origin._replace(request=request)
-            return found[0]
+        if error.code == "need-box-format":
+            error = with_fitting_layout(error, retry, self.protocol)
         own = self.requests["predictions"]
         unread = None if self._read_truth is not None else lambda: read(locate(predictions, own), own)
-        raise with_later_faults(error, retry, unread) from None
+        return with_later_faults(error, retry, unread)
 
     def _scene_of_any_split(self, predictions: object | None) -> Scene:
         is_open, self._is_split_open = self._is_split_open, False  # Two models are compared on one split.

@@ -1,4 +1,4 @@
-"""Input that doesn't say all: it scores if the boxes settle it, or else one message says what to pass."""
+"""Input that doesn't say all: it scores if its numbers settle it, or else one message says what to pass."""
 
 import json
 
@@ -37,8 +37,9 @@ def found(folder, name="{}".format, images=IMAGES):
     ],
 )
 def test_names_with_a_prefix_or_suffix_of_their_own(tmp_path, ours, theirs):
-    result = apmeter.evaluate(truth(tmp_path, ours.format), found(tmp_path, theirs.format))
-    assert result.map == pytest.approx(1) and "images-paired-by-core" in notice_codes(result)
+    sides = truth(tmp_path, ours.format), found(tmp_path, theirs.format)
+    assert refusal(*sides).options == {"join_images_by": "core"}
+    assert apmeter.evaluate(*sides, join_images_by="core").map == pytest.approx(1)
 
 
 def test_another_split_with_the_same_numbers_is_refused(tmp_path):
@@ -53,7 +54,7 @@ def test_frames_that_count_from_another_number_are_not_scored_as_they_are(tmp_pa
     monkeypatch.setitem(globals(), "BOXES", moving)
     sides = truth(tmp_path), found(tmp_path, lambda i: f"frame_{i - 1:04}.jpg")
     error = refusal(*sides)
-    assert error.options == {"image_offset": 1}
+    assert error.options == {"join_images_by": "core", "image_offset": 1}
     assert apmeter.evaluate(*sides, **error.options).map == pytest.approx(1)
 
 
@@ -72,24 +73,26 @@ LAYOUTS = [
 
 
 @pytest.mark.parametrize("convert", LAYOUTS)
-def test_the_other_side_settles_a_layout(tmp_path, convert):
+def test_the_other_side_shows_which_layout_to_pass(tmp_path, convert):
     for sides in (
         (truth(tmp_path, images=(3, 4)), as_text(tmp_path / "p", convert, 0.9)),
         (as_text(tmp_path / "t", convert), found(tmp_path, images=(3, 4))),
     ):
-        result = apmeter.evaluate(*sides)
-        assert result.map == pytest.approx(1) and "box-format-inferred" in notice_codes(result)
+        error = refusal(*sides)
+        assert error.code == "need-box-format"
+        assert apmeter.evaluate(*sides, **error.options).map == pytest.approx(1)
 
 
 @pytest.mark.parametrize("convert", LAYOUTS)
 def test_two_open_layouts_stay_open(tmp_path, convert):
     sides = as_text(tmp_path / "t", convert), as_text(tmp_path / "p", convert, 0.9)
-    assert refusal(*sides).code == "need-box-format"
+    assert (error := refusal(*sides)).code == "need-box-format" and not error.options
 
 
 def test_boxes_that_match_in_no_layout_settle_none(tmp_path):
     elsewhere = as_text(tmp_path / "p", lambda *corners: [each + 2000 for each in corners], 0.9)
-    assert refusal(truth(tmp_path, images=(3, 4)), elsewhere).code == "need-box-format"
+    error = refusal(truth(tmp_path, images=(3, 4)), elsewhere)
+    assert error.code == "need-box-format" and not error.options
 
 
 def test_one_message_has_the_column_faults_of_both_sides(tmp_path):
@@ -133,7 +136,9 @@ def test_predictions_without_a_class_are_of_the_only_one(tmp_path):
 def test_a_prediction_as_one_list(tmp_path, listed, convert):
     ours = table(tmp_path / "t.csv", "image,class,x1,y1,x2,y2", "{},7,{}".format)
     lists = {image: [listed(convert(*box)) for box in BOXES[image]] for image in IMAGES}
-    result = apmeter.evaluate(ours, write(tmp_path / "p.json", json.dumps(lists)))
+    theirs = write(tmp_path / "p.json", json.dumps(lists))
+    options = {} if convert is LAYOUTS[0] else refusal(ours, theirs).options
+    result = apmeter.evaluate(ours, theirs, **options)
     assert result.map == pytest.approx(1) and "columns-inferred" in notice_codes(result)
 
 

@@ -223,6 +223,17 @@ def test_a_crowdhuman_image_without_a_line_of_detections_needs_no_size(tmp_path)
     assert left_out.metrics == listed.metrics and listed.metrics["JI"] == pytest.approx(0.5, abs=1e-5)
 
 
+@pytest.mark.parametrize("option", ["columns", "truth_columns"])
+def test_crowdhumans_visible_box(tmp_path, option):
+    person = {"tag": "person", "fbox": [10, 10, 50, 200], "vbox": [10, 10, 50, 60]}
+    found = {"ID": "a", "width": 400, "height": 400, "dtboxes": [{"box": person["vbox"], "score": 0.9}]}
+    (tmp_path / "t.odgt").write_text(json.dumps({"ID": "a", "gtboxes": [person]}))
+    (tmp_path / "p.odgt").write_text(json.dumps(found))
+    sides = tmp_path / "t.odgt", tmp_path / "p.odgt"
+    assert apmeter.evaluate(*sides).map == 0
+    assert apmeter.evaluate(*sides, **{option: "box=vbox"}).map == pytest.approx(1)
+
+
 def test_visdrones_regions_stay_when_some_classes_are_chosen(tmp_path):
     sides, options = WRITERS["visdrone"](tmp_path, images_for("visdrone", 1, 30))
     whole = apmeter.evaluate(*sides, "visdrone", as_is=True, **options)

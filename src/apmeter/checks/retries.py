@@ -1,8 +1,7 @@
-"""After a refusal, runs again with other options: to settle a layout, or to find what would stop it next."""
+"""After a refusal, runs again with other options: to find a layout that fits, or what would stop it next."""
 
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import replace
 from itertools import product
 from typing import Any, TypeAlias
 
@@ -12,7 +11,7 @@ from apmeter.checks.misreading.diagnosis import Attempt
 from apmeter.checks.misreading.evidence import FAR_MORE
 from apmeter.data.columns import Scene
 from apmeter.data.layouts import LAYOUTS, PARTS
-from apmeter.errors import InputError, Notice
+from apmeter.errors import InputError
 from apmeter.join.lists import Paired
 from apmeter.protocols.rules import Protocol
 from apmeter.spelling import option, passing
@@ -27,8 +26,8 @@ COLUMN_FAULTS = ("missing-column", "unused-column", "ambiguous-column")
 
 
 @np.errstate(all="ignore")
-def in_fitting_layout(retry: Retry, protocol: Protocol) -> tuple[Scene, dict[str, Any]] | None:
-    """With the one layout of the open side in which its boxes lie on the other's, and the option for it.
+def with_fitting_layout(error: InputError, retry: Retry, protocol: Protocol) -> InputError:
+    """Offers the one layout of the open side in which its boxes lie on the other's.
 
     Nothing is found if both sides are open: read alike, they match about as well in a wrong layout.
     """
@@ -37,19 +36,18 @@ def in_fitting_layout(retry: Retry, protocol: Protocol) -> tuple[Scene, dict[str
         with suppress(InputError):
             scene = retry({name: layout})
             if fit := Attempt(scene.truth, scene.predictions, Paired(scene.images), protocol).fit:
-                tried.append((fit, scene, name, layout))
+                tried.append((fit, name, layout))
     tried.sort(key=lambda each: -each[0].quality)
     if not tried or tried[0][0].share() < 1 / 3 or tried[0][0].is_luck():
-        return None
-    fit, scene, name, layout = tried[0]
+        return error
+    fit, name, layout = tried[0]
     if any(FAR_MORE * other.quality > fit.quality for other, *_ in tried[1:]):
-        return None
-    side = scene.truth if name.startswith("truth") else scene.predictions
-    message = (
-        f"{side.source} was read as {layout} ({LAYOUTS[layout].words}). That way {fit.share():.0%} of the "
-        f"top detections match, far more than in another layout. To say otherwise, pass {option(name)}."
+        return error
+    evidence = (
+        f"As {layout} ({LAYOUTS[layout].words}), {fit.share():.0%} of the top detections match, far more "
+        f"than in another layout. So pass {option(name, layout)}."
     )
-    return replace(scene, notices=(Notice("box-format-inferred", message), *scene.notices)), {name: layout}
+    return InputError(f"{error} {evidence}", error.code, {name: layout})
 
 
 def with_later_faults(

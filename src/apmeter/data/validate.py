@@ -3,7 +3,7 @@
 import numpy as np
 
 from apmeter.base.arrays import Flags, Floats
-from apmeter.base.geometries import GEOMETRIES
+from apmeter.base.geometries import GEOMETRIES, ShapeKind
 from apmeter.base.phrases import counted
 from apmeter.data.columns import Objects
 from apmeter.data.masks.column import MaskKind, Masks
@@ -24,14 +24,21 @@ def check_numbers(objects: Objects, iou_type: str) -> None:
 def check_geometry(objects: Objects, iou_type: str) -> None:
     """The side has what this IoU type compares."""
     shape = GEOMETRIES[iou_type]
-    column, noun = getattr(objects, shape.column), shape.noun
-    present = (column.kind != MaskKind.ABSENT).any() if isinstance(column, Masks) else column is not None
-    if len(objects) and not (present or (shape.box_will_do and objects.boxes is not None)):
+    noun = shape.noun
+    if len(objects) and not _has_shapes(objects, shape):
+        fitting = [name for name, other in GEOMETRIES.items() if _has_shapes(objects, other)]
+        other_type = f", or an {option('iou_type')} that fits this one: {', '.join(fitting)}"
         raise InputError(
             f"{objects.source} has no {noun}, which {option('iou_type', iou_type)} compares. Use a file "
-            f"with {noun}, or the {option('iou_type')} that fits this one: {', '.join(GEOMETRIES)}.",
+            f"with {noun}{other_type if fitting else ''}.",
             "missing-geometry",
         )
+
+
+def _has_shapes(objects: Objects, shape: ShapeKind) -> bool:
+    column = getattr(objects, shape.column)
+    present = (column.kind != MaskKind.ABSENT).any() if isinstance(column, Masks) else column is not None
+    return bool(present or (shape.box_will_do and objects.boxes is not None))
 
 
 def require_scores(predictions: Objects) -> None:

@@ -62,7 +62,8 @@ def finding(causes: list[Misreading], diagnosis: Diagnosis | None = None, door: 
         tried = f"{len(diagnosis.attempt.trial):,} sampled top detections"
         sentences.append(f"Read that way, {better:.0%} of {tried} match at an overlap of {overlap}{now}.")
     options = {name: value for cause in causes for name, value in cause.notice.options.items()}
-    steps = [f"pass {passing(options)}"] * bool(options) + [cause.advice for cause in causes if cause.advice]
+    steps = [f"pass {passing(options)}"] * bool(options)
+    steps += dict.fromkeys(cause.advice for cause in causes if cause.advice)
     if diagnosis and not diagnosis.is_sound:
         steps, options = (
             ["even that isn't sure to be the whole cause, so check how the files were written"],

@@ -76,11 +76,10 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
     except InputError as error:
         if error.code != "unknown-images":
             raise
-        if (by_core := _by_core(join, lists, attempt_with)) and by_core.options:
-            pairing = examined(join.with_hints(image_key="core"), lists, attempt_with)
-            return replace(pairing, notices=(by_core, *pairing.notices))
-        advice = _on_unknown_images(join, lists, numbering, attempt_with, partial(others, None))
-        raise _with_advice(error, advice or by_core) from None
+        advice = _by_core(join, lists, attempt_with)
+        if not (advice and advice.options):
+            advice = _on_unknown_images(join, lists, numbering, attempt_with, partial(others, None)) or advice
+        raise _with_advice(error, advice) from None
     images = by_the_boxes(join, lists.images, images, lambda paired: _best_fit(attempt_with(paired)))
     attempt = attempt_with(images)
     diagnosis = diagnose(
@@ -162,10 +161,11 @@ def _by_core(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
     fit = _best_fit(attempt_with(paired))
     # train_4 and test_4 pair too. Large boxes, and a fixed camera's, match in any image.
     chance = np.mean(fit.by_chance**2) if fit and len(places) > 1 else 0
+    remedy = option("join_images_by", "core")
     if fit is None or fit.is_luck() or fit.quality < 1.5 * chance:
-        return Notice("unknown-images", f"If {example}, and so on, pass {option('join_images_by', 'core')}.")
-    message = f"The two sides name their images differently. The boxes show that {example}, and so on."
-    return Notice("images-paired-by-core", message, {"join_images_by": "core"})
+        return Notice("unknown-images", f"If {example}, and so on, pass {remedy}.")
+    message = f"The boxes show that {example}, and so on. Pass {remedy}."
+    return Notice("unknown-images", message, {"join_images_by": "core"})
 
 
 def _on_unknown_images(

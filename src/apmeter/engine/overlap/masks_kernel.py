@@ -79,11 +79,11 @@ class MaskColumn:
     @cython.exceptval(check=False)
     def first_byte(self, row: i64) -> BytePointer:
         start: i64 = self.span[row, 0]
-        byte: BytePointer
-        if self.kind[row] == TEXT:
-            byte = cython.address(self.text[start])
-        else:
-            byte = cython.cast(BytePointer, cython.address(self.numbers[self.part_offsets[start]]))
+        byte: BytePointer = (
+            cython.address(self.text[start])
+            if self.kind[row] == TEXT
+            else cython.cast(BytePointer, cython.address(self.numbers[self.part_offsets[start]]))
+        )
         return byte
 
     @cython.cfunc

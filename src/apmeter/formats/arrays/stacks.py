@@ -26,6 +26,7 @@ from apmeter.formats.request import Request
 
 MASK_THRESHOLD = 0.5
 """A pixel of a mask of probabilities is inside above this, as in torchvision."""
+ARGUMENT_ORDER = " Check the order: it is evaluate(truth, predictions), but update(predictions, targets)."
 UNKNOWN_SIZE = (np.nan, np.nan)
 
 
@@ -273,7 +274,7 @@ def _check_lengths(
         length = _length(item.get(key))
         is_unrelated = not count and item.keys().isdisjoint(OBJECT_KEYS) and item.keys() - {"image_id"}
         if length is None and is_required and (count or (is_unrelated and CLASS_LIST_KEYS[0] not in item)):
-            remedy = " Give the predictions first, then the targets." * (key == "scores")
+            remedy = ARGUMENT_ORDER * (key == "scores")
             keys = [name for name, value in item.items() if value is not None and name != STATED]
             raise InputError(
                 f"{where(index)} has no {key!r}. Its keys are {examples(keys, 10)}.{remedy}",

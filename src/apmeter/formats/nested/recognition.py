@@ -141,7 +141,7 @@ def format_with_names(name: str | None, glance: Glance, request: Request) -> str
     is_delimited = glance.suffix in (".csv", ".tsv") or (glance.suffix == ".txt" and not glance.is_folder)
     if is_delimited and (are_there or is_own) and name != "openimages":
         return "table"
-    if is_own and name not in ("table", "openimages", "json"):
+    if is_own and name not in ("table", "openimages", "json", "odgt"):
         raise InputError(
             f"{request.flag('columns')} names the columns of a table or of nested JSON, but this side's "
             f"format is {name or 'unknown'}. Leave the option out, or pass {request.flag('format')}.",
