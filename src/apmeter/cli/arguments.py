@@ -4,7 +4,6 @@ import argparse
 import os
 from typing import cast, get_args
 
-from apmeter.base.output import refuse_overwriting
 from apmeter.cli.output import add_formats, chosen_format
 from apmeter.errors import InputError
 from apmeter.options import InputOptions, Option, Options, RuleOptions
@@ -90,6 +89,8 @@ def options_of(arguments: argparse.Namespace) -> Options:
     inputs = [each for value in values for each in (value if isinstance(value, list) else [value])]
     outputs = [given[name] for name in OUTPUTS if given.get(name, "-") != "-"]
     for path in outputs:
+        from apmeter.base.output import refuse_overwriting
+
         refuse_overwriting(path, inputs)
     files = [os.path.realpath(path) for path in outputs if os.path.isfile(path) or not os.path.exists(path)]
     if len(set(files)) < len(files):

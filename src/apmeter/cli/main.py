@@ -83,7 +83,9 @@ def main(argv: Sequence[str]) -> int:
     )
     parser.add_argument("--version", action="version", version=f"apmeter {VERSION}")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for name, purpose in COMMANDS.items():
+    chosen = words[0] if words and words[0] in COMMANDS else None
+    for name in [chosen] if chosen else COMMANDS:  # The others would only take time.
+        purpose = COMMANDS[name]
         command = commands.add_parser(
             name,
             help=purpose,
@@ -91,7 +93,7 @@ def main(argv: Sequence[str]) -> int:
             formatter_class=argparse.RawDescriptionHelpFormatter,
             allow_abbrev=False,
         )
-        if words[:1] == [name]:  # the others' modules aren't even imported
+        if chosen:
             module = import_module(f"apmeter.cli.commands.{name.replace('-', '_')}")
             module.add_arguments(command)
             command.set_defaults(run=module.run)

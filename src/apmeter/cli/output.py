@@ -2,11 +2,10 @@
 
 import argparse
 import json
+import os
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Any
 
-from apmeter.base.output import write_whole
 from apmeter.cli.streams import to_stderr
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import InputError
@@ -27,7 +26,7 @@ def chosen_format(arguments: argparse.Namespace) -> str | None:
         return None
     name: str | None = arguments.format
     if arguments.output not in (None, "-"):
-        suffix = Path(arguments.output).suffix.lower()
+        suffix = os.path.splitext(arguments.output)[1].lower()
         by_suffix = next((each for each, known in SUFFIXES.items() if known == suffix), None)
         if name is None and by_suffix is None:
             raise InputError(
@@ -93,6 +92,8 @@ def emit(arguments: argparse.Namespace, data: Callable[[], Any], *parts: Tabular
         if arguments.json == "-":
             print(encoded)
             return
+        from apmeter.base.output import write_whole
+
         write_whole(arguments.json, f"{encoded}\n".encode())
     print(f"{blocks_text(shown.blocks())}\n" if text is None else text, end="")
 

@@ -110,7 +110,7 @@ class Mark:
     """Of one detection: left out, and taking no place under a cap."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Marks:
     """Statements about image and class pairs. A pair may repeat; its bits add up."""
 
@@ -119,7 +119,7 @@ class Marks:
     bits: Bytes
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Objects:
     """Truth or predictions, one row an object, in file order. A column that the source lacks is None.
 
@@ -221,7 +221,7 @@ class Objects:
         return f"{self.source}, record {row + 1} (image {image}, class {label})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Scene:
     """Both sides, joined: they share one list of images, one list of classes and one unit."""
 

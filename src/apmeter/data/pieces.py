@@ -23,7 +23,7 @@ class Places(NamedTuple):
     label: Indices
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class TracedObjects(Objects):
     """Rows of several files, each of which knows where it came from."""
 
@@ -39,7 +39,7 @@ class TracedObjects(Objects):
         return f"{self.files[shard]}, record {record + 1} (image {image}, class {label})"
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Piece:
     """The columns of `Objects`, as narrow as they can be without loss."""
 

@@ -12,7 +12,7 @@ ROWS_PER_TASK = 32_768
 """Enough to hide a thread's overhead, few enough to stay in its cache."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Groups:
     """Group g is `rows[offsets[g]:offsets[g + 1]]`."""
 

@@ -70,7 +70,7 @@ class Links(NamedTuple):
     """The lanes in which the two were matched."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class MatchTable:
     """One row a detection and one a truth object, in the order of the scene that was matched."""
 

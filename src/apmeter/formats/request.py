@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 Side: TypeAlias = Literal["truth", "predictions"]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Request:
     """One side to read. A reader may skip the geometry that `iou_type` doesn't use."""
 

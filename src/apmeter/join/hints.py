@@ -40,7 +40,7 @@ class Exclusions:
     classes: Sequence[Key]
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Hints:
     """What the user has said about the two sides, read from the options' files."""
 

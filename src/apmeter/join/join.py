@@ -24,7 +24,7 @@ from apmeter.join.regrouping import of_chosen_classes, only_chosen
 from apmeter.spelling import option
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Pairing:
     images: Paired[Images]
     classes: Paired[Classes]

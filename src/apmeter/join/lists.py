@@ -15,7 +15,7 @@ from apmeter.join.file_names import MISSING
 Items = TypeVar("Items", Images, Classes)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Listed(Generic[Items]):
     source: str
     items: Items

@@ -46,7 +46,7 @@ def are_pixels(numbers: Floats) -> bool:
     return len(numbers) > 0 and bool(np.mean(np.abs(numbers).max(axis=1) > FEWEST_PIXELS) > 0.5)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Reading:
     numbers: Floats
     sizes: Floats

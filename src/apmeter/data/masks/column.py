@@ -26,7 +26,7 @@ class MaskKind:
     """COCO's compressed RLE."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Masks:
     """Row i is `text[start:stop]` if it is TEXT, and otherwise parts `start` to `stop`, by `span[i]`.
 

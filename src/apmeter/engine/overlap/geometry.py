@@ -24,7 +24,7 @@ come from several threads at once.
 """
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Extents:
     """One side's shapes, as far as boxes and areas describe them."""
 
@@ -37,7 +37,7 @@ class Extents:
     """Whether they lie on the ground, and not in the image."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Geometry:
     truth: Extents
     predictions: Extents

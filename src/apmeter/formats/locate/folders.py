@@ -25,7 +25,7 @@ NOT_LABELS = frozenset(
 LABEL_START = rb'<annotation|"shapes"|\A\s*\S[^\n]*?([ \t,;]+[-+.\d][-+.\deE]*){4}'
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Listing:
     """Label files and pictures, each by its image's name: the relative path without the extension."""
 

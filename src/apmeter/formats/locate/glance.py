@@ -19,7 +19,7 @@ NAMES_SAMPLED = 200
 """A folder's kind shows in this many label files."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Glance:
     source: object
     suffix: str
