@@ -42,7 +42,7 @@ def moved(
 ) -> Objects:
     """The rows in new lists, given each old position's new one. Rows that would be at -1 are dropped."""
     marks = objects.marks and moved_marks(objects.marks, image_places, class_places)
-    image, label = _look_up(image_places, objects.image), _look_up(class_places, objects.label)
+    image, label = new_places(image_places, objects.image), new_places(class_places, objects.label)
     if class_places and objects.region is not None:  # A region has no class, and so stays with any.
         label = np.where(objects.region & (label < 0), np.int32(max(class_places)), label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label, marks=marks)
@@ -54,7 +54,7 @@ def moved(
 def moved_marks(
     marks: Marks, image_places: Sequence[int] | None, class_places: Sequence[int] | None
 ) -> Marks:
-    image, label = _look_up(image_places, marks.image), _look_up(class_places, marks.label)
+    image, label = new_places(image_places, marks.image), new_places(class_places, marks.label)
     kept = (image >= 0) & (label >= 0)
     return Marks(image[kept], label[kept], marks.bits[kept])
 
@@ -64,7 +64,7 @@ def joined_marks(parts: Iterable[Marks | None]) -> Marks | None:
     return Marks(*map(np.concatenate, zip(*present, strict=True))) if present else None
 
 
-def _look_up(places: Sequence[int] | None, column: Indices) -> Indices:
+def new_places(places: Sequence[int] | None, column: Indices) -> Indices:
     if places is None or places == list(range(len(places))):
         return column
     return np.array(places, np.int32)[column]

@@ -122,6 +122,8 @@ def _placed(keys: Keys, place_of: dict[Key, int]) -> Indices:
     ids = keys.values if set(map(type, keys.values)) == {int} else list(map(as_key, keys.values))
     free_places = range(len(place_of), len(place_of) + len(ids))
     place_of.update(zip(filterfalse(place_of.__contains__, ids), free_places, strict=False))
+    if not free_places.start and len(place_of) == len(ids):
+        return keys.codes
     places = list(map(place_of.__getitem__, ids))
     return keys.codes if places == list(range(len(places))) else np.array(places, np.int32)[keys.codes]
 

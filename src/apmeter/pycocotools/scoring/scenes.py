@@ -8,7 +8,7 @@ import numpy as np
 
 from apmeter.base.arrays import Flags, Floats, Indices
 from apmeter.data.columns import Classes, Images, Key, Marks, Objects, Scene
-from apmeter.data.rows import moved_marks
+from apmeter.data.rows import moved_marks, new_places
 from apmeter.data.validate import check_geometry, check_numbers, check_scores
 from apmeter.engine.overlap.geometry import Geometry
 from apmeter.engine.pairs import box_overlaps
@@ -131,8 +131,8 @@ def _moved(
 ) -> NumberedObjects:
     objects = side.objects
     image, label = (
-        np.array(image_places, np.int32).take(objects.image),
-        np.array(class_places, np.int32).take(objects.label),
+        new_places(image_places, objects.image),
+        new_places(class_places, objects.label),
     )
     objects = replace(objects, images=images, classes=classes, image=image, label=label)
     if not pooled and MISSING not in image_places and MISSING not in class_places:
