@@ -10,6 +10,7 @@ from apmeter.engine import grouping_kernel
 
 ROWS_PER_TASK = 32_768
 """Enough to hide a thread's overhead, few enough to stay in its cache."""
+NO_ROWS, NO_FLAGS = np.empty(0, np.int32), np.empty(0, np.uint8)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -32,24 +33,32 @@ class Groups:
         return self.rows[self.offsets[0] : self.offsets[-1]]
 
 
-def group_rows(keys: Indices, key_count: int, rows: Indices | None = None, threads: int = 1) -> Groups:
-    """Gather `rows` (default: all) by `keys[row]`, keeping their order within a group."""
-    chosen = np.arange(len(keys), dtype=np.int32) if rows is None else rows
-    piece_size = max(4 * ROWS_PER_TASK, key_count, -(-len(chosen) // threads))
-    pieces = [chosen[start:stop] for start, stop in spans(len(chosen), piece_size)]
+def group_rows(
+    keys: Indices, key_count: int, rows: Indices | Flags | None = None, threads: int = 1
+) -> Groups:
+    """Gather `rows` (listed or flagged; by default, all) by `keys[row]`, keeping their order in a group."""
+    listed, wanted, count = NO_ROWS, NO_FLAGS, len(keys)
+    if rows is not None and rows.dtype == np.bool_:
+        wanted = rows.view(np.uint8)
+    elif rows is not None:
+        listed, count = rows.astype(np.int32, copy=False), len(rows)
+    pieces = spans(count, max(4 * ROWS_PER_TASK, key_count, -(-count // threads)))
     # The padding keeps two threads' counters off one cache line.
     counts = np.zeros((len(pieces), key_count + 16), np.int64)[:, :key_count]
-    parallel_map(
-        lambda i: grouping_kernel.count_keys(keys, pieces[i], counts[i]), range(len(pieces)), threads
-    )
+
+    def tally(grouped: Indices) -> Indices:
+        parallel_map(
+            lambda i: grouping_kernel.tally(keys, listed, wanted, *pieces[i], counts[i], grouped),
+            range(len(pieces)),
+            threads,
+        )
+        return grouped
+
+    tally(NO_ROWS)
     offsets = np.zeros(key_count + 1, np.int64)
     np.cumsum(counts.sum(axis=0), out=offsets[1:])
     counts[:] = counts.cumsum(axis=0) - counts + offsets[:-1]
-    grouped = np.empty(len(chosen), np.int32)
-    parallel_map(
-        lambda i: grouping_kernel.place_rows(keys, pieces[i], counts[i], grouped), range(len(pieces)), threads
-    )
-    return Groups(grouped, offsets)
+    return Groups(tally(np.empty(offsets[-1], np.int32)), offsets)
 
 
 def sort_by_score(groups: Groups, scores: Floats, threads: int) -> None:

@@ -10,6 +10,7 @@ from cython.cimports.apmeter.kernel_types import (
     MutI32s,
     MutI64s,
     MutU64s,
+    U8s,
     U64s,
     f64,
     i32,
@@ -19,23 +20,23 @@ from cython.cimports.apmeter.kernel_types import (
 from cython.cimports.libc.string import memcpy
 
 
-def count_keys(keys: I32s, rows: I32s, counts: MutI64s) -> None:
-    """Add one to `counts[keys[row]]` for each of `rows`."""
+def tally(
+    keys: I32s, rows: I32s, wanted: U8s, start: i64, stop: i64, counts: MutI64s, grouped: MutI32s
+) -> None:
+    """Count the keys of `rows[start:stop]`. With `grouped`, each row goes where its key's count points.
+
+    No `rows` stands for all in their order, and no `wanted` for a flag on each.
+    """
     position: i64
     with cython.nogil:
-        for position in range(rows.shape[0]):
-            counts[keys[rows[position]]] += 1
-
-
-def place_rows(keys: I32s, rows: I32s, next_place: MutI64s, grouped: MutI32s) -> None:
-    """Put each of `rows` at the next free place of its key."""
-    position: i64
-    with cython.nogil:
-        for position in range(rows.shape[0]):
-            row: i32 = rows[position]
-            key: i32 = keys[row]
-            grouped[next_place[key]] = row
-            next_place[key] += 1
+        for position in range(start, stop):
+            row: i64 = rows[position] if rows.shape[0] else position
+            if wanted.shape[0] and not wanted[row]:
+                continue
+            place: i64 = counts[keys[row]]
+            counts[keys[row]] = place + 1
+            if grouped.shape[0]:
+                grouped[place] = row
 
 
 @cython.final

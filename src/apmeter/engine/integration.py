@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from apmeter.base import progress
-from apmeter.base.arrays import Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.base.parallel import group_spans, pipeline, spans
 from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, sort_by_score
 from apmeter.engine.integration_kernel import Integrator
@@ -47,9 +47,7 @@ class ClassScores:
 
 def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
     """The table's rows by class, best first, with ties in the protocol's order."""
-    rows = np.arange(len(table.score), dtype=np.int32)
-    if counted_only and not (counted := table.counted).all():
-        rows = rows[counted]
+    rows: Indices | Flags | None = table.counted if counted_only else None
     if table.protocol.score_tie == "image" and (table.image[1:] < table.image[:-1]).any():
         rows = group_rows(table.image, len(table.images), rows, threads).rows
     ranking = group_rows(table.label, len(table.classes), rows, threads)

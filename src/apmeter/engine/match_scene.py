@@ -14,7 +14,7 @@ from apmeter.data.boxes import box_sides
 from apmeter.data.columns import Classes, Mark, Objects, Scene
 from apmeter.data.validate import require_scores
 from apmeter.engine import grouping_kernel, match_kernel
-from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows, rows_of
+from apmeter.engine.grouping import ROWS_PER_TASK, Groups, group_rows
 from apmeter.engine.match_table import (
     EVERY_BAND,
     UNMATCHED,
@@ -82,7 +82,7 @@ class SceneMatcher:
             self._roles[covered] |= TruthRole.DROPPED
         present = (self._roles & TruthRole.DROPPED) == 0
         if not present.all():
-            self.truth_by_image = group_rows(truth.image, len(scene.images), rows_of(present), threads)
+            self.truth_by_image = group_rows(truth.image, len(scene.images), present, threads)
         self._marks = marks_on_detections(scene, protocol, present)
         self.truth_threshold = small_object_thresholds(self.geometry.truth, protocol)
         self._use_bands(protocol.bands, self._outside_bands(protocol.bands))
