@@ -51,6 +51,27 @@ def test_numbers_round_as_float_does():
     assert read_numbers(texts) == list(map(float, texts))
 
 
+def test_numbers_of_every_length_before_and_after_the_point():
+    rng = random.Random(0)
+    texts = [
+        f"{rng.randrange(10**whole // 10, 10**whole)}.{''.join(rng.choices(digits, k=places))}".rstrip(".")
+        for whole in range(11)
+        for places in range(26)
+        for digits in ["0123456789"] * 40 + ["0", "9", "0001"]
+    ]
+    texts += [f"{text}e-2" for text in texts[::7]]
+    assert read_numbers(texts) == list(map(float, texts))
+
+
+def test_a_field_that_only_some_records_have():
+    text = '[{"a":1},{"a":2,"b":null},{"b":[3,4]},{"a":5,"b":[6,7],"b":null},{"a":8}]'
+    fields = [Field("a", FieldKind.NUMBER), Field("b", FieldKind.VECTOR, 2), Field("c", FieldKind.NUMBER)]
+    columns = json_records.read_records(stream_of(text), fields, 1)
+    assert np.nan_to_num(columns.numbers("a")).tolist() == [1, 2, 0, 5, 8]
+    assert np.nan_to_num(columns.vectors("b")).tolist() == [[0, 0], [0, 0], [3, 4], [0, 0], [0, 0]]
+    assert columns.numbers("c") is None
+
+
 @given(st.lists(st.floats(allow_nan=False, allow_infinity=False), min_size=1))
 def test_any_float_survives(values):
     assert read_numbers(map(repr, values)) == values
