@@ -147,6 +147,8 @@ def test_the_analyses_speak_of_distances(result):
         result.metrics_summary()["label_aps"]["car"]["2.0"],
     )
     assert "There is no envelope" in " ".join(str(explanation).split())
+    assert "car at centre distance 2 m" in str(explanation)
+    assert "mean AP at centre distance 0.5,1,2,4 m" in str(result)
     rows = list(result.detections())
     assert all(0 <= row["iou"] < 2 for row in rows if row["verdict"] == "TP")
     near_misses = [row["iou"] for row in rows if row["reason"] == "too far off"]

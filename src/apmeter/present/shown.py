@@ -10,6 +10,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.present.blocks import blocks_html, blocks_text, json_ready, printable
 from apmeter.present.summary import FORMAT_VERSION
 from apmeter.present.tabular import Tabular
+from apmeter.protocols.descriptions import overlap_words
 
 LINE_WIDTH = 100
 
@@ -50,7 +51,7 @@ def overlap_of(lane: AtThreshold) -> str:
     if by_class := lane.protocol.thresholds_by_class():
         thresholds = "/".join(f"{threshold:g}" for threshold in by_class.values())
         return f"{lane.protocol.shape.measure} {thresholds} ({lane.protocol.bands[0].name})"
-    return f"{lane.protocol.shape.measure} {lane.iou:g}"
+    return overlap_words(lane.protocol, f"{lane.iou:g}")
 
 
 def provenance(evaluation: Evaluation) -> dict[str, Any]:

@@ -11,7 +11,7 @@ from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, named_figures
 from apmeter.errors import Notice
 from apmeter.present.blocks import Cell, TextTable, blocks_html, json_ready, printable
-from apmeter.protocols.descriptions import FREQUENCIES, MEASURES, OVER_CLASSES
+from apmeter.protocols.descriptions import FREQUENCIES, MEASURES, OVER_CLASSES, overlap_words, range_words
 from apmeter.protocols.rules import Figure, Protocol
 from apmeter.protocols.signature import spell
 
@@ -48,7 +48,7 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
         return meaning(named, protocol)
     figure = named.figure
     thresholds = protocol.thresholds if figure.threshold is None else (figure.threshold,)
-    overlap = f"{protocol.shape.measure} {spell('thresholds', thresholds)}"
+    overlap = overlap_words(protocol, spell("thresholds", thresholds))
     average = (
         "" if figure.lower_is_better and figure.over_classes == "mean" else OVER_CLASSES[figure.over_classes]
     )
@@ -62,7 +62,7 @@ def _meaning(named: NamedFigure, protocol: Protocol) -> str:
         parts.append(f"{band.name} objects")
     elif band.low > 0:
         parts.append(f"area from {band.low:g}")
-    parts += [spell("", each) for each in band.where or band.detections]
+    parts += map(range_words, band.where or band.detections)
     if figure.frequency:
         parts.append(FREQUENCIES.get(figure.frequency, figure.frequency) + " classes")
     if figure.each_cap and protocol.max_dets:

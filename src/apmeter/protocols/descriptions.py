@@ -4,7 +4,8 @@ from collections.abc import Callable
 from math import inf
 from typing import NamedTuple
 
-from apmeter.protocols.rules import Protocol, Statistic, Treatment
+from apmeter.base.attribute_names import VISIBILITY
+from apmeter.protocols.rules import Protocol, Range, Statistic, Treatment
 from apmeter.protocols.signature import spell
 
 FREQUENCIES = {"r": "rare", "c": "common", "f": "frequent"}
@@ -40,6 +41,7 @@ CUBOID_MEASURES = {
     "distance": "the distance between their centres, seen from above",
 }
 OVER_CLASSES = {"mean": "mean", "median": "median", "by-images": "weighted mean", "pooled": "pooled"}
+ATTRIBUTES = {VISIBILITY: "visible share", "place": "place in the file"}
 
 
 class Wording(NamedTuple):
@@ -151,15 +153,35 @@ def _amount(title: str, field: str, off: tuple[str, str], on: tuple[str, str]) -
     return Rule(title, (field,), word)
 
 
+def overlap_words(protocol: Protocol, thresholds: str) -> str:
+    """Such as "IoU 0.5"."""
+    shape = protocol.shape
+    return f"centre distance {thresholds} m" if shape.is_distance else f"{shape.measure} {thresholds}"
+
+
+def range_words(limits: Range) -> str:
+    """Such as "height 50 to 75". The signature has a shorter spelling, which must not change."""
+    name, low, high = ATTRIBUTES.get(limits.attribute, limits.attribute), limits.low, limits.high
+    if limits == Range("place", high=high):
+        return f"first {high:g} per image"
+    if low == high:
+        return f"objects marked {name}" if low == 1 else f"{name} {low:g}"
+    bounds = [f"{'at least' if limits.ends[0] == '[' else 'over'} {low:g}"] * (low > -inf)
+    bounds += [f"{'at most' if limits.ends[1] == ']' else 'under'} {high:g}"] * (high < inf)
+    if len(bounds) == 2 and limits.ends == "[]":
+        return f"{name} {low:g} to {high:g}"
+    return f"{name} {' and '.join(bounds)}" if bounds else f"any {name}"
+
+
 def counted_objects(protocol: Protocol) -> Wording:
     band = protocol.bands[0]
     limits = [f"{band.low:g} to {band.high:g}"] * ((band.low, band.high) != (-inf, inf))
     sentences = [f"Only objects and unmatched detections with an area of {each} count." for each in limits]
-    if band.where:
-        limits += [spell("", each) for each in band.where]
-        sentences.append(f"Only objects with {spell('', band.where)} count.")
-    if band.detections:
-        sentences.append(f"Detections are taken out unless {spell('', band.detections)}.")
+    if objects := ", ".join(map(range_words, band.where)):
+        limits.append(objects)
+        sentences.append(f"The figure is limited to {objects}.")
+    if detections := ", ".join(map(range_words, band.detections)):
+        sentences.append(f"Only these detections are kept: {detections}.")
     return Wording(
         ", ".join(limits) or "any", " ".join(sentences) or "Objects and detections of any area count."
     )
