@@ -8,7 +8,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import apmeter
-from apmeter.analysis.resampling import Resampler, draw
+from apmeter.analysis import weighted_resampling
+from apmeter.analysis.resampling import Resampler, draw, figures_of
+from apmeter.analysis.uncertainty import Resampling
+from apmeter.analysis.weighted_resampling import WeightedResampler
+from apmeter.engine.figures import named_figures
+from apmeter.engine.integration import needs_only_hits
+from apmeter.protocols.coco import COCO
+from apmeter.protocols.rules import INTEGRATIONS
 
 
 def resampled(truth, results, copies):
@@ -48,6 +55,46 @@ def test_a_resample_equals_a_full_evaluation(setting):
 def test_a_resample_equals_a_full_evaluation_among_ties(case, copies):
     resample = Resampler(apmeter.evaluate(*case, as_is=True)).evaluate(np.array(copies, np.int32))
     assert_same_figures(resample, apmeter.evaluate(*resampled(*case, copies), as_is=True))
+
+
+def assert_weights_equal_copies(result, copies):
+    wanted = list(named_figures(result.protocol)), np.arange(len(result.classes))
+    copied = [figures_of(Resampler(result).evaluate(each), *wanted) for each in copies]
+    np.testing.assert_allclose(WeightedResampler(result, *wanted).measure(copies), copied, rtol=1e-14)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [*SETTINGS.values(), *({"protocol": replace(COCO, integration=rule)} for rule in INTEGRATIONS[:5])],
+)
+def test_weights_give_the_figures_of_copies(options, monkeypatch):
+    monkeypatch.setattr(weighted_resampling, "CLASSES_AT_ONCE", 3)
+    result = apmeter.evaluate(*with_shapes(*muddled_case(5, decimals=1, images=12)), **options)
+    if not needs_only_hits(result.protocol):
+        pytest.skip("It has figures that need every rank.")
+    copies = [*(draw(12, 0, number) for number in range(30)), [7, 0, 1] * 4, [0] * 11 + [12]]
+    assert_weights_equal_copies(result, np.array(copies, np.int32))
+
+
+@given(coco_cases(), st.lists(st.tuples(*[st.integers(0, 6)] * 3), min_size=1, max_size=3))
+def test_weights_give_the_figures_of_copies_among_ties(case, copies):
+    assert_weights_equal_copies(apmeter.evaluate(*case, as_is=True), np.array(copies, np.int32))
+
+
+@pytest.mark.parametrize("protocol", ["coco", "ultralytics"])
+def test_one_figure_has_the_interval_that_it_has_among_all(protocol):
+    result = apmeter.evaluate(*muddled_case(7), protocol)
+    intervals = result.bootstrap(40).metrics
+    alone = [vars(Resampling(40).interval(result, name)) for name in intervals]
+    np.testing.assert_equal(alone, list(map(vars, intervals.values())))
+
+
+@pytest.mark.filterwarnings("ignore:All-NaN")
+def test_limits_leave_out_the_resamples_without_a_figure():
+    samples = np.random.default_rng(0).random((20, 30))
+    samples[samples < np.linspace(0, 1, 30)] = np.nan
+    expected = np.nanquantile(samples, [0.25, 0.75], axis=0).T
+    np.testing.assert_array_equal(Resampling(confidence=0.5).limits(samples), expected)
 
 
 def test_the_interval_is_made_of_pycocotools_figures():

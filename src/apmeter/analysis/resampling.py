@@ -1,14 +1,17 @@
 """Scores a resample of the images without matching again."""
 
+from collections.abc import Sequence
 from contextvars import Context
 
 import numpy as np
 
 from apmeter.analysis.resampling_kernel import SPARE_ROWS, repeat_runs
-from apmeter.base.arrays import Indices
+from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.engine.evaluation import Evaluation
-from apmeter.engine.grouping import Groups
+from apmeter.engine.figures import NamedFigure, class_values, overall
+from apmeter.engine.grouping import Groups, rows_of
 from apmeter.engine.integration import class_scores
+from apmeter.engine.match_table import MatchTable
 
 
 def draw(image_count: int, seed: int, number: int) -> Indices:
@@ -17,19 +20,33 @@ def draw(image_count: int, seed: int, number: int) -> Indices:
     return np.bincount(drawn, minlength=image_count).astype(np.int32)
 
 
+def figures_of(evaluation: Evaluation, figures: Sequence[NamedFigure], labels: Counts) -> Floats:
+    """The figures, and then these classes' shares of the first."""
+    given = evaluation.protocol, evaluation.classes, evaluation.scores
+    by_class = [class_values(named, *given) for named in figures]
+    totals = [overall(named, values, *given) for named, values in zip(figures, by_class, strict=True)]
+    return np.append(totals, by_class[0][labels])
+
+
+def tie_starts(ranked: MatchTable, offsets: Counts) -> Indices:
+    """Where each run of one class, image and score starts, and where the last ends.
+
+    An image's copies follow each other, so its equal scores repeat as a run: a, b, a, b.
+    """
+    starts = np.ones(len(ranked.score) + 1, np.bool_)
+    starts[1:-1] = (ranked.image[1:] != ranked.image[:-1]) | (ranked.score[1:] != ranked.score[:-1])
+    starts[offsets] = True
+    return rows_of(starts)
+
+
 class Resampler:
-    """An evaluation laid out for many resamples. Threads may share it."""
+    """Ranks each resample's rows afresh, which suits any protocol. Threads may share it."""
 
     def __init__(self, evaluation: Evaluation) -> None:
         table, ranking = evaluation.matches, evaluation.ranking
         self._table = table = table.take(ranking.rows, np.arange(len(table.truth_image)))  # read in order
         self._detections = np.bincount(table.image, minlength=len(table.images))
-
-        # An image's copies follow each other, so its equal scores repeat as a run: a, b, a, b.
-        starts = np.ones(len(table.score) + 1, np.bool_)
-        starts[1:-1] = (table.image[1:] != table.image[:-1]) | (table.score[1:] != table.score[:-1])
-        starts[ranking.offsets] = True
-        self._run_starts = np.flatnonzero(starts).astype(np.int32)
+        self._run_starts = tie_starts(table, ranking.offsets)
         self._run_images = table.image[self._run_starts[:-1]]
         self._class_runs = np.searchsorted(self._run_starts, ranking.offsets).astype(np.int64)
 

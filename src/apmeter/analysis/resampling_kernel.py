@@ -1,7 +1,17 @@
 """Rewrites a ranking for a resample of the images."""
 
 import cython
-from cython.cimports.apmeter.kernel_types import I32s, I64s, MutI32s, MutI64s, i32, i64
+from cython.cimports.apmeter.kernel_types import (
+    I32Rows,
+    I32s,
+    I64Pointer,
+    I64s,
+    MutI32s,
+    MutI64Rows,
+    MutI64s,
+    i32,
+    i64,
+)
 
 USUAL_COPIES = cython.declare(cython.const[i32], 4)
 SPARE_ROWS = USUAL_COPIES
@@ -39,3 +49,45 @@ def repeat_runs(
                         rows[filled] = row
                         filled += 1
             offsets[label + 1] = filled
+
+
+def unroll_ties(
+    image: I32s,
+    starts: I32s,
+    lengths: I32s,
+    times: I32s,
+    first_weights: I32s,
+    rows: MutI32s,
+    weight_rows: MutI32s,
+) -> None:
+    """List each row with its image as its row of weights, but each tie `times`, with rows of its own."""
+    filled: i64 = 0
+    done: i32 = 0
+    tie: i64
+    copy: i32
+    row: i32
+    with cython.nogil:
+        for tie in range(starts.shape[0] + 1):
+            is_past_all: cython.bint = tie == starts.shape[0]
+            for row in range(done, image.shape[0] if is_past_all else starts[tie]):
+                rows[filled], weight_rows[filled] = row, image[row]
+                filled += 1
+            if is_past_all:
+                break
+            done = starts[tie] + lengths[tie]
+            for copy in range(times[tie]):
+                for row in range(starts[tie], done):
+                    rows[filled], weight_rows[filled] = row, first_weights[tie] + copy
+                    filled += 1
+
+
+def add_rows(source: I32Rows, source_rows: I32s, target: MutI64Rows, target_rows: I32s) -> None:
+    """`np.add.at(target, target_rows, source[source_rows])`, many times as fast."""
+    place: i64
+    column: i64
+    with cython.nogil:
+        for place in range(source_rows.shape[0]):
+            row: i64 = source_rows[place]
+            total: I64Pointer = cython.address(target[target_rows[place], 0])
+            for column in range(source.shape[1]):
+                total[column] += source[row, column]

@@ -1,6 +1,5 @@
 """How much a figure, or the gap between two models, depends on which images happen to be in the set."""
 
-import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -8,14 +7,17 @@ from typing import Self
 import numpy as np
 
 from apmeter.analysis.operating_points import check_count
-from apmeter.analysis.resampling import Resampler, draw
+from apmeter.analysis.resampling import Resampler, draw, figures_of
+from apmeter.analysis.weighted_resampling import WeightedResampler
 from apmeter.base import progress
 from apmeter.base.arrays import Counts, Floats, Indices
-from apmeter.base.parallel import parallel_map
+from apmeter.base.parallel import parallel_map, spans
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Key
 from apmeter.engine.evaluation import Evaluation
-from apmeter.engine.figures import class_values, named_figures
+from apmeter.engine.figures import NamedFigure, named_figures
+from apmeter.engine.integration import needs_only_hits
+from apmeter.engine.integration_kernel import RESAMPLES_AT_ONCE
 from apmeter.errors import InputError
 from apmeter.spelling import option
 
@@ -50,8 +52,13 @@ class Resampling:
             "confidence": float(self.confidence),
         }
 
-    def run(self, measure: Callable[[Indices], Floats], image_count: int, width: int, threads: int) -> Floats:
-        """(resamples, width): what `measure` makes of each resample."""
+    def run(
+        self, model: Evaluation, figures: Sequence[NamedFigure], labels: Counts, images: Sequence[Key] = ()
+    ) -> Floats:
+        """`figures_of` each resample, a row each. It draws from `images`, or else from the model's own."""
+        width, own = len(figures) + len(labels), model.matches.images.ids
+        place_of = {image: place for place, image in enumerate(images or own)}
+        places, image_count = np.array([place_of[image] for image in own], np.int64), len(place_of)
         if self.resamples * width > MOST_VALUES:
             raise InputError(
                 f"At most {MOST_VALUES // width:,} resamples fit. Lower {option('resamples')}.", "too-large"
@@ -60,22 +67,42 @@ class Resampling:
             raise InputError(
                 "An interval comes from resampling the images, so it needs 2 or more.", "too-few-images"
             )
+        at_once, measure = _measure(model, figures, labels)
         samples = np.empty((self.resamples, width))
         advance = progress.stage("Resampling", self.resamples)
 
-        def fill(number: int) -> None:
-            samples[number] = measure(draw(image_count, self.seed, number))
-            advance(1)
+        def fill(span: tuple[int, int]) -> None:
+            copies = np.array([draw(image_count, self.seed, number) for number in range(*span)])
+            samples[slice(*span)] = measure(copies[:, places])
+            advance(len(copies))
 
-        parallel_map(fill, range(self.resamples), threads)
+        parallel_map(fill, spans(self.resamples, at_once), model.threads)
         return samples
 
     def limits(self, samples: Floats) -> list[list[float]]:
         """Each column's percentile interval, over the resamples in which it is defined."""
-        tail = (1 - self.confidence) / 2
-        with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # a column may be all NaN
-            limits: list[list[float]] = np.nanquantile(samples, [tail, 1 - tail], axis=0).T.tolist()
-        return limits
+        tail, limits = (1 - self.confidence) / 2, np.full((samples.shape[1], 2), np.nan)
+        counts = len(samples) - np.isnan(samples).sum(axis=0)
+        for count in set(counts.tolist()) - {0}:  # np.nanquantile would take a call a column
+            defined = np.sort(samples.T[counts == count])[:, :count]
+            limits[counts == count] = np.quantile(defined, [tail, 1 - tail], axis=1, overwrite_input=True).T
+        listed: list[list[float]] = limits.tolist()
+        return listed
+
+    def interval(self, model: Evaluation, name: str) -> "Interval":
+        """Of one figure, which is less work than all."""
+        figure = [each for each in _figures(model) if each.name == name]
+        return Interval(model.metrics[name], *self.limits(self.run(model, figure, np.empty(0, np.int64)))[0])
+
+
+def _measure(
+    model: Evaluation, figures: Sequence[NamedFigure], labels: Counts
+) -> tuple[int, Callable[[Indices], Floats]]:
+    """So many resamples at once, and what gives their figures."""
+    if needs_only_hits(model.protocol):
+        return RESAMPLES_AT_ONCE, WeightedResampler(model, figures, labels).measure
+    resampler = Resampler(model)
+    return 1, lambda copies: figures_of(resampler.evaluate(copies[0]), figures, labels)
 
 
 @dataclass(frozen=True)
@@ -96,26 +123,18 @@ class Intervals:
 
     @classmethod
     def of(cls, evaluation: Evaluation, plan: Resampling) -> Self:
-        resampler, labels = Resampler(evaluation), np.arange(len(evaluation.classes))
-        values = _figures(evaluation, labels)
-        samples = plan.run(
-            lambda copies: _figures(resampler.evaluate(copies), labels),
-            evaluation.image_count,
-            len(values),
-            evaluation.threads,
-        )
-        rows = (
-            Interval(value, *limits)
-            for value, limits in zip(values.tolist(), plan.limits(samples), strict=True)
-        )
+        figures, results = _figures(evaluation), evaluation.per_class
+        values = figures_of(evaluation, figures, np.arange(len(evaluation.classes)))
+        # A class without a figure, and with nothing to find, has none in any resample.
+        has_any = ~np.isnan(values)
+        has_any[: len(figures)] = True
+        has_any[len(figures) :] |= evaluation.scores.truth_counts.any(axis=1)
+        samples = plan.run(evaluation, figures, np.flatnonzero(has_any[len(figures) :]))
+        limits = np.full((len(values), 2), np.nan)
+        limits[has_any] = plan.limits(samples)
+        rows = map(Interval, values.tolist(), *limits.T.tolist())
         metrics = {name: next(rows) for name in evaluation.metrics}
-        return cls(
-            evaluation,
-            plan,
-            metrics,
-            dict(zip(evaluation.per_class, rows, strict=True)),
-            samples[:, 0].copy(),
-        )
+        return cls(evaluation, plan, metrics, dict(zip(results, rows, strict=True)), samples[:, 0].copy())
 
     @property
     def map(self) -> Interval:
@@ -163,9 +182,9 @@ class Comparison:
         is_lower += is_lower[:1] * len(names)
 
         def measured(model: Evaluation) -> tuple[list[float], Floats]:
-            side = _Side(model, names, images)
-            values = _figures(model, side.labels).tolist()
-            return values, plan.run(side.figures, len(images), len(values), a.threads)
+            label_of = {name: label for label, name in enumerate(model.per_class)}
+            wanted = _figures(model), np.array([label_of[name] for name in names], np.int64)
+            return figures_of(model, *wanted).tolist(), plan.run(model, *wanted, images)
 
         values_a, samples_a = measured(a)
         comparisons = []
@@ -187,25 +206,9 @@ class Comparison:
         return next(iter(self.metrics.values()))
 
 
-class _Side:
-    """One model, seen through the comparison's lists of classes and images."""
-
-    def __init__(self, evaluation: Evaluation, names: list[str], images: list[Key]) -> None:
-        label_of = {name: label for label, name in enumerate(evaluation.per_class)}
-        place_of = {image: place for place, image in enumerate(images)}
-        self.labels = np.array([label_of[name] for name in names], np.int64)
-        self._places = np.array([place_of[image] for image in evaluation.matches.images.ids], np.int64)
-        self._resampler = Resampler(evaluation)
-
-    def figures(self, copies: Indices) -> Floats:
-        return _figures(self._resampler.evaluate(copies[self._places]), self.labels)
-
-
-def _figures(evaluation: Evaluation, labels: Counts) -> Floats:
-    """The protocol's figures, then these classes' shares of the headline."""
-    protocol = evaluation.protocol
-    by_class = class_values(next(named_figures(protocol)), protocol, evaluation.classes, evaluation.scores)
-    return np.concatenate([list(evaluation.metrics.values()), by_class[labels]])
+def _figures(evaluation: Evaluation) -> list[NamedFigure]:
+    """Those of its `metrics`."""
+    return list({each.name: each for each in named_figures(evaluation.protocol)}.values())
 
 
 def _check_same_task(a: Evaluation, b: Evaluation) -> None:

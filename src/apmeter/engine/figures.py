@@ -50,7 +50,7 @@ def threshold_index(protocol: Protocol, threshold: float) -> int | None:
 
 
 def class_values(named: NamedFigure, protocol: Protocol, classes: Classes, scores: ClassScores) -> Floats:
-    """The figure for each class; NaN where it is undefined."""
+    """The figure for each class; NaN where it is undefined. AP and recall keep any axis of resamples."""
     figure = named.figure
     if figure.measure == "detection-score":
         return _detection_score(_score_parts(named, protocol, classes, scores))
@@ -61,12 +61,12 @@ def class_values(named: NamedFigure, protocol: Protocol, classes: Classes, score
     elif (index := threshold_index(protocol, figure.threshold)) is not None:
         by_class = values[:, index]
     else:
-        by_class = np.full(len(classes), np.nan)
+        by_class = np.full_like(values[:, 0], np.nan)
     if figure.without:
-        by_class = np.where(classes.among(figure.without), np.nan, by_class)
+        by_class = np.where(classes.among(figure.without), np.nan, by_class.T).T
     if figure.frequency is not None:
         frequency = np.array(classes.frequency or [""] * len(classes), np.str_)
-        return np.where(frequency == figure.frequency, by_class, np.nan)
+        return np.where(frequency == figure.frequency, by_class.T, np.nan).T
     return by_class
 
 

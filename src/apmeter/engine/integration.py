@@ -1,5 +1,6 @@
 """Ranks a match table's detections and integrates each class's curves."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -110,27 +111,23 @@ def integrate(
     With `truth_counts`, (groups, bands), the ranking may be any selection: each group is scored as a class.
     """
     protocol = table.protocol
-    detection_counts = _detection_counts(table) if truth_counts is None else np.diff(ranking.offsets)
+    detection_counts = np.diff(ranking.offsets)
     if truth_counts is None:
+        if len(ranking.rows) < len(table.label):
+            detection_counts = _detection_counts(table)
         truth_counts = table.truth_counts()
     shape = (*truth_counts.shape, len(protocol.thresholds))
-    cap_count, level_count = max(len(protocol.max_dets), 1), len(protocol.integration.levels)
-    highest_tier = range(cap_count)[cap]
-    ap, recall = np.zeros(shape), np.zeros((*shape, highest_tier + 1))
+    tier, level_count = highest_tier(protocol, cap), len(protocol.integration.levels)
+    ap, recall = np.zeros(shape), np.zeros((*shape, tier + 1))
     samples, sample_scores = np.zeros((2, *(shape if keep_samples else (0, 0, 0)), level_count))
     advance = progress.stage("Integrating", len(ranking.rows) * len(protocol.bands))
 
     def run(task: tuple[int, int, Counts]) -> int:
         first, stop, bands = task
         part = ranking.part(first, stop)
-        curves = (
-            array[first:stop].reshape(int(np.prod(array[first:stop].shape[:3])), array.shape[3])
-            for array in (recall, samples, sample_scores)
-        )
-        integrator = Integrator(table, highest_tier, int(np.diff(part.offsets).max()))
-        integrator.run(
-            part.rows, part.offsets, truth_counts[first:stop], bands, ap[first:stop].ravel(), *curves
-        )
+        curves = (_by_curve(array[first:stop]) for array in (ap, recall, samples, sample_scores))
+        integrator = Integrator(table, tier, int(np.diff(part.offsets).max()))
+        integrator.run(part.rows, part.offsets, truth_counts[first:stop], bands, *curves)
         return len(part.members) * len(bands)
 
     pipeline(_tasks(ranking, len(protocol.bands), threads), run, advance, threads)
@@ -148,6 +145,42 @@ def integrate(
 
         return read_at_cuts(scores, table, ranking)
     return scores
+
+
+def integrate_weighted(
+    table: MatchTable, ranking: Groups, truth_counts: Counts, weights: Indices, weight_rows: Indices
+) -> ClassScores:
+    """AP and recall in `RESAMPLES_AT_ONCE` resamples, which are the last axis of each array.
+
+    The row at place p of the ranking counts `weights[weight_rows[p]]` times. It takes a protocol that
+    `needs_only_hits`. Where `truth_counts` is 0, the figures mean nothing.
+    """
+    groups, bands, resamples = truth_counts.shape
+    shape, tier = (groups, bands, len(table.protocol.thresholds)), highest_tier(table.protocol)
+    ap, recall, none = (
+        np.zeros((*shape, resamples)),
+        np.zeros((*shape, tier + 1, resamples)),
+        np.zeros((0, 0)),
+    )
+    lengths = np.diff(ranking.offsets)
+    Integrator(table, tier, int(lengths.max(initial=0)), (weights, weight_rows)).run(
+        ranking.rows,
+        ranking.offsets,
+        truth_counts.reshape(groups, bands * resamples),
+        np.arange(bands, dtype=np.int64),
+        *(_by_curve(ap), _by_curve(recall), none, none),
+    )
+    return ClassScores(ap, recall, truth_counts, lengths)
+
+
+def highest_tier(protocol: Protocol, cap: int = -1) -> int:
+    """Of the detections that `protocol.max_dets[cap]` admits."""
+    return range(max(len(protocol.max_dets), 1))[cap]
+
+
+def _by_curve(array: Floats) -> Floats:
+    """A view with a row for each class, band and threshold."""
+    return array.reshape(math.prod(array.shape[:3]), math.prod(array.shape[3:]))
 
 
 def _detection_counts(table: MatchTable) -> Counts:

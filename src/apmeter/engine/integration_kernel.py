@@ -1,25 +1,30 @@
-"""Turns ranked outcomes into precision, recall and AP."""
+"""Turns ranked outcomes into precision, recall and AP, of a data set or of many resamples of it at once."""
 
 from typing import Any
 
 import cython
 import numpy as np
 from cython.cimports.apmeter.kernel_types import (
+    F64Pointer,
     F64s,
+    I32Pointer,
     I32s,
     I64Rows,
     I64s,
     MutF64Rows,
-    MutF64s,
+    MutI32Rows,
     MutI32s,
-    MutI64s,
     MutU8s,
     MutU16s,
     MutU64Rows,
     MutU64s,
+    SingleTally,
+    Tally,
     U8s,
     U16s,
     U64Rows,
+    WideFractions,
+    WideTally,
     f64,
     i32,
     i64,
@@ -28,14 +33,51 @@ from cython.cimports.apmeter.kernel_types import (
 
 from apmeter.engine.match_table import MatchTable
 
+RESAMPLES_AT_ONCE = cython.sizeof(WideTally) // cython.sizeof(i32)
+SINGLE = cython.declare(SingleTally)  # C starts these two at zero
+WIDE = cython.declare(WideTally)
+RECALL_STEPS = cython.declare(cython.const[i32], 1024)  # a power of two, so that scaling by it is exact
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def width(tally: Tally) -> i64:
+    return cython.sizeof(tally) // cython.sizeof(i32)
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def copy(zero: Tally, target: I32Pointer, source: I32Pointer) -> cython.void:
+    each: i64
+    for each in range(width(zero)):
+        target[each] = source[each]
+
+
+@cython.cfunc
+@cython.nogil
+@cython.inline
+@cython.exceptval(check=False)
+def add(zero: Tally, total: I32Pointer, weights: I32Pointer, row: i64, counts: i32) -> cython.void:
+    """Add a row of weights if `counts` is 1. In a single data set, every weight is 1."""
+    each: i64
+    for each in range(width(zero)):
+        total[each] += weights[row * width(zero) + each] & -counts if width(zero) > 1 else counts
+
 
 @cython.final
 @cython.cclass
 class Integrator:
     """Scores classes one at a time.
 
-    Precision only matters at true positives, and most detections match nothing in any lane. So those are
-    counted once a band, and each lane walks only the rest, called events here.
+    Most detections match nothing in any lane. So those are counted once a band, and each lane walks only the
+    rest, called events here. Precision only matters at peaks: where a run of true positives ends.
+
+    With `weights`, a ranked row counts so many times in each of `RESAMPLES_AT_ONCE` resamples, and every
+    count and figure has a last axis for those. A method's `zero` says by its type which case it serves.
     """
 
     score: F64s
@@ -46,17 +88,22 @@ class Integrator:
     excused: U64Rows
     highest_tier: i64
     threshold_count: i64
+    weights: MutI32Rows
+    weight_rows: I32s  # of each place in the ranking
 
     levels: F64s
-    after_step: cython.bint
+    least_recall: F64s  # that reaches each level, and then infinity
+    levels_at_step: I32s  # how many are reached at each of RECALL_STEPS even recalls
     line_tail: cython.bint
     trapezoid: cython.bint
     epsilon: f64
 
-    # The class: its unmatched detections' bands, and its events
+    # The class: its unmatched detections, and its events
     unmatched_outside: MutU16s
+    unmatched_weight: MutI32s
     unmatched_count: i64
     event_row: MutI32s
+    event_weight: MutI32s
     event_place: MutI32s  # how many unmatched detections rank above it
     event_tier: MutU8s
     event_hit: MutU64Rows  # a row a word
@@ -65,45 +112,58 @@ class Integrator:
     top_score: f64
 
     # The band: events that count in one of its lanes
-    misses_before: MutI32s  # each place among the unmatched
+    objects: WideFractions
     kept_hit: MutU64s
     kept_excused: MutU64s
     kept_row: MutI32s
+    kept_weight: MutI32s
     kept_tier: MutU8s
-    kept_misses: MutI32s  # unmatched false positives that rank above it
+    # The next two have a row for the end of the ranking too.
+    kept_misses: MutI32Rows  # unmatched false positives between it and the one before
+    kept_after_peak: MutU64s  # lanes in which precision has risen, and falls with those or with it
     kept_count: i64
-    miss_count: i64
-    hits_needed: MutI64s  # to reach each recall level
+    changing_lanes: u64  # in which some outcome differs from that in the lane before
 
-    # The lane: its true positives
-    hit_event: MutI32s
-    hit_rank: MutI32s
-    envelope: MutF64s
-    hit_count: i64
-    ranked_count: i64  # right or wrong
-    final_precision: f64
+    # The lane
+    peak_found: MutI32Rows
+    peak_rank: MutI32Rows
+    peak_count: i64
+    found_within: MutI32Rows  # each cap
+    ranked_count: WideTally  # right or wrong
+    envelope: MutF64Rows  # at each level, from row 1; without levels, at each peak
+    levels_read: i64  # at the rest, the envelope is 0
+    lane_ap: WideFractions
 
-    ap: MutF64s
+    ap: MutF64Rows
     recall: MutF64Rows
     samples: MutF64Rows
     sample_scores: MutF64Rows
 
-    def __init__(self, table: MatchTable, highest_tier: i64, longest: i64) -> None:
+    def __init__(
+        self, table: MatchTable, highest_tier: i64, longest: i64, weights: tuple[Any, Any] | None = None
+    ) -> None:
+        """`weights` is a table of them, and each ranked place's row in it."""
         self.score, self.tier, self.outside, self.slot = table.score, table.tier, table.outside, table.slot
         self.hit, self.excused, self.highest_tier = table.hit, table.excused, highest_tier
         self.threshold_count = len(table.protocol.thresholds)
+        self.weights, self.weight_rows = weights or (np.ones((1, 1), np.int32), np.empty(0, np.int32))
         rule = table.protocol.integration
-        self.levels, self.epsilon = np.array(rule.levels, np.float64), rule.epsilon
-        self.after_step, self.line_tail = rule.after_step, rule.tail == "line"
+        self.levels = levels = np.array(rule.levels, np.float64)
+        self.least_recall = least = np.append(np.nextafter(levels, 2) if rule.after_step else levels, np.inf)
+        steps = np.arange(RECALL_STEPS + 1) / RECALL_STEPS
+        self.levels_at_step = least.searchsorted(steps, "right").astype(np.int32)
+        self.epsilon, self.line_tail = rule.epsilon, rule.tail == "line"
         self.trapezoid = rule.average == "trapezoid"
-        room: i64 = longest + 1
-        self.unmatched_outside, self.kept_tier = np.empty(room, np.uint16), np.empty(room, np.uint8)
+        room, wide = longest + 1, self.weights.shape[1]
+        self.unmatched_outside = np.empty(room, np.uint16)
         self.event_row, self.event_place, self.kept_row = np.empty((3, room), np.int32)
-        self.kept_misses, self.hit_event, self.hit_rank = np.empty((3, room), np.int32)
-        self.kept_hit, self.kept_excused = np.empty((2, room), np.uint64)
+        self.unmatched_weight, self.event_weight, self.kept_weight = np.empty((3, room), np.int32)
+        self.event_tier, self.kept_tier = np.empty((2, room), np.uint8)
+        self.kept_hit, self.kept_excused, self.kept_after_peak = np.empty((3, room), np.uint64)
         self.event_hit, self.event_excused = np.empty((2, table.hit.shape[1], room), np.uint64)
-        self.event_tier, self.misses_before = np.empty(room, np.uint8), np.empty(room, np.int32)
-        self.envelope, self.hits_needed = np.empty(room), np.empty(len(rule.levels), np.int64)
+        self.kept_misses, self.peak_found, self.peak_rank = np.empty((3, room, wide), np.int32)
+        self.found_within = np.empty((self.highest_tier + 1, wide), np.int32)
+        self.envelope = np.empty((len(levels) + 1 if len(levels) else room, wide))
 
     def run(
         self,
@@ -111,55 +171,56 @@ class Integrator:
         offsets: I64s,
         truth_counts: I64Rows,
         bands: I64s,
-        ap: MutF64s,
+        ap: MutF64Rows,
         recall: MutF64Rows,
         samples: MutF64Rows,
         sample_scores: MutF64Rows,
     ) -> None:
         """Score `bands` of each ranked class. Outputs start at 0, with a row a class and lane, or none."""
         self.ap, self.recall, self.samples, self.sample_scores = ap, recall, samples, sample_scores
+        resamples: i64 = self.weights.shape[1]
+        band_count: i64 = truth_counts.shape[1] // resamples
         label: i64
         index: i64
+        each: i64
         with cython.nogil:
             for label in range(offsets.shape[0] - 1):
                 self.gather(rows, offsets[label], offsets[label + 1])
-                for index in range(bands.shape[0]):
-                    truth_count: i64 = truth_counts[label, bands[index]]
-                    if truth_count and (self.event_count or samples.shape[0]):
-                        first_curve: i64 = label * truth_counts.shape[1] * self.threshold_count
-                        self.score_band(bands[index], truth_count, first_curve)
+                for index in range(bands.shape[0] if self.event_count or samples.shape[0] else 0):
+                    band: i64 = bands[index]
+                    for each in range(resamples):
+                        self.objects.of[each] = max(truth_counts[label, band * resamples + each], 1)
+                    if resamples > 1:
+                        self.score_band(WIDE, band, label * band_count * self.threshold_count)
+                    elif truth_counts[label, band]:
+                        self.score_band(SINGLE, band, label * band_count * self.threshold_count)
 
-    def trace_lanes(self, rows: I32s, band_count: i64) -> list[tuple[Any, Any, int]]:
-        """For each lane of some ranked rows: the hits' ranks and tiers, and how many are right or wrong."""
+    def trace_lanes(self, rows: I32s, band_count: i64) -> list[tuple[Any, Any, Any, int]]:
+        """For each lane of some ranked rows: the hits and the rank at each peak, the hits under each cap,
+        and how many rows are right or wrong."""
         with cython.nogil:
             self.gather(rows, 0, rows.shape[0])
         traces = []
         lane: i64
         for lane in range(band_count * self.threshold_count):
             with cython.nogil:
-                self.trace(lane // self.threshold_count, lane)
-            ranks = np.asarray(self.hit_rank)[: self.hit_count].copy()
-            tiers = np.asarray(self.kept_tier)[np.asarray(self.hit_event)[: self.hit_count]]
-            traces.append((ranks, tiers, self.ranked_count))
+                self.trace(SINGLE, lane // self.threshold_count, lane)
+            found, rank = np.array([self.peak_found[: self.peak_count], self.peak_rank[: self.peak_count]])
+            traces.append((found, rank, np.array(self.found_within), self.ranked_count.of[0]))
         return traces
 
     def read_lane(
-        self,
-        ranks: MutI32s,
-        tiers: MutU8s,
-        ranked_count: i64,
-        truth_count: i64,
-        ap: MutF64s,
-        recall: MutF64Rows,
-    ) -> None:
-        """Score one whole lane from what `trace_lanes` gives."""
-        self.hit_rank, self.kept_tier, self.ranked_count = ranks, tiers, ranked_count
-        self.hit_count = self.event_count = ranks.shape[0]
-        self.hit_event = np.arange(self.hit_count, dtype=np.int32)
-        self.ap, self.recall, self.samples = ap, recall, np.empty((0, 0))
+        self, found: MutI32Rows, rank: MutI32Rows, within: MutI32Rows, ranked_count: i32, truth_count: i64
+    ) -> tuple[Any, Any]:
+        """AP, and recall under each cap, of one whole lane as `trace_lanes` gives it."""
+        self.peak_found, self.peak_rank, self.found_within = found, rank, within
+        self.peak_count = found.shape[0]
+        self.ranked_count.of[0], self.objects.of[0] = ranked_count, truth_count
+        self.ap, self.recall = ap, recall = np.empty((1, 1)), np.empty((1, within.shape[0]))
         with cython.nogil:
-            self.find_hits_needed(truth_count)
-            self.read_curve(0, truth_count)
+            self.read_curve(SINGLE)
+            self.write_figures(SINGLE, 0)
+        return ap[0], recall[0]
 
     @cython.cfunc
     @cython.nogil
@@ -167,6 +228,7 @@ class Integrator:
     def gather(self, rows: I32s, start: i64, stop: i64) -> cython.void:
         unmatched: i32 = 0
         events: i64 = 0
+        is_weighted: cython.bint = self.weights.shape[1] > 1
         position: i64
         for position in range(start, stop):
             row: i32 = rows[position]
@@ -174,6 +236,8 @@ class Integrator:
             is_event: i32 = self.slot[row] >= 0
             self.unmatched_outside[unmatched] = self.outside[row]
             self.event_row[events], self.event_place[events] = row, unmatched
+            if is_weighted:
+                self.unmatched_weight[unmatched] = self.event_weight[events] = self.weight_rows[position]
             events += admitted & is_event
             unmatched += admitted & (1 - is_event)
         self.unmatched_count, self.event_count = unmatched, events
@@ -191,137 +255,240 @@ class Integrator:
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def score_band(self, band: i64, truth_count: i64, first_curve: i64) -> cython.void:
-        self.find_hits_needed(truth_count)
+    def score_band(self, zero: Tally, band: i64, first_curve: i64) -> cython.void:
         lane: i64
         for lane in range(band * self.threshold_count, (band + 1) * self.threshold_count):
-            self.trace(band, lane)
-            self.read_curve(first_curve + lane, truth_count)
+            if self.trace(zero, band, lane):
+                self.read_curve(zero)
+            self.write_figures(zero, first_curve + lane)
+            if self.samples.shape[0] and self.levels.shape[0]:
+                self.write_samples(first_curve + lane, lane & 63)
 
     @cython.cfunc
     @cython.nogil
+    @cython.inline
     @cython.exceptval(check=False)
-    def find_hits_needed(self, truth_count: i64) -> cython.void:
-        total: f64 = cython.cast(f64, truth_count)
-        index: i64
-        for index in range(self.levels.shape[0]):
-            level: f64 = self.levels[index]
-            # Recall is compared as the rounded quotient that the references compare.
-            hits: i64 = cython.cast(i64, level * total)
-            while hits / total < level or (self.after_step and hits / total == level):
-                hits += 1
-            self.hits_needed[index] = hits
-            if hits > self.event_count and not self.line_tail:
-                break  # no lane gets this far
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def keep_events(self, band: i64, word: i64, lanes: u64) -> cython.void:
-        misses: i32 = 0
+    def add_misses(self, zero: Tally, total: I32Pointer, band: i64, start: i64, stop: i64) -> i32:
+        """Add the false positives among some of the unmatched. Returns whether there are any."""
+        weights: I32Pointer = cython.address(self.weights[0, 0])
+        has_any: i32 = 0
         place: i64
-        for place in range(self.unmatched_count):
-            self.misses_before[place] = misses
-            misses += 1 - (self.unmatched_outside[place] >> band & 1)
-        self.misses_before[self.unmatched_count] = misses
+        for place in range(start, stop):
+            is_miss: i32 = 1 - (self.unmatched_outside[place] >> band & 1)
+            if is_miss or width(zero) == 1:  # without a branch, GCC fuses two rows' loops and uses no vectors
+                add(zero, total, weights, self.unmatched_weight[place], is_miss)
+            has_any |= is_miss
+        return has_any
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def keep_events(self, zero: Tally, band: i64, word: i64, lanes: u64) -> cython.void:
+        misses: Tally = zero
+        rising: u64 = 0
+        changes: u64 = 0
+        place: i64 = 0
         kept: i64 = 0
         event: i64
         for event in range(self.event_count):
+            hit: u64 = self.event_hit[word, event]
             excused: u64 = self.event_excused[word, event]
-            self.kept_hit[kept], self.kept_excused[kept] = self.event_hit[word, event], excused
-            self.kept_row[kept], self.kept_tier[kept] = self.event_row[event], self.event_tier[event]
-            self.kept_misses[kept] = self.misses_before[self.event_place[event]]
-            kept += (~excused & lanes) != 0
-        self.kept_count, self.miss_count = kept, misses
+            if ~excused & lanes:
+                misses = zero
+                is_after_miss: u64 = self.add_misses(zero, misses.of, band, place, self.event_place[event])
+                copy(zero, cython.address(self.kept_misses[kept, 0]), misses.of)
+                falling: u64 = -is_after_miss | ~(hit | excused)
+                self.kept_after_peak[kept], rising = rising & falling, rising & ~falling | hit
+                self.kept_hit[kept], self.kept_excused[kept] = hit, excused
+                self.kept_row[kept], self.kept_tier[kept] = self.event_row[event], self.event_tier[event]
+                self.kept_weight[kept], place = self.event_weight[event], self.event_place[event]
+                changes |= (hit ^ hit << 1) | (excused ^ excused << 1)
+                kept += 1
+        misses = zero
+        self.add_misses(zero, misses.of, band, place, self.unmatched_count)
+        copy(zero, cython.address(self.kept_misses[kept, 0]), misses.of)
+        self.kept_after_peak[kept], self.kept_count, self.changing_lanes = rising, kept, changes
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def trace(self, band: i64, lane: i64) -> cython.void:
-        """Find one lane's true positives. A band's lanes are traced in order."""
+    def trace(self, zero: Tally, band: i64, lane: i64) -> cython.bint:
+        """Find a lane's peaks, unless they are those of the lane before. A band's are traced in order."""
         bit: i64 = lane & 63
         if lane == band * self.threshold_count or bit == 0:
             lanes_in_word: i64 = min((band + 1) * self.threshold_count - lane, 64 - bit)
-            self.keep_events(band, lane >> 6, ~cython.cast(u64, 0) >> (64 - lanes_in_word) << bit)
-        hits: i64 = 0
-        counted: i32 = 0
-        event: i32
-        for event in range(self.kept_count):
-            counted += 1 - cython.cast(i32, self.kept_excused[event] >> bit & 1)
-            self.hit_event[hits], self.hit_rank[hits] = event, counted + self.kept_misses[event]
-            hits += self.kept_hit[event] >> bit & 1
-        self.hit_count, self.ranked_count = hits, counted + self.miss_count
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def read_curve(self, curve: i64, truth_count: i64) -> cython.void:
-        """Find the best precision at or after each true positive, and then recall and AP."""
-        hits: i64 = self.hit_count
-        best: f64 = 0.0
-        index: i64
-        for index in range(hits - 1, -1, -1):
-            best = max(best, (index + 1) / (self.hit_rank[index] + self.epsilon))
-            self.envelope[index] = best
-        self.final_precision = hits / (self.ranked_count + self.epsilon) if hits else 0.0
-        self.count_recall(curve, truth_count)
-        self.ap[curve] = self.sample(curve, truth_count) if self.levels.shape[0] else self.area(truth_count)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def count_recall(self, curve: i64, truth_count: i64) -> cython.void:
-        tier: i64
-        index: i64
-        for tier in range(self.recall.shape[1]):
-            found: i64 = self.hit_count
-            if tier < self.highest_tier:
-                for index in range(self.hit_count):
-                    found -= self.kept_tier[self.hit_event[index]] > tier
-            self.recall[curve, tier] = found / cython.cast(f64, truth_count)
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def area(self, truth_count: i64) -> f64:
-        total: f64 = 0.0
-        index: i64
-        for index in range(self.hit_count):
-            total += self.envelope[index]
-        return total / truth_count
-
-    @cython.cfunc
-    @cython.nogil
-    @cython.exceptval(check=False)
-    def sample(self, curve: i64, truth_count: i64) -> f64:
-        """Read the envelope at each recall level, and average."""
-        total: f64 = 0.0
-        previous: f64 = 0.0
-        index: i64
-        for index in range(self.levels.shape[0]):
-            needed: i64 = self.hits_needed[index]
-            value: f64 = 0.0
-            if 0 < self.hit_count >= needed:
-                value = self.envelope[max(needed - 1, 0)]
-            elif self.line_tail and self.hit_count < truth_count:
-                recall: f64 = self.hit_count / cython.cast(f64, truth_count)
-                value = self.final_precision * (1 - self.levels[index]) / (1 - recall)
-            if not self.trapezoid:
-                total += value
-            elif index:
-                total += (value + previous) / 2 * (self.levels[index] - self.levels[index - 1])
-            previous = value
-            if self.samples.shape[0]:
-                self.samples[curve, index] = value
-                self.sample_scores[curve, index] = self.score_at(needed)
-            if needed > self.hit_count and not self.line_tail:
+            self.keep_events(zero, band, lane >> 6, ~cython.cast(u64, 0) >> (64 - lanes_in_word) << bit)
+        elif not self.changing_lanes >> bit & 1:
+            return False
+        weights: I32Pointer = cython.address(self.weights[0, 0])
+        misses: I32Pointer = cython.address(self.kept_misses[0, 0])
+        peak_found: I32Pointer = cython.address(self.peak_found[0, 0])
+        peak_rank: I32Pointer = cython.address(self.peak_rank[0, 0])
+        within: I32Pointer = cython.address(self.found_within[0, 0])
+        lower_tiers: i64 = self.highest_tier
+        each: i64
+        for each in range((lower_tiers + 1) * width(zero)):
+            within[each] = 0
+        found: Tally = zero
+        rank: Tally = zero
+        peaks: i64 = 0
+        event: i64
+        for event in range(self.kept_count + 1):
+            is_after_peak: i64 = self.kept_after_peak[event] >> bit & 1
+            if is_after_peak or width(zero) == 1:  # to write one number in vain beats a branch
+                copy(zero, peak_found + peaks * width(zero), found.of)
+                copy(zero, peak_rank + peaks * width(zero), rank.of)
+            peaks += is_after_peak
+            for each in range(width(zero)):
+                rank.of[each] += misses[event * width(zero) + each]
+            if event == self.kept_count:
                 break
-        return total if self.trapezoid else total / self.levels.shape[0]
+            is_hit: i32 = self.kept_hit[event] >> bit & 1
+            add(zero, found.of, weights, self.kept_weight[event], is_hit)
+            add(zero, rank.of, weights, self.kept_weight[event], ~self.kept_excused[event] >> bit & 1)
+            if lower_tiers:
+                add(
+                    zero,
+                    within + self.kept_tier[event] * width(zero),
+                    weights,
+                    self.kept_weight[event],
+                    is_hit,
+                )
+        for each in range(width(zero), lower_tiers * width(zero)):
+            within[each] += within[each - width(zero)]
+        copy(zero, within + lower_tiers * width(zero), found.of)
+        copy(zero, self.ranked_count.of, rank.of)
+        self.peak_count = peaks
+        return True
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def levels_reached(self, recall: f64) -> i64:
+        """Recall is compared as the rounded quotient that the references compare."""
+        count: i64 = self.levels_at_step[cython.cast(i32, min(recall, 1.0) * RECALL_STEPS)]
+        count += self.least_recall[count] <= recall  # so that the loop is seldom entered
+        while self.least_recall[count] <= recall:
+            count += 1
+        return count
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.inline
+    @cython.exceptval(check=False)
+    def final_recall(self, each: i64) -> f64:
+        return self.found_within[self.highest_tier, each] / self.objects.of[each]
 
     @cython.cfunc
     @cython.nogil
     @cython.exceptval(check=False)
-    def score_at(self, hits: i64) -> f64:
-        if hits == 0:
-            return self.top_score
-        return self.score[self.kept_row[self.hit_event[hits - 1]]] if hits <= self.hit_count else 0.0
+    def read_curve(self, zero: Tally) -> cython.void:
+        """Find the best precision at or after each peak, and from that AP."""
+        best = cython.declare(WideFractions)
+        recall = cython.declare(WideFractions)
+        has_levels: cython.bint = self.levels.shape[0] > 0
+        most_recall: f64 = 1.0 if self.line_tail else 0.0
+        each: i64
+        for each in range(width(zero)):
+            best.of[each], most_recall = 0.0, max(most_recall, self.final_recall(each))
+        self.levels_read = min(self.levels_reached(most_recall) + 1, self.levels.shape[0])
+        envelope: F64Pointer = cython.address(self.envelope[0, 0])
+        for each in range((self.levels_read + 1) * width(zero)):
+            envelope[each] = 0.0
+        peak: i64
+        for peak in range(self.peak_count - 1, -1, -1):
+            for each in range(width(zero)):
+                found: f64 = self.peak_found[peak, each]
+                precision: f64 = found / (self.peak_rank[peak, each] + self.epsilon)
+                best.of[each] = precision if precision > best.of[each] else best.of[each]  # never 0 / 0
+                recall.of[each] = found / self.objects.of[each]
+            for each in range(width(zero)):
+                place: i64 = self.levels_reached(recall.of[each]) if has_levels else peak
+                envelope[place * width(zero) + each] = best.of[each]
+        if not has_levels:
+            for each in range(width(zero)):
+                self.lane_ap.of[each] = self.area(each)
+            return
+        # A level has the precision of the first peak that reaches it.
+        for each in range((self.levels_read * width(zero)) - 1, width(zero) - 1, -1):
+            envelope[each] = max(envelope[each], envelope[each + width(zero)])
+        for each in range(width(zero) if self.line_tail else 0):
+            self.draw_tail(each)
+        self.average_levels(zero)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def area(self, each: i64) -> f64:
+        total: f64 = 0.0
+        hits: i32 = 0
+        peak: i64
+        for peak in range(self.peak_count):
+            while hits < self.peak_found[peak, each]:
+                total += self.envelope[peak, each]
+                hits += 1
+        return total / self.objects.of[each]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def draw_tail(self, each: i64) -> cython.void:
+        """A straight line from the curve's last point down to 0 at recall 1."""
+        recall: f64 = self.final_recall(each)
+        if not 0 < recall < 1:
+            return
+        last: f64 = self.found_within[self.highest_tier, each] / (self.ranked_count.of[each] + self.epsilon)
+        level: i64
+        for level in range(self.levels_reached(recall), self.levels.shape[0]):
+            self.envelope[level + 1, each] = last * (1 - self.levels[level]) / (1 - recall)
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def average_levels(self, zero: Tally) -> cython.void:
+        total = cython.declare(WideFractions)
+        each: i64
+        for each in range(width(zero)):
+            total.of[each] = 0.0
+        level: i64
+        for level in range(1 if self.trapezoid else 0, self.levels_read):
+            for each in range(width(zero)):
+                value: f64 = self.envelope[level + 1, each]
+                if self.trapezoid:
+                    step: f64 = self.levels[level] - self.levels[level - 1]
+                    value = (value + self.envelope[level, each]) / 2 * step
+                total.of[each] += value
+        for each in range(width(zero)):
+            self.lane_ap.of[each] = total.of[each] / (1 if self.trapezoid else self.levels.shape[0])
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def write_figures(self, zero: Tally, curve: i64) -> cython.void:
+        tier: i64
+        each: i64
+        for each in range(width(zero)):
+            self.ap[curve, each] = self.lane_ap.of[each]
+        for tier in range(self.highest_tier + 1):
+            for each in range(width(zero)):
+                found: f64 = self.found_within[tier, each]
+                self.recall[curve, tier * width(zero) + each] = found / self.objects.of[each]
+
+    @cython.cfunc
+    @cython.nogil
+    @cython.exceptval(check=False)
+    def write_samples(self, curve: i64, bit: i64) -> cython.void:
+        """Without weights: the envelope at each level, and the score at which the level is reached."""
+        level: i64
+        for level in range(self.levels_read):
+            self.samples[curve, level] = self.envelope[level + 1, 0]
+        score: f64 = self.top_score
+        hits: i64 = 0
+        event: i64 = 0
+        for level in range(self.levels_reached(self.final_recall(0))):
+            while hits / self.objects.of[0] < self.least_recall[level]:
+                while not self.kept_hit[event] >> bit & 1:
+                    event += 1
+                score, hits, event = self.score[self.kept_row[event]], hits + 1, event + 1
+            self.sample_scores[curve, level] = score

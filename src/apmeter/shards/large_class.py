@@ -1,19 +1,20 @@
 """Integrates a class that has too many detections for one task.
 
-Its ranking is cut into stretches. A task for each finds the ranks of its true positives in every lane, and a
+Its ranking is cut into stretches. A task for each finds the peaks of its precision in every lane, and a
 task for each lane puts those end to end and reads the curve. The arithmetic is that of one task, bit for bit.
 """
 
-from functools import partial
+from collections.abc import Sequence
+from functools import partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from apmeter.base.arrays import Bytes, Counts, Floats, Indices
+from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.data.columns import Classes, Images
 from apmeter.engine.grouping import group_rows
-from apmeter.engine.integration import ClassScores, rank
+from apmeter.engine.integration import ClassScores, highest_tier, rank
 from apmeter.engine.integration_kernel import Integrator
 from apmeter.engine.packed_table import to_table
 from apmeter.protocols.rules import Protocol
@@ -27,10 +28,13 @@ RankKeys = NDArray[np.complex128]
 
 
 class LaneHits(NamedTuple):
-    """The true positives of one stretch in one lane."""
+    """One stretch in one lane."""
 
+    found: Indices
     rank: Indices
-    tier: Bytes
+    """These two are at each peak."""
+    found_within: Indices
+    """Each cap."""
     ranked_count: int
     """Of the detections that are right or wrong."""
     truth_count: int
@@ -84,7 +88,7 @@ def _cut(first_image: int, cuts: RankKeys, part: ClassRecords) -> list[ClassReco
 def _trace(job: Job, label: int, image_cuts: Counts, *parts: ClassRecords) -> list[LaneHits]:
     table = joined_records(job, label, label + 1, image_cuts, parts)
     rows, protocol = rank(table, job.threads).rows, job.protocol
-    traces = Integrator(table, _highest_tier(protocol), len(rows)).trace_lanes(rows, len(protocol.bands))
+    traces = Integrator(table, highest_tier(protocol), len(rows)).trace_lanes(rows, len(protocol.bands))
     truth_counts = table.truth_counts()[0].repeat(len(protocol.thresholds)).tolist()
     return [
         LaneHits(*trace, count, len(table.score)) for trace, count in zip(traces, truth_counts, strict=True)
@@ -93,15 +97,20 @@ def _trace(job: Job, label: int, image_cuts: Counts, *parts: ClassRecords) -> li
 
 def _read_lane(protocol: Protocol, *stretches: LaneHits) -> list[tuple[Floats, Floats, int, int]]:
     """AP, recall under each cap, and the counts of objects and detections."""
-    ranks, tiers, ranked_counts, truth_counts, detection_counts = zip(*stretches, strict=True)
-    before = np.cumsum([0, *ranked_counts], dtype=np.int32)
-    ap, recall = np.full(1, np.nan), np.full((1, _highest_tier(protocol) + 1), np.nan)
+    found, ranks, within, ranked_counts, truth_counts, detection_counts = zip(*stretches, strict=True)
+    tier = highest_tier(protocol)
+    ap, recall = np.full(1, np.nan), np.full(tier + 1, np.nan)
     if truth_count := sum(truth_counts):
-        joined = np.concatenate([own + offset for own, offset in zip(ranks, before[:-1], strict=True)])
-        no_rows = to_table([], protocol, Images([]), Classes([]))
-        integrator = Integrator(no_rows, _highest_tier(protocol), len(joined))
-        integrator.read_lane(joined, np.concatenate(tiers), before[-1], truth_count, ap, recall)
+        peaks = _end_to_end(found, [each[tier, 0] for each in within]), _end_to_end(ranks, ranked_counts)
+        integrator = Integrator(to_table([], protocol, Images([]), Classes([])), tier, len(peaks[0]))
+        ap, recall = integrator.read_lane(*peaks, reduce(np.add, within), sum(ranked_counts), truth_count)
     return [(ap, recall, truth_count, sum(detection_counts))]
+
+
+def _end_to_end(counts: Sequence[Indices], totals: Sequence[int]) -> Indices:
+    """Running counts that each start from 0, as one."""
+    before = np.cumsum([0, *totals[:-1]], dtype=np.int32)
+    return np.concatenate([own + offset for own, offset in zip(counts, before, strict=True)])
 
 
 def _side_by_side(protocol: Protocol, *lanes: tuple[Any, ...]) -> list[ClassScores]:
@@ -109,7 +118,3 @@ def _side_by_side(protocol: Protocol, *lanes: tuple[Any, ...]) -> list[ClassScor
     shape = 1, len(protocol.bands), len(protocol.thresholds)
     by_band = truth_counts.reshape(shape)[:, :, 0]
     return [ClassScores(ap.reshape(shape), recall.reshape(*shape, -1), by_band, detection_counts[:1])]
-
-
-def _highest_tier(protocol: Protocol) -> int:
-    return max(len(protocol.max_dets) - 1, 0)

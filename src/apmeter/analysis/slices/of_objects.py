@@ -5,15 +5,15 @@ from dataclasses import replace
 
 import numpy as np
 
+from apmeter.analysis.bands import only_bands
 from apmeter.analysis.slices.values import Attribute, Slice
 from apmeter.analysis.subsets import Scored
-from apmeter.base.arrays import Bits
 from apmeter.checks.notices import of_a_part
 from apmeter.engine.integration import ClassScores, class_scores, integrate
 from apmeter.engine.match_scene import SceneMatcher
 from apmeter.engine.match_table import EVERY_BAND, MatchTable
 from apmeter.engine.scene_rules.late_caps import capped_by_class
-from apmeter.protocols.rules import Band, Protocol
+from apmeter.protocols.rules import Band
 
 MOST_BANDS = EVERY_BAND.bit_length()
 
@@ -43,7 +43,7 @@ def of_objects(
             named = (replace(first, name=f"{attribute.name} {part.name}"), *bands[1:])
             # A class that a slice can't have, such as cones beyond their range, mustn't count against it.
             rules = replace(evaluation.protocol, bands=named, figures=figures, required_classes=())
-            own = _only_bands(table, index * len(bands), rules)
+            own = only_bands(table, index * len(bands), rules)
             scores = (
                 class_scores(own, evaluation.ranking, threads) if shared is None else _of_band(shared, index)
             )
@@ -64,35 +64,6 @@ def _match(
         if (numbers := attribute.of_detections) is not None and part.span is not None:
             outside |= ~part.span.holds(numbers) * bits
     return matching.with_bands(bands * len(parts), ~truth_inside, outside).table()
-
-
-def _only_bands(table: MatchTable, first: int, protocol: Protocol) -> MatchTable:
-    """As many as the protocol has, from the band `first` on."""
-    bands = protocol.bands
-    width, mask = len(protocol.thresholds), np.uint16((1 << len(bands)) - 1)
-    hit, excused = (_lanes(bits, first * width, len(bands) * width) for bits in (table.hit, table.excused))
-    return replace(
-        table,
-        protocol=protocol,
-        hit=hit,
-        excused=excused,
-        outside=table.outside >> np.uint16(first) & mask,
-        truth_ignored=table.truth_ignored >> np.uint16(first) & mask,
-        links=None,
-        at_cuts=None if table.at_cuts is None else table.at_cuts[:, first : first + len(bands)],
-        pair_errors=None if table.pair_errors is None else table.pair_errors[:, first : first + len(bands)],
-    )
-
-
-def _lanes(bits: Bits, start: int, count: int) -> Bits:
-    """`count` lanes from `start` on, moved to the front."""
-    (word, shift), words = divmod(start, 64), -(-count // 64)
-    moved = np.ascontiguousarray(bits[:, word : word + words] >> np.uint64(shift))
-    if shift:
-        above = bits[:, word + 1 : word + words + 1]
-        moved[:, : above.shape[1]] |= above << np.uint64(64 - shift)
-    moved[:, -1] &= ~np.uint64(0) >> np.uint64(-count % 64)
-    return moved
 
 
 def _of_band(scores: ClassScores, band: int) -> ClassScores:

@@ -11,7 +11,7 @@ from apmeter.analysis.slices.shares import FEWEST_IMAGES, Shares
 from apmeter.analysis.slices.slicing import scored
 from apmeter.analysis.slices.values import Attribute, Slice, slices_to_try
 from apmeter.analysis.subsets import Scored
-from apmeter.analysis.uncertainty import Interval, Intervals, Resampling
+from apmeter.analysis.uncertainty import Interval, Resampling
 from apmeter.data.attributes import AttributeTable
 from apmeter.errors import InputError
 from apmeter.protocols.unranked import deciding_figure
@@ -75,9 +75,7 @@ class WorstSlices(Generic[Scored]):
             )
             ranked = sorted(zip(own, results, strict=True), key=lambda each: sign * each[1].metrics[name])
             slices += [
-                WeakSlice(
-                    level, attribute.name, part.value, result, Intervals.of(result, plan).metrics[name], p
-                )
+                WeakSlice(level, attribute.name, part.value, result, plan.interval(result, name), p)
                 for (_, attribute, part, p), result in ranked[:count]
             ]
         return cls(whole, plan, name, slices, len(weak), tried, finder.known.table)

@@ -54,6 +54,7 @@ MutF64Rows = _MutableView[float]
 
 BytePointer = _Pointer[int]
 MutBytePointer = _Pointer[int]
+I32Pointer = _Pointer[int]
 U32Pointer = _Pointer[int]
 I64Pointer = _Pointer[int]
 U64Pointer = _Pointer[int]
@@ -65,3 +66,12 @@ class Rect(NamedTuple):
     right: float
     bottom: float
     area: float
+
+class Tally:
+    of: _Pointer[int]
+
+SingleTally = Tally
+WideTally = Tally
+
+class WideFractions:
+    of: _Pointer[float]
