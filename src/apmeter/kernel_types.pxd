@@ -35,6 +35,21 @@ ctypedef int64_t[:, ::1] MutI64Rows
 ctypedef uint64_t[:, ::1] MutU64Rows
 ctypedef double[:, ::1] MutF64Rows
 
+# A count in one data set, or in each of many resamples of it. Cython compiles a function that takes a
+# Tally once for each, so its loops over the resamples have a fixed length: they vanish, or become vectors.
+ctypedef struct SingleTally:
+    int32_t of[1]
+
+ctypedef struct WideTally:
+    int32_t of[32]
+
+ctypedef fused Tally:
+    SingleTally
+    WideTally
+
+ctypedef struct WideFractions:
+    double of[32]
+
 # Pointers escape the bounds-checked build: only the ASan build sees their faults.
 ctypedef const uint8_t* BytePointer
 ctypedef uint8_t* MutBytePointer
@@ -50,18 +65,3 @@ ctypedef struct Rect:
     double right
     double bottom
     double area
-
-# A count in one data set, or in each of many resamples of it. Cython compiles a function that takes a
-# Tally once for each, so its loops over the resamples have a fixed length: they vanish, or become vectors.
-ctypedef struct SingleTally:
-    int32_t of[1]
-
-ctypedef struct WideTally:
-    int32_t of[32]
-
-ctypedef fused Tally:
-    SingleTally
-    WideTally
-
-ctypedef struct WideFractions:
-    double of[32]

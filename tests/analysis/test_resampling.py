@@ -85,8 +85,10 @@ def test_weights_give_the_figures_of_copies_among_ties(case, copies):
 def test_one_figure_has_the_interval_that_it_has_among_all(protocol):
     result = apmeter.evaluate(*muddled_case(7), protocol)
     intervals = result.bootstrap(40).metrics
-    alone = [vars(Resampling(40).interval(result, name)) for name in intervals]
-    np.testing.assert_equal(alone, list(map(vars, intervals.values())))
+    for name, interval in intervals.items():
+        assert vars(Resampling(40).interval(result, name)) == pytest.approx(
+            vars(interval), 1e-14, nan_ok=True
+        )
 
 
 @pytest.mark.filterwarnings("ignore:All-NaN")

@@ -29,10 +29,11 @@ def only_bands(table: MatchTable, first: int, protocol: Protocol) -> MatchTable:
 
 def _lanes(bits: Bits, start: int, count: int) -> Bits:
     """`count` lanes from `start` on, moved to the front."""
-    (word, shift), words = divmod(start, 64), -(-count // 64)
-    moved = np.ascontiguousarray(bits[:, word : word + words] >> np.uint64(shift))
-    if shift:
-        above = bits[:, word + 1 : word + words + 1]
-        moved[:, : above.shape[1]] |= above << np.uint64(64 - shift)
-    moved[:, -1] &= ~np.uint64(0) >> np.uint64(-count % 64)
+    moved = np.empty((len(bits), -(-count // 64)), np.uint64)
+    for target, lane in zip(moved.T, range(start, start + count, 64), strict=True):
+        (word, shift), wanted = divmod(lane, 64), min(start + count - lane, 64)
+        np.right_shift(bits[:, word], np.uint64(shift), out=target)
+        if shift + wanted > 64:
+            target |= bits[:, word + 1] << np.uint64(64 - shift)
+        target &= np.uint64((1 << wanted) - 1)
     return moved

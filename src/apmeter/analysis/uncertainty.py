@@ -1,7 +1,7 @@
 """How much a figure, or the gap between two models, depends on which images happen to be in the set."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import numpy as np
@@ -99,7 +99,7 @@ def _measure(
     model: Evaluation, figures: Sequence[NamedFigure], labels: Counts
 ) -> tuple[int, Callable[[Indices], Floats]]:
     """So many resamples at once, and what gives their figures."""
-    if needs_only_hits(model.protocol):
+    if needs_only_hits(replace(model.protocol, figures=tuple(each.figure for each in figures))):
         return RESAMPLES_AT_ONCE, WeightedResampler(model, figures, labels).measure
     resampler = Resampler(model)
     return 1, lambda copies: figures_of(resampler.evaluate(copies[0]), figures, labels)

@@ -23,7 +23,7 @@ CLASSES_AT_ONCE = 128
 
 
 class WeightedResampler:
-    """For a protocol that `needs_only_hits`. Threads may share it."""
+    """For figures of which `needs_only_hits` holds. Threads may share it."""
 
     def __init__(self, evaluation: Evaluation, figures: Sequence[NamedFigure], labels: Counts) -> None:
         self._figures, self._labels = figures, labels

@@ -28,6 +28,7 @@ from cython.cimports.apmeter.kernel_types import (
     f64,
     i32,
     i64,
+    u16,
     u64,
 )
 
@@ -102,6 +103,7 @@ class Integrator:
     unmatched_outside: MutU16s
     unmatched_weight: MutI32s
     unmatched_count: i64
+    excusing_bands: i32  # those that some of them are outside
     event_row: MutI32s
     event_weight: MutI32s
     event_place: MutI32s  # how many unmatched detections rank above it
@@ -240,7 +242,10 @@ class Integrator:
                 self.unmatched_weight[unmatched] = self.event_weight[events] = self.weight_rows[position]
             events += admitted & is_event
             unmatched += admitted & (1 - is_event)
-        self.unmatched_count, self.event_count = unmatched, events
+        excusing: u16 = 0
+        for position in range(unmatched):
+            excusing |= self.unmatched_outside[position]
+        self.unmatched_count, self.event_count, self.excusing_bands = unmatched, events, excusing
         word: i64
         for position in range(events):  # a short loop lets these scattered reads overlap
             slot: i32 = self.slot[self.event_row[position]]
@@ -270,6 +275,9 @@ class Integrator:
     @cython.exceptval(check=False)
     def add_misses(self, zero: Tally, total: I32Pointer, band: i64, start: i64, stop: i64) -> i32:
         """Add the false positives among some of the unmatched. Returns whether there are any."""
+        if width(zero) == 1 and not self.excusing_bands >> band & 1:
+            total[0] += stop - start
+            return stop > start
         weights: I32Pointer = cython.address(self.weights[0, 0])
         has_any: i32 = 0
         place: i64

@@ -52,6 +52,15 @@ MutI64Rows = _MutableView[int]
 MutU64Rows = _MutableView[int]
 MutF64Rows = _MutableView[float]
 
+class Tally:
+    of: _Pointer[int]
+
+SingleTally = Tally
+WideTally = Tally
+
+class WideFractions:
+    of: _Pointer[float]
+
 BytePointer = _Pointer[int]
 MutBytePointer = _Pointer[int]
 I32Pointer = _Pointer[int]
@@ -66,12 +75,3 @@ class Rect(NamedTuple):
     right: float
     bottom: float
     area: float
-
-class Tally:
-    of: _Pointer[int]
-
-SingleTally = Tally
-WideTally = Tally
-
-class WideFractions:
-    of: _Pointer[float]
