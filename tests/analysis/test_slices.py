@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import apmeter
+from apmeter.analysis.slices.shares import Shares
 from apmeter.cli.main import main
 from apmeter.protocols.rules import Figure
 
@@ -325,3 +326,20 @@ def test_fields_of_xml(tmp_path, frame, record, flag, is_zipped):
         "red": 0,
     }
     assert {("objects", flag), ("objects", "coat")} <= result.worst_slices().tried.keys()
+
+
+@given(coco_cases())
+def test_an_images_share_is_what_its_rows_add_to_the_sums_of_precision(case):
+    result = apmeter.evaluate(*case, as_is=True)
+    table, expected = result.matches, np.zeros(result.image_count)
+    for threshold, label in np.ndindex(len(table.protocol.thresholds), len(table.classes)):
+        right, wrong = table.verdicts(threshold)
+        rows = [row for row in result.ranking[label] if right[row] or wrong[row]]
+        objects = table.truth_image[(table.truth_label == label) & (table.truth_ignored & 1 == 0)]
+        for rank, row in enumerate(rows, 1):
+            if right[row]:
+                precision = right[rows[:rank]].mean()
+                expected[table.image[row]] += precision
+                np.add.at(expected, table.image[rows[:rank]], (right[rows[:rank]] - precision) / rank)
+                np.add.at(expected, objects, -precision / len(objects))
+    assert Shares.of(result).of_images == pytest.approx(expected, abs=1e-9)

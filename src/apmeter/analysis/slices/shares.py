@@ -12,7 +12,7 @@ import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.measures.hits import Hits
-from apmeter.base.arrays import Flags, Floats, Indices
+from apmeter.base.arrays import Counts, Flags, Floats, Indices
 from apmeter.engine.evaluation import Evaluation
 
 FEWEST_IMAGES = 10
@@ -36,19 +36,22 @@ class Shares(NamedTuple):
         hits = None if evaluation.scene is None else Hits(lane)
         image_count, class_count = len(table.images), len(table.classes)
         of_images, of_objects = np.zeros(image_count), np.zeros(len(lane.to_find))
-        class_sums, precision_of = np.zeros(class_count), np.zeros(len(table.score))
+        ranking, to_score = evaluation.ranking, lane.truth_counts > 0
+        rows = ranking.rows[np.repeat(to_score, np.diff(ranking.offsets))].astype(np.int64)
+        ranked = table.take(rows, rows[:0])
+        starts = np.append(0, np.diff(ranking.offsets)[to_score].cumsum())
+        class_sums, of_rows, precision_of = (
+            np.zeros(class_count),
+            np.zeros(len(rows)),
+            np.zeros(len(table.score)),
+        )
         for threshold in range(len(table.protocol.thresholds)):
-            right, wrong = table.verdicts(threshold)
-            for label in np.flatnonzero(lane.truth_counts).tolist():
-                rows = evaluation.ranking[label]
-                rows = rows[right[rows] | wrong[rows]]
-                credit, effect = _credit_and_effect(right[rows])
-                precision_of[rows] = credit
-                class_sums[label] += credit.sum()
-                np.add.at(of_images, table.image[rows], credit + effect)
+            places, credit = _add_shares(of_rows, *ranked.verdicts(threshold), starts)
+            class_sums += np.bincount(ranked.label[places], credit, class_count)
             if hits is not None:
-                pairs = hits.at(threshold)
+                pairs, precision_of[rows[places]] = hits.at(threshold), credit
                 of_objects[pairs.truth] += precision_of[pairs.detection]
+        of_images += np.bincount(ranked.image, of_rows, image_count)
         expected = (class_sums / np.maximum(lane.truth_counts, 1))[table.truth_label] * lane.to_find
         of_images -= np.bincount(table.truth_image, expected, image_count)
         return cls(of_images, of_objects - expected * (hits is not None), table.truth_image, lane.to_find)
@@ -80,9 +83,20 @@ class Shares(NamedTuple):
         return math.erfc(-gaps.sum() / math.sqrt(2 * variance)) / 2 if variance > 1e-12 else 1.0
 
 
-def _credit_and_effect(is_right: Flags) -> tuple[Floats, Floats]:
-    """For a class's ranking: the precision at each hit, and how each row changes the sum of those."""
-    rank = np.arange(1, len(is_right) + 1)
-    credit = is_right * is_right.cumsum() / rank
-    gain, loss = ((each / rank)[::-1].cumsum()[::-1] for each in (is_right, credit))
-    return credit, is_right * gain - loss
+def _add_shares(shares: Floats, right: Flags, wrong: Flags, starts: Counts) -> tuple[Counts, Floats]:
+    """Add to each ranked row its precision if it is a hit, and how it changes the sum of its class's.
+
+    Class c begins at `starts[c]`. Returns the hits' places, and the precision at each.
+    """
+    counts, places = right | wrong, np.flatnonzero(right)
+    counted, first_hits = np.flatnonzero(counts), places.searchsorted(starts)
+    of_class = np.repeat(np.arange(len(starts) - 1), np.diff(first_hits))
+    rank = counted.searchsorted(places) + 1 - counted.searchsorted(starts)[of_class]
+    credit = (np.arange(1, len(places) + 1) - first_hits[of_class]) / rank
+    # A row changes the precision of each hit of its class, from its own place down.
+    below = (np.append(each[::-1].cumsum()[::-1], 0) for each in (1 / rank, credit / rank))
+    gain, loss = (each[:-1] - each[first_hits[of_class + 1]] for each in below)
+    shares[places] += credit + gain
+    ends = np.insert(places + 1, first_hits[1:], starts[1:])
+    shares -= np.repeat(np.insert(loss, first_hits[1:], 0), np.diff(ends, prepend=0)) * counts
+    return places, credit
