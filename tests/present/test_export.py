@@ -5,12 +5,15 @@ import io
 import re
 from html import escape
 
+import numpy as np
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
 import apmeter
+from apmeter.analysis.verdicts import Coded, RowNumbers
 from apmeter.present.blocks import TextTable, printable
+from apmeter.present.export.column_rows import ColumnRows
 from apmeter.present.export.markup import csv_text, latex, markdown
 
 TEXT = st.lists(
@@ -63,6 +66,15 @@ def test_csv_holds_the_text_and_no_formula(text):
     header, row = csv.reader(io.StringIO(csv_text(TextTable((text, "B"), [(text, -0.1)])), newline=""))
     assert header[0] == row[0] and row[1] == "-0.1"
     assert row[0] in (text, "'" + text) and not row[0].lstrip().startswith(tuple("=+-@"))
+
+
+@given(TEXT, st.floats(allow_infinity=False), st.booleans())
+def test_columns_make_the_csv_that_their_rows_make(text, number, for_terminal):
+    places = np.array([0, -1, 1])
+    columns = {"a": Coded(places, [text, ""]), "b": RowNumbers(places), "c": places, "d": np.full(3, number)}
+    tables = (TextTable(list(columns), rows) for rows in (ColumnRows(columns), list(ColumnRows(columns))))
+    ours, plain = (csv_text(table, for_terminal=for_terminal) for table in tables)
+    assert ours == plain
 
 
 ANALYSES = [

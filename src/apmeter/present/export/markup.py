@@ -80,13 +80,17 @@ def csv_text(table: TextTable, *, for_terminal: bool = False) -> str:
         is_formula = text.lstrip().startswith(("=", "+", "-", "@"))
         return "'" * is_formula + (printable(text) if for_terminal else text)
 
-    def safe(rows: Iterable[Sequence[Cell]]) -> Iterable[Iterable[Cell]]:
-        if isinstance(rows, ColumnRows):
-            return rows.reworded(inert)
-        return ((inert(cell) if isinstance(cell, str) else json_ready(cell) for cell in row) for row in rows)
+    ending = "\n" if for_terminal else "\r\n"
 
-    output = io.StringIO()
-    writer = csv.writer(output, lineterminator="\n" if for_terminal else "\r\n")
-    for rows in ([table.header], table.rows, [table.total] if table.total else []):
-        writer.writerows(safe(rows))
-    return output.getvalue()
+    def lines(rows: Iterable[Sequence[Cell]]) -> str:
+        output = io.StringIO()
+        csv.writer(output, lineterminator=ending).writerows(
+            (inert(cell) if isinstance(cell, str) else json_ready(cell) for cell in row) for row in rows
+        )
+        return output.getvalue()
+
+    if isinstance(table.rows, ColumnRows):  # Each word is quoted once, and numbers never are.
+        body = table.rows.reworded(lambda word: lines([[word, None]])[: -len(ending) - 1]).joined(",", ending)
+    else:
+        body = [lines(table.rows)]
+    return "".join([lines([table.header]), *body, lines([table.total] if table.total else [])])
