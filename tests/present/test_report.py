@@ -15,8 +15,10 @@ from PIL import Image
 
 import apmeter
 from apmeter import rle
+from apmeter.present.blocks import json_ready
 from apmeter.present.report import offline, offline_examples
 from apmeter.present.report.offline_examples import fair_share
+from apmeter.present.report.question import json_text
 
 
 def stored(result, path, **options):
@@ -100,3 +102,16 @@ def test_a_notice_loses_the_inputs_folder(tmp_path):
 def test_a_fair_share_is_the_largest_that_fits(wanted, budget):
     fitting = [most for most in range(max(wanted) + 1) if np.minimum(wanted, most).sum() <= budget]
     assert fair_share(wanted, budget) == fitting[-1]
+
+
+AWKWARD_TEXT = st.lists(st.sampled_from(["NaN", "Infinity", "-", '"', "\\", ",", "é"])).map("".join)
+
+
+@given(
+    st.recursive(
+        st.sampled_from([np.nan, np.inf, -np.inf, -1.5]) | AWKWARD_TEXT,
+        lambda inner: st.lists(inner) | st.dictionaries(AWKWARD_TEXT, inner),
+    )
+)
+def test_numbers_that_json_lacks_become_null_and_text_stays(answer):
+    assert json.loads(json_text(answer), parse_constant=pytest.fail) == json_ready(answer)

@@ -37,14 +37,17 @@ class CurveValue:
     """The envelope at each of the rule's recall levels."""
 
 
-def read_curve(evaluation: Evaluation, label: int, threshold: int, rule: Integration) -> CurveValue:
+def read_curves(evaluation: Evaluation, label: int, rule: Integration) -> list[CurveValue]:
+    """One for each threshold."""
     table = replace(evaluation.matches, protocol=_with_rule(evaluation.protocol, rule))
     counts = evaluation.scores.truth_counts[label : label + 1, :1].copy()
     scores = integrate(
         table, evaluation.ranking.part(label, label + 1), 1, keep_samples=True, truth_counts=counts
     )
     assert scores.samples is not None
-    return CurveValue(rule, float(scores.ap[0, 0, threshold]), scores.samples[0, 0, threshold])
+    return [
+        CurveValue(rule, *each) for each in zip(scores.ap[0, 0].tolist(), scores.samples[0, 0], strict=True)
+    ]
 
 
 def class_envelopes(lane: AtThreshold) -> tuple[Floats, Floats, Counts]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
-from apmeter.analysis.curves import CurveValue, Envelope, read_curve, rules_to_show
+from apmeter.analysis.curves import CurveValue, Envelope, read_curves, rules_to_show
 from apmeter.analysis.reasons import Reasons
 from apmeter.base.arrays import Counts, Floats, Indices
 from apmeter.base.phrases import examples, quoted
@@ -56,7 +56,7 @@ class Explanation:
         precision = found / np.arange(1, len(found) + 1)
         recall = found / (lane.truth_counts[label] or np.nan)
         readings = [
-            read_curve(lane.evaluation, label, lane.index, rule) for rule in rules_to_show(lane.protocol)
+            read_curves(lane.evaluation, label, rule)[lane.index] for rule in rules_to_show(lane.protocol)
         ]
         return cls(lane, label, rows, precision, recall, Envelope.of(precision, recall), readings)
 

@@ -9,6 +9,7 @@ import numpy as np
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold, resolved
 from apmeter.base.arrays import Counts, Flags, Floats, Indices
+from apmeter.engine.match_table import MatchTable
 from apmeter.errors import InputError
 from apmeter.spelling import option
 
@@ -56,15 +57,15 @@ class ScoreCounts:
 
     @classmethod
     def of_class(cls, lane: AtThreshold, label: int) -> Self:
-        rows, score = lane.evaluation.ranking[label][::-1], lane.table.score
+        rows, score = lane.evaluation.ranking[label][::-1].astype(np.int64), lane.table.score
         return cls(
             score[rows[lane.right[rows]]], score[rows[lane.wrong[rows]]], int(lane.truth_counts[label])
         )
 
     def counts(self, thresholds: Floats) -> tuple[Counts, Counts]:
         """The true and the false positives at each threshold."""
-        tp, fp = (len(scores) - np.searchsorted(scores, thresholds) for scores in (self.right, self.wrong))
-        return tp, fp
+        right, wrong = self.right, self.wrong
+        return len(right) - right.searchsorted(thresholds), len(wrong) - wrong.searchsorted(thresholds)
 
     def ratios(self, thresholds: Floats) -> tuple[Floats, Floats, Floats]:
         """Precision, recall and F1 at each threshold, which must keep something."""
@@ -102,13 +103,13 @@ def short_thresholds(scores: Floats, next_scores: Floats) -> Floats:
 
     So a threshold can be typed in as it is printed, which a rounded score can't.
     """
-    thresholds = scores.copy()
+    scale = 10.0 ** np.arange(FEWEST_DECIMALS, MOST_DECIMALS + 1)[:, None]
     with np.errstate(over="ignore", invalid="ignore"):
-        for decimals in range(MOST_DECIMALS, FEWEST_DECIMALS - 1, -1):
-            scale = 10.0**decimals
-            steps = np.round(scores * scale)
-            short = (steps - (steps / scale > scores)) / scale
-            np.copyto(thresholds, short, where=(next_scores < short) & (short <= scores))
+        steps = np.round(scores * scale)
+        short = np.vstack([(steps - (steps / scale > scores)) / scale, scores])
+    fits = (next_scores < short) & (short <= scores)
+    fits[-1] = True
+    thresholds: Floats = short[fits.argmax(axis=0), np.arange(len(scores))]
     return thresholds
 
 
@@ -118,11 +119,15 @@ def kept_at(lane: AtThreshold, score: GivenScore) -> tuple[Threshold, Flags]:
     threshold = (
         ScoreCounts.overall(lane).best().threshold if score is None else resolved(score, table.classes)
     )
+    if not isinstance(threshold, ClassThresholds) and math.isnan(threshold):
+        threshold = float(table.score.min(initial=0.0))  # nothing is right: there are only mistakes to show
+    return threshold, kept_by(table, threshold)
+
+
+def kept_by(table: MatchTable, threshold: Threshold) -> Flags:
     if isinstance(threshold, ClassThresholds):
-        return threshold, table.score >= np.array(list(threshold.values()))[table.label]
-    if math.isnan(threshold):  # nothing is right, and the mistakes are all there is to show
-        threshold = float(table.score.min(initial=0.0))
-    return threshold, table.score >= threshold
+        return table.score >= np.array(list(threshold.values()))[table.label]
+    return table.score >= threshold
 
 
 def point_at(lane: AtThreshold, score: Threshold) -> OperatingPoint:

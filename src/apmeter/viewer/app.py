@@ -1,6 +1,5 @@
 """The server's routes. All are under the token, and none takes a path."""
 
-import json
 import re
 import secrets
 from typing import Any, cast
@@ -10,12 +9,12 @@ from werkzeug.wrappers import Response as AnyResponse
 
 from apmeter.analysis.examples.query import Rectangle
 from apmeter.errors import InputError
-from apmeter.present.blocks import encodable, json_ready
+from apmeter.present.blocks import encodable
 from apmeter.present.export.markup import csv_text
 from apmeter.present.report.answers import TOPICS, answer, refusal
 from apmeter.present.report.exhibit import Exhibit
 from apmeter.present.report.page import page_html
-from apmeter.present.report.question import Question
+from apmeter.present.report.question import Question, json_text
 from apmeter.viewer.marks import MarkedShapes
 
 LOCAL_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?", re.IGNORECASE)
@@ -102,4 +101,4 @@ def _question() -> Question:
 
 
 def _json(content: Any) -> Response:
-    return Response(json.dumps(json_ready(content), separators=(",", ":")), mimetype="application/json")
+    return Response(json_text(content), mimetype="application/json")

@@ -32,22 +32,23 @@ class Describer:
     def describe(self, rows: list[int], pairs: Pairs | None = None) -> list[Example]:
         """An object is given as `~row`. A detection among the `pairs` has its partner from there."""
         table = self._lane.table
-        self.learn([table.truth_image[~row] if row < 0 else table.image[row] for row in rows])
+        self.learn([table.truth_image.item(~row) if row < 0 else table.image.item(row) for row in rows])
         partners = (
             {} if pairs is None else dict(zip(pairs.detection.tolist(), pairs.truth.tolist(), strict=True))
         )
         return [
             self._object(~row)
             if row < 0
-            else self._detection(row, partners.get(row, self._finder.about[row]))
+            else self._detection(row, partners.get(row, self._finder.about.item(row)))
             for row in rows
         ]
 
     def learn(self, images: list[int]) -> None:
+        if self._is_known[images].all():
+            return
         new, table = np.zeros_like(self._is_known), self._lane.table
         new[images] = True
-        if not (new := new & ~self._is_known).any():
-            return
+        new &= ~self._is_known
         fate, nearest, overlap, other = fates(
             self._lane, self._judged.kept, self._judged.missed, new[table.image]
         )
@@ -58,25 +59,27 @@ class Describer:
 
     def _detection(self, row: int, partner: int) -> Example:
         lane, reasons = self._lane, self._finder.reasons
-        cause = Why(reasons.cause[row])
+        cause = Why(reasons.cause.item(row))
         reason = (
             self._words[cause] if cause in NAMES_A_RANK else reasons.in_detail(row, np.empty(0, np.int64))
         )
         verdict = "TP" if lane.right[row] else "FP" if lane.wrong[row] else "ignored"
-        overlap = reasons.overlap[row] if partner == reasons.nearest[row] else self._measured(row, partner)
-        about = self._partner("object", partner, partner == lane.partner[row])
-        return self._example("detection", row, verdict, reason, self._judged.error[row], overlap, about)
+        is_nearest = partner == reasons.nearest.item(row)
+        overlap = reasons.overlap.item(row) if is_nearest else self._measured(row, partner)
+        about = self._partner("object", partner, partner == lane.partner.item(row))
+        return self._example("detection", row, verdict, reason, self._judged.error.item(row), overlap, about)
 
     def _object(self, row: int) -> Example:
-        judged, fate = self._judged, Fate(self._fate[row])
+        judged, fate = self._judged, Fate(self._fate.item(row))
         verdict = "TP" if judged.found[row] else "FN" if judged.missed[row] else "ignored"
-        partner, overlap, reason = self._nearest[row], self._overlap[row], FATE_WORDS[fate]
+        partner, overlap, reason = self._nearest.item(row), self._overlap.item(row), FATE_WORDS[fate]
         reason = in_its_terms(self._lane.protocol, reason)
         if fate == Fate.OTHER_CLASS:
-            partner, overlap = self._other[row], self._measured(self._other[row], row)
-        is_matched = partner != NOBODY and partner == self._lane.taker[row] and judged.kept[partner]
+            partner = self._other.item(row)
+            overlap = self._measured(partner, row)
+        is_matched = partner != NOBODY and partner == self._lane.taker.item(row) and judged.kept[partner]
         about = self._partner("detection", partner, is_matched)
-        return self._example("object", row, verdict, reason, judged.object_error[row], overlap, about)
+        return self._example("object", row, verdict, reason, judged.object_error.item(row), overlap, about)
 
     def _example(
         self,
@@ -89,18 +92,18 @@ class Describer:
         partner: ExamplePartner | None,
     ) -> Example:
         table = self._lane.table
-        image = int(table.image[row] if side == "detection" else table.truth_image[row])
+        image = (table.image if side == "detection" else table.truth_image).item(row)
         name, score = self._name_and_score(side, row)
         if isinstance(self._lane, AtCut):
             reason = self._lane.own_reason(side, row) or reason
         return Example(
             side,
             int(row),
-            int(self._finder.input_rows[side][row]),
+            self._finder.input_rows[side].item(row),
             image,
             table.images.name(image),
             table.images.ids[image],
-            int(table.label[row] if side == "detection" else table.truth_label[row]),
+            (table.label if side == "detection" else table.truth_label).item(row),
             name,
             score,
             verdict,
@@ -122,9 +125,9 @@ class Describer:
         scene = self._finder.scene
         if side == "object":
             is_region = scene.truth.region is not None and scene.truth.region[row]
-            return "region" if is_region else scene.classes.name(scene.truth.label[row]), None
-        score = float(self._lane.table.score[row]) if self._lane.protocol.is_ranked else None
-        return scene.classes.name(scene.predictions.label[row]), score
+            return "region" if is_region else scene.classes.name(scene.truth.label.item(row)), None
+        score = self._lane.table.score.item(row) if self._lane.protocol.is_ranked else None
+        return scene.classes.name(scene.predictions.label.item(row)), score
 
     def _box(self, side: ExampleSide, row: int) -> Rectangle:
         left, top, right, bottom = self._finder.boxes[side][row].tolist()

@@ -7,7 +7,7 @@ from weakref import WeakSet, proxy
 import numpy as np
 
 from apmeter.analysis.at_threshold import NOBODY, AtThreshold
-from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold
+from apmeter.analysis.class_thresholds import ClassThresholds, GivenScore, Threshold, resolved
 from apmeter.analysis.confusion import match_across_classes, other_class_pairs
 from apmeter.analysis.error_kinds import BACKGROUND_OVERLAP, ErrorKind, kinds_and_aims, with_claims
 from apmeter.analysis.examples.at_cut import AtCut
@@ -15,14 +15,15 @@ from apmeter.analysis.examples.describing import Describer
 from apmeter.analysis.examples.query import BACKGROUND, Example, ExamplePage, ExampleQuery, Rectangle
 from apmeter.analysis.examples.selection import check_positions, select
 from apmeter.analysis.models import require_same_rows
-from apmeter.analysis.operating_points import kept_at
+from apmeter.analysis.operating_points import kept_at, kept_by
 from apmeter.analysis.reasons import Reasons, Why
 from apmeter.analysis.suspects import where_labelled
 from apmeter.analysis.verdicts import found_by, input_rows
-from apmeter.base.arrays import Bytes, Counts, Flags, Floats
+from apmeter.base.arrays import Bytes, Counts, Flags, Floats, Indices
 from apmeter.base.phrases import quoted
 from apmeter.data.boxes import box_sides, to_xyxy
 from apmeter.data.columns import Objects
+from apmeter.engine.grouping import Groups, group_rows, sort_by_score
 from apmeter.engine.overlap.geometry import Extents
 from apmeter.engine.pairs import Pairs, only
 from apmeter.engine.truth_first.matching import TruthFirst
@@ -58,14 +59,16 @@ class ExampleFinder:
 
     def at(self, score: GivenScore = None) -> "AtScore":
         with self.lock:
-            threshold, kept = self._best if score is None else kept_at(self.lane, score)
+            table = self.lane.table if score is None else self.lane.ranked().table
+            threshold = self._best if score is None else resolved(score, table.classes)
             key = tuple(threshold.values()) if isinstance(threshold, ClassThresholds) else threshold
-            self._at[key] = self._at.pop(key) if key in self._at else self._judged(threshold, kept)
+            self._at[key] = self._at.pop(key) if key in self._at else self._judged(threshold)
             if len(self._at) > REMEMBERED_SCORES:
                 del self._at[next(iter(self._at))]
             return self._at[key]
 
-    def _judged(self, threshold: Threshold, kept: Flags) -> "AtScore":
+    def _judged(self, threshold: Threshold) -> "AtScore":
+        kept = kept_by(self.lane.table, threshold)
         if not self.lane.protocol.truth_first:
             return AtScore(self, threshold, kept)
         own = ExampleFinder(AtCut(self.lane, self._truth_first, kept), self._background)
@@ -82,8 +85,8 @@ class ExampleFinder:
             self._comparable.add(other)
 
     @cached_property
-    def _best(self) -> tuple[Threshold, Flags]:
-        return kept_at(self.lane, None)
+    def _best(self) -> Threshold:
+        return kept_at(self.lane, None)[0]
 
     @cached_property
     def reasons(self) -> Reasons:
@@ -126,7 +129,22 @@ class ExampleFinder:
 
     @cached_property
     def surest_first(self) -> Counts:
-        return np.argsort(-self.lane.table.score, kind="stable")
+        return self._by_score.astype(np.int64)  # NumPy would widen the rows at each use.
+
+    @cached_property
+    def _by_score(self) -> Indices:
+        score = self.lane.table.score
+        rows = np.arange(len(score), dtype=np.int32)
+        sort_by_score(Groups(rows, np.array([0, len(rows)], np.int64)), score, 1)
+        return rows
+
+    @cached_property
+    def surest_by_class(self) -> Groups:
+        return group_rows(self.lane.table.label, len(self.lane.table.classes), self._by_score)
+
+    @cached_property
+    def objects_by_image(self) -> Groups:
+        return group_rows(self.lane.table.truth_image, len(self.lane.table.images))
 
     @cached_property
     def loosest_first(self) -> Counts:
@@ -147,7 +165,8 @@ def _bounds(objects: Objects, extents: Extents, is_flat: bool) -> Floats:
     if is_flat and objects.boxes is not None and objects.boxes is not extents.boxes:
         has_extent = (boxes[:, 2:] > boxes[:, :2]).any(axis=1) | np.isnan(objects.boxes[:, 0])
         boxes = np.where(has_extent[:, None], boxes, to_xyxy(objects.boxes, objects.box_format))
-    return np.where(np.isfinite(boxes), boxes, 0.0)
+    is_finite = np.isfinite(boxes)
+    return boxes if is_finite.all() else np.where(is_finite, boxes, 0.0)
 
 
 class AtScore:
@@ -167,6 +186,17 @@ class AtScore:
         self.object_error = np.where(self.missed, ErrorKind.MISSED, ErrorKind.NONE)
         self.object_error[self.claims.truth] = self.error[self.claims.detection]
         self._describer = Describer(proxy(self))  # A cycle would keep a forgotten score's arrays.
+
+    @cached_property
+    def surest_kept(self) -> Counts:
+        return self._surest(self.kept)
+
+    @cached_property
+    def misclassified(self) -> Counts:
+        return self._surest(self.error == int(ErrorKind.CLASSIFICATION))
+
+    def _surest(self, chosen: Flags) -> Counts:
+        return self.finder.surest_first[chosen[self.finder.surest_first]]
 
     @cached_property
     def mix_ups(self) -> Pairs:
@@ -209,7 +239,7 @@ class AtScore:
             rows = np.sort(self.lane.matching.by_image[image])
             rows = rows[self.kept[rows]]
             rows = rows[np.argsort(-table.score[rows], kind="stable")]
-            objects = np.flatnonzero(table.truth_image == image)
+            objects = self.finder.objects_by_image[image]
             if touching is not None:
                 boxes = self.finder.boxes
                 rows = rows[_touch(boxes["detection"][rows], touching)]

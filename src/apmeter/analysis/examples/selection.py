@@ -1,11 +1,10 @@
 """The rows that a query asks for, worst first."""
 
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterator, Sequence
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from apmeter.analysis.at_threshold import NOBODY
 from apmeter.analysis.error_kinds import REPORTED_KINDS, ErrorKind
 from apmeter.analysis.examples.query import BACKGROUND, VERDICTS, ExampleQuery
 from apmeter.base.arrays import Counts, Flags
@@ -17,85 +16,116 @@ if TYPE_CHECKING:
     from apmeter.analysis.examples.finder import AtScore
 
 ERROR_KINDS = {kind.name.lower(): kind for kind in REPORTED_KINDS}
-NO_ROWS = np.False_
+NO_DETECTIONS = np.empty(0, np.int64)
+
+DetectionTest: TypeAlias = Callable[[Counts], Any]
+"""Says which of some rows fit."""
 
 
 def select(judged: "AtScore", query: ExampleQuery) -> tuple[Counts, Pairs | None]:
     """A detection as its row, and an object as `~row`. Then the pairs, if the query is about pairs."""
     finder, lane = judged.finder, judged.lane
-    detections = judged.kept.copy() if query.scores is None else lane.right | lane.wrong
-    objects = np.ones(len(judged.found), np.bool_)
-    for of_detections, of_objects in _conditions(judged, query):
-        detections &= of_detections
+    kind = None if query.error is None else _one_of(ERROR_KINDS, query.error, "kind of error")
+    verdicts = _one_of(VERDICTS, query.verdicts_name, "verdict")
+    rows, objects = _candidates(judged, query, kind), np.ones(len(judged.found), np.bool_)
+    for of_detections, of_objects in _conditions(judged, query, kind):
+        rows = rows[of_detections(rows)]
         objects &= of_objects
 
-    verdicts = _one_of(VERDICTS, query.verdicts_name, "verdict")
+    def listed(order: Counts, chosen: Flags) -> Counts:
+        return order[chosen[order]] if chosen.any() else NO_DETECTIONS
 
-    def listed(verdict: str, order: Counts, chosen: Flags) -> Counts:
-        return order[chosen[order]] if verdict in verdicts and chosen.any() else order[:0]
-
-    rows = [
-        _in_turn(
-            listed("FP", finder.surest_first, detections & lane.wrong),
-            ~listed("FN", finder.largest_first, objects & judged.missed),
-        ),
-        listed("TP", finder.loosest_first, detections),
-        listed("ignored", finder.surest_first, detections & ~(lane.right | lane.wrong)),
-        ~listed("ignored", finder.largest_first, objects & ~lane.to_find),
-    ]
-    return np.concatenate(rows), None if query.cell is None else judged.mix_ups
+    wrong = rows[lane.wrong[rows]] if "FP" in verdicts else NO_DETECTIONS
+    missed = ~listed(finder.largest_first, objects & judged.missed) if "FN" in verdicts else NO_DETECTIONS
+    found = [_in_turn(wrong, missed)]
+    if "TP" in verdicts and len(hits := rows[lane.right[rows]]):
+        found.append(listed(finder.loosest_first, _flags(hits, len(lane.right), "detection")))
+    if "ignored" in verdicts:
+        found.append(rows[~(lane.right[rows] | lane.wrong[rows])])
+        found.append(~listed(finder.largest_first, objects & ~lane.to_find))
+    return np.concatenate(found), None if query.cell is None else judged.mix_ups
 
 
-def _conditions(judged: "AtScore", query: ExampleQuery) -> Iterator[tuple[Any, Any]]:
+def _candidates(judged: "AtScore", query: ExampleQuery, kind: ErrorKind | None) -> Counts:
+    """Few detections, surest first, among which are all that fit: a query takes time only for these."""
+    finder, lane = judged.finder, judged.lane
+    labels = [each for each in query.cell or () if each != BACKGROUND]
+    check_positions(
+        labels if query.label is None else [*labels, query.label], len(lane.table.classes), "class"
+    )
+    if kind == ErrorKind.CLASSIFICATION:
+        rows = judged.misclassified
+    elif query.label is not None:
+        rows = finder.surest_by_class[query.label].astype(np.int64)
+    elif query.cell is not None and query.cell[1] != BACKGROUND:
+        rows = finder.surest_by_class[query.cell[1]].astype(np.int64)
+    elif query.scores is None:
+        return judged.surest_kept
+    else:
+        rows = finder.surest_first
+    return rows[judged.kept[rows] if query.scores is None else lane.right[rows] | lane.wrong[rows]]
+
+
+def _conditions(
+    judged: "AtScore", query: ExampleQuery, kind: ErrorKind | None
+) -> Iterator[tuple[DetectionTest, Flags]]:
     """For each field, the detections and the objects that fit it."""
     finder, table = judged.finder, judged.lane.table
-    kind = None if query.error is None else _one_of(ERROR_KINDS, query.error, "kind of error")
+    no_objects = np.zeros_like(judged.found)
     if query.label is not None:
-        check_positions([query.label], len(table.classes), "class")
-        of_class = table.label == query.label
-        if kind == ErrorKind.CLASSIFICATION:  # It also costs the class whose object it would find.
-            claims = judged.claims
-            of_class[claims.detection[table.truth_label[claims.truth] == query.label]] = True
         region = finder.scene.truth.region  # It has a label, and no class.
-        yield of_class, (table.truth_label == query.label) & (True if region is None else ~region)
+        of_class = table.truth_label == query.label
+        # A classification error also costs the class whose object it would find.
+        claims = judged.claims.detection[of_class[judged.claims.truth] & (kind == ErrorKind.CLASSIFICATION)]
+        is_claim = _flags(claims, len(table.label), "detection")
+        yield (
+            lambda rows: (table.label[rows] == query.label) | is_claim[rows],
+            of_class if region is None else of_class & ~region,
+        )
     if kind == ErrorKind.FALSE_POSITIVES:
-        yield judged.lane.wrong, NO_ROWS
+        yield judged.lane.wrong.take, no_objects
     elif kind == ErrorKind.FALSE_NEGATIVES:
-        yield NO_ROWS, judged.missed
+        yield _none, judged.missed
     elif kind is not None:
-        yield judged.error == kind, judged.object_error == kind if kind == ErrorKind.MISSED else NO_ROWS
+        yield (
+            lambda rows: judged.error[rows] == int(kind),
+            judged.object_error == int(kind) if kind == ErrorKind.MISSED else no_objects,
+        )
     if query.cell is not None:
         yield _in_cell(judged, *query.cell)
     if query.missing_labels:
-        yield finder.unlabelled, NO_ROWS
+        yield finder.unlabelled.take, no_objects
     if query.scores is not None:
-        score = judged.lane.ranked().table.score
-        yield (score >= min(query.scores)) & (score <= max(query.scores)), NO_ROWS
+        score, (low, high) = judged.lane.ranked().table.score, sorted(query.scores)
+        yield lambda rows: (score[rows] >= low) & (score[rows] <= high), no_objects
     if query.images is not None:
         images = _flags(query.images, len(table.images), "image")
-        yield images[table.image], images[table.truth_image]
+        yield lambda rows: images[table.image[rows]], images[table.truth_image]
     if query.objects is not None:
         objects = _flags(query.objects, len(judged.found), "object")
-        yield np.append(objects, False)[finder.about], objects
+        yield lambda rows: np.append(objects, False)[finder.about[rows]], objects
     if query.found_by is not None:
         finder.require_same_truth(query.found_by.finder)
-        yield NO_ROWS, query.found_by.found
+        yield _none, query.found_by.found
 
 
-def _in_cell(judged: "AtScore", true: int, predicted: int) -> tuple[Any, Any]:
+def _in_cell(judged: "AtScore", true: int, predicted: int) -> tuple[DetectionTest, Flags]:
     lane, table, pairs = judged.lane, judged.lane.table, judged.mix_ups
-    check_positions([each for each in (true, predicted) if each != BACKGROUND], len(table.classes), "class")
     if predicted == BACKGROUND:
         unlocated = judged.missed & (table.truth_label == true)
         unlocated[pairs.truth] = False
-        return NO_ROWS, unlocated
-    said = table.label == predicted
+        return _none, unlocated
     if true == predicted:
-        # A group that is found twice is still one object.
-        return said & _flags(lane.taker[judged.found], len(said), "detection"), NO_ROWS
-    taken_for = np.full(len(said), NOBODY, np.int32)
-    taken_for[pairs.detection] = table.truth_label[pairs.truth]
-    return said & lane.wrong & (taken_for == true), NO_ROWS
+        fits = _flags(lane.taker[judged.found], len(table.label), "detection")  # A group found twice is one.
+    elif true == BACKGROUND:
+        fits = lane.wrong & ~_flags(pairs.detection, len(table.label), "detection")
+    else:
+        fits = _flags(pairs.detection[table.truth_label[pairs.truth] == true], len(table.label), "detection")
+    return lambda rows: fits[rows] & (table.label[rows] == predicted), np.zeros_like(judged.found)
+
+
+def _none(rows: Counts) -> Flags:
+    return np.zeros(len(rows), np.bool_)
 
 
 def _in_turn(first: Counts, second: Counts) -> Counts:

@@ -1,6 +1,7 @@
 """An image's objects and detections as plain data: whole shapes, each with a verdict and a caption."""
 
 from dataclasses import dataclass, replace
+from itertools import accumulate, islice, pairwise
 from typing import Self
 
 import numpy as np
@@ -17,6 +18,7 @@ from apmeter.present.pictures.strokes import strokes_of
 
 COLOURS = {"FP": "#ff6656", "FN": "#ffd21f", "TP": "#2ee6c5", "ignored": "#a9a0ff"}
 """By verdict, in the order in which shapes are listed."""
+_PLACE_IN_LIST = {verdict: place for place, verdict in enumerate(COLOURS)}
 DROPPED = "#ffffff"
 """For a detection under the score."""
 UNIT_SQUARE = (1000.0, 1000.0)
@@ -139,24 +141,25 @@ def draw(
         size, shift, guides, sensor = _size(judged, image, pictures), np.zeros(2), [], None
         matrix = np.diag(size if scene.truth.normalised else (1.0, 1.0))
 
-    def placed(points: Floats) -> list[float]:
-        moved = np.fmax(np.fmin(points, FARTHEST), -FARTHEST) @ matrix + shift
-        flat: list[float] = moved.round(2).ravel().tolist()
-        return flat
+    examples = sorted(listed.values(), key=lambda each: _PLACE_IN_LIST[each.verdict])
+    strokes = [strokes_of(each, scene, kind.column) for each in examples]
+    parts = [part for each in strokes for part in (*each.outlines, *each.lines, each.points)]
+    boxes = np.reshape([each.box for each in examples], (-1, 2))
+    # All the points are placed at once, and then dealt out.
+    moved = np.fmax(np.fmin(np.concatenate([boxes, *parts]), FARTHEST), -FARTHEST) @ matrix + shift
+    numbers = moved.round(2).ravel().tolist()
+    ends = accumulate((part.size for part in parts), initial=boxes.size)
+    placed = (numbers[start:stop] for start, stop in pairwise(ends))
 
-    def drawn(example: Example) -> DrawnShape:
+    shapes = []
+    for place, (example, (outlines, fill, lines, _)) in enumerate(zip(examples, strokes, strict=True)):
         is_kept = example.side == "object" or bool(judged.kept[example.row])
-        outlines, fill, lines, points = strokes_of(example, scene, kind.column)
-        x1, y1, x2, y2 = placed(np.reshape(example.box, (2, 2)))
+        x1, y1, x2, y2 = numbers[4 * place : 4 * place + 4]
         box = min(x1, x2), min(y1, y2), max(x1, x2), max(y1, y2)
-        rings, bones = list(map(placed, outlines)), list(map(placed, lines))
-        return DrawnShape(
-            example, caption(example, is_kept), box, rings, fill, bones, placed(points), is_kept
+        rings, bones = list(islice(placed, len(outlines))), list(islice(placed, len(lines)))
+        shapes.append(
+            DrawnShape(example, caption(example, is_kept), box, rings, fill, bones, next(placed), is_kept)
         )
-
-    shapes = [
-        drawn(each) for each in sorted(listed.values(), key=lambda each: list(COLOURS).index(each.verdict))
-    ]
     return ImageDrawing(
         image, printable(scene.images.name(image)), *size, shapes, guides, kind.is_cuboid, sensor
     )

@@ -3,7 +3,7 @@
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
-from apmeter.analysis.curves import CurveValue, Envelope, read_curve, rules_to_show
+from apmeter.analysis.curves import CurveValue, Envelope, rules_to_show
 from apmeter.base.arrays import Counts, Floats
 from apmeter.present.blocks import Cell, show
 from apmeter.present.operating_points import exactly
@@ -24,22 +24,20 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
     lane = station.lane
     if (label := question.place("curve", len(lane.table.classes))) is None:
         raise question.refusal("curve")
-    rows = lane.evaluation.ranking[label]
-    rows = rows[lane.right[rows] | lane.wrong[rows]]
-    is_hit, objects = lane.right[rows], int(lane.truth_counts[label])
+    (score, is_hit), objects = station.outcomes(label), int(lane.truth_counts[label])
     found = np.cumsum(is_hit, dtype=np.int64)
     recall = found / (objects or np.nan)
-    envelope = Envelope.of(found / np.arange(1, len(rows) + 1), recall)
+    envelope = Envelope.of(found / np.arange(1, len(score) + 1), recall)
     hits = spread(np.flatnonzero(is_hit), most_hits)
     corners = spread(np.arange(len(envelope.rank)), most_hits)
     # KITTI reads its curve in a way of its own, and the classic sums would pass for its figures.
     rules = [] if lane.protocol.truth_first else rules_to_show(lane.protocol)
-    readings = {rule: read_curve(lane.evaluation, label, lane.index, rule) for rule in rules}
+    readings = {rule: exhibit.model(question).curves(label, rule)[lane.index] for rule in rules}
     best = station.tallies[label].best()
     return {
         "setting": setting(lane, None),
         "objects": objects,
-        "ranks": len(rows),
+        "ranks": len(score),
         "hit_gaps": np.diff(hits + 1, prepend=0).tolist(),
         "found_gaps": np.diff(found[hits], prepend=0).tolist(),
         "is_thinned": len(hits) < int(is_hit.sum()),
@@ -47,7 +45,7 @@ def curve(exhibit: Exhibit, question: Question, most_hits: int = MOST_HITS) -> A
         "rules": [_rule(lane, reading) for reading in readings.values()],
         "best": {"f1": show(best.f1), "score": best.threshold},
         "sums": _sums(readings, envelope) if objects and readings else [],
-        **_stretches(label, lane.table.score[rows], found, np.nan_to_num(recall)),
+        **_stretches(label, score, found, np.nan_to_num(recall)),
     }
 
 

@@ -1,29 +1,31 @@
 """What the page is about: models, their pictures and slices. Each is worked out when first needed."""
 
 import threading
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from apmeter.analysis.at_threshold import AtThreshold
 from apmeter.analysis.class_thresholds import GivenScore, Threshold, resolved
+from apmeter.analysis.curves import read_curves
 from apmeter.analysis.examples.finder import AtScore, ExampleFinder
 from apmeter.analysis.operating_points import ScoreCounts, kept_at
 from apmeter.analysis.slices.finder import AttributeFinder, Level
 from apmeter.analysis.slices.slicing import scored
 from apmeter.analysis.slices.values import Attribute, Bins, Slice, slices_of
-from apmeter.base.arrays import Counts
+from apmeter.base.arrays import Counts, Flags, Floats
 from apmeter.engine.evaluation import Evaluation
+from apmeter.engine.match_table import MatchTable
 from apmeter.errors import InputError
 from apmeter.present.error_kinds import ShownErrorKinds
 from apmeter.present.pictures.copies import Pictures
 from apmeter.present.report.question import Question
 from apmeter.present.slices.listed import object_count
 
-REMEMBERED_OVERLAPS = 2
+REMEMBERED_OVERLAPS, REMEMBERED_CURVES = 2, 2000
 """For each model."""
 ALWAYS_SLICED: tuple[tuple[Level, str], ...] = (
     ("objects", "area"),
@@ -58,7 +60,15 @@ class SlicedAttribute(NamedTuple):
 class Station:
     """One model at one overlap."""
 
-    def __init__(self, evaluation: Evaluation, iou: float | None, given: Threshold | None) -> None:
+    def __init__(
+        self,
+        evaluation: Evaluation,
+        iou: float | None,
+        given: Threshold | None,
+        ranked: Callable[[], MatchTable],
+    ) -> None:
+        """`ranked` gives the match table in the order of the ranking, which every overlap shares."""
+        self._ranked = ranked
         self._iou = None if evaluation.protocol.truth_first else iou  # There each class has its own.
         self.lane, self._given = AtThreshold(evaluation, self._iou, only_counts=True).ranked(), given
 
@@ -81,8 +91,25 @@ class Station:
         return ShownErrorKinds.of(self.paired_lane)
 
     @cached_property
+    def _verdicts_by_rank(self) -> tuple[Flags, Flags]:
+        return self._ranked().verdicts(self.lane.index)
+
+    def outcomes(self, label: int) -> tuple[Floats, Flags]:
+        """The falling scores of a class's true and false positives, and which are true."""
+        own = slice(*self.lane.evaluation.ranking.offsets[label : label + 2].tolist())
+        right, wrong = (flags[own] for flags in self._verdicts_by_rank)
+        counts = right | wrong
+        return self._ranked().score[own][counts], right[counts]
+
+    @cached_property
     def tallies(self) -> list[ScoreCounts]:
-        return [ScoreCounts.of_class(self.lane, label) for label in range(len(self.lane.table.classes))]
+        by_class = (
+            (*self.outcomes(label), count) for label, count in enumerate(self.lane.truth_counts.tolist())
+        )
+        return [
+            ScoreCounts(score[is_hit][::-1].copy(), score[~is_hit][::-1].copy(), count)
+            for score, is_hit, count in by_class
+        ]
 
     def score(self, question: Question) -> Threshold:
         return self.usual_score if (asked := question.number("score")) is None else asked
@@ -97,7 +124,9 @@ class Model:
     ) -> None:
         self.name, self.evaluation, self.pictures = name, evaluation, pictures
         given = None if score is None else resolved(score, evaluation.classes)
-        self.station = lru_cache(REMEMBERED_OVERLAPS)(lambda iou: Station(evaluation, iou, given))
+        ranked = cache(lambda: evaluation.matches.take(evaluation.ranking.rows, np.empty(0, np.int32)))
+        self.station = lru_cache(REMEMBERED_OVERLAPS)(lambda iou: Station(evaluation, iou, given, ranked))
+        self.curves = lru_cache(REMEMBERED_CURVES)(partial(read_curves, evaluation))
         self._attributes = AttributeFinder(evaluation, wanted.attributes)
         # Those that the user named are found now, so that a wrong name is an error.
         self._partitions = {each: self._partition(*each, wanted.bins) for each in wanted.named()}

@@ -8,7 +8,6 @@ import numpy as np
 from apmeter.analysis.examples.finder import AtScore
 from apmeter.analysis.examples.query import Example, ExamplePage, ExamplePartner, ExampleQuery
 from apmeter.analysis.examples.selection import ERROR_KINDS
-from apmeter.base.arrays import Floats
 from apmeter.present.pictures.drawing import DrawnShape, ImageDrawing, draw
 from apmeter.present.report.exhibit import Exhibit
 from apmeter.present.report.question import Answer, Question
@@ -176,12 +175,12 @@ def shape_data(shape: DrawnShape, detail: int | None = None) -> Answer:
             "outline": _path([[left, top, right, top, right, bottom, left, bottom]], "Z"),
             "is_boxed": True,
         }
-    points: Floats = np.reshape(shape.points, (-1, 2))
+    points = [shape.points[start : start + 2] for start in range(0, len(shape.points), 2)]
     strokes = {
         "outline": _path(shape.outlines, "Z"),
         "fill": shape.fill,
         "lines": _path(shape.lines),
-        "points": _path(points.tolist(), "h0"),
+        "points": _path(points, "h0"),
     }
     return data | {name: value for name, value in strokes.items() if value}
 
@@ -191,4 +190,4 @@ def _id(example: Example | ExamplePartner) -> str:
 
 
 def _path(lines: list[list[float]], ending: str = "") -> str:
-    return "".join("M" + " ".join(f"{number:.7g}" for number in line) + ending for line in lines if line)
+    return "".join([f"M{('%.7g ' * len(line))[:-1]}{ending}" % tuple(line) for line in lines if line])

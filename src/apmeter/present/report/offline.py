@@ -1,10 +1,12 @@
 """The report: the page with its answers inside it."""
 
 import base64
-import json
+import gc
 import math
 import os
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
@@ -16,16 +18,15 @@ from apmeter.base.output import refuse_overwriting, write_whole
 from apmeter.engine.evaluation import Evaluation
 from apmeter.errors import import_extra
 from apmeter.options import PathLike
-from apmeter.present.blocks import json_ready
 from apmeter.present.pictures.copies import Pictures
 from apmeter.present.report.answers import answer, or_refusal
 from apmeter.present.report.curves import curve, spread
-from apmeter.present.report.exhibit import Exhibit, Station, WantedSlices
+from apmeter.present.report.exhibit import Exhibit, WantedSlices
 from apmeter.present.report.galleries import find
 from apmeter.present.report.offline_examples import StoredExamples, fair_share
 from apmeter.present.report.offline_pictures import stored_pictures
 from apmeter.present.report.page import page_html
-from apmeter.present.report.question import Answer, Question
+from apmeter.present.report.question import Answer, Question, json_text
 from apmeter.present.report.sections import counts_at, file_name, overview
 from apmeter.present.summary import figure_table
 from apmeter.present.tabular import sources
@@ -41,6 +42,19 @@ DETAIL = (1, 1 / 4, 1 / 32, 0)
 TOPICS = ("errors", "class_errors", "confusion", "missing_labels", "worst_images")
 
 
+@contextmanager
+def _without_collecting() -> Iterator[None]:
+    """The answers are many lists and dicts with no cycle, which Python would search again and again."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_without_collecting()
 def write_report(
     evaluation: Evaluation,
     path: PathLike,
@@ -63,14 +77,16 @@ def write_report(
         answer(exhibit, "slices", Question(by=str(by))) for by in range(len(data["overview"]["slicings"]))
     ]
     data["overview"]["ious"] = ious = _overlaps(exhibit, data["overview"]["ious"])
-    data["counts"] = {iou: or_refusal(_counts, exhibit, Question(iou=str(iou))) for iou in map(_key, ious)}
+    data["counts"], stops = {}, _stops(evaluation.matches.score)
     data["no_examples"] = or_refusal(lambda: {"total": find(exhibit, Question(), 0).total}).get("refusal")
 
     examples = None
     for share in DETAIL:
-        data["curves"] = {
-            iou: _curves(exhibit, iou, int(MOST_HITS * share / len(ious))) for iou in map(_key, ious)
-        }
+        data["curves"] = {}
+        for key in map(_key, ious):  # The counts are made while this overlap's verdicts are at hand.
+            data["curves"][key] = _curves(exhibit, key, int(MOST_HITS * share / len(ious)))
+            if key not in data["counts"]:
+                data["counts"][key] = or_refusal(_counts, exhibit, Question(iou=key), *stops)
         if data["no_examples"] is None:
             examples = examples or StoredExamples(exhibit, data, data["curves"][_key(exhibit.iou)])
             data |= examples.data(share)
@@ -104,27 +120,24 @@ def _curves(exhibit: Exhibit, iou: str, hits: int) -> dict[int, Answer]:
     return {label: or_refusal(curve, exhibit, Question(iou=iou, curve=str(label)), most) for label in labels}
 
 
-def _counts(exhibit: Exhibit, question: Question) -> Answer:
+def _counts(exhibit: Exhibit, question: Question, stops: Floats, is_complete: bool) -> Answer:
     """The answer at the usual score, and at each of some others."""
     station, labels = exhibit.station(question), exhibit.labels(question)
-    stops, is_complete = _stops(station)
     by_stop = (
-        np.array([tally.counts(stops) for tally in station.tallies])
+        np.array([tally.counts(stops) for tally in station.tallies], np.int64)
         .reshape(-1, 2, len(stops))
         .transpose(2, 0, 1)
     )
     return {
         "usual": answer(exhibit, "counts", question),
-        "stops": [
-            counts_at(station, labels, *each) for each in zip(stops.tolist(), by_stop.tolist(), strict=True)
-        ],
+        "stops": [counts_at(station, labels, *each) for each in zip(stops.tolist(), by_stop, strict=True)],
         "is_complete": is_complete,
     }
 
 
-def _stops(station: Station) -> tuple[Floats, bool]:
+def _stops(score: Floats) -> tuple[Floats, bool]:
     """Round scores and some of the detections' own, rising; and whether they make every cut that there is."""
-    scores = np.unique(station.lane.table.score)
+    scores = np.unique(score)
     low, high = float(scores.min(initial=0.0)), float(scores.max(initial=1.0))
     decimals = 2 - math.ceil(math.log10(high / 2 - low / 2) + math.log10(2) - 1e-9)
     grid = np.linspace(low / 2, high / 2, 201) * 2
@@ -140,5 +153,4 @@ def _stops(station: Station) -> tuple[Floats, bool]:
 
 def _packed(data: dict[str, Any]) -> str:
     """As JSON, deflated and in Base64."""
-    text = json.dumps(json_ready(data), separators=(",", ":"))
-    return base64.b64encode(zlib.compress(text.encode(), 4)).decode()
+    return base64.b64encode(zlib.compress(json_text(data).encode(), 4)).decode()

@@ -133,7 +133,7 @@ class StoredExamples:
             "left_out": f"This file leaves out {counted(left_out, 'shape')} of this image."
             if left_out
             else "",
-            "best_undrawn": float(scores[scores < self._floor].max(initial=-np.inf)),
+            "best_undrawn": max(scores[scores < self._floor].tolist(), default=None),
         }
 
     def _shape(self, shape: DrawnShape, detail: int) -> Answer:

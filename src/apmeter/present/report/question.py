@@ -1,7 +1,9 @@
 """What the page asks. Its words are those of the page's address, so they may be anything."""
 
+import json
 import math
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any, TypeAlias, TypeVar
 
 from apmeter.base.phrases import quoted
@@ -9,6 +11,19 @@ from apmeter.errors import InputError
 
 Answer: TypeAlias = dict[str, Any]
 Value = TypeVar("Value", int, float)
+
+
+def json_text(answer: object) -> str:
+    """Compact, with null for NaN and infinity. To mend the text is far quicker than to walk the values."""
+    text = json.dumps(answer, separators=(",", ":"), check_circular=False)
+    if '\\"' in text:  # Spell these otherwise, so that each quote begins or ends a string.
+        text = text.replace("\\\\", "\\u005c").replace('\\"', "\\u0022")
+    for word in ("NaN", "-Infinity", "Infinity"):
+        *before, last = text.split(word)
+        quotes = accumulate(part.count('"') for part in before)
+        mended = (part + (word if count % 2 else "null") for part, count in zip(before, quotes, strict=True))
+        text = "".join([*mended, last])
+    return text
 
 
 class Question(dict[str, str]):

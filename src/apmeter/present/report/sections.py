@@ -2,10 +2,13 @@
 
 import os
 
+import numpy as np
+
 from apmeter.analysis.class_thresholds import ClassThresholds, Threshold
 from apmeter.analysis.error_kinds import REPORTED_KINDS, SIX_KINDS, ErrorKind
 from apmeter.analysis.examples.query import BACKGROUND
 from apmeter.analysis.operating_points import OperatingPoint
+from apmeter.base.arrays import Counts
 from apmeter.base.phrases import counted
 from apmeter.engine.evaluation import Evaluation
 from apmeter.present.blocks import Cell, show
@@ -98,20 +101,17 @@ def counts(exhibit: Exhibit, question: Question) -> Answer:
     return counts_at(station, exhibit.labels(question), score, _class_counts(station, score))
 
 
-def _class_counts(station: Station, score: Threshold) -> list[tuple[int, int]]:
+def _class_counts(station: Station, score: Threshold) -> Counts:
     cuts = score.values() if isinstance(score, ClassThresholds) else [score] * len(station.tallies)
-    points = (tally.at(cut) for tally, cut in zip(station.tallies, cuts, strict=True))
-    return [(point.tp, point.fp) for point in points]
+    by_class = [tally.counts(np.array(cut)) for tally, cut in zip(station.tallies, cuts, strict=True)]
+    return np.array(by_class, np.int64).reshape(-1, 2)
 
 
-def counts_at(
-    station: Station, labels: list[int], score: Threshold, by_class: list[tuple[int, int]]
-) -> Answer:
+def counts_at(station: Station, labels: list[int], score: Threshold, by_class: Counts) -> Answer:
     """From every class's true and false positives. `cuts` has the classes' own scores, if they have any."""
     lane, is_by_class = station.lane, isinstance(score, ClassThresholds)
-    point = OperatingPoint.of(
-        0.0, sum(tp for tp, _ in by_class), sum(fp for _, fp in by_class), int(lane.truth_counts.sum())
-    )
+    right, wrong = by_class.sum(axis=0).tolist()
+    point = OperatingPoint.of(0.0, right, wrong, int(lane.truth_counts.sum()))
     return {
         "setting": setting(lane, score),
         "score": None if is_by_class else score,
@@ -126,8 +126,8 @@ def counts_at(
                 for kind, count in (("TP", point.tp), ("FP", point.fp), ("FN", point.fn))
             },
         },
-        "tp": [by_class[label][0] for label in labels],
-        "fp": [by_class[label][1] for label in labels],
+        "tp": by_class[labels, 0].tolist(),
+        "fp": by_class[labels, 1].tolist(),
     }
 
 
