@@ -14,7 +14,7 @@ from apmeter.data.rows import chosen_classes
 from apmeter.engine.evaluation import Evaluation
 from apmeter.engine.figures import NamedFigure, class_values, over_classes
 from apmeter.engine.grouping import Groups, rows_of
-from apmeter.engine.integration import highest_tier, integrate_weighted
+from apmeter.engine.integration import RowWeights, highest_tier, integrate_weighted
 from apmeter.engine.integration_kernel import RESAMPLES_AT_ONCE
 from apmeter.engine.match_table import UNMATCHED, MatchTable, unpack_lanes
 
@@ -69,10 +69,12 @@ class _Band:
             for first, stop in spans(len(labels), CLASSES_AT_ONCE)
         ]
 
+        is_matched = table.slot != UNMATCHED
+        self._most_matched = int(np.bincount(table.label[is_matched]).max(initial=0))
         # The order within a tie matters only if something in it matched.
         starts = tie_starts(table, offsets)
         lengths = np.diff(starts)
-        matters = (lengths > 1) & np.logical_or.reduceat(table.slot != UNMATCHED, starts[:-1])
+        matters = (lengths > 1) & np.logical_or.reduceat(is_matched, starts[:-1])
         self._tie_starts, self._tie_lengths = starts[:-1][matters], lengths[matters]
         self._tied_images, self._tie_image = np.unique(table.image[self._tie_starts], return_inverse=True)
 
@@ -81,17 +83,17 @@ class _Band:
         table = self._table
         counts = np.zeros((len(self._offsets) - 1, weights.shape[1]), np.int64)
         add_rows(weights, table.truth_image, counts, self._truth_places)
-        ranking, weights, weight_rows = self._unrolled(weights)
+        ranking, row_weights = self._unrolled(weights)
         values = np.empty((len(self._figures), *counts.T.shape))
         for first, stop, classes in self._parts:
             own = counts[first:stop]
-            scores = integrate_weighted(table, ranking.part(first, stop), own[:, None], weights, weight_rows)
+            scores = integrate_weighted(table, ranking.part(first, stop), own[:, None], row_weights)
             for target, named in zip(values, self._figures.values(), strict=True):
                 by_class = class_values(named, table.protocol, classes, scores)
                 target[:, first:stop] = np.where(own > 0, by_class, np.nan).T
         return dict(zip(self._figures, values, strict=True))
 
-    def _unrolled(self, weights: Indices) -> tuple[Groups, Indices, Indices]:
+    def _unrolled(self, weights: Indices) -> tuple[Groups, RowWeights]:
         """A tie is ranked once for each copy of its image, and weighs 1 in the resamples that have it."""
         tied = weights[self._tied_images]
         most = tied.max(axis=1, initial=1)
@@ -105,15 +107,15 @@ class _Band:
         unroll_ties(
             self._table.image, self._tie_starts, self._tie_lengths, times, first_rows, rows, weight_rows
         )
-        return Groups(rows, offsets), np.vstack([weights, tied[image] > copy[:, None]]), weight_rows
+        table = np.vstack([weights, tied[image] > copy[:, None]])
+        most_matched = self._most_matched * int(most.max(initial=1))
+        return Groups(rows, offsets), RowWeights(table, weight_rows, most_matched)
 
 
 def _ever_counts(table: MatchTable) -> Flags:
     """The detections that are right or wrong at some threshold of a table's one band."""
     counts: Flags = table.outside == 0
-    matched, excused = (
-        rows_of(table.slot != UNMATCHED),
-        unpack_lanes(table.excused, len(table.protocol.thresholds)),
-    )
+    matched = rows_of(table.slot != UNMATCHED)
+    excused = unpack_lanes(table.excused, len(table.protocol.thresholds))
     counts[matched] = ~excused[table.slot[matched]].all(axis=1)
     return counts

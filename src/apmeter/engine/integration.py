@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -44,6 +45,15 @@ class ClassScores:
     """(classes, bands, the protocol's error figures)"""
     orientation: Floats | None = None
     """(classes, bands, thresholds): AP with each hit weighed by how well its angle fits."""
+
+
+class RowWeights(NamedTuple):
+    """The row at place p of a ranking counts `table[of_place[p]]` times, in each of the resamples."""
+
+    table: Indices
+    of_place: Indices
+    most_matched: int
+    """No class has more places whose row matched anything. Only these need room for every resample."""
 
 
 def rank(table: MatchTable, threads: int, *, counted_only: bool = True) -> Groups:
@@ -148,12 +158,11 @@ def integrate(
 
 
 def integrate_weighted(
-    table: MatchTable, ranking: Groups, truth_counts: Counts, weights: Indices, weight_rows: Indices
+    table: MatchTable, ranking: Groups, truth_counts: Counts, weights: RowWeights
 ) -> ClassScores:
     """AP and recall in `RESAMPLES_AT_ONCE` resamples, which are the last axis of each array.
 
-    The row at place p of the ranking counts `weights[weight_rows[p]]` times. It takes a protocol that
-    `needs_only_hits`. Where `truth_counts` is 0, the figures mean nothing.
+    It serves the figures of which `needs_only_hits` holds. Where `truth_counts` is 0, they mean nothing.
     """
     groups, bands, resamples = truth_counts.shape
     shape, tier = (groups, bands, len(table.protocol.thresholds)), highest_tier(table.protocol)
@@ -163,7 +172,7 @@ def integrate_weighted(
         np.zeros((0, 0)),
     )
     lengths = np.diff(ranking.offsets)
-    Integrator(table, tier, int(lengths.max(initial=0)), (weights, weight_rows)).run(
+    Integrator(table, tier, int(lengths.max(initial=0)), weights).run(
         ranking.rows,
         ranking.offsets,
         truth_counts.reshape(groups, bands * resamples),

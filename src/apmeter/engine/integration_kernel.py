@@ -141,14 +141,13 @@ class Integrator:
     samples: MutF64Rows
     sample_scores: MutF64Rows
 
-    def __init__(
-        self, table: MatchTable, highest_tier: i64, longest: i64, weights: tuple[Any, Any] | None = None
-    ) -> None:
-        """`weights` is a table of them, and each ranked place's row in it."""
+    def __init__(self, table: MatchTable, highest_tier: i64, longest: i64, weights: Any = None) -> None:
+        """`longest` is the most rows in a class, and `weights` are `RowWeights`."""
         self.score, self.tier, self.outside, self.slot = table.score, table.tier, table.outside, table.slot
         self.hit, self.excused, self.highest_tier = table.hit, table.excused, highest_tier
         self.threshold_count = len(table.protocol.thresholds)
-        self.weights, self.weight_rows = weights or (np.ones((1, 1), np.int32), np.empty(0, np.int32))
+        plain = np.ones((1, 1), np.int32), np.empty(0, np.int32), longest
+        self.weights, self.weight_rows, most_events = weights or plain
         rule = table.protocol.integration
         self.levels = levels = np.array(rule.levels, np.float64)
         self.least_recall = least = np.append(np.nextafter(levels, 2) if rule.after_step else levels, np.inf)
@@ -156,16 +155,16 @@ class Integrator:
         self.levels_at_step = least.searchsorted(steps, "right").astype(np.int32)
         self.epsilon, self.line_tail = rule.epsilon, rule.tail == "line"
         self.trapezoid = rule.average == "trapezoid"
-        room, wide = longest + 1, self.weights.shape[1]
+        room, event_room, wide = longest + 1, min(most_events, longest) + 1, self.weights.shape[1]
         self.unmatched_outside = np.empty(room, np.uint16)
         self.event_row, self.event_place, self.kept_row = np.empty((3, room), np.int32)
         self.unmatched_weight, self.event_weight, self.kept_weight = np.empty((3, room), np.int32)
         self.event_tier, self.kept_tier = np.empty((2, room), np.uint8)
         self.kept_hit, self.kept_excused, self.kept_after_peak = np.empty((3, room), np.uint64)
         self.event_hit, self.event_excused = np.empty((2, table.hit.shape[1], room), np.uint64)
-        self.kept_misses, self.peak_found, self.peak_rank = np.empty((3, room, wide), np.int32)
+        self.kept_misses, self.peak_found, self.peak_rank = np.empty((3, event_room, wide), np.int32)
         self.found_within = np.empty((self.highest_tier + 1, wide), np.int32)
-        self.envelope = np.empty((len(levels) + 1 if len(levels) else room, wide))
+        self.envelope = np.empty((len(levels) + 1 if len(levels) else event_room, wide))
 
     def run(
         self,
