@@ -25,8 +25,8 @@ from apmeter.present.pictures.copies import Pictures
 from apmeter.present.report.question import Question
 from apmeter.present.slices.listed import object_count
 
-REMEMBERED_OVERLAPS, REMEMBERED_CURVES = 2, 2000
-"""For each model."""
+REMEMBERED_OVERLAPS, REMEMBERED_CURVES = 1, 2000
+"""For each model. The usual overlap is remembered besides."""
 ALWAYS_SLICED: tuple[tuple[Level, str], ...] = (
     ("objects", "area"),
     ("objects", "crowding"),
@@ -125,7 +125,8 @@ class Model:
         self.name, self.evaluation, self.pictures = name, evaluation, pictures
         given = None if score is None else resolved(score, evaluation.classes)
         ranked = cache(lambda: evaluation.matches.take(evaluation.ranking.rows, np.empty(0, np.int32)))
-        self.station = lru_cache(REMEMBERED_OVERLAPS)(lambda iou: Station(evaluation, iou, given, ranked))
+        at = partial(Station, evaluation, given=given, ranked=ranked)
+        self.usual_station, self.other_station = cache(at), lru_cache(REMEMBERED_OVERLAPS)(at)
         self.curves = lru_cache(REMEMBERED_CURVES)(partial(read_curves, evaluation))
         self._attributes = AttributeFinder(evaluation, wanted.attributes)
         # Those that the user named are found now, so that a wrong name is an error.
@@ -183,8 +184,8 @@ class Exhibit:
         return self.models[question.place("model", len(self.models)) or 0]
 
     def station(self, question: Question) -> Station:
-        iou = question.number("iou")
-        return self.model(question).station(self.iou if iou is None else iou)
+        iou, model = question.number("iou"), self.model(question)
+        return model.usual_station(self.iou) if iou in (None, self.iou) else model.other_station(iou)
 
     def labels(self, question: Question) -> list[int]:
         """The classes that the page lists."""
