@@ -19,12 +19,6 @@ def write_coco(folder: Path, seed: int, scale: float) -> None:
     COCO.workload.write(folder, seed, scale)
 
 
-def write_many_classes(folder: Path, seed: int, scale: float) -> None:
-    from benchmarks.suites import untuned
-
-    next(case for case in untuned.CASES if case.name == "many-classes").workload.write(folder, seed, scale)
-
-
 def write_two_models(folder: Path, seed: int, scale: float) -> None:
     """The second model is the first with its boxes and scores shaken."""
     import numpy as np
@@ -87,14 +81,6 @@ def hotcoco_confusion(job: Job) -> Figures:
     return list(matrix[:-1].sum(axis=1))
 
 
-def bootstrap(job: Job) -> Figures:
-    import apmeter.present.uncertainty  # noqa: F401
-
-    result = _ours(job)
-    with job.timed():
-        return [interval.value for interval in result.bootstrap(RESAMPLES).metrics.values()]
-
-
 def worst_slices(job: Job) -> Figures:
     import apmeter.present.slices.by_attribute  # noqa: F401
 
@@ -140,7 +126,6 @@ def report(job: Job) -> Figures:
 
 
 ONE_MODEL = Workload("coco", write_coco)
-MANY_CLASSES = Workload("many-classes", write_many_classes)
 TWO_MODELS = Workload("coco-two-models", write_two_models, path_options={"second_model": SECOND_MODEL})
 
 CASES = [
@@ -167,15 +152,13 @@ CASES = [
         Case(
             name,
             f"{about}, beside a plain evaluation",
-            workload,
+            ONE_MODEL,
             (Tool("apmeter", run, "ours"), Tool("apmeter eval", plain_eval, "floor")),
         )
-        for name, about, workload, run in (
-            ("bootstrap", "1,000 resamples of a scored COCO workload", ONE_MODEL, bootstrap),
-            ("bootstrap-classes", "1,000 resamples with 20,000 classes", MANY_CLASSES, bootstrap),
-            ("worst-slices", "the search for a scored COCO workload's worst slices", ONE_MODEL, worst_slices),
-            ("verdicts", "the table of all 500k verdicts of a scored COCO workload", ONE_MODEL, verdicts),
-            ("report", "from the COCO workload's files to the HTML report", ONE_MODEL, report),
+        for name, about, run in (
+            ("worst-slices", "the search for a scored COCO workload's worst slices", worst_slices),
+            ("verdicts", "the table of all 500k verdicts of a scored COCO workload", verdicts),
+            ("report", "from the COCO workload's files to the HTML report", report),
         )
     ),
 ]
