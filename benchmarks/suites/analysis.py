@@ -81,6 +81,15 @@ def hotcoco_confusion(job: Job) -> Figures:
     return list(matrix[:-1].sum(axis=1))
 
 
+def worst_slices(job: Job) -> Figures:
+    import apmeter.present.slices.by_attribute  # noqa: F401
+
+    result = _ours(job)
+    with job.timed():
+        result.worst_slices()
+    return list(result.metrics.values())
+
+
 def compare(job: Job) -> Figures:
     import apmeter.present.comparing.models  # noqa: F401
 
@@ -139,16 +148,17 @@ CASES = [
         TWO_MODELS,
         (Tool("apmeter", compare, "ours"), Tool("hotcoco", hotcoco_compare)),
     ),
-    Case(
-        "verdicts",
-        "the table of all 500k verdicts of a scored COCO workload, beside a plain evaluation",
-        ONE_MODEL,
-        (Tool("apmeter", verdicts, "ours"), Tool("apmeter eval", plain_eval, "floor")),
-    ),
-    Case(
-        "report",
-        "from the COCO workload's files to the HTML report, beside a plain evaluation",
-        ONE_MODEL,
-        (Tool("apmeter", report, "ours"), Tool("apmeter eval", plain_eval, "floor")),
+    *(
+        Case(
+            name,
+            f"{about}, beside a plain evaluation",
+            ONE_MODEL,
+            (Tool("apmeter", run, "ours"), Tool("apmeter eval", plain_eval, "floor")),
+        )
+        for name, about, run in (
+            ("worst-slices", "the search for a scored COCO workload's worst slices", worst_slices),
+            ("verdicts", "the table of all 500k verdicts of a scored COCO workload", verdicts),
+            ("report", "from the COCO workload's files to the HTML report", report),
+        )
     ),
 ]

@@ -52,8 +52,18 @@ MutI64Rows = _MutableView[int]
 MutU64Rows = _MutableView[int]
 MutF64Rows = _MutableView[float]
 
+class Tally:
+    of: _Pointer[int]
+
+SingleTally = Tally
+WideTally = Tally
+
+class WideFractions:
+    of: _Pointer[float]
+
 BytePointer = _Pointer[int]
 MutBytePointer = _Pointer[int]
+I32Pointer = _Pointer[int]
 U32Pointer = _Pointer[int]
 I64Pointer = _Pointer[int]
 U64Pointer = _Pointer[int]
