@@ -36,7 +36,14 @@ def expected_lists(text):
         type(rows) is not list or any(type(row) is not Record for row in rows) for _, rows in lists
     ):
         return None
-    return [(key, [dict(row).get("v") for row in rows]) for key, rows in lists]
+    return [(key, [with_dicts(dict(row).get("v")) for row in rows]) for key, rows in lists]
+
+
+def with_dicts(value):
+    """Within a value, the last of a repeated key stands."""
+    if type(value) is Record:
+        return {key: with_dicts(member) for key, member in value}
+    return list(map(with_dicts, value)) if type(value) is list else value
 
 
 def read_lists(text, threads):
@@ -52,7 +59,6 @@ def read_lists(text, threads):
         if found
         else [None] * columns.count
     )
-    values = json.loads(json.dumps(values), object_pairs_hook=Record)
     return [
         (key, values[slice(*span)])
         for key, span in zip(keys, pairwise([*starts, columns.count]), strict=True)
