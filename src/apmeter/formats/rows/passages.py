@@ -17,11 +17,16 @@ PREDICTION_STRING = rb"(?i)prediction[ _]?string"
 PREDICTED, PROMPT, DARKNET_BOX = b": Predicted in ", b"Enter Image Path:", b"(left_x:"
 GAPS_AS_LINE_ENDS = bytes.maketrans(b" \t;", b"\n\n\n")
 NAME_AND_COUNT = re.compile(rb".+\n(\d{1,9})\n")
+COLUMN_NUMBERS = re.compile(rb"\W?0\W1\W2\W3\W4\W5(\W6(\W7(\W8(\W9)?)?)?)?\n")
+"""The header that pandas writes for columns without names."""
 EMPTY_CELLS = b' \t",;|'
 
 
 def below_titles(file: Passage) -> Iterator[Passage]:
     """The whole file, but for a title or a header: lines at the top without a number or a picture."""
+    if numbers := COLUMN_NUMBERS.match(file.text):
+        yield Passage(file.path, 2, file.text[numbers.end() :], file.name)
+        return
     if file.text[:1].isdigit():  # The usual case, of which a folder has thousands.
         yield file
         return

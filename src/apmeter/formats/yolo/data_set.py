@@ -12,8 +12,16 @@ import numpy as np
 from apmeter.base.phrases import counted, examples, quoted
 from apmeter.errors import InputError, Notice
 from apmeter.formats.lists.class_lists import classes_of_settings, read_class_list
-from apmeter.formats.locate.folders import Listing, add_once, is_picture, list_labels, swap_folder
+from apmeter.formats.locate.folders import (
+    LABEL_START,
+    Listing,
+    add_once,
+    is_picture,
+    list_labels,
+    swap_folder,
+)
 from apmeter.formats.locate.splits import choose_split, split_called, split_folders
+from apmeter.formats.locate.strays import head_of
 from apmeter.formats.request import Request
 from apmeter.join.hints import ClassList
 from apmeter.parsing.files import (
@@ -27,6 +35,7 @@ from apmeter.parsing.files import (
     without_suffix,
 )
 from apmeter.parsing.yaml import SETTINGS_SUFFIXES, read_settings, relocate
+from apmeter.spelling import option
 
 SETTINGS_FILES = ("data.yaml", "data.yml", "dataset.yaml", "dataset.yml", "obj.data")
 NAME_FILES = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
@@ -189,6 +198,16 @@ def _split_folder(folder: str, request: Request) -> tuple[str, tuple[Notice, ...
     if not (present := split_folders(folder, request)):
         return folder, ()
     split, notices = choose_split(present, folder, request)
+    if len(present) == 1 and not request.options.get("split"):  # Then no notice says what was read.
+        beside = (file for file in request.folders.walk(folder) if not file.startswith(f"{split}/"))
+        for file in (os.path.join(folder, file) for file in beside if suffix_of(file) == ".txt"):
+            if re.search(LABEL_START, head_of(file)):
+                raise InputError(
+                    f"{folder} has label files both in {quoted(split)} and beside it, such as {file}. Pass "
+                    f"{option('split', split)} to leave those out, or give the subfolder another name to "
+                    "read them all.",
+                    "need-split",
+                )
     return _labels_folder(os.path.join(folder, split)), notices
 
 
