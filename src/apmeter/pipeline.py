@@ -35,6 +35,8 @@ from apmeter.protocols.rules import Protocol
 from apmeter.protocols.unranked import without_ranking
 from apmeter.spelling import option, passing
 
+ANY_SCRIPTS_FORMATS = ("coco", "table", "json", "json-folder", "rows", "retinanet", "keras-yolo3", "kaggle")
+
 
 class Pipeline:
     """One truth and its options, for any number of prediction sets. Each file is read once."""
@@ -85,6 +87,8 @@ class Pipeline:
 
     def with_other(self, truth: object, options: Options) -> Self:
         rules = replace(self.protocol, class_agnostic=bool(options.get("class_agnostic")))
+        if renamed := options.get("class_map"):
+            rules = replace(rules, class_map=tuple((str(old), str(new)) for old, new in renamed.items()))
         other = type(self)(truth, rules, options, is_default=self.is_default, may_turn=self.may_turn)
         other.notices, other._has_result_files = self.notices, self._has_result_files
         return other
@@ -323,11 +327,25 @@ def read_part(part: Found, request: Request) -> Objects:
     with request.reading():
         objects, options = as_told(part.read(request), request), request.options
         objects = with_named_regions(objects) if request.is_truth else objects
+        if _may_have_placeholders(objects, part.name, request):
+            from apmeter.formats.placeholders import without_placeholders
+
+            objects = without_placeholders(objects, part.name == "coco")
         if request.is_truth and (options.get("image_labels") or options.get("hierarchy")):
             from apmeter.formats.lists.image_labels import with_image_labels
 
             return with_image_labels(objects, options)
     return objects
+
+
+def _may_have_placeholders(side: Objects, format_name: str, request: Request) -> bool:
+    """Not in a benchmark's own files, whose tools count every box."""
+    if side.boxes is None or format_name not in ANY_SCRIPTS_FORMATS or not request.shape.is_box:
+        return False
+    if format_name == "coco" and request.truth:  # No box may be a model's NaN, unless the truth has such too.
+        return any(notice.code == "blank-boxes" for notice in request.truth.notices)
+    sizes = side.area if format_name == "coco" else side.boxes[:, 2]
+    return sizes is not None and bool((sizes <= 0).any())
 
 
 def as_told(objects: Objects, request: Request) -> Objects:

@@ -81,9 +81,7 @@ def megadetector(image):
             "classifications": [["3", 0.9], ["1", 0.1]],
         },
     )
-    return (
-        {"file": image, "detections": found} if found else {"file": image, "failure": "x", "detections": None}
-    )
+    return {"file": image, "detections": found or None}
 
 
 def via(image, as_list=True):

@@ -117,7 +117,7 @@ def test_a_large_input_is_sampled_and_check_counts_it_all():
     truth, results = detector_case(images=50)
     results = results * 40
     found = [
-        {**each, "score": each["score"] - row * 1e-9 * (row % 4 > 0)} for row, each in enumerate(results)
+        {**each, "score": each["score"] + row * 1e-9 * (row % 4 != 1)} for row, each in enumerate(results)
     ]
     assert "records sampled" in in_python(truth, found).notices["repeated-predictions"]
     assert "4,875 exact repeats in 20,000 records," in apmeter.check(truth, found).notices[0].message

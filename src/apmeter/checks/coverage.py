@@ -46,6 +46,13 @@ def coverage(join: Join, lists: Lists, pairing: Pairing, attempt: Attempt) -> Ga
         return None
     objects = join.truth.images.relisted(images, paired.truth_places).rows
     lacking = np.flatnonzero((objects > 0) & ~predicted)
+    skip, missed = (option("unpredicted_images", choice) for choice in ("skip", "missed"))
+    if len(lacking) and (failed := [each for each in lists.side.notices if each.code == "failed-images"]):
+        message = (
+            f"{failed[0].message} The truth has objects in {examples(map(images.name, lacking.tolist()))}. "
+            f"Run it on them again, or pass {skip} to leave them out, or {missed} to count them against it."
+        )
+        return Gap(Notice("images-without-predictions", message), True, predicted)
     if len(lacking) < 0.02 * np.count_nonzero(objects) or not len(lacking):
         return None
     detections = lists.images.relisted(images, paired.places).rows
@@ -87,7 +94,6 @@ def coverage(join: Join, lists: Lists, pairing: Pairing, attempt: Attempt) -> Ga
         f"{counted(len(images), 'image')} in {join.truth.side.source}, though they hold objects "
         f"({examples(map(images.name, lacking.tolist()))})."
     )
-    skip, missed = (option("unpredicted_images", choice) for choice in ("skip", "missed"))
     if not is_certain:
         remedy = f"Their objects count as missed. If the model never saw them, pass {skip}."
         return Gap(Notice("images-without-predictions", f"{message} {remedy}"), False, predicted)

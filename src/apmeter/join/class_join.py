@@ -9,8 +9,10 @@ from apmeter.data.columns import Classes
 from apmeter.data.rows import chosen_classes, inverse, key_order
 from apmeter.errors import InputError, Notice
 from apmeter.join.classes import (
+    LETTERS,
     class_names,
     counted_in_order,
+    is_numbered,
     pair_classes,
     plain,
     shifted,
@@ -54,6 +56,9 @@ class ClassJoin:
             self.places = through(self.places, self._merged_places)
         self.listed = truth.relisted(classes, self.places) if self._merged_places else self._own
         """The truth's classes, with their final order and names."""
+        is_named = listed and not is_numbered(truth.items)
+        self.only_listed = sorted(set(range(len(classes))) - set(self.places)) if is_named else []
+        """Where the truth names its classes, those that only the user's list has."""
 
     def pair(self, predictions: Listed[Classes], hints: Hints, *, is_part: bool = False) -> Paired[Classes]:
         """The truth's classes come first, and then the predicted ones that it lacks."""
@@ -83,7 +88,7 @@ class ClassJoin:
             named, others = through(named, renamed), predictions.items
         for twins in () if hints.as_is or hints.class_agnostic or is_part or not len(others) else self._twins:
             # Letters may be classes in both cases, and a model that knows both spellings tells them apart.
-            if len(twins[0]) > 2 and not set(twins) <= set(class_names(others)):
+            if len(twins[0]) > LETTERS and not set(twins) <= set(class_names(others)):
                 raise InputError(
                     f"{truth.source} has class names that differ only in spelling ({examples(twins)}), and "
                     f"the predictions don't have both. Spell them alike, or pass {option('as_is', True)} if "

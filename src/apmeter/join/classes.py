@@ -20,6 +20,8 @@ PUNCTUATION = " .,;:!?*\"'`\u2018\u2019\u201c\u201d\u3002"
 """What a sentence or Markdown leaves around a name. Not + or #, which end names of their own."""
 UNSEEN = r"\x1b\[[\d;]*m|[\0\u200b\ufeff]"
 PROMPT = "^((an? |the )?(photo|picture|image) of )?(an? |the )?"
+LETTERS = 2
+"""Names as short as this may be different classes in upper and lower case."""
 
 
 def class_names(classes: Classes) -> list[str]:
@@ -49,6 +51,11 @@ def with_names(side: Listed[Classes], listed: ClassList) -> tuple[Classes, list[
     for keys in (listed.names, listed.codes or (), listed_numbers):
         place_of.update(zip(keys, range(len(keys)), strict=True))
     places = [place_of.get(key, MISSING) for key in classes.ids]
+    if MISSING in places:
+        loose = _grouped(Classes(ids, names), plain)
+        for index, key in enumerate(classes.ids):
+            found = loose.get(plain(key), []) if isinstance(key, str) and len(key) > LETTERS else []
+            places[index] = found[0] if places[index] == MISSING and len(found) == 1 else places[index]
     strays = side.unplaced(places)
     if numbers := [key for index in strays if isinstance(key := classes.ids[index], int)]:
         raise InputError(
@@ -89,9 +96,11 @@ def pair_classes(truth: Listed[Classes], others: Classes, key: str | None = None
 
     exact, loose = _grouped(classes, str), _grouped(classes, plain)
     place_of: dict[str, int] = {}
-    places = []
+    places, predicted = [], set(class_names(others))
     for same_id, other, name in zip(id_places, others.ids, class_names(others), strict=True):
         found = exact.get(name) or loose.get(plain(name)) or loose.get(_unprompted(name))
+        if found and name not in exact and len(name) <= LETTERS and classes.name(found[0]) in predicted:
+            found = None  # A model that has both K and k, or A and A-, tells them apart.
         if not found:
             # A text id, such as a WordNet id, means the same on both sides. A number need not.
             places.append(same_id if isinstance(other, str) else MISSING)

@@ -64,13 +64,20 @@ def without_zeros(stem: str) -> str:
     return (whole.lstrip("0") or "0") if whole.isdigit() and not fraction.strip("0") else stem
 
 
+def original_stem(name: str) -> str:
+    """Without what Roboflow, or a file manager that makes a copy, adds to a name."""
+    return re.sub(r"(_[a-z]{3,4})?\.rf\.\w+$| ?\(\d+\)$|[-_ ]+copy$", "", split_name(folded(name)).stem)
+
+
 def all_names(images: Images) -> list[str]:
     return [images.name(index) for index in range(len(images))]
 
 
 def cores(images: Images) -> list[str]:
     """Their stems without the words that all begin or end with: "4" for res_frame_004.jpg."""
-    stems = (split_name(folded(name)).stem for name in all_names(images))
+    stems = [split_name(folded(name)).stem for name in all_names(images)]
+    if len(set(originals := list(map(original_stem, all_names(images))))) == len(stems):
+        stems = originals
     words = [list(map(without_zeros, re.findall(r"\d+|[^\W\d_]+", stem))) for stem in stems]
     if len(words) == 1:
         return [" ".join(filter(str.isdigit, words[0])) or " ".join(words[0])]

@@ -14,7 +14,7 @@ from apmeter.join.file_names import MISSING, all_names, cores, folded, go_by_nam
 from apmeter.join.hints import Hints, ImageList
 from apmeter.join.image_index import ImageIndex
 from apmeter.join.lists import Listed, Paired
-from apmeter.join.mismatches import unknown_images
+from apmeter.join.mismatches import refuse_renamed, unknown_images
 from apmeter.spelling import option
 
 
@@ -117,6 +117,8 @@ class ImageJoin:
         if not unknown:
             return Paired(with_sizes_of(images, others, places), self.places, places, key, notices)
 
+        if key != "core" and not (hints.as_is or hints.unknown_images or hints.images):
+            refuse_renamed(self.index, predictions, places, unknown)
         names = [others.name(index) for index in unknown]
         which = f"{counted(len(names), 'predicted image')} ({examples(names)})"
         fate, paired = self.fate_of_unknown(hints), len(places) - places.count(MISSING)
@@ -194,18 +196,19 @@ def with_sizes_of(images: Images, others: Images, places: list[int]) -> Images:
 
 def _refuse_shared_places(others: Listed[Images], places: list[int], index: ImageIndex) -> None:
     """Two different images must not both be taken for one. "a" and "a.jpg" may be the same."""
-    first: dict[int, int] = {}
+    taken: dict[int, list[int]] = {}
     spell = tidy if others.items.names else folded  # With a record or a file each, a and A are two.
     for position, place in enumerate(places):
-        if place == MISSING or (earlier := first.setdefault(place, position)) == position:
-            continue
-        one, other = others.items.name(earlier), others.items.name(position)
-        if one == other or any(
-            a and b and a != b for a, b in zip(split_name(spell(one)), split_name(spell(other)), strict=True)
-        ):
+        for earlier in taken.get(place, ()):
+            one, other = others.items.name(earlier), others.items.name(position)
+            ours, theirs = split_name(spell(one)), split_name(spell(other))
+            if one != other and ours[:2] == theirs[:2] and len({ours.extension, theirs.extension, ""}) < 3:
+                continue
             raise InputError(
                 f"{others.source} has two images, {quoted(one)} and {quoted(other)}, that could both be "
                 f"{quoted(index.images.name(place))} in {index.source}. "
                 "Give them different names, or name them on both sides with their folder and extension.",
                 "ambiguous-image",
             )
+        if place != MISSING:
+            taken.setdefault(place, []).append(position)

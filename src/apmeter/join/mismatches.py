@@ -6,14 +6,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from apmeter.base.arrays import Flags
-from apmeter.base.phrases import counted, examples
+from apmeter.base.phrases import counted, examples, quoted
 from apmeter.data.columns import Classes, Images
 from apmeter.errors import InputError, Notice
 from apmeter.join.classes import class_names, is_numbered
-from apmeter.join.file_names import MISSING, all_names
+from apmeter.join.file_names import MISSING, all_names, folded, original_stem, split_name
 from apmeter.join.image_index import ImageIndex
 from apmeter.join.lists import Listed
-from apmeter.spelling import option
+from apmeter.spelling import option, passing
 
 
 def unknown_images(
@@ -48,6 +48,30 @@ def unknown_images(
         f"has {examples(ours)}. {remedy}",
         "unknown-images",
     )
+
+
+def refuse_renamed(
+    truth: ImageIndex, predictions: Listed[Images], places: list[int], unknown: list[int]
+) -> None:
+    """An image that the truth lacks may be one that has no predictions, under the name of a copy."""
+    unpredicted = sorted(set(range(len(truth.images))) - set(places))
+    place_of = {original_stem(truth.images.name(place)): place for place in unpredicted}
+    for index in unknown if place_of else ():
+        name = predictions.items.name(index)
+        if (place := place_of.get(original_stem(name))) is None:
+            continue
+        if split_name(folded(name)).stem == split_name(folded(own := truth.images.name(place))).stem:
+            continue  # Their folders differ.
+        by_core = truth.pair(predictions.items, "core")[0][index] == place
+        options = {"join_images_by": "core"} if by_core else {}
+        remedy = f"pass {passing(options)}" if options else "name them alike"
+        raise InputError(
+            f"{predictions.source} has the image {quoted(name)}, which {truth.source} lacks, and not its "
+            f"{quoted(own)}. If they are one image, {remedy}. If not, pass "
+            f"{option('unknown_images', 'empty')} or {option('unknown_images', 'skip')}.",
+            "ambiguous-image",
+            options,
+        )
 
 
 def unknown_classes(others: Classes, lacking: list[int]) -> Notice:

@@ -3,6 +3,8 @@
 import unicodedata
 from collections.abc import Callable, Iterable
 
+import numpy as np
+
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images, Objects
 from apmeter.data.rows import chosen, moved
@@ -16,7 +18,10 @@ NO_LETTERS = INVISIBLE | dict.fromkeys(map(ord, " \t./\\"))
 
 def with_one_spelling(truth: Objects) -> Objects:
     """Names that can only be one file become one image, under the first of them."""
-    if not (groups := _alike(truth.images, tidy)):
+    groups, sizes = _alike(truth.images, tidy), truth.images.sizes
+    if sizes is not None:  # Pictures of different sizes are different files.
+        groups = [group for group in groups if not np.ptp(sizes[group], axis=0).max() > 0]
+    if not groups:
         return truth
     first = {place: group[0] for group in groups for place in group[1:]}
     order = [place for place in range(len(truth.images)) if place not in first]

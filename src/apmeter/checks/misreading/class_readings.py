@@ -149,19 +149,21 @@ class Located:
         return surprise(gained, gained + lost, 0.5) > 2 + 8 * errors * int(np.count_nonzero(right[differs]))
 
     def are_strays(self, labels: Indices) -> Flags:
-        """The predicted classes that the truth lacks, or has only as an empty class 0."""
+        """The predicted classes that the truth lacks, or has empty: as class 0, or from the user's list."""
         ids = self.numbering.truth.ids
         zero = ids.index(0) if 0 in ids and ids.index(0) not in self.true else MISSING
         strays: Flags = (labels == MISSING) | (labels == zero)
-        return strays
+        return strays | np.isin(labels, listed) if (listed := self.numbering.join.only_listed) else strays
 
     def any_order(self, prior: Indices) -> Indices | None:
         """An order of their own, if that is far better than the prior."""
         labels = self.learnt(prior)
-        moved = np.count_nonzero((labels != prior) & (self.right(labels) > 0))
-        return (
-            labels if self.far_better(labels, prior, 1e-9 + moved * log(len(self.numbering.truth))) else None
-        )
+        moved = (labels != prior) & (self.right(labels) > 0)
+        choices = 1e-9 + int(moved.sum()) * log(len(self.numbering.truth))
+        are_named = not self.numbering.is_open or self.numbering.join.only_listed
+        if are_named and self.are_strays(prior)[labels != prior].all():
+            choices = 0  # Another word for a class that nothing else is predicted for is likely enough.
+        return labels if self.far_better(labels, prior, choices) else None
 
 
 def could_gain(located: Located, present: Indices) -> bool:
@@ -181,7 +183,7 @@ def better_classes(located: Located, present: Indices, more: Callable[[], Locate
 
     `more` gives a larger sample, to judge whether it holds for the rare classes too.
     """
-    if not could_gain(located, present):
+    if not could_gain(located, present) or list(located.numbering.predicted.items.ids) == ["object"]:
         return None
     numbering, rules = located.numbering, []
     # Counting every row takes longer than the rest, so it waits until a rule has passed on the sample's.
@@ -205,6 +207,10 @@ def better_classes(located: Located, present: Indices, more: Callable[[], Locate
         if not (len(unclaimed) and (rules[0].labels[in_use] == MISSING).any()):
             return rules[0]
     is_sure = (right >= 3) & (FAR_MORE * right > np.bincount(located.own, minlength=len(right)))
+    if not numbering.is_open:  # One of many names that lie on a class isn't that class's other name.
+        is_sure &= FAR_MORE * right > np.bincount(located.true, minlength=len(numbering.truth) + 1)[labels]
+        if not (is_sure & (labels != present)).any():
+            return None
     unsure = np.flatnonzero(in_use & ~is_sure)
     free = np.setdiff1d(np.arange(len(numbering.truth)), labels[is_sure])
     labels[unsure] = MISSING

@@ -12,7 +12,7 @@ from apmeter.data.layouts import LAYOUTS, PARTS
 from apmeter.data.rows import key_order
 from apmeter.data.units import FRACTIONS
 from apmeter.errors import Notice
-from apmeter.join.classes import class_names, is_numbered
+from apmeter.join.classes import class_names, is_numbered, plain
 from apmeter.join.file_names import MISSING
 from apmeter.spelling import option, passing
 
@@ -195,16 +195,24 @@ def _own_order(
     truth, predicted = numbering.truth, numbering.predicted
     in_use = [place for place in key_order(predicted.items.ids) if predicted.rows[place]]
     names = {place: truth.name(label) for place in in_use if (label := int(classes.labels[place])) != MISSING}
-    moved = (place for place, name in names.items() if predicted.items.name(place) != name)
-    meanings = ", ".join(
-        f"{quoted(as_key(predicted.items.name(place)))} for {quoted(names[place])}"
-        for place in islice(moved, 3)
-    )
+    present = numbering.labels(numbering.hints)
+    moved = {
+        predicted.items.name(place): name
+        for place, name in names.items()
+        if predicted.items.name(place) != name
+        and (present is None or present[place] != classes.labels[place])
+    }
+    meanings = ", ".join(f"{quoted(as_key(old))} for {quoted(new)}" for old, new in islice(moved.items(), 3))
     message = f"The classes of {source} seem to follow a list of their own, with {meanings}."
     if not numbering.is_open:
-        return Misreading(
-            Notice("class-order", message), step, "check the list of names that the model was given"
-        )
+        ours = {plain(truth.name(place)) for place, rows in enumerate(numbering.join.listed.rows) if rows}
+        if not ours.isdisjoint(map(plain, moved)):  # A new name would be given on both sides.
+            advice = "check the list of names that the model was given"
+            return Misreading(Notice("class-order", message), step, advice)
+        renamed = dict(numbering.hints.class_map) | moved
+        theirs = {plain(renamed.get(name, name)) for name in map(predicted.items.name, in_use)}
+        advice = "add any other names that mean the same" if ours - theirs and theirs - ours else ""
+        return Misreading(Notice("class-order", message, {"class_map": renamed}), step, advice)
     if not classes.is_whole or len(set(class_names(truth))) < len(truth):
         advice = (
             f"give {option('pred_classes')} the model's own list of names: the boxes don't show all of it"

@@ -22,9 +22,10 @@ from apmeter.checks.misreading.evidence import FAR_MORE, FEWEST_MATCHES, Fit
 from apmeter.checks.misreading.image_readings import by_the_boxes, other_pairings, overhangs
 from apmeter.checks.misreading.remedies import Door, causes_of, finding, side_causes
 from apmeter.checks.misreading.trial_images import TrialImages
-from apmeter.checks.repeats import different_runs, repeated_predictions, repeated_truth
+from apmeter.checks.repeats import different_runs, mixed_scores, repeated_predictions, repeated_truth
 from apmeter.data.columns import Classes, Images, Objects, Scene
 from apmeter.errors import InputError, Notice
+from apmeter.join.classes import class_names, is_numbered
 from apmeter.join.file_names import MISSING
 from apmeter.join.hints import Hints
 from apmeter.join.join import Join, Pairing
@@ -102,6 +103,8 @@ def examined(join: Join, lists: Lists, attempt_with: Callable[[Paired[Images]], 
             *repeated_truth(attempt.trial, attempt.protocol, attempt.fit),
             *different_runs(attempt),
             *repeated_predictions(attempt.trial),
+            *mixed_scores(attempt),
+            *_near_names(join, lists, pairing),
         ],
         hints,
     )
@@ -130,6 +133,16 @@ def _misread_cuboids(attempt: Attempt) -> tuple[Notice, ...]:
     from apmeter.checks.misreading.cuboid_readings import misread_cuboids
 
     return tuple(misread_cuboids(attempt))
+
+
+def _near_names(join: Join, lists: Lists, pairing: Pairing) -> tuple[Notice, ...]:
+    truth, scored = join.classes.listed.items, pairing.classes.items
+    may_differ = len(scored) != len(truth) or join.hints.only_classes or not join.truth.classes.items.names
+    if not may_differ or is_numbered(truth) or join.hints.class_agnostic:
+        return ()
+    from apmeter.checks.near_names import near_names
+
+    return tuple(near_names(join, lists, class_names(scored)))
 
 
 def refused(found: Sequence[Notice], hints: Hints) -> tuple[Notice, ...]:

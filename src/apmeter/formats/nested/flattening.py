@@ -6,16 +6,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from apmeter.base.arrays import Indices
-from apmeter.errors import InputError
+from apmeter.base.phrases import counted
+from apmeter.errors import InputError, Notice
 from apmeter.formats.nested.leaves import CLASS_ROLES, TreeLeaf
 from apmeter.formats.nested.naming import Naming
-from apmeter.formats.nested.sites import Site, levels_to
+from apmeter.formats.nested.sites import Site, last_key, levels_to
 from apmeter.formats.request import Request
 from apmeter.formats.table.roles import KEPT, LIST_ROLES, OTHER, is_key
 from apmeter.formats.table.sources import InputTable
 from apmeter.parsing.json.fields import ValueKind
 from apmeter.parsing.json.tree import Branch
 from apmeter.parsing.keys import Keys, factorise
+
+FAILURES = ("failure", "error")
 
 
 class Flattening:
@@ -26,6 +29,10 @@ class Flattening:
         self._levels = levels_to(site.rows)
         self._images = images = self._levels[naming.image_depth]
         self._empty = np.flatnonzero(np.bincount(site.rows.places_in(images), minlength=len(images)) == 0)
+        self.notices: tuple[Notice, ...] = ()
+        for branch in () if request.is_truth or not len(self._empty) else images.walk():
+            if last_key(branch) in FAILURES and branch.path[-1] is not None:
+                self._leave_out_failures(branch)
         self.places: list[Indices] = []
         """For each level above the boxes, the files' first: each row's place in it, or -1."""
         for depth, level in enumerate(self._levels[:-1]):
@@ -35,6 +42,18 @@ class Flattening:
                 of_images = np.full(len(images), -1, np.int32)
                 of_images[level.places_in(images)] = np.arange(len(level))
             self.places.append(np.concatenate([site.rows.places_in(level), of_images[self._empty]]))
+
+    def _leave_out_failures(self, faults: Branch) -> None:
+        """An image with an error in place of its boxes was never seen, which isn't to hold nothing."""
+        image = faults.places_in(self._images)
+        failed = np.flatnonzero(np.isin(image, self._empty) & np.array(list(map(bool, faults.cells())), bool))
+        if len(failed):
+            self._empty = np.setdiff1d(self._empty, image[failed])
+            message = (
+                f"The model failed on {counted(len(failed), 'image')}: see "
+                f"{self._value_at(faults, int(failed[0]))}."
+            )
+            self.notices += (Notice("failed-images", message),)
 
     def table(self, source: str) -> InputTable:
         for holder in (level.parent for level in self._levels[2:]):
@@ -56,7 +75,12 @@ class Flattening:
             values, codes = factorise(numbers.astype(np.int64))
         else:
             values, codes = leaf.branch.distinct()
-        return Keys(values, self._spread(codes, leaf, -1))
+        codes = self._spread(codes, leaf, -1)
+        if self.notices:  # The images that failed mustn't stay in the list.
+            kept = np.unique(codes[codes >= 0])
+            values = [values[code] for code in kept.tolist()]
+            codes = np.where(codes < 0, -1, kept.searchsorted(codes)).astype(np.int32)
+        return Keys(values, codes)
 
     def _column(self, leaf: TreeLeaf, role: str) -> Any:
         branch, numbers = leaf.branch, leaf.branch.numbers()

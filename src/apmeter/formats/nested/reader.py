@@ -26,6 +26,7 @@ from apmeter.formats.table.others import combined
 from apmeter.formats.table.reader import table_objects
 from apmeter.formats.table.roles import OTHER
 from apmeter.formats.table.sources import InputTable
+from apmeter.formats.table.unstated import NO_CLASS, only_class
 from apmeter.parsing.files import suffix_of
 from apmeter.parsing.json.tree import Branch, JsonPath
 from apmeter.parsing.keys import Keys, factorise
@@ -53,7 +54,8 @@ def read_nested(source: object, request: Request) -> Objects:
 def _objects(root: Branch, documents: Documents, request: Request) -> Objects:
     source = documents.name
     site = find_site(root, source, request)
-    if order := None if request.is_truth or request.columns else evident_order(site.holder):
+    is_open = not (request.is_truth or request.columns)
+    if order := evident_order(site.holder, only_class(request) is not NO_CLASS) if is_open else None:
         name_fields(root, parse_columns(order.replace("box", "x,y,w,h"), "columns"), source)
         site = find_site(root, source, request)
     tool = tool_of(dotted(site.holder), [dotted(branch) for branch in root.walk()])
@@ -69,7 +71,9 @@ def _objects(root: Branch, documents: Documents, request: Request) -> Objects:
     if regions:
         regions.complete(table)
     objects = table_objects(table, request)
-    objects = replace(objects, notices=objects.notices + (regions.notices if regions else ()))
+    objects = replace(
+        objects, notices=objects.notices + (regions.notices if regions else ()) + flattening.notices
+    )
     objects = _with_class_names(objects, root, table)
     if order:
         message = (

@@ -172,7 +172,8 @@ def find_site(root: Branch, source: str, request: Request) -> Site:
     elif len(rivals) > 1:
         raise InputError(
             f"{source} has boxes in several places: {examples((dotted(s.holder) for s in rivals), 10)}. "
-            f"Choose one with {request.flag('columns', 'box=NAME')}.",
+            "If all are to be scored, write them under the same keys and lists. To score only one place, "
+            f"pass {request.flag('columns', 'box=NAME')}.",
             "ambiguous-column",
         )
     return best
@@ -245,7 +246,7 @@ def _chosen_sites(root: Branch, source: str, request: Request) -> list[Site]:
     return sites
 
 
-def evident_order(lists: Branch) -> str | None:
+def evident_order(lists: Branch, has_one_class: bool) -> str | None:
     """The roles in lists of five or six numbers, if only a score can lie between 0 and 1."""
     numbers = None if lists.item is None else lists.item.numbers()
     if numbers is None or len(numbers) <= 4 * len(lists) or np.ptp(np.diff(lists.starts)):
@@ -254,7 +255,16 @@ def evident_order(lists: Branch) -> str | None:
     is_whole = (columns % 1 == 0).all(axis=1)
     is_score = ((columns >= 0) & (columns <= 1)).all(axis=1) & ~is_whole
     order, class_place = ORDERS.get((len(columns), *np.flatnonzero(is_score).tolist()), (None, None))
-    return order if class_place is None or is_whole[class_place] else None
+    if class_place is None:
+        return order
+    # Against a truth of one class, a number that differs for each box of an image is more likely a track's.
+    distinct = (
+        len(set(zip(lists.owners.tolist(), columns[class_place].tolist(), strict=True)))
+        if has_one_class
+        else 0
+    )
+    is_track = distinct == len(lists) > len(np.unique(lists.owners)) + 3
+    return order if is_whole[class_place] and not is_track else None
 
 
 def name_fields(root: Branch, chosen: ChosenColumns, source: str) -> None:
