@@ -115,7 +115,8 @@ class ListReading:
         parser = chunk.parser
         done = self.position + parser.consumed - self.start
         left = self.stream.size - self.start - done
-        self.columns.append(parser, max(1.5 * (1 + left / max(done, 1)), 1.25) if left >= 0 else 2.0)
+        # Room that stays unused is never touched, while too little means a copy.
+        self.columns.append(parser, 1.5 * (1 + left / max(done, 1)) if left >= 0 else 2.0)
         self.closed = parser.ending == Ending.END_OF_LIST
         is_cut_short = parser.ending == Ending.SYNTAX and parser.fault_position + LONGEST_TOKEN > chunk.size
         if parser.ending > Ending.FULL and (is_last or not is_cut_short):
