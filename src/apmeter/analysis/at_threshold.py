@@ -201,7 +201,7 @@ class AtThreshold:
         matching = self.matching
         truth_by_image = matching.truth_by_image
         if truth is not None:
-            truth_by_image = group_rows(self.table.truth_image, len(self.table.images), rows_of(truth))
+            truth_by_image = group_rows(self.table.truth_image, len(self.table.images), truth)
         # Class 0 has no objects, and is for the detections that take no part.
         label, truth_label = detections.astype(np.int32), np.ones(len(self.to_find), np.int32)
         if not across_classes:

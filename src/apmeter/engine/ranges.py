@@ -67,7 +67,7 @@ def _values(objects: Objects, extents: Extents, name: str, present: Flags) -> Fl
 
 
 def _places(objects: Objects, present: Flags) -> Floats:
-    by_image = group_rows(objects.image, len(objects.images), np.flatnonzero(present).astype(np.int32))
+    by_image = group_rows(objects.image, len(objects.images), present)
     places = np.full(len(objects), np.nan)
     places[by_image.rows] = (
         np.arange(1, len(by_image.rows) + 1) - by_image.offsets[objects.image[by_image.rows]]

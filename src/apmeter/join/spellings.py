@@ -7,7 +7,7 @@ import numpy as np
 
 from apmeter.base.phrases import examples
 from apmeter.data.columns import Images, Objects
-from apmeter.data.rows import chosen, moved
+from apmeter.data.rows import chosen, inverse, moved
 from apmeter.errors import InputError
 from apmeter.join.file_names import INVISIBLE, MISSING, folded, split_name, tidy
 from apmeter.join.lists import Listed
@@ -25,7 +25,7 @@ def with_one_spelling(truth: Objects) -> Objects:
         return truth
     first = {place: group[0] for group in groups for place in group[1:]}
     order = [place for place in range(len(truth.images)) if place not in first]
-    new = dict(zip(order, range(len(order)), strict=True))
+    new = inverse(order, len(truth.images))
     places = [new[first.get(place, place)] for place in range(len(truth.images))]
     return moved(truth, chosen(truth.images, order), truth.classes, places)
 

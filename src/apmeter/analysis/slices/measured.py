@@ -92,7 +92,7 @@ def _crowding(matching: SceneMatcher, boxes: Extents) -> Floats:
     truth = matching.scene.truth
     is_neighbour = ~matching.is_region if truth.inherited is None else ~matching.is_region & ~truth.inherited
     everything, neighbours = (
-        group_rows(truth.image, len(truth.images), np.flatnonzero(flags).astype(np.int32))
+        group_rows(truth.image, len(truth.images), flags)
         for flags in (np.ones_like(is_neighbour), is_neighbour)
     )
     one_class, no_regions = np.zeros(len(truth), np.int32), np.zeros(len(truth), np.bool_)

@@ -49,7 +49,7 @@ def half_painted(scene: Scene, geometry: Geometry) -> tuple[Flags, Flags]:
     covered = np.zeros(len(image), np.bool_)
     if truth.region is not None and truth.region.any():
         boxes = np.vstack([_whole_pixels(geometry.truth), _whole_pixels(geometry.predictions)])
-        regions = group_rows(truth.image, len(images), np.flatnonzero(truth.region).astype(np.int32))
+        regions = group_rows(truth.image, len(images), truth.region)
         by_image = group_rows(image, len(images))
         painted = np.flatnonzero(np.diff(regions.offsets)).astype(np.int32)
         for index, size in zip(

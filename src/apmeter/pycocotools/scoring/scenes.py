@@ -130,10 +130,7 @@ def _moved(
     pooled: bool,
 ) -> NumberedObjects:
     objects = side.objects
-    image, label = (
-        new_places(image_places, objects.image),
-        new_places(class_places, objects.label),
-    )
+    image, label = new_places(image_places, objects.image), new_places(class_places, objects.label)
     objects = replace(objects, images=images, classes=classes, image=image, label=label)
     if not pooled and MISSING not in image_places and MISSING not in class_places:
         return NumberedObjects(objects, side.ids)
